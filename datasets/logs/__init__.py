@@ -1,0 +1,1 @@
+"""Meter logs: whole-house and appliance power, brought onto one grid."""

@@ -1,0 +1,25 @@
+"""One house's power on the 6 s grid."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...golden.transformer.appliances import READING_SECONDS
+
+Watts = NDArray[np.float32]  # NaN where nothing is known
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    mains: Watts
+    appliances: dict[str, Watts] = field(default_factory=dict)  # each as long as `mains`
+    start: pd.Timestamp | None = None  # of the first reading; None if the source has no times
+    interval: float = READING_SECONDS  # the usual seconds between the source's own readings
+    data_set: str = ""  # redd, ukdale or refit; empty for a user's own
+    house: str = ""  # a public house's number, else the file's name
+
+    @property
+    def name(self) -> str:
+        return f"{self.data_set}/{self.house}" if self.data_set else self.house

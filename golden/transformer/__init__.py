@@ -1,0 +1,1 @@
+"""BERT4NILM in integers."""

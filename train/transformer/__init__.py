@@ -1,0 +1,1 @@
+"""Training and quantising BERT4NILM."""
