@@ -2,9 +2,10 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from ..golden.errors import InputError
 
@@ -22,24 +23,34 @@ def naming(place: Path | str) -> Iterator[None]:
         raise InputError(f"{place}: {error.strerror or error}") from error
 
 
-def check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"holds more than the limit of {MAX_BYTES >> 20:,} MiB; cut it into shorter files")
+def check_size(size: int, limit: int | None = None) -> None:
+    limit = limit or MAX_BYTES
+    if size > limit:
+        raise InputError(f"holds more than the limit of {limit >> 20:,} MiB; cut it into shorter files")
+
+
+@contextmanager
+def open_contents(path: Path, limit: int) -> Iterator[tuple[BinaryIO, Callable[[], float]]]:
+    """The unzipped bytes, and a function that gives the fraction of the file read so far."""
+    if not path.is_file():
+        raise InputError("is not a file" if path.exists() else "no such file")
+    size = path.stat().st_size
+    check_size(size, limit)
+    with path.open("rb") as raw:
+        stream = cast(BinaryIO, gzip.open(raw)) if raw.peek(2).startswith(b"\x1f\x8b") else raw  # noqa: SIM115
+        try:
+            if not stream.read(1):
+                raise InputError("the file is empty")
+            stream.seek(0)
+            yield stream, lambda: raw.tell() / size
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"the gzip file is damaged or cut short ({error})") from error
 
 
 def read_contents(path: Path) -> bytes:
-    if not path.is_file():
-        raise InputError("is not a file" if path.exists() else "no such file")
-    check_size(path.stat().st_size)
-    contents = path.read_bytes()
-    if contents.startswith(b"\x1f\x8b"):
-        try:
+    with open_contents(path, MAX_BYTES) as (stream, _):
+        if isinstance(stream, gzip.GzipFile):
             # A dry run, because gzip's own record of the size wraps at 4 GiB.
-            with gzip.open(path) as stream:
-                check_size(stream.seek(MAX_BYTES + 1))
-            contents = gzip.decompress(contents)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"the gzip file is damaged or cut short ({error})") from error
-    if not contents:
-        raise InputError("the file is empty")
-    return contents
+            check_size(stream.seek(MAX_BYTES + 1))
+            stream.seek(0)
+        return stream.read()

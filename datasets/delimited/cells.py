@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from typing import BinaryIO
 
 from ...golden.errors import InputError
 
@@ -13,10 +14,12 @@ COMMENT = r"#(?!N/A|[A-Z/0]+[!?])"
 NOT_TEXT = "is not UTF-8 text; save it as CSV in UTF-8"
 
 
-def open_text(contents: bytes, *, errors: str) -> io.TextIOWrapper:
-    if b"\0" in contents[:4096]:
+def open_text(contents: bytes | BinaryIO, *, errors: str) -> io.TextIOWrapper:
+    stream = io.BytesIO(contents) if isinstance(contents, bytes) else contents
+    if b"\0" in stream.read(4096):
         raise InputError(NOT_TEXT)
-    return io.TextIOWrapper(io.BytesIO(contents), encoding="utf-8-sig", errors=errors)
+    stream.seek(0)
+    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors=errors)
 
 
 def split(line: str, separator: str) -> list[str]:

@@ -19,7 +19,18 @@ class Log:
     interval: float = READING_SECONDS  # the usual seconds between the source's own readings
     data_set: str = ""  # redd, ukdale or refit; empty for a user's own
     house: str = ""  # a public house's number, else the file's name
+    solar: bool = False  # whether panels offset the mains, so that appliances may draw more than it shows
+    setbacks: tuple[int, ...] = ()  # the readings at which a clock of no known zone went back an hour
+    notes: tuple[str, ...] = ()  # what was inferred or left out, for the user to see
 
     @property
     def name(self) -> str:
         return f"{self.data_set}/{self.house}" if self.data_set else self.house
+
+    def times(self, begin: int = 0, end: int | None = None) -> pd.DatetimeIndex:
+        """The times of `mains[begin:end]`, as the source's clock showed them."""
+        if self.start is None:
+            raise ValueError(f"{self.name} has no times")
+        readings = np.arange(*slice(begin, end).indices(len(self.mains)))
+        seconds = readings * READING_SECONDS - 3600 * np.searchsorted(self.setbacks, readings, side="right")
+        return self.start + pd.to_timedelta(seconds, unit="s")

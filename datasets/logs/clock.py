@@ -1,0 +1,107 @@
+"""Local times across clock changes. Only the order of the rows tells the two autumn hours apart."""
+
+from collections.abc import Iterator
+from datetime import tzinfo
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...golden.errors import InputError
+from .grid import MAX_SILENCE
+from .series import HOUR, SECOND, Series, Times
+
+# Month and first possible day of the Sunday on which clocks go back in Europe, North America and Australasia.
+_SUNDAYS = ((10, 25), (11, 1), (4, 1))
+_HOURS = (1, 2, 3)
+
+
+def repeated_hours(series: Series, zone: tzinfo | None) -> Times:
+    """The local hours, counted from 1970, that came twice. Without a zone, the rows must show it."""
+    hours, counts = _rows_per_hour(series)
+    local = _local(hours * HOUR)
+    if zone:
+        early, late = (
+            local.tz_localize(zone, ambiguous=np.full(len(local), summer), nonexistent="shift_forward")
+            for summer in (True, False)
+        )
+        suspect = np.asarray(early != late)
+    else:
+        dates = [
+            (local.month == month) & (local.day >= day) & (local.day < day + 7) for month, day in _SUNDAYS
+        ]
+        suspect = np.any(dates, axis=0) & (local.dayofweek == 6) & np.isin(local.hour, _HOURS)
+
+    repeated = []
+    rows = dict(zip(hours.tolist(), counts.tolist(), strict=True))
+    for hour, times in _rows_in(series, hours[suspect]):
+        turned = _second_pass(times, HOUR // 2 if zone else HOUR - MAX_SILENCE * SECOND).any()
+        usual = max(rows.get(hour - 1, 0), rows.get(hour + 1, 0))
+        if (
+            not turned
+            and usual >= 100
+            and 1.8 * usual < len(times)
+            and min(rows.get(hour + d, 0) for d in (-1, 1))
+        ):
+            raise InputError(
+                f"the clocks went back, and the rows of the two hours from {_local(times[:1])[0]:%Y-%m-%d %H}:00 "
+                "are mixed; export the rows in the order in which they were logged, or with times in UTC"
+            )
+        if turned or zone:
+            repeated.append(hour)
+    return np.array(repeated, np.int64)
+
+
+def unfold(series: Series, repeated: Times, zone: tzinfo | None) -> Series:
+    """The series in UTC or, without a zone, by a clock that never goes back."""
+    if zone is None and not len(repeated):
+        return series
+    passes = {hour: _second_pass(times, HOUR // 2) for hour, times in _rows_in(series, repeated)}
+    unfolded = Series(series.spool)
+    for times, values in series.blocks():
+        hours, second = times // HOUR, np.zeros(len(times), bool)
+        for hour, flags in passes.items():
+            rows = np.flatnonzero(hours == hour)
+            second[rows], passes[hour] = flags[: len(rows)], flags[len(rows) :]
+        if zone:
+            unfolded.append(_to_utc(times, second, zone), values)
+        else:
+            unfolded.append(times + HOUR * (np.searchsorted(repeated, hours) + second), values)
+    return unfolded
+
+
+def _local(times: Times) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(times.astype("datetime64[ms]"))
+
+
+def _to_utc(times: Times, second: NDArray[np.bool_], zone: tzinfo) -> Times:
+    zoned = _local(times).tz_localize(zone, ambiguous=~second, nonexistent="NaT")
+    if zoned.hasnans:
+        raise InputError(
+            f"{_local(times)[zoned.isna()][0]} never was in {zone}, whose clocks skipped that hour; "
+            "if the logger ignores summer time, give --timezone UTC or leave it out"
+        )
+    return zoned.tz_convert(None).to_numpy("datetime64[ms]").astype(np.int64)
+
+
+def _rows_per_hour(series: Series) -> tuple[Times, NDArray[np.int64]]:
+    blocks = [np.unique(times // HOUR, return_counts=True) for times, _ in series.blocks()]
+    hours, places = np.unique(np.concatenate([hours for hours, _ in blocks]), return_inverse=True)
+    return hours, np.bincount(places, np.concatenate([counts for _, counts in blocks])).astype(np.int64)
+
+
+def _rows_in(series: Series, hours: Times) -> Iterator[tuple[int, Times]]:
+    if len(hours) and len(series):
+        times = np.concatenate([times[np.isin(times // HOUR, hours)] for times, _ in series.blocks()])
+        for hour in hours.tolist():
+            yield hour, times[times // HOUR == hour]
+
+
+def _second_pass(times: Times, least_turn: int) -> NDArray[np.bool_]:
+    """Which rows of one local hour came after the clock went back. They may be newest first."""
+    steps = np.diff(times)
+    direction = 1 if np.sign(steps).sum() >= 0 else -1
+    turns = np.flatnonzero(steps * direction <= -least_turn)
+    if len(turns) != 1:
+        return np.zeros(len(times), bool)
+    return (np.arange(len(times)) > turns[0]) == (direction > 0)

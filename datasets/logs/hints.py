@@ -1,0 +1,40 @@
+"""What a user can tell about a log that the log does not."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from zoneinfo import ZoneInfo, available_timezones
+
+from ...golden.errors import InputError
+
+WATTS_PER_UNIT = {"w": 1.0, "kw": 1000.0}
+
+
+@dataclass(frozen=True)
+class Hints:
+    interval: float | None = None  # --interval: seconds between the rows of a file without times
+    mains: tuple[str, ...] = ()  # --mains: columns, entities, channels or meters, summed
+    unit: str | None = None  # --unit: W or kW, for columns whose names give none
+    timezone: str | None = None  # --timezone: such as Europe/Berlin
+    house: str | None = None  # --house: for a source with several
+    day_first: bool | None = None  # --day-first or --month-first: for dates such as 01/02/2024
+
+    def check(self) -> None:
+        if self.interval is not None and not 0.001 <= self.interval < float("inf"):
+            raise InputError(f"--interval must be a number of seconds from 0.001 up, not {self.interval:g}")
+        if self.unit is not None and self.unit.casefold() not in WATTS_PER_UNIT:
+            raise InputError(f"--unit must be W or kW, not {self.unit!r}")
+        self.zone()
+
+    def zone(self) -> tzinfo | None:
+        if self.timezone is None:
+            return None
+        if zone := find_zone(self.timezone):
+            return zone
+        raise InputError(
+            f"--timezone {self.timezone!r} is not known; give a name such as Europe/Berlin or UTC"
+        )
+
+
+def find_zone(name: str) -> tzinfo | None:
+    known = (key for key in available_timezones() if key.casefold() == name.casefold())
+    return next(map(ZoneInfo, known), None)

@@ -1,0 +1,100 @@
+"""What the name of a column, entity or channel says about it."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+_UNITS = {"w": 1.0, "watt": 1.0, "watts": 1.0, "va": 1.0, "kw": 1e3, "kilowatts": 1e3, "kva": 1e3}
+_POWER = {"power", "pwr", "demand", "leistung", "vermogen", "puissance", "potencia", "effekt", "wattage"}
+_ENERGY_UNITS = {"wh", "kwh", "mwh", "kvah", "kvarh"}
+_ENERGY = {"energy", "energie", "tariff", "counter", "today", "yesterday", "daily", "monthly", "summation"}
+_NEVER_POWER = {"factor", "pf", "reactive", "var", "kvar", "failures", "max", "min", "peak", "limit", "cost"}
+_NOT_POWER = {
+    *(
+        "voltage",
+        "volts",
+        "volt",
+        "v",
+        "vrms",
+        "irms",
+        "amps",
+        "amperes",
+        "intensity",
+        "frequency",
+        "freq",
+        "hz",
+    ),
+    *("temperature", "temp", "humidity", "gas", "price", "rssi", "signal", "linkquality", "uptime"),
+    *("index", "id", "row", "unnamed", "issues", "status", "flag", "notes", "note", "comment", "on"),
+}
+_FILLER = {
+    *("active", "real", "apparent", "act", "aprt", "current", "instantaneous", "instant", "now", "actual"),
+    *("value", "state", "reading", "mean", "avg", "average", "p", "in", "sensor", "energy", "electric"),
+    *("electricity", "electrical", "consumption", "usage", "use", "load", "currently"),
+}
+_APPLIANCES = {
+    "dishwasher": r"dish ?wash?er|dish ?washing( machine)?",
+    "washer": r"(?<!dish )(?<!pressure )(washer( ?dr[yi]er)?|washing( ?machine)?|clothes ?washer)",
+    "fridge": r"(fridge|refrigerator)( ?freezer)?",
+    "microwave": r"micro ?wave( oven)?",
+    "kettle": r"kettle",
+}
+_SHARES_A_PLUG = r"\b(toaster|radio|bread ?maker|coffee|tv|lamp|light|and)\b"
+_DOMAIN = re.compile(r"^(sensor|number|input_number)\.", re.IGNORECASE)
+_OTHER_DOMAIN = re.compile(
+    r"(binary_sensor|switch|light|climate|person|sun|weather|automation)\.", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Name:
+    quantity: str  # power, energy, other, or empty if the name does not say
+    watts_per_unit: float | None
+    apparent: bool
+    subject: tuple[str, ...]  # the words that say what is measured
+
+
+def words(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-z]{3})(?=\d)", " ", _DOMAIN.sub("", name.strip()))
+    return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+@lru_cache(maxsize=4096)
+def parse_name(name: str) -> Name:
+    said = words(name)
+    unit = next((_UNITS[word] for word in reversed(said) if word in _UNITS), None)
+    found = set(said)
+    amperes = re.search(r"[(\[]m?A[)\]]", name) or (
+        "current" in found and not found & {"consumption", "usage"}
+    )
+    if found & _ENERGY_UNITS:
+        quantity = "energy"
+    elif found & _NEVER_POWER or not said or _OTHER_DOMAIN.match(name):
+        quantity = "other"
+    elif unit or (found & _POWER and said[-1] not in _ENERGY | _NOT_POWER | {"current"}):
+        quantity = "power"
+    elif found & _ENERGY:
+        quantity = "energy"
+    else:
+        quantity = "other" if found & _NOT_POWER or amperes else ""
+    subject = tuple(
+        word for word in said if word not in _UNITS and word not in _POWER and word not in _FILLER
+    )
+    return Name(quantity, unit, bool(found & {"apparent", "aprt", "va", "kva"}), subject)
+
+
+def may_be_power(name: str) -> bool:
+    return parse_name(name).quantity in ("power", "")
+
+
+def appliance_kind(name: str, *, freezers: bool = False) -> str | None:
+    """One of the five, unless it shares its plug. With `freezers`, they count as fridges."""
+    text = " ".join(words(name))
+    if freezers:
+        text = re.sub(r"\bfreezer\b", "fridge", text)
+    kinds = [kind for kind, pattern in _APPLIANCES.items() if re.search(rf"\b({pattern})s?\b", text)]
+    return kinds[0] if len(kinds) == 1 and not re.search(_SHARES_A_PLUG, text) else None
+
+
+def appliance_key(name: str) -> str:
+    return appliance_kind(name) or "_".join(parse_name(name).subject or words(name))

@@ -1,0 +1,101 @@
+"""Finding the houses in a file or a folder tree, without reading their power yet."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ...golden.errors import InputError
+from ..contents import naming
+from ..delimited.chunks import open_table
+from .assemble import Readings, assemble
+from .channels import LABELS, identify_folder, read_folder
+from .hints import Hints
+from .log import Log
+from .mains import listed
+from .public import House, has_refit_columns, identify
+from .series import Spool, open_spool
+from .text import Progress, TextReader
+
+_HDF5 = re.compile(r".*\.(h5|hdf5?)", re.IGNORECASE)
+_TEXT = re.compile(r".*\.[ct]sv(\.gz)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    house: House
+    reader: Callable[[House, Hints, Spool, bool, Progress], Readings]
+
+    def read(self, hints: Hints, *, appliances: bool, progress: Progress = None) -> Log:
+        with naming(self.path), open_spool() as spool:
+            return assemble(self.reader(self.house, hints, spool, appliances, progress), self.house, hints)
+
+
+def find_sources(path: Path, hints: Hints) -> list[Source]:
+    """Those of `hints.house`, if it is given. Never none."""
+    with naming(path):
+        hints.check()
+    sources = list(_in_folder(path, set()) if path.is_dir() else _in_file(path))
+    with naming(path):
+        if not sources:
+            raise InputError(f"holds no CSV file, NILMTK file or folder with a {LABELS}")
+        if hints.house is None:
+            return sources
+        wanted = hints.house.casefold()
+        number = re.sub(r"^(house|building)[ _-]?", "", wanted)
+        chosen = [s for s in sources if s.house.name.casefold() == wanted]
+        chosen = chosen or [
+            s
+            for s in sources
+            if re.fullmatch(rf"(.*(house|building)[ _-]?)?{re.escape(number)}", s.house.house.casefold())
+        ]
+        if not chosen:
+            raise InputError(f"--house {hints.house!r} is none of {house_names(sources)}")
+        return chosen
+
+
+def house_names(sources: list[Source]) -> str:
+    return listed(list(dict.fromkeys(source.house.name for source in sources)))
+
+
+def _in_folder(folder: Path, seen: set[Path]) -> Iterator[Source]:
+    if folder.resolve() in seen:  # a link back up
+        return
+    seen.add(folder.resolve())
+    with naming(folder):
+        if (folder / LABELS).is_file():
+            yield Source(folder, identify_folder(folder), partial(read_folder, folder))
+            return
+        paths = sorted(folder.iterdir(), key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(9), path.name))
+    for path in paths:
+        if path.name.startswith((".", "__")):
+            continue
+        if path.is_dir():
+            yield from _in_folder(path, seen)
+        elif _TEXT.fullmatch(path.name) or _HDF5.fullmatch(path.name):
+            yield from _in_file(path)
+
+
+def _in_file(path: Path) -> list[Source]:
+    if path.name == LABELS and path.is_file():
+        return list(_in_folder(path.parent, set()))
+    with naming(path):
+        if _HDF5.fullmatch(path.name):
+            from .nilmtk import find_buildings, read_building  # h5py and its filters load slowly
+
+            return [
+                Source(path, house, partial(read_building, path, key))
+                for key, house in find_buildings(path).items()
+            ]
+        house = identify(path)
+        if not house.data_set and has_refit_columns(open_table(path).names):
+            house = identify(path, "refit")
+        return [Source(path, house, partial(_read_text, path))]
+
+
+def _read_text(
+    path: Path, house: House, hints: Hints, spool: Spool, appliances: bool, progress: Progress
+) -> Readings:
+    return TextReader(open_table(path), house, hints, spool).read(appliances=appliances, progress=progress)

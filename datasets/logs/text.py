@@ -1,0 +1,264 @@
+"""CSV logs: a column for each quantity, or a row for each entity's reading as Home Assistant writes them."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...golden.errors import InputError
+from ...golden.transformer.appliances import READING_SECONDS
+from ..delimited.cells import COMMENT
+from ..delimited.chunks import MAX_COLUMNS, Table
+from .assemble import Channel, Readings
+from .hints import Hints
+from .mains import choose_mains, could_be_mains, is_appliance, is_named
+from .names import appliance_key, parse_name, words
+from .public import House
+from .series import SECOND, Series, Spool, Times
+from .span import Span, check_interval, check_length, find_span
+from .times import NO_TIME, TimeColumn, find_times
+from .values import Values
+
+Progress = Callable[[float], None] | None
+_ENTITY = (
+    "entity id",
+    "statistic id",
+    "entity",
+    "field",
+    "sensor",
+    "topic",
+    "metric",
+    "channel",
+    "device",
+    "name",
+)
+_STATE = ("state", "value")
+_UNIT = ("unit", "unit of measurement")
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    values: Values
+    series: Series
+
+
+class TextReader:
+    def __init__(self, table: Table, house: House, hints: Hints, spool: Spool) -> None:
+        self._table, self._house, self._hints, self._spool = table, house, hints, spool
+        self._clock, taken = find_times(table, hints.day_first)
+        keys = [" ".join(words(name)) for name in table.names]
+        textual = {
+            keys[c]: c for c, cells in enumerate(table.sample) if re.search(r"[^\W\d]{2}", "".join(cells))
+        }
+        self._entity = (
+            next((textual[key] for key in _ENTITY if key in textual), None) if self._clock else None
+        )
+        self._unit = next((keys.index(key) for key in _UNIT if key in keys), None)
+        self._changes_only = (
+            self._entity is not None and keys[self._entity] == "entity id" and "state" in keys
+        )
+        self._numeric = {
+            column: name
+            for column, name in enumerate(table.names)
+            if column not in {*taken, self._entity, self._unit} and name and _may_hold_numbers(table, column)
+        }
+        if self._entity is not None and (states := [keys.index(key) for key in _STATE if key in keys]):
+            self._numeric = {states[0]: ""}
+        self._columns: dict[str, _Column] = {}
+        self._rows = self._bad_times = 0
+        self._bad_time = ""
+
+    def read(self, *, appliances: bool, progress: Progress = None) -> Readings:
+        if self._entity is None:
+            names = list(self._numeric.values())
+            signs = self._choose(names)
+            keys = self._appliance_keys(names, signs) if appliances else {}
+            self._read_wide({*signs, *keys}, progress)
+        else:
+            names = self._read_long(appliances, progress)
+            signs = self._choose(names)
+            keys = self._appliance_keys(names, signs) if appliances else {}
+
+        grouped: dict[str, list[Channel]] = {}
+        for name, key in keys.items():
+            grouped.setdefault(key, []).append(self._channel(name, 1))
+        mains = [self._channel(name, sign) for name, sign in signs.items()]
+        notes = self._check_losses([*signs, *keys])
+        if len(names) > 1 and not self._hints.mains and not self._house.data_set:
+            terms = " ".join(f"{'+' if sign > 0 else '-'} {name!r}" for name, sign in signs.items())
+            notes.append(f"took {terms.removeprefix('+ ')} as the mains")
+        if self._clock:
+            return Readings(
+                mains, grouped, self._clock.zone, self._clock.dated, None, self._changes_only, notes
+            )
+        interval = self._interval()
+        span = Span(0, round((self._rows - 1) * interval * SECOND), interval)
+        return Readings(mains, grouped, dated=False, span=span, notes=notes)
+
+    def read_only_column(self, progress: Progress = None) -> Series:
+        if self._clock is None or not self._numeric:
+            raise InputError("needs a time and a power on each line")
+        name = next(iter(self._numeric.values()))
+        self._read_wide({name}, progress)
+        self._check_losses([name])
+        return self._columns[name].series
+
+    def _choose(self, names: Sequence[str]) -> dict[str, int]:
+        try:
+            return choose_mains(names, self._hints.mains, unit_given=self._hints.unit is not None)
+        except InputError:
+            # No choice of column mends a log that is too coarse, so that is said first.
+            self._check_any_interval()
+            raise
+
+    def _check_any_interval(self) -> None:
+        if self._clock is None:
+            return
+        series = max(
+            (column.series for column in self._columns.values()), key=len, default=Series(self._spool)
+        )
+        if self._entity is None:
+            times, _ = next(self._timed_chunks(set(), None))
+            series.append(times, np.zeros(len(times), np.float32))
+        if sum(map(len, series.times())) > 1:
+            find_span([series], statistics_first=self._changes_only)
+
+    def _appliance_keys(self, names: Sequence[str], mains: dict[str, int]) -> dict[str, str]:
+        names = [name for name in names if name not in mains]
+        if self._house.data_set:
+            return {name: kind for name in names if (kind := self._house.kind(name))}
+        meters = [set(parse_name(name).subject) for name in mains]
+        loads = [name for name in names if is_appliance(name) and set(parse_name(name).subject) not in meters]
+        # One plug may give its active and its apparent power, and Home Assistant a bare entity beside them.
+        rank = {name: (parse_name(name).apparent, not parse_name(name).quantity) for name in loads}
+        best: dict[tuple[str, ...], tuple[bool, bool]] = {}
+        for name in sorted(loads, key=lambda name: rank[name]):
+            best.setdefault(parse_name(name).subject, rank[name])
+        return {name: appliance_key(name) for name in loads if rank[name] == best[parse_name(name).subject]}
+
+    def _read_wide(self, names: set[str], progress: Progress) -> None:
+        wanted = {column: name for column, name in self._numeric.items() if name in names}
+        if len(wanted) > len(names):
+            twice = next(name for name in names if list(wanted.values()).count(name) > 1)
+            raise InputError(f"more than one column is named {twice!r}; rename one")
+        for times, chunk in self._timed_chunks(set(wanted), progress):
+            for column, name in wanted.items():
+                self._add(name, times, chunk[column])
+
+    def _read_long(self, appliances: bool, progress: Progress) -> list[str]:
+        """Returns every entity's name, though only those that may be needed are kept."""
+        labels = [column for column in (self._entity, self._unit) if column is not None]
+        kept: dict[str, bool] = {}
+        for times, chunk in self._timed_chunks({*labels, *self._numeric}, progress):
+            entities = chunk[self._entity]
+            if self._unit is not None:
+                entities = entities + " " + chunk[self._unit]
+            codes, uniques = pd.factorize(entities.to_numpy())
+            for code, entity in enumerate(uniques):
+                for column, heading in self._numeric.items():
+                    name = " ".join(f"{entity} {heading}".split())
+                    if name not in kept:
+                        # The first is kept in any case, to tell a coarse export from one that lacks power.
+                        kept[name] = not kept or self._may_need(name, appliances)
+                    if kept[name]:
+                        rows = codes == code
+                        self._add(name, times[rows], chunk[column][rows])
+                if len(kept) > MAX_COLUMNS:
+                    raise InputError(f"has more than {MAX_COLUMNS:,} entities; export only those of power")
+        # An entity whose states are all words, such as "on", is no candidate.
+        return [name for name in kept if not kept[name] or any(map(len, self._columns[name].series.times()))]
+
+    def _may_need(self, name: str, appliances: bool) -> bool:
+        given = self._hints.mains
+        mains = any(is_named(name, wanted) for wanted in given) if given else could_be_mains(name)
+        return mains or (appliances and is_appliance(name))
+
+    def _add(self, name: str, times: Times, cells: pd.Series) -> None:
+        if name not in self._columns:
+            self._columns[name] = _Column(Values(name, self._table.separator), Series(self._spool))
+        column = self._columns[name]
+        column.series.append(times, column.values.parse(cells))
+
+    def _timed_chunks(self, columns: set[int], progress: Progress) -> Iterator[tuple[Times, pd.DataFrame]]:
+        if self._clock is None:
+            yield from self._counted_chunks(columns, progress)
+            return
+        for chunk in self._table.chunks({*columns, *self._clock.columns}, progress):
+            times = self._parse_times(self._clock, chunk)
+            timed = times != NO_TIME
+            self._rows += int(timed.sum())
+            yield (times, chunk) if timed.all() else (times[timed], chunk[timed])
+
+    def _parse_times(self, clock: TimeColumn, chunk: pd.DataFrame) -> Times:
+        cells = clock.cells(chunk)
+        times = clock.parse(cells)
+        # Rows without a digit there are empty, or are a footer or the header again.
+        bad = [
+            cell for cell in cells[times == NO_TIME] if re.search(r"\d", cell) and not cell.startswith("#")
+        ]
+        self._bad_times += len(bad)
+        self._bad_time = self._bad_time or next(iter(bad), "")
+        return times
+
+    def _counted_chunks(self, columns: set[int], progress: Progress) -> Iterator[tuple[Times, pd.DataFrame]]:
+        """Without times every row is a step, so an empty one counts too, except at the end of the file."""
+        interval, position = self._interval(), 0
+        for chunk in self._table.chunks({0, *columns, len(self._table.names) - 1}, progress):
+            first = chunk[0].to_numpy()
+            marks = [
+                text for text in pd.unique(first) if text == self._table.names[0] or re.match(COMMENT, text)
+            ]
+            chunk = chunk[~chunk[0].isin([text for text in marks if text])]
+            times = np.rint((position + np.arange(len(chunk))) * interval * SECOND).astype(np.int64)
+            filled = np.flatnonzero((chunk.to_numpy() != "").any(axis=1) | (not self._table.blank_rows))
+            self._rows = position + int(filled[-1]) + 1 if len(filled) else self._rows
+            position += len(chunk)
+            check_length(position * interval)
+            yield times, chunk
+
+    def _interval(self) -> float:
+        if self._house.data_set in ("redd", "ukdale"):
+            interval = self._hints.interval or READING_SECONDS
+        elif (interval := self._hints.interval) is None:
+            raise InputError(
+                "has no column of dates and times; give the seconds between rows with --interval"
+            )
+        check_interval(interval)
+        return interval
+
+    def _channel(self, name: str, sign: int) -> Channel:
+        if name not in self._columns:
+            raise InputError(f"{name!r} has no readings")
+        column = self._columns[name]
+        unit = 1.0 if column.values.in_watts or self._house.data_set else parse_name(name).watts_per_unit
+        return Channel(name, column.series, unit, sign)
+
+    def _check_losses(self, names: Sequence[str]) -> list[str]:
+        """A power cut garbles a line or two. More than that is a spelling that is not understood."""
+        losses = [(self._bad_times, self._rows, "times", self._bad_time, "write them all alike")]
+        for name in names:
+            values, rows = self._columns[name].values, len(self._columns[name].series)
+            losses.append(
+                (values.unreadable, rows, f"cells of {name!r}", values.example, "write plain numbers")
+            )
+        for count, rows, what, example, remedy in losses:
+            if count > max(2, rows // 1000):
+                raise InputError(f"cannot read {count:,} {what}, such as {example[:40]!r}; {remedy}")
+        return [
+            f"left out {count} unreadable {what}, such as {example[:40]!r}"
+            for count, _, what, example, _ in losses
+            if count
+        ]
+
+
+def _may_hold_numbers(table: Table, column: int) -> bool:
+    cells = [cell for cell in table.sample[column] if cell]
+    if parse_name(table.names[column]).quantity == "power" or any(
+        re.match(r"[-+−.,]*\d", cell) for cell in cells
+    ):
+        return True
+    return not table.names[column].startswith("column ") and all(
+        re.fullmatch(r"unavailable|unknown|nan|null|none|n/a", cell, re.IGNORECASE) for cell in cells
+    )

@@ -1,0 +1,50 @@
+"""Telling watts from kilowatts, and power from an energy counter, where no name does."""
+
+import numpy as np
+
+from ...golden.errors import InputError
+from .log import Watts
+
+_MOST_KILOWATTS, _FEWEST_WATTS = 25, 60  # for the level that a house exceeds 1 % of the time
+
+
+def mains_scale(parts: list[Watts], name: str) -> float:
+    sample = np.concatenate([_sample(part) for part in parts])
+    sample = np.abs(sample[sample != 0])
+    high = float(np.percentile(sample, 99)) if len(sample) else _FEWEST_WATTS
+    if high >= _FEWEST_WATTS:
+        return 1.0
+    if high <= _MOST_KILOWATTS and np.median(sample) < 10 and (sample % 1).any():
+        return 1000.0
+    raise InputError(
+        f"{name} reaches about {high:.3g}, which may be watts or kilowatts; give --unit W or --unit kW"
+    )
+
+
+def appliance_scale(values: Watts, mains: Watts, mains_scale: float) -> float:
+    """Plugs report watts even where the meter reports kilowatts, and then seem to outdraw the house."""
+    if mains_scale == 1:
+        return 1.0
+    drawing = values > 0
+    return (
+        1.0
+        if 2 * np.sum(values[drawing] * mains_scale > 2 * np.abs(mains[drawing])) > drawing.sum()
+        else mains_scale
+    )
+
+
+def check_not_a_counter(values: Watts, name: str, *, named_power: bool) -> None:
+    sample = _sample(values)
+    steps = np.diff(sample)
+    if np.sum(steps > 0) < max(20 * np.sum(steps < 0), 10):
+        return
+    # Some counters are named "power"; they stand far above what they gain in a day.
+    if not named_power or np.median(steps[steps > 0]) < 1e-4 * sample[0]:
+        raise InputError(
+            f"{name} only rises, like an energy counter; export the meter's power, or give --unit if this is power"
+        )
+
+
+def _sample(values: Watts) -> Watts:
+    known = values[~np.isnan(values)]
+    return known[:: len(known) // 100_000 + 1].copy()

@@ -1,0 +1,86 @@
+"""One column's cells as numbers, however they are spelled."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ...golden.errors import InputError
+from .hints import WATTS_PER_UNIT
+from .log import Watts
+
+_NUMBER = re.compile(r"([-+]?[\d.,]*\d[.,]?(?:e[-+]?\d+)?)(k?w)?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")  # 1.234 may be one or a thousand
+_SPACING = re.compile(r"[\s'’]")
+_MAX_VALUE = 1e7  # more is a logger's code for a fault
+
+
+class Values:
+    """Keeps what the cells have shown so far: the decimal mark, a unit, and how many made no sense."""
+
+    def __init__(self, name: str, separator: str) -> None:
+        self.name, self._separator = name, separator
+        self._decimal = ""
+        self.in_watts = False  # whether the cells bring their own unit, which has been applied
+        self.unreadable, self.example = 0, ""
+
+    def parse(self, cells: pd.Series) -> Watts:
+        codes, uniques = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
+        texts = np.asarray(uniques, object)
+        self._decimal = self._decimal or self._find_decimal([_bare(str(text)) for text in texts[:5000]])
+        numbers = np.full(len(texts), np.nan)
+        if self._decimal != ",":
+            numbers[:] = pd.to_numeric(texts, errors="coerce")
+        unreadable = np.zeros(len(texts), bool)
+        for index in np.flatnonzero(np.isnan(numbers)):
+            text = str(texts[index])
+            numbers[index] = self._number(text)
+            # Words such as "unavailable" are no reading; only a cell with digits can have been misread.
+            if (
+                np.isnan(numbers[index])
+                and re.search(r"\d", text)
+                and not text.startswith("#")
+                and text != self.name
+            ):
+                unreadable[index], self.example = True, self.example or text
+        self.unreadable += int(unreadable[codes].sum())
+        return np.where(np.abs(numbers) < _MAX_VALUE, numbers, np.nan).astype(np.float32)[codes]
+
+    def _number(self, text: str) -> float:
+        if not (match := _NUMBER.fullmatch(_bare(text))):
+            return np.nan
+        digits, unit = match.groups()
+        grouping = "." if self._decimal == "," else ","
+        if re.search(rf"[{grouping}](?!\d{{3}}(\D|$))", digits):
+            return np.nan
+        try:
+            number = float(digits.replace(grouping, "").replace(",", "."))
+        except ValueError:
+            return np.nan
+        self.in_watts |= unit is not None
+        return number * WATTS_PER_UNIT[unit or "w"]
+
+    def _find_decimal(self, texts: list[str]) -> str:
+        matches = [match for text in texts if (match := _NUMBER.fullmatch(text))]
+        marked = [match[1] for match in matches if re.search(r"[.,]", match[1])]
+        if not marked:
+            return ""
+        if clear := [text for text in marked if not _GROUPED.fullmatch(text)]:
+            commas = sum(text.rfind(",") > text.rfind(".") for text in clear)
+            return "," if 2 * commas > len(clear) else "."
+        mark = "," if "," in marked[0] else "."
+        if any(match[2] == "kw" for match in matches) or (mark, self._separator) == (".", ","):
+            return mark
+        whole = [abs(float(match[1])) for match in matches if re.fullmatch(r"[-+]?\d+", match[1])]
+        if whole and 50 <= max(whole) < 1000:  # 998, 999, 1,000: the mark comes just where thousands begin
+            return "." if mark == "," else ","
+        if mark == "," and self._separator != ";":
+            raise InputError(
+                f"{marked[0]!r} in {self.name!r} may have a decimal comma or be in thousands; "
+                "save the numbers with a decimal point and without grouping"
+            )
+        return mark
+
+
+def _bare(text: str) -> str:
+    return _SPACING.sub("", text).replace("−", "-").casefold()
