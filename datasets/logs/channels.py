@@ -12,9 +12,10 @@ from .assemble import Channel, Readings
 from .hints import Hints
 from .mains import is_appliance, listed
 from .names import appliance_key
+from .progress import Progress, shares
 from .public import House, identify
 from .series import Spool
-from .text import Progress, TextReader
+from .text import TextReader
 
 LABELS = "labels.dat"
 # The label of each set's mains, and the Unix times between which the set was recorded.
@@ -58,17 +59,10 @@ def read_folder(
     # Half of an appliance would pass for the whole.
     groups = {key: numbers for key, numbers in groups.items() if set(numbers) <= set(files)}
 
-    sizes = {
-        n: files[n].stat().st_size for n in [*mains, *(n for numbers in groups.values() for n in numbers)]
-    }
-    channels: dict[int, Channel] = {}
-
-    def report(fraction: float) -> None:
-        if progress:
-            done = sum(sizes[number] for number in channels)
-            progress((done + fraction * list(sizes.values())[len(channels)]) / sum(sizes.values()))
-
-    for number in sizes:
+    wanted = [*mains, *(number for numbers in groups.values() for number in numbers)]
+    reports = shares(progress, [files[number].stat().st_size for number in wanted])
+    channels = {}
+    for number, report in zip(wanted, reports, strict=True):
         with naming(files[number].name):
             series = TextReader(open_table(files[number]), house, hints, spool).read_only_column(report)
         channels[number] = Channel(files[number].name, series, 1.0)

@@ -11,7 +11,8 @@ _SETS = {"redd": r"redd|low.?freq", "ukdale": r"uk.?dale", "refit": r"refit"}
 _NUMBER = re.compile(r"(?:house|building)[ _-]?0*(\d{1,2})(?!\d)", re.IGNORECASE)
 _KINDS = {"f": "fridge", "w": "washer", "m": "microwave", "d": "dishwasher", "k": "kettle"}
 # Appliance1 to Appliance9 of each house, after the data set's own notes (Murray, Stankovic and Stankovic).
-# A dash is any other appliance, or a plug that was shared or moved.
+# A dash is any other appliance, or a plug that was shared or moved, or on which the releases' notes differ
+# and the readings do not decide.
 _REFIT = {
     "1": "fff-wd---",
     "2": "fwd-m--k-",
@@ -24,7 +25,7 @@ _REFIT = {
     "9": "fwwd-mk--",
     "10": "--ffwd-m-",
     "11": "ffwd-mk--",
-    "12": "f-mk-----",
+    "12": "f-m------",
     "13": "--wd---mk",
     "15": "f-wd--mk-",
     "16": "ff--wd---",

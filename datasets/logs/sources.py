@@ -14,9 +14,10 @@ from .channels import LABELS, identify_folder, read_folder
 from .hints import Hints
 from .log import Log
 from .mains import listed
+from .progress import Progress
 from .public import House, has_refit_columns, identify
 from .series import Spool, open_spool
-from .text import Progress, TextReader
+from .text import TextReader
 
 _HDF5 = re.compile(r".*\.(h5|hdf5?)", re.IGNORECASE)
 _TEXT = re.compile(r".*\.[ct]sv(\.gz)?", re.IGNORECASE)

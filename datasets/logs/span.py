@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...golden.errors import InputError
 from .grid import MAX_SILENCE
@@ -58,8 +59,7 @@ def check_length(seconds: float) -> None:
 
 def check_interval(seconds: float, remedy: str = "export the meter's power at a finer interval") -> None:
     if seconds > MAX_INTERVAL + _JITTER:
-        count, unit = (seconds / 60, "minutes") if seconds >= 120 else (0, "")
-        found = f"{seconds:.0f} s" + (f" ({count:.0f} {unit})" if count else "")
+        found = f"{seconds:.0f} s" + (f" ({seconds / 60:.0f} minutes)" if seconds >= 120 else "")
         raise InputError(
             f"the readings are {found} apart, and telling appliances apart needs {MAX_INTERVAL} s or less; {remedy}"
         )
@@ -88,8 +88,16 @@ def _after_statistics(parts: list[Series], low: int) -> int:
     return min(firsts) - MAX_SILENCE * SECOND if firsts else low
 
 
+def _usual(steps: NDArray[np.float64]) -> float:
+    median = float(np.median(steps))
+    if np.mean(np.abs(steps - median) <= 0.2 * median) > 0.6:
+        return median
+    # Where readings come in bursts, the median is only the step within a burst.
+    return round(float(steps[steps <= max(median, MAX_SILENCE)].mean()), 3)
+
+
 def _interval(series: Series, first: int, last: int) -> float:
-    """The median step. A long series is sampled by whole days, so that its order does not matter."""
+    """A long series is sampled by whole days, so that its order does not matter."""
     stride = len(series) // _SAMPLE_READINGS + 1
     sample = [
         times[(times >= first) & (times <= last) & ((times - first) // DAY % stride == 0)]
@@ -99,7 +107,7 @@ def _interval(series: Series, first: int, last: int) -> float:
     steps = np.diff(times)
     if not (steps > 0).any():
         return (last - first) / SECOND
-    interval = float(np.median(steps[steps > 0])) / SECOND
+    interval = _usual(steps[steps > 0] / SECOND)
     if interval == 60 and np.mean(steps == 0) > 0.6:
         check_interval(
             interval,

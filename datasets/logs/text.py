@@ -1,7 +1,7 @@
 """CSV logs: a column for each quantity, or a row for each entity's reading as Home Assistant writes them."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +15,13 @@ from .assemble import Channel, Readings
 from .hints import Hints
 from .mains import choose_mains, could_be_mains, is_appliance, is_named
 from .names import appliance_key, parse_name, words
+from .progress import Progress
 from .public import House
 from .series import SECOND, Series, Spool, Times
 from .span import Span, check_interval, check_length, find_span
 from .times import NO_TIME, TimeColumn, find_times
 from .values import Values
 
-Progress = Callable[[float], None] | None
 _ENTITY = (
     "entity id",
     "statistic id",

@@ -1,0 +1,165 @@
+"""NILMTK's HDF5 files. They are read with h5py, because pandas and PyTables unpickle what they open."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC
+from pathlib import Path
+from typing import Any
+
+import h5py
+import hdf5plugin  # noqa: F401 (registers Blosc, with which NILMTK compresses)
+import numpy as np
+
+from ...golden.errors import InputError
+from .assemble import Channel, Readings
+from .hints import Hints, find_zone
+from .mains import listed
+from .metadata import plain_data
+from .names import appliance_key
+from .progress import Progress, shares
+from .public import House, data_set_in, own_name
+from .series import Series, Spool
+
+MAX_ROWS = 400_000_000  # ten years at 1 s
+_BLOCK_ROWS = 1 << 19
+_PER_MILLISECOND = {"datetime64": 10**6, "datetime64[ns]": 10**6, "datetime64[us]": 1000, "datetime64[ms]": 1}
+_POWERS = (("power", "active"), ("power", "apparent"))  # in order of preference
+
+
+def find_buildings(path: Path) -> dict[str, House]:
+    with _open(path) as file:
+        title = _metadata(file).get("name")
+        data_set = data_set_in(str(title or "")) or data_set_in("" if title else path.name)
+        numbers = sorted(int(match[1]) for key in file if (match := re.fullmatch(r"building(\d+)", key)))
+        if not numbers:
+            raise InputError("holds no building; only HDF5 files in NILMTK's layout are read")
+        # REFIT has no house 14, and NILMTK closes the hole.
+        return {
+            f"building{n}": House(data_set, str(n + (data_set == "refit" and n >= 14)))
+            if data_set
+            else House("", f"{own_name(path)}/building{n}")
+            for n in numbers
+        }
+
+
+def read_building(
+    path: Path, key: str, house: House, hints: Hints, spool: Spool, appliances: bool, progress: Progress
+) -> Readings:
+    with _open(path) as file:
+        about: dict[str, Any] = _metadata(file[key])
+        elec = file.get(f"{key}/elec")
+        names = elec if isinstance(elec, h5py.Group) else {}
+        tables = {
+            int(match[1]): table
+            for name in names
+            if (match := re.fullmatch(r"meter(\d+)", name))
+            and isinstance(table := file.get(f"{key}/elec/{name}/table"), h5py.Dataset)
+        }
+        if not tables:
+            raise InputError(f"{key} holds no meter in pandas' table format")
+        mains = _named_meters(hints, tables) if hints.mains else _site_meters(about, tables)
+        groups = _appliance_meters(about, house, set(tables) - set(mains)) if appliances else {}
+        groups = {name: meters for name, meters in groups.items() if all(_power(tables[n]) for n in meters)}
+        wanted = [*mains, *(number for meters in groups.values() for number in meters)]
+        reports = shares(progress, [len(tables[number]) for number in wanted])
+        channels = {
+            number: Channel(f"meter{number}", _read_meter(tables[number], spool, report), 1.0)
+            for number, report in zip(wanted, reports, strict=True)
+        }
+        zone = find_zone(str(about.get("timezone") or _metadata(file).get("timezone"))) or UTC
+    grouped = {name: [channels[number] for number in meters] for name, meters in groups.items()}
+    return Readings([channels[number] for number in mains], grouped, zone)
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[h5py.File]:
+    if not path.is_file():
+        raise InputError("no such file")
+    if not h5py.is_hdf5(path):
+        raise InputError("is not an HDF5 file")
+    try:
+        with h5py.File(path, "r") as file:
+            yield file
+    except InputError:
+        raise
+    except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"is damaged, or not in NILMTK's layout ({error})") from error
+
+
+def _metadata(node: Any) -> dict[str, Any]:
+    return plain_data(bytes(node.attrs["metadata"])) if "metadata" in node.attrs else {}
+
+
+def _named_meters(hints: Hints, tables: dict[int, h5py.Dataset]) -> list[int]:
+    known = {name: number for number in tables for name in (str(number), f"meter{number}")}
+    for wanted in hints.mains:
+        if wanted.casefold() not in known:
+            raise InputError(f"--mains {wanted!r} is none of {_listed(tables)}")
+    return list(dict.fromkeys(known[wanted.casefold()] for wanted in hints.mains))
+
+
+def _site_meters(about: dict[str, Any], tables: dict[int, h5py.Dataset]) -> list[int]:
+    meters = about.get("elec_meters") or {}
+    sites = [n for n, meter in meters.items() if meter.get("site_meter") and not meter.get("disabled")]
+    # UK-DALE measures some houses twice, and lists the second site meter under the first.
+    sites = [n for n in sites if meters[n].get("submeter_of") not in set(sites) - {n}]
+    parents = {meter.get("submeter_of") for meter in meters.values()} - {None}
+    sites = sites or (list(parents) if len(parents) == 1 and parents <= set(tables) else [])
+    if not sites:
+        raise InputError(f"names no site meter; choose among {_listed(tables)} with --mains")
+    if missing := [f"meter{number}" for number in sites if number not in tables]:
+        raise InputError(f"lacks its mains ({' and '.join(missing)}); name other meters with --mains")
+    return sites
+
+
+def _appliance_meters(about: dict[str, Any], house: House, present: set[int]) -> dict[str, list[int]]:
+    keys: dict[int, set[str | None]] = {}
+    for appliance in about.get("appliances") or []:
+        name = str(appliance.get("type"))
+        for number in appliance.get("meters") or []:
+            keys.setdefault(number, set()).add(house.kind(name) if house.data_set else appliance_key(name))
+    if house.data_set == "refit":  # NILMTK's names differ from what houses 12 and 15 draw
+        keys = {number: {house.kind(f"Appliance{number - 1}")} for number in present}
+    groups: dict[str, list[int]] = {}
+    for number, (key, *others) in keys.items():
+        if key and not others and number:
+            groups.setdefault(key, []).append(number)
+    return {key: numbers for key, numbers in groups.items() if set(numbers) <= present}
+
+
+def _power(table: h5py.Dataset) -> tuple[str, int] | None:
+    """The table's field and the column in it."""
+    places = {
+        tuple(measurement): (field, column)
+        for field in (table.dtype.names or ())[1:]
+        for column, measurement in enumerate(plain_data(_bytes(table, f"{field}_kind")))
+    }
+    return next((places[power] for power in _POWERS if power in places), None)
+
+
+def _read_meter(table: h5py.Dataset, spool: Spool, progress: Progress) -> Series:
+    meter = str(table.name).strip("/").removesuffix("/table")
+    if not (place := _power(table)):
+        raise InputError(f"{meter} measures no active or apparent power")
+    if len(table) > MAX_ROWS:
+        raise InputError(f"{meter} has {len(table):,} rows, and the limit is {MAX_ROWS:,}")
+    kind = _bytes(table, "index_kind").decode()
+    series = Series(spool)
+    for begin in range(0, len(table), _BLOCK_ROWS):
+        rows = table[begin : begin + _BLOCK_ROWS]
+        rows = rows[rows["index"] >= 0]  # NaT is negative
+        times = rows["index"] * 1000 if kind == "datetime64[s]" else rows["index"] // _PER_MILLISECOND[kind]
+        values = rows[place[0]][:, place[1]]
+        series.append(times, np.where(np.isfinite(values), values, np.nan))
+        if progress:
+            progress(min(begin + _BLOCK_ROWS, len(table)) / len(table))
+    return series
+
+
+def _bytes(table: h5py.Dataset, attribute: str) -> bytes:
+    return np.asarray(table.attrs[attribute]).item()
+
+
+def _listed(tables: dict[int, h5py.Dataset]) -> str:
+    return listed([f"meter{number}" for number in sorted(tables)])
