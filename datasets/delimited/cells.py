@@ -11,6 +11,9 @@ from ...golden.errors import InputError
 SEPARATORS = ("\t", ";", "|", ",", " ")
 # A spreadsheet's #N/A or #DIV/0! is a missing value, which must not vanish as a comment would.
 COMMENT = r"#(?!N/A|[A-Z/0]+[!?])"
+_MISSING = re.compile(
+    r"|[+-]?(nan|inf|infinity)|#?n/?a|null|none|unavailable|unknown|#[a-z/0]+[!?]", re.IGNORECASE
+)
 NOT_TEXT = "is not UTF-8 text; save it as CSV in UTF-8"
 
 
@@ -34,6 +37,16 @@ def split(line: str, separator: str) -> list[str]:
 
 def is_blank(line: str) -> bool:
     return re.search(r'[^\s;|,"]', line) is None
+
+
+def is_missing(cell: str) -> bool:
+    return _MISSING.fullmatch(cell) is not None
+
+
+def is_numbering(cells: list[str]) -> bool:
+    """pandas heads unnamed columns 0, 1, 2 and so on."""
+    filled = [cell for cell in cells if cell]
+    return len(filled) > 1 and filled == [str(index) for index in range(len(filled))]
 
 
 def is_comment(line: str) -> bool:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ...golden.errors import InputError
 from ..contents import check_size, open_contents
-from .cells import SEPARATORS, is_blank, is_comment, open_text, split
+from .cells import SEPARATORS, is_blank, is_comment, is_missing, is_numbering, open_text, split
 
 MAX_BYTES = 16 << 30
 MAX_COLUMNS = 1000
@@ -22,6 +22,7 @@ _LINE_CHARACTERS = 1 << 16
 _DATUM = re.compile(
     r"[-+−]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?( ?k?W)?|.*\d:\d\d.*|\d+[-/.]\d+[-/.]\d+", re.IGNORECASE
 )
+_TIME = re.compile(r"(\S+[ T])?\d\d?:\d\d|^\d{10}")
 _DATE_THEN_TIME = re.compile(r"\d+[-/.]\d+[-/.]\d+ +\d\d?:\d\d\S*")
 
 
@@ -85,7 +86,7 @@ def open_table(path: Path) -> Table:
     sample = [[row[column] for row in body] for column in range(width)]
     skip, names = _header(head[:first], separator, sample)
     # Some programs on Windows leave every second line empty.
-    spaced = len(head) > skip + 3 and not any(map(str.strip, head[skip + 1 :: 2]))
+    spaced = len(head) > 3 and not any(map(str.strip, head[1::2]))
     return Table(path, separator, names, sample, skip, blank_rows=width == 1 and not spaced)
 
 
@@ -109,18 +110,22 @@ def _separator(lines: list[str]) -> str:
 
 
 def _first_row(rows: dict[int, list[str]], width: int) -> int:
-    """Titles and settings may hold a number or a date too, but not in the columns where the rows do."""
+    """Titles and settings may hold a number or a date too, but not in the column where every row does."""
     last = list(rows.values())[-50:]
-    counts = Counter(column for row in last for column, cell in enumerate(row) if _DATUM.fullmatch(cell))
-    lead = min(column for column, count in counts.items() if count >= 0.9 * max(counts.values()))
-    shapes = {bool(re.match(r"[-+−.,\d]", row[lead])) for row in last if len(row) > lead and row[lead]}
+    data = [
+        (column, cell) for row in last for column, cell in enumerate(row[:width]) if _DATUM.fullmatch(cell)
+    ]
+    # A row may lack its reading, but not its time.
+    counts = Counter(column for column, cell in data if _TIME.search(cell)) or Counter(c for c, _ in data)
+    lead = counts.most_common(1)[0][0] if counts else 0
+    starts = {row[lead][:1].isalpha() for row in last if len(row) > lead}
     fitting = (
         index
         for index, row in rows.items()
-        if len(row) >= width
-        and (not row[lead] or _DATUM.fullmatch(row[lead]))
-        and (not row[lead] or bool(re.match(r"[-+−.,\d]", row[lead])) in shapes)
-        and [cell for cell in row if cell] != [str(number) for number in range(max(sum(map(bool, row)), 2))]
+        if len(row) > lead
+        and (len(row) >= width or _TIME.match(row[lead]))
+        and (not row[lead] or (_DATUM.fullmatch(row[lead]) and row[lead][0].isalpha() in starts))
+        and not is_numbering(row)
     )
     return next(fitting, next(iter(rows)))
 
@@ -133,9 +138,7 @@ def _header(above: list[str], separator: str, sample: list[list[str]]) -> tuple[
     for index in reversed(range(len(above))):
         line = above[index]
         cells = split(re.sub(r"\s+(?=[(\[])", "", line) if separator == " " else line, separator)
-        if not found and all(
-            re.fullmatch(r"|nan|unavailable|unknown", cell, re.IGNORECASE) for cell in cells
-        ):
+        if not found and all(map(is_missing, cells)):
             skip = index if line.strip() and len(cells) == width else skip  # rows with no reading
             continue
         cells = split(line.lstrip("#% "), separator) if is_comment(line) else cells

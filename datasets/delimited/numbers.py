@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...golden.errors import InputError
-from .cells import COMMENT, SEPARATORS, is_blank, is_comment, open_text, split
+from .cells import COMMENT, SEPARATORS, is_blank, is_comment, is_missing, is_numbering, open_text, split
 
 MAX_COLUMNS = 64
 _HEAD_LINES = 1000  # the numbers must begin within these
@@ -20,7 +20,6 @@ _SAMPLE_CHARACTERS = 4096  # of a row
 _CHUNK_CELLS = 1 << 20
 _NO_TABLE = f"no table with two or more columns of numbers begins in the first {_HEAD_LINES} lines"
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
-_MISSING = re.compile(r"|[+-]?(nan|inf|infinity)|#?n/?a|null|none|#[a-z/0]+[!?]", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,17 +89,11 @@ def _transposed(lines: list[str], separator: str) -> bytes:
 def _first_row(head: list[str], separator: str, numeric: list[int]) -> int:
     for start, line in enumerate(head):
         cells = [] if is_blank(line) or is_comment(line) else split(line[:_SAMPLE_CHARACTERS], separator)
-        if len(cells) <= numeric[-1] or _is_numbering(cells):
+        if len(cells) <= numeric[-1] or is_numbering(cells):
             continue
-        if all(_NUMBER.fullmatch(cells[index]) or _MISSING.fullmatch(cells[index]) for index in numeric):
+        if all(_NUMBER.fullmatch(cells[index]) or is_missing(cells[index]) for index in numeric):
             return start
     raise InputError(_NO_TABLE)
-
-
-def _is_numbering(cells: list[str]) -> bool:
-    """pandas heads unnamed columns 0, 1, 2 and so on."""
-    filled = [cell for cell in cells if cell]
-    return len(filled) > 1 and filled == [str(index) for index in range(len(filled))]
 
 
 def _parse(

@@ -9,13 +9,13 @@ import pandas as pd
 from ...golden.errors import InputError
 from .clock import repeated_hours, unfold
 from .grid import BIN, Grid, blank_dead_meter
-from .hints import WATTS_PER_UNIT, Hints
+from .hints import Hints
 from .log import Log, Watts
 from .names import parse_name
 from .public import House
 from .series import HOUR, Series
 from .span import Span, find_span
-from .units import appliance_scale, check_not_a_counter, mains_scale
+from .units import appliance_scale, check_not_a_counter, check_size_of_house, mains_scale
 
 _EXPORT_WATTS, _EXPORT_READINGS = -50, 10  # beyond a sensor's offset or a glitch
 
@@ -55,8 +55,10 @@ def assemble(readings: Readings, house: House, hints: Hints) -> Log:
     if span.left_out:
         kind = "hourly statistics or stray times" if readings.changes_only else "times far from the rest"
         notes.append(f"left out {span.left_out:,} readings with {kind}")
+    if hints.interval and abs(hints.interval - span.interval) > 0.1 * span.interval:
+        notes.append(f"ignored --interval, because the log has times, {span.interval:g} s apart")
     grid = Grid.covering(span.first, span.last, span.interval)
-    mains, scale = _mains(readings, parts, grid, hints, notes)
+    mains, scale = _mains(readings, parts, grid, notes)
 
     appliances = {}
     for key, channels in readings.appliances.items():
@@ -95,9 +97,7 @@ def assemble(readings: Readings, house: House, hints: Hints) -> Log:
     )
 
 
-def _mains(
-    readings: Readings, parts: list[Series], grid: Grid, hints: Hints, notes: list[str]
-) -> tuple[Watts, float]:
+def _mains(readings: Readings, parts: list[Series], grid: Grid, notes: list[str]) -> tuple[Watts, float]:
     """In watts, and the watts per unit of its first part."""
     channels = readings.mains
     values = [grid.sample(part) for part in parts]
@@ -109,8 +109,8 @@ def _mains(
         values[0][silent] = np.nan
 
     unknown = [index for index, channel in enumerate(channels) if channel.watts_per_unit is None]
-    scale = WATTS_PER_UNIT[hints.unit.casefold()] if hints.unit else 1.0
-    if unknown and not hints.unit:
+    scale = 1.0
+    if unknown:
         for index in unknown:
             name = channels[index].name
             check_not_a_counter(values[index], repr(name), named_power=parse_name(name).quantity == "power")
@@ -123,7 +123,10 @@ def _mains(
         part *= channel.watts_per_unit or scale
         mains += part if channel.sign > 0 else -np.abs(part)  # meters differ on the sign of export
     blank_dead_meter(mains)
+    names = ", ".join(repr(channel.name) for channel in channels)
     if np.isnan(mains).all():
-        names = ", ".join(repr(channel.name) for channel in channels)
         raise InputError(f"the mains ({names}) is 0 W or missing throughout; name another with --mains")
+    check_size_of_house(mains, names)
+    if np.nanmax(mains) <= 0:
+        notes.append("the mains is never above 0 W; its sensor may be reversed")
     return mains, channels[0].watts_per_unit or scale

@@ -49,7 +49,8 @@ def read_folder(
     mains = _mains(labels, hints)
     if missing := [f"channel_{number}.dat" for number in mains if number not in files]:
         raise InputError(
-            f"lacks its mains ({' and '.join(missing)}); get the whole house, or name other channels with --mains"
+            f"lacks its mains ({' and '.join(missing)}); get the whole house, "
+            "or name other channels with --mains"
         )
     groups: dict[str, list[int]] = {}
     for number, label in labels.items():

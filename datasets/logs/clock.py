@@ -30,7 +30,7 @@ def repeated_hours(series: Series, zone: tzinfo | None) -> Times:
         dates = [
             (local.month == month) & (local.day >= day) & (local.day < day + 7) for month, day in _SUNDAYS
         ]
-        suspect = np.any(dates, axis=0) & (local.dayofweek == 6) & np.isin(local.hour, _HOURS)
+        suspect = np.any(dates, axis=0) & (local.day_of_week == 6) & np.isin(local.hour, _HOURS)
 
     repeated = []
     rows = dict(zip(hours.tolist(), counts.tolist(), strict=True))
@@ -44,8 +44,8 @@ def repeated_hours(series: Series, zone: tzinfo | None) -> Times:
             and min(rows.get(hour + d, 0) for d in (-1, 1))
         ):
             raise InputError(
-                f"the clocks went back, and the rows of the two hours from {_local(times[:1])[0]:%Y-%m-%d %H}:00 "
-                "are mixed; export the rows in the order in which they were logged, or with times in UTC"
+                f"the clocks went back after {_local(times[:1])[0]:%Y-%m-%d %H}:59, and the rows of the two "
+                "hours are mixed; export them in the order in which they were logged, or with times in UTC"
             )
         if turned or zone:
             repeated.append(hour)

@@ -13,7 +13,7 @@ WATTS_PER_UNIT = {"w": 1.0, "kw": 1000.0}
 class Hints:
     interval: float | None = None  # --interval: seconds between the rows of a file without times
     mains: tuple[str, ...] = ()  # --mains: columns, entities, channels or meters, summed
-    unit: str | None = None  # --unit: W or kW, for columns whose names give none
+    unit: str | None = None  # --unit: W or kW, for the mains of a CSV file
     timezone: str | None = None  # --timezone: such as Europe/Berlin
     house: str | None = None  # --house: for a source with several
     day_first: bool | None = None  # --day-first or --month-first: for dates such as 01/02/2024
@@ -33,6 +33,9 @@ class Hints:
         raise InputError(
             f"--timezone {self.timezone!r} is not known; give a name such as Europe/Berlin or UTC"
         )
+
+
+NO_HINTS = Hints()
 
 
 def find_zone(name: str) -> tzinfo | None:

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from .hints import Hints
+from .hints import NO_HINTS, Hints
 from .log import Log
 from .sources import find_sources
 
 
 def read_houses(
-    path: Path, hints: Hints = Hints(), *, keep: Callable[[str, str], bool] = lambda data_set, house: True
+    path: Path, hints: Hints = NO_HINTS, *, keep: Callable[[str, str], bool] = lambda data_set, house: True
 ) -> list[Log]:
     """One log for each file, folder or building. `keep(data_set, house)` is asked before any is read."""
     sources = find_sources(Path(path), hints)

@@ -26,7 +26,9 @@ _IMPORT = {"import", "imported", "delivered", "from", "bezug"}
 _EXPORT = {"export", "exported", "returned", "return", "feed", "feedin", "to", "einspeisung"}
 _GENERATION = {"solar", "pv", "inverter", "generation", "production", "produced", "battery"}
 _METER = {"meter", "smartmeter", "dsmr", "p1", "grid"}  # whose "production" is what the house exports
-_PHASE = re.compile(r"\b(?:(?:phase|ph|leg|line) ?l?|l|(?<=mains ))([123abc])\b|\b(?:channel )?([abc])\b")
+_PHASE = re.compile(
+    r"\b(?:(?:phase|ph|leg|line) ?l?|l|(?<=mains )|(?<=main ))([123abc])\b|\b(?:channel )?([abc])\b"
+)
 _PHASE_SETS = ({"1", "2"}, {"1", "2", "3"}, {"a", "b", "c"})
 
 
@@ -49,17 +51,27 @@ def choose_mains(names: Sequence[str], given: Sequence[str], *, unit_given: bool
             raise InputError(
                 f"holds energy ({listed(counters)}) and no power; export the meter's power in W or kW"
             )
+        if not names:
+            raise InputError("has no column of readings")
         raise InputError(f"found no power among {listed(names)}; if one is the mains, name it with --mains")
     parts = [_part(name) for name in powers if could_be_mains(name)]
     parts = [part for part in parts if not parse_name(part.name).apparent] or parts
-    if len(powers) == 1 and parts and parts[0].direction >= 0:
-        return {parts[0].name: 1}
+    # The only column that says it is power is the mains, unless another is named like one.
+    said = [name for name in powers if parse_name(name).quantity] or powers
+    alone = [part for part in parts if [part.name] == said or part.rank or part.phase]
+    if len(alone) == 1 and [alone[0].name] == said and alone[0].direction >= 0:
+        return {said[0]: 1}
     wholes = [part for part in parts if not part.phase and part.rank]
     phases = [part for part in parts if part.phase]
     if len(wholes) > 1 and not _is_pair(wholes):
         best = max(part.rank for part in wholes)
         wholes = [part for part in wholes if part.rank == best or (part.direction and best < 3)]
-    if _is_one_flow(wholes):
+    net = [part for part in wholes if not part.direction]
+    if len(net) == 1 and len(wholes) == 3 and len({part.stem - {"net"} for part in wholes}) == 1:
+        wholes = net  # beside its own import and export
+    # A heat pump's total is not the total of another meter's phases.
+    devices = {part.stem - _SURE - _LIKELY - _ALONE for part in wholes} - {frozenset()}
+    if _is_one_flow(wholes) and not (phases and devices - {part.stem - _LIKELY for part in phases}):
         chosen = wholes
     elif not wholes and _are_phases(phases):
         chosen = phases
@@ -88,7 +100,7 @@ def is_named(name: str, given: str) -> bool:
 
 
 def listed(names: Sequence[str]) -> str:
-    shown = ", ".join(repr(name) for name in names[:20]) or "no column of numbers"
+    shown = ", ".join(repr(name) for name in names[:20])
     return shown + (f" and {len(names) - 20} more" if len(names) > 20 else "")
 
 
@@ -145,7 +157,7 @@ def _is_one_flow(parts: list[_Part]) -> bool:
 def _are_phases(parts: list[_Part]) -> bool:
     phases = {part.phase for part in parts}
     return (
-        phases in _PHASE_SETS
+        (phases in _PHASE_SETS or (phases == {"a", "b"} and parts[0].rank == 3))
         and len({part.stem for part in parts}) == 1
         and all(_is_one_flow([part for part in parts if part.phase == phase]) for phase in phases)
         # "Plug A" to "Plug C" are no phases.

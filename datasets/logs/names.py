@@ -4,7 +4,17 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-_UNITS = {"w": 1.0, "watt": 1.0, "watts": 1.0, "va": 1.0, "kw": 1e3, "kilowatts": 1e3, "kva": 1e3}
+_UNITS = {
+    "w": 1.0,
+    "watt": 1.0,
+    "watts": 1.0,
+    "va": 1.0,
+    "kw": 1e3,
+    "kilowatts": 1e3,
+    "kwatts": 1e3,
+    "kva": 1e3,
+    "mw": 1e-3,
+}
 _POWER = {"power", "pwr", "demand", "leistung", "vermogen", "puissance", "potencia", "effekt", "wattage"}
 _ENERGY_UNITS = {"wh", "kwh", "mwh", "kvah", "kvarh"}
 _ENERGY = {"energy", "energie", "tariff", "counter", "today", "yesterday", "daily", "monthly", "summation"}
@@ -25,7 +35,24 @@ _NOT_POWER = {
         "hz",
     ),
     *("temperature", "temp", "humidity", "gas", "price", "rssi", "signal", "linkquality", "uptime"),
-    *("index", "id", "row", "unnamed", "issues", "status", "flag", "notes", "note", "comment", "on"),
+    *(
+        "index",
+        "id",
+        "row",
+        "unnamed",
+        "issues",
+        "status",
+        "flag",
+        "notes",
+        "note",
+        "comment",
+        "on",
+        "remaining",
+        "n",
+        "no",
+        "sample",
+        "level",
+    ),
 }
 _FILLER = {
     *("active", "real", "apparent", "act", "aprt", "current", "instantaneous", "instant", "now", "actual"),
@@ -55,7 +82,9 @@ class Name:
 
 
 def words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-z]{3})(?=\d)", " ", _DOMAIN.sub("", name.strip()))
+    spaced = re.sub(
+        r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-z]{3})(?=\d)", " ", _DOMAIN.sub("", name.strip()).replace("kW", " kw")
+    )
     return re.findall(r"[^\W_]+", spaced.casefold())
 
 

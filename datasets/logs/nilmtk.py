@@ -31,7 +31,7 @@ def find_buildings(path: Path) -> dict[str, House]:
     with _open(path) as file:
         title = _metadata(file).get("name")
         data_set = data_set_in(str(title or "")) or data_set_in("" if title else path.name)
-        numbers = sorted(int(match[1]) for key in file if (match := re.fullmatch(r"building(\d+)", key)))
+        numbers = sorted(int(match[1]) for key in file if (match := re.fullmatch(r"building(\d+)", str(key))))
         if not numbers:
             raise InputError("holds no building; only HDF5 files in NILMTK's layout are read")
         # REFIT has no house 14, and NILMTK closes the hole.
@@ -53,7 +53,7 @@ def read_building(
         tables = {
             int(match[1]): table
             for name in names
-            if (match := re.fullmatch(r"meter(\d+)", name))
+            if (match := re.fullmatch(r"meter(\d+)", str(name)))
             and isinstance(table := file.get(f"{key}/elec/{name}/table"), h5py.Dataset)
         }
         if not tables:

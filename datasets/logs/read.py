@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...golden.errors import InputError
-from .hints import Hints
+from .hints import NO_HINTS, Hints
 from .log import Log
 from .mains import listed
 from .sources import find_sources, house_names
@@ -14,7 +14,7 @@ __all__ = ["Hints", "read_log"]
 
 def read_log(
     path: Path,
-    hints: Hints = Hints(),
+    hints: Hints = NO_HINTS,
     *,
     appliances: bool = False,
     progress: Callable[[float], None] | None = None,

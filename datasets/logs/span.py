@@ -61,7 +61,8 @@ def check_interval(seconds: float, remedy: str = "export the meter's power at a 
     if seconds > MAX_INTERVAL + _JITTER:
         found = f"{seconds:.0f} s" + (f" ({seconds / 60:.0f} minutes)" if seconds >= 120 else "")
         raise InputError(
-            f"the readings are {found} apart, and telling appliances apart needs {MAX_INTERVAL} s or less; {remedy}"
+            f"the readings are {found} apart, and telling appliances apart needs {MAX_INTERVAL} s or less; "
+            + remedy
         )
 
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 from ...golden.errors import InputError
 from ...golden.transformer.appliances import READING_SECONDS
-from ..delimited.cells import COMMENT
+from ..delimited.cells import COMMENT, is_missing
 from ..delimited.chunks import MAX_COLUMNS, Table
 from .assemble import Channel, Readings
-from .hints import Hints
+from .hints import WATTS_PER_UNIT, Hints
 from .mains import choose_mains, could_be_mains, is_appliance, is_named
 from .names import appliance_key, parse_name, words
 from .progress import Progress
@@ -20,7 +20,7 @@ from .public import House
 from .series import SECOND, Series, Spool, Times
 from .span import Span, check_interval, check_length, find_span
 from .times import NO_TIME, TimeColumn, find_times
-from .values import Values
+from .values import Values, clear_decimal
 
 _ENTITY = (
     "entity id",
@@ -48,13 +48,17 @@ class TextReader:
     def __init__(self, table: Table, house: House, hints: Hints, spool: Spool) -> None:
         self._table, self._house, self._hints, self._spool = table, house, hints, spool
         self._clock, taken = find_times(table, hints.day_first)
+        if self._clock and not self._clock.dated and hints.interval:
+            self._clock = None  # the column may only count the rows
         keys = [" ".join(words(name)) for name in table.names]
         textual = {
             keys[c]: c for c, cells in enumerate(table.sample) if re.search(r"[^\W\d]{2}", "".join(cells))
         }
-        self._entity = (
-            next((textual[key] for key in _ENTITY if key in textual), None) if self._clock else None
-        )
+        self._entity = next((textual[key] for key in _ENTITY if key in textual), None)
+        if self._entity is not None and self._clock is None:
+            if len(set(table.sample[self._entity])) > 1 or keys[self._entity] == "entity id":
+                raise InputError("has a row for each entity's reading but no times; export them too")
+            self._entity = None
         self._unit = next((keys.index(key) for key in _UNIT if key in keys), None)
         self._changes_only = (
             self._entity is not None and keys[self._entity] == "entity id" and "state" in keys
@@ -66,6 +70,7 @@ class TextReader:
         }
         if self._entity is not None and (states := [keys.index(key) for key in _STATE if key in keys]):
             self._numeric = {states[0]: ""}
+        self._decimal = clear_decimal(cell for column in self._numeric for cell in table.sample[column][:100])
         self._columns: dict[str, _Column] = {}
         self._rows = self._bad_times = 0
         self._bad_time = ""
@@ -83,10 +88,11 @@ class TextReader:
 
         grouped: dict[str, list[Channel]] = {}
         for name, key in keys.items():
-            grouped.setdefault(key, []).append(self._channel(name, 1))
+            grouped.setdefault(key, []).append(self._channel(name))
         mains = [self._channel(name, sign) for name, sign in signs.items()]
         notes = self._check_losses([*signs, *keys])
-        if len(names) > 1 and not self._hints.mains and not self._house.data_set:
+        plain = [parse_name(name).subject for name in signs] in ([("mains",)], [("aggregate",)])
+        if len(names) > 1 and not self._hints.mains and not plain:
             terms = " ".join(f"{'+' if sign > 0 else '-'} {name!r}" for name, sign in signs.items())
             notes.append(f"took {terms.removeprefix('+ ')} as the mains")
         if self._clock:
@@ -131,12 +137,16 @@ class TextReader:
             return {name: kind for name in names if (kind := self._house.kind(name))}
         meters = [set(parse_name(name).subject) for name in mains]
         loads = [name for name in names if is_appliance(name) and set(parse_name(name).subject) not in meters]
-        # One plug may give its active and its apparent power, and Home Assistant a bare entity beside them.
-        rank = {name: (parse_name(name).apparent, not parse_name(name).quantity) for name in loads}
-        best: dict[tuple[str, ...], tuple[bool, bool]] = {}
-        for name in sorted(loads, key=lambda name: rank[name]):
-            best.setdefault(parse_name(name).subject, rank[name])
-        return {name: appliance_key(name) for name in loads if rank[name] == best[parse_name(name).subject]}
+
+        # A plug's apparent power, or a washer's progress, must not be added to its power.
+        def device(name: str) -> object:
+            return appliance_key(name) if self._changes_only else parse_name(name).subject
+
+        def doubt(name: str) -> tuple[bool, bool]:
+            return not parse_name(name).quantity, parse_name(name).apparent
+
+        least = {device(name): doubt(name) for name in sorted(loads, key=doubt, reverse=True)}
+        return {name: appliance_key(name) for name in loads if doubt(name) == least[device(name)]}
 
     def _read_wide(self, names: set[str], progress: Progress) -> None:
         wanted = {column: name for column, name in self._numeric.items() if name in names}
@@ -177,7 +187,9 @@ class TextReader:
 
     def _add(self, name: str, times: Times, cells: pd.Series) -> None:
         if name not in self._columns:
-            self._columns[name] = _Column(Values(name, self._table.separator), Series(self._spool))
+            self._columns[name] = _Column(
+                Values(name, self._table.separator, self._decimal), Series(self._spool)
+            )
         column = self._columns[name]
         column.series.append(times, column.values.parse(cells))
 
@@ -228,12 +240,17 @@ class TextReader:
         check_interval(interval)
         return interval
 
-    def _channel(self, name: str, sign: int) -> Channel:
+    def _channel(self, name: str, sign: int = 0) -> Channel:
+        """The parts of the mains have a sign."""
         if name not in self._columns:
             raise InputError(f"{name!r} has no readings")
         column = self._columns[name]
-        unit = 1.0 if column.values.in_watts or self._house.data_set else parse_name(name).watts_per_unit
-        return Channel(name, column.series, unit, sign)
+        unit = parse_name(name).watts_per_unit
+        if column.values.in_watts or (self._house.data_set and not unit):
+            unit = 1.0
+        elif sign and self._hints.unit:
+            unit = WATTS_PER_UNIT[self._hints.unit.casefold()]
+        return Channel(name, column.series, unit, sign or 1)
 
     def _check_losses(self, names: Sequence[str]) -> list[str]:
         """A power cut garbles a line or two. More than that is a spelling that is not understood."""
@@ -259,6 +276,4 @@ def _may_hold_numbers(table: Table, column: int) -> bool:
         re.match(r"[-+−.,]*\d", cell) for cell in cells
     ):
         return True
-    return not table.names[column].startswith("column ") and all(
-        re.fullmatch(r"unavailable|unknown|nan|null|none|n/a", cell, re.IGNORECASE) for cell in cells
-    )
+    return not table.names[column].startswith("column ") and all(map(is_missing, cells))

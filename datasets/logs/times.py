@@ -1,6 +1,7 @@
 """Finding a table's times, and reading them however they are spelled."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from itertools import product
@@ -66,14 +67,16 @@ class TimeColumn:
 
     def _texts(self, cells: pd.Series) -> Times:
         times = _parse(cells, self.date + self.of_day)
+        failed = np.flatnonzero(times == NO_TIME)
+        untidy = _tidy(cells.iloc[failed].set_axis(failed))
+        untidy = untidy[untidy.str.contains(r"\d")]
         # Writers leave out a fraction of zero, and spreadsheets the time at midnight.
         for of_day in [""] if self.date == _ISO else [self.of_day, *_OF_DAYS]:
-            if not len(failed := np.flatnonzero(times == NO_TIME)):
-                break
-            if ("%z" in of_day) == ("%z" in self.of_day):
-                times[failed] = _parse(_tidy(cells.iloc[failed]), self.date + of_day)
+            if len(untidy) and ("%z" in of_day) == ("%z" in self.of_day):
+                times[untidy.index] = _parse(untidy, self.date + of_day)
+                untidy = untidy[times[untidy.index] == NO_TIME]
         step = max(len(cells) // 200, 1)
-        for cell in cells[times != NO_TIME].iloc[:-1:step]:
+        for cell in cells.to_numpy()[times != NO_TIME][:-1:step]:
             if ":" in cell and bool(_OFFSET.search(cell)) != self.offsets:
                 raise InputError(f"some times give their zone and some do not ({cell!r}); write all alike")
         return times
@@ -89,18 +92,20 @@ def find_times(table: Table, day_first: bool | None) -> tuple[TimeColumn | None,
             continue
         if _mostly(_DATE, cells) and of_day:
             found.append(_spelled(table, (column, of_day[0]), day_first))
-        elif _mostly(_DATE, cells) or 2 * sum(bool(re.search(r"\d[ T]+\d\d?:\d\d", c)) for c in cells) > len(
-            cells
-        ):
+        elif _mostly(_DATE, cells) or 2 * sum(
+            bool(re.search(r"\d,?[\sT]+\d\d?:\d\d", c)) for c in cells
+        ) > len(cells):
             found.append(_spelled(table, (column,), day_first))
         elif counted := _counted(column, table.names[column], cells):
             found.append(counted)
     taken.update(column for times in found for column in times.columns)
-    # A date alone is the last resort, and gets the message about its interval.
-    alone = {
-        times for times in found if len(times.columns) == 1 and _mostly(_DATE, samples[times.columns[0]])
-    }
-    return min(found, key=lambda t: (t in alone, not t.dated, t.zone is None), default=None), taken
+
+    def doubt(times: TimeColumn) -> tuple[bool, ...]:
+        # A date alone, or the start of the query on every row, is the last resort.
+        cells = samples[times.columns[-1]]
+        return _mostly(_DATE, cells) or len(set(cells)) == 1, not times.dated, times.zone is None
+
+    return min(found, key=doubt, default=None), taken
 
 
 def _mostly(pattern: re.Pattern[str], cells: list[str]) -> bool:
@@ -145,7 +150,8 @@ def _spelled(table: Table, columns: tuple[int, ...], day_first: bool | None) -> 
     if re.match(r"\d{4}", example.iloc[0]) and _parse(example, _ISO)[0] != NO_TIME:
         fits = [(_ISO, "")]
     else:
-        fits = [(d, t) for d, t in product(_DATES, _OF_DAYS) if _fits(example.iloc[0], d + t)]
+        date, *rest = re.split(r"(,? \d\d?:\d\d.*)", example.iloc[0], maxsplit=1)
+        fits = list(product(_fitting(date, _DATES), _fitting("".join(rest), _OF_DAYS)))
     if not fits:
         raise InputError(f"cannot read times such as {example.iloc[0]!r}; write them as 2024-01-31 18:00:06")
     if offsets:
@@ -162,12 +168,13 @@ def _spelled(table: Table, columns: tuple[int, ...], day_first: bool | None) -> 
     )
 
 
-def _fits(cell: str, spelling: str) -> bool:
-    try:
-        datetime.strptime(cell, spelling)
-    except ValueError:
-        return False
-    return True
+def _fitting(text: str, spellings: list[str]) -> list[str]:
+    fitting = []
+    for spelling in spellings:
+        with suppress(ValueError):
+            datetime.strptime(text, spelling)
+            fitting.append(spelling)
+    return fitting
 
 
 def _day_or_month_first(

@@ -6,6 +6,7 @@ from ...golden.errors import InputError
 from .log import Watts
 
 _MOST_KILOWATTS, _FEWEST_WATTS = 25, 60  # for the level that a house exceeds 1 % of the time
+_MOST_WATTS = 50_000  # that a house draws half of the time
 
 
 def mains_scale(parts: list[Watts], name: str) -> float:
@@ -33,6 +34,14 @@ def appliance_scale(values: Watts, mains: Watts, mains_scale: float) -> float:
     )
 
 
+def check_size_of_house(mains: Watts, name: str) -> None:
+    if (usual := float(np.median(_sample(mains)))) > _MOST_WATTS:
+        raise InputError(
+            f"the mains ({name}) is usually {usual / 1000:,.0f} kW, too much for a house; "
+            "give --unit W if it is in watts, or name another column with --mains"
+        )
+
+
 def check_not_a_counter(values: Watts, name: str, *, named_power: bool) -> None:
     sample = _sample(values)
     steps = np.diff(sample)
@@ -41,7 +50,8 @@ def check_not_a_counter(values: Watts, name: str, *, named_power: bool) -> None:
     # Some counters are named "power"; they stand far above what they gain in a day.
     if not named_power or np.median(steps[steps > 0]) < 1e-4 * sample[0]:
         raise InputError(
-            f"{name} only rises, like an energy counter; export the meter's power, or give --unit if this is power"
+            f"{name} only rises, like an energy counter; export the meter's power, "
+            "or give --unit if this is power"
         )
 
 

@@ -1,6 +1,7 @@
 """One column's cells as numbers, however they are spelled."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,15 @@ from .log import Watts
 _NUMBER = re.compile(r"([-+]?[\d.,]*\d[.,]?(?:e[-+]?\d+)?)(k?w)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")  # 1.234 may be one or a thousand
 _SPACING = re.compile(r"[\s'’]")
+_SWAP = str.maketrans(",.", ".,")
 _MAX_VALUE = 1e7  # more is a logger's code for a fault
 
 
 class Values:
     """Keeps what the cells have shown so far: the decimal mark, a unit, and how many made no sense."""
 
-    def __init__(self, name: str, separator: str) -> None:
-        self.name, self._separator = name, separator
+    def __init__(self, name: str, separator: str, usual_decimal: str) -> None:
+        self.name, self._separator, self._usual_decimal = name, separator, usual_decimal
         self._decimal = ""
         self.in_watts = False  # whether the cells bring their own unit, which has been applied
         self.unreadable, self.example = 0, ""
@@ -27,10 +29,10 @@ class Values:
     def parse(self, cells: pd.Series) -> Watts:
         codes, uniques = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
         texts = np.asarray(uniques, object)
-        self._decimal = self._decimal or self._find_decimal([_bare(str(text)) for text in texts[:5000]])
-        numbers = np.full(len(texts), np.nan)
-        if self._decimal != ",":
-            numbers[:] = pd.to_numeric(texts, errors="coerce")
+        self._decimal = self._decimal or self._find_decimal(list(map(str, texts[:5000])))
+        # Swapped, not replaced: among decimal commas a point groups thousands.
+        plain = [str(text).translate(_SWAP) for text in texts] if self._decimal == "," else texts
+        numbers = np.array(pd.to_numeric(np.asarray(plain, object), errors="coerce"), np.float64)
         unreadable = np.zeros(len(texts), bool)
         for index in np.flatnonzero(np.isnan(numbers)):
             text = str(texts[index])
@@ -61,13 +63,12 @@ class Values:
         return number * WATTS_PER_UNIT[unit or "w"]
 
     def _find_decimal(self, texts: list[str]) -> str:
-        matches = [match for text in texts if (match := _NUMBER.fullmatch(text))]
+        matches = _matches(texts)
         marked = [match[1] for match in matches if re.search(r"[.,]", match[1])]
         if not marked:
             return ""
-        if clear := [text for text in marked if not _GROUPED.fullmatch(text)]:
-            commas = sum(text.rfind(",") > text.rfind(".") for text in clear)
-            return "," if 2 * commas > len(clear) else "."
+        if mark := clear_decimal(texts) or self._usual_decimal:
+            return mark
         mark = "," if "," in marked[0] else "."
         if any(match[2] == "kw" for match in matches) or (mark, self._separator) == (".", ","):
             return mark
@@ -80,6 +81,18 @@ class Values:
                 "save the numbers with a decimal point and without grouping"
             )
         return mark
+
+
+def clear_decimal(cells: Iterable[str]) -> str:
+    """The decimal mark, if any cell shows it beyond doubt."""
+    numbers = [match[1] for match in _matches(cells)]
+    clear = [text for text in numbers if re.search(r"[.,]", text) and not _GROUPED.fullmatch(text)]
+    commas = sum(text.rfind(",") > text.rfind(".") for text in clear)
+    return "" if not clear else "," if 2 * commas > len(clear) else "."
+
+
+def _matches(cells: Iterable[str]) -> list[re.Match[str]]:
+    return [match for cell in cells if (match := _NUMBER.fullmatch(_bare(cell)))]
 
 
 def _bare(text: str) -> str:
