@@ -1,6 +1,5 @@
-"""The model file: safetensors, with a JSON description in its metadata. See docs/formats.md."""
+"""A classifier, and its model file."""
 
-import json
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -9,17 +8,12 @@ from .branch import FEATURE_LAYOUT, IMAGE, METER, Branch, Node, Tensors
 from .classifier.decision import UNKNOWN, Decision
 from .cnn.layers import image_layout
 from .cnn.network import Network
+from .container import CLASSIFIER, SHIPPED_FOLDER, Description, check_houses, packed, unpacked
 from .errors import InputError
 from .files import write_files
 from .frontend.settings import Settings
-from .tensors import read_tensors
 
-FORMAT_VERSION = 1
-MAX_BYTES = 64 * 2**20
-SHIPPED = Path(__file__).with_name("models") / "classifier.safetensors"
-
-_METADATA_KEY = "nilm_fpga"
-_KIND = "classifier"
+SHIPPED = SHIPPED_FOLDER / "classifier.safetensors"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +31,7 @@ class Model:
                 raise InputError(
                     f"each of {branch.network.classes} outputs needs its own name, other than `{UNKNOWN}`"
                 )
-        houses = self.trained_on.get("houses", [])
-        if not isinstance(houses, list) or not all(isinstance(house, str) for house in houses):
-            raise InputError("the houses that it was trained on must be a list of names")
+        check_houses(self.trained_on)
         if self.network.source != image_layout(self.settings.image_size):
             raise InputError("the front end and the network disagree on the image size")
         layers = [layer.name for branch in self.branches.values() for layer in branch.network.layers[:-1]]
@@ -72,44 +64,22 @@ def save_model(model: Model, path: Path, *, overwrite: bool = False) -> None:
 
 
 def model_file(model: Model) -> bytes:
-    import safetensors.numpy  # a board, which only reads model files, does without it
-
     graph, tensors = _stored(model)
     description = {
-        "version": FORMAT_VERSION,
-        "kind": _KIND,
         "graph": graph,
         "classes": model.classes,
         "front_end": asdict(model.settings),
         "trained_on": model.trained_on,
     }
-    return safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(description)})
+    return packed(CLASSIFIER, description, tensors)
 
 
 def load_model(path: Path | None = None) -> Model:
     """Without a path, the model that ships in the package."""
-    path = path or SHIPPED
-    if not path.is_file():
-        raise InputError(f"{path}: no such model file")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: a model file has at most {MAX_BYTES >> 20} MiB")
-    try:
-        tensors, metadata = read_tensors(path.read_bytes())
-        return _model(json.loads(metadata[_METADATA_KEY]), tensors)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (LookupError, RecursionError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{path} is not a model file, or is damaged ({type(error).__name__}: {error}); "
-            "`train` and `quantize` write model files"
-        ) from None
+    return unpacked(path or SHIPPED, CLASSIFIER, _model)
 
 
-def _model(description: dict[str, Any], tensors: Tensors) -> Model:
-    if description["version"] != FORMAT_VERSION:
-        raise InputError(f"format version {description['version']!r} needs a later release of nilm-fpga")
-    if description["kind"] != _KIND:
-        raise InputError(f"it holds a {description['kind']!r}, and a {_KIND} is needed")
+def _model(description: Description, tensors: Tensors) -> Model:
     graph, settings = description["graph"], Settings(**description["front_end"])
     layouts = {IMAGE: image_layout(settings.image_size), METER: FEATURE_LAYOUT}
     sources = list(layouts)[: len(graph[-1]["inputs"])]

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..golden.arith.requantise import BIAS, MULTIPLIER, SHIFTS, WEIGHT_LIMIT
+from ..golden.arith.requantise import WEIGHT_LIMIT
 from ..golden.arith.softmax import LOGIT, LOGIT_FRACTION
 from ..golden.branch import Branch, FloatLayer
 from ..golden.cnn.layers import MAX_OPERAND_BITS, Layer, MaxPool, Relu, Softmax
 from ..golden.cnn.network import Network
-from ..golden.errors import InputError
 from ..golden.integers import Format
 from .networks import as_input, input_layout, input_scale
 from .recipe import Recipe
+from .scaling import integer_layer
 from .sequential import FloatLinear, Operation, operations
 
 _CALIBRATION_INPUTS = 1024
@@ -126,20 +126,5 @@ def _fine_tune(
 def _integer_layer(layer: FloatLinear, input_scale: float, grid: Grid) -> Layer:
     weight = layer.weight.detach().permute(0, 2, 3, 1).double().numpy() * input_scale / grid.scale
     bias = layer.bias.detach().double().numpy() / grid.scale + 0.5  # the hardware rounds down
-    # The gain from a sum to the result: the finest at which both the weights and the bias fit.
-    gain = np.maximum(np.abs(weight).max(axis=(1, 2, 3)) / WEIGHT_LIMIT, np.abs(bias) / BIAS.max)
-    fitting = np.sum(np.ceil(gain[:, None] * np.exp2(SHIFTS)) <= MULTIPLIER.max, axis=1)
-    if not fitting.all():
-        raise InputError(f"layer {layer.name}: its weights are too large for the range of its result")
-    shift = np.array(SHIFTS, np.int64)[fitting - 1]
-    multiplier = np.maximum(np.ceil(gain * np.exp2(shift)), 1)
-    gain = multiplier / np.exp2(shift)  # exactly what the hardware applies, so the multiplier adds no error
-    return layer.kind(
-        layer.name,
-        weight=np.rint(weight / gain[:, None, None, None]).astype(np.int64),
-        bias=np.rint(bias / gain).astype(np.int64),
-        multiplier=multiplier.astype(np.int64),
-        shift=shift,
-        bits=grid.format.bits,
-        stride=layer.stride,
-    )
+    integers = integer_layer(layer.name, weight, bias)
+    return layer.kind(layer.name, **integers, bits=grid.format.bits, stride=layer.stride)

@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from ..golden.arith.softmax import LOGIT_FRACTION
 from ..golden.branch import FEATURE_LAYOUT, METER, Branch
 from ..golden.cnn.layers import Conv, Dense, Layout, Linear, MaxPool, Relu, image_layout
+from ..golden.container import MAX_BYTES
 from ..golden.errors import InputError
 from ..golden.integers import Integers
-from ..golden.model import MAX_BYTES
 from .networks import logits
 
 Sequential = nn.Sequential  # for annotations in folders that may not import torch

@@ -2,14 +2,10 @@
 
 import numpy as np
 
-from ..arith.requantise import MULTIPLIER, SHIFTS, centre
+from ..arith.requantise import centre, scaling_records
 from ..integers import Format
 from .layers import Dense, Linear
 from .network import Network
-
-SCALING_BYTES = 7
-_SCALE_BITS = MULTIPLIER.bits + (len(SHIFTS) - 1).bit_length()
-CENTRED_BIAS_BITS = 8 * SCALING_BYTES - _SCALE_BITS  # enough for the longest sum that a network may have
 
 
 def weight_bytes(layer: Linear) -> bytes:
@@ -19,11 +15,9 @@ def weight_bytes(layer: Linear) -> bytes:
 
 
 def scaling_bytes(layer: Linear, source: Format) -> bytes:
-    """For each output: the multiplier, the shift's index in SHIFTS, and the bias for centred operands."""
+    """With the bias for centred operands."""
     bias = layer.bias + centre(source) * layer.weight.sum(axis=(1, 2, 3))
-    scale = layer.multiplier | np.searchsorted(SHIFTS, layer.shift) << MULTIPLIER.bits
-    records = (scale | bias << _SCALE_BITS).tolist()
-    return b"".join(record.to_bytes(SCALING_BYTES, "little", signed=True) for record in records)
+    return scaling_records(bias, layer.multiplier, layer.shift)
 
 
 def parameter_bytes(network: Network) -> bytes:

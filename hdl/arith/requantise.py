@@ -4,8 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 
-from ...golden.arith.requantise import MULTIPLIER, SHIFTS
-from ...golden.cnn.parameters import CENTRED_BIAS_BITS, SCALING_BYTES
+from ...golden.arith.requantise import CENTRED_BIAS_BITS, MULTIPLIER, SCALING_BYTES, SHIFTS
 from ...golden.integers import Format
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stage, Stream, array, bits, fires, select, shape_of
@@ -13,7 +12,7 @@ from .adder import add_to
 from .multiply import multiply
 from .store import LOAD, Store
 
-_SCALING = data.StructLayout(
+SCALING = data.StructLayout(
     {"multiplier": shape_of(MULTIPLIER), "shift": range(len(SHIFTS)), "bias": CENTRED_BIAS_BITS}
 )
 
@@ -62,7 +61,7 @@ class Requantise(Stage):
         first = pipeline.register(index == 0, "first", cycles=2)
         results = []
         for word, sums in zip(store.words, self.i.payload, strict=True):
-            scaling: Stream = _SCALING(word)
+            scaling: Stream = SCALING(word)
             factor = select(list(scaling.multiplier), index) if self._serial else scaling.multiplier
             factor = pipeline.register(factor, "multiplier")
             shift = pipeline.register(scaling.shift, "shift", cycles=3)
@@ -74,22 +73,23 @@ class Requantise(Stage):
                     product = _shift_and_add(m, pipeline, biased, factor, first)
                 else:
                     product = multiply(pipeline, biased, factor)
-                results.append(self._narrow(pipeline, product, shift))
+                results.append(shift_and_saturate(pipeline, product, shift, self._result))
         m.d.comb += bits(self.o.payload).eq(Cat(results))
         return m
 
-    def _narrow(self, pipeline: Pipeline, product: Value, shift: Value) -> Value:
-        """Takes 2 cycles."""
-        width = self._result.bits - 1
-        sign = product[-1]
-        extended = Cat(product, sign.replicate(max(SHIFTS) + width))
-        kept = select([extended[at : at + width] for at in SHIFTS], shift)
-        spills = select(
-            [(product[at + width :] ^ sign.replicate(len(product[at + width :]))).any() for at in SHIFTS],
-            shift,
-        )
-        kept, spills, sign = (pipeline.register(value, "shifted") for value in (kept, spills, sign))
-        return pipeline.register(Cat(Mux(spills, (~sign).replicate(width), kept), sign), "saturated")
+
+def shift_and_saturate(pipeline: Pipeline, product: Value, shift: Value, result: Format) -> Value:
+    """`shift` is an index into SHIFTS. Takes 2 cycles."""
+    width = result.bits - 1
+    sign = product[-1]
+    extended = Cat(product, sign.replicate(max(SHIFTS) + width))
+    kept = select([extended[at : at + width] for at in SHIFTS], shift)
+    spills = select(
+        [(product[at + width :] ^ sign.replicate(len(product[at + width :]))).any() for at in SHIFTS],
+        shift,
+    )
+    kept, spills, sign = (pipeline.register(value, "shifted") for value in (kept, spills, sign))
+    return pipeline.register(Cat(Mux(spills, (~sign).replicate(width), kept), sign), "saturated")
 
 
 def _shift_and_add(m: Module, pipeline: Pipeline, value: Value, bit: Value, first: Value) -> Value:

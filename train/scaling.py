@@ -1,0 +1,35 @@
+"""Choosing a layer's multipliers and shifts, and rounding its weights to suit them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..golden.arith.requantise import BIAS, MULTIPLIER, SHIFTS, WEIGHT_LIMIT
+from ..golden.errors import InputError
+from ..golden.integers import Integers
+
+Floats = NDArray[np.float64]
+
+
+def scaling(name: str, gain: Floats) -> tuple[Integers, Integers]:
+    """The multipliers and shifts that apply `gain`, or the least more that they can."""
+    fitting = np.sum(np.ceil(gain[:, None] * np.exp2(SHIFTS)) <= MULTIPLIER.max, axis=1)
+    if not fitting.all():
+        raise InputError(f"layer {name}: its weights are too large for the range of its result")
+    shift = np.array(SHIFTS, np.int64)[fitting - 1]
+    return np.maximum(np.ceil(gain * np.exp2(shift)), 1).astype(np.int64), shift
+
+
+def integer_layer(
+    name: str, weight: Floats, bias: Floats, *, peak: int = WEIGHT_LIMIT
+) -> dict[str, Integers]:
+    """`weight` and `bias` take integer operands to the integer result. No weight comes out above `peak`."""
+    rows = weight.reshape(len(weight), -1)
+    # The gain from a sum to the result: the finest at which both the weights and the bias fit.
+    multiplier, shift = scaling(name, np.maximum(np.abs(rows).max(axis=1) / peak, np.abs(bias) / BIAS.max))
+    gain = multiplier / np.exp2(shift)  # exactly what the hardware applies, so the multiplier adds no error
+    return {
+        "weight": np.rint(rows / gain[:, None]).astype(np.int64).reshape(weight.shape),
+        "bias": np.rint(bias / gain).astype(np.int64),
+        "multiplier": multiplier,
+        "shift": shift,
+    }
