@@ -1,0 +1,77 @@
+"""From a house's readings to each appliance's watts and status."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .appliances import READING_SECONDS
+from .formats import READING
+from .model import Disaggregator
+from .status import Flags, runs, steady
+from .windows import Engine, blended, window_starts
+
+_CHUNK = 2**16  # readings
+_JOULES_PER_KWH = 3.6e6
+
+
+class Estimate(NamedTuple):
+    """Shaped (appliance, reading). Where a reading is not `known`, the others mean nothing."""
+
+    watts: NDArray[np.int16]
+    on: Flags
+    known: Flags
+
+    @property
+    def kwh(self) -> list[float]:
+        return [kwh(row) for row in self.watts]
+
+
+def kwh(watts: NDArray[np.number]) -> float:
+    return float(watts.sum(dtype=np.float64)) * READING_SECONDS / _JOULES_PER_KWH
+
+
+def as_readings(mains: NDArray[np.floating]) -> NDArray[np.int16]:
+    """Rounded down, so that what fits within a reading fits within the mains."""
+    return np.floor(np.clip(mains, READING.min, READING.max)).astype(np.int16)
+
+
+def window_count(mains: NDArray[np.floating], model: Disaggregator) -> int:
+    window = model.network.shape.window
+    return sum(
+        len(window_starts(stop - first, window, model.stride)) for first, stop in runs(~np.isnan(mains))
+    )
+
+
+def estimate(mains: NDArray[np.floating], model: Disaggregator, engine: Engine | None = None) -> Estimate:
+    """NaN is a gap, which no window spans. `engine` stands in for the model's own network."""
+    size, known = (len(model.appliances), len(mains)), ~np.isnan(mains)
+    result = Estimate(np.zeros(size, np.int16), np.zeros(size, bool), known)
+    for first, stop in runs(known):
+        readings, watts, on = (
+            as_readings(mains[first:stop]),
+            result.watts[:, first:stop],
+            result.on[:, first:stop],
+        )
+        margins, done = np.empty_like(watts), 0
+        for answers in blended(readings, model.network.shape.window, model.stride, engine or model.network):
+            part = slice(done, done := done + len(answers))
+            watts[:, part], margins[:, part] = answers.T
+        for row, appliance in enumerate(model.appliances):
+            likely = margins[row] >= 0
+            on[row] = likely if model.paper else steady(likely, appliance)
+            watts[row] *= on[row] & likely
+        for part in (slice(at, at + _CHUNK) for at in range(0, len(readings), _CHUNK)):
+            watts[:, part] = _within(readings[part], watts[:, part], margins[:, part])
+    return result
+
+
+def _within(
+    mains: NDArray[np.int16], watts: NDArray[np.int16], margins: NDArray[np.int16]
+) -> NDArray[np.int16]:
+    """The surest appliance is served first, and none gets more than is left of the mains."""
+    order = np.argsort(-margins.astype(np.int32), axis=0, kind="stable")
+    served = np.minimum(np.take_along_axis(watts, order, 0).cumsum(axis=0), np.maximum(mains, 0))
+    result = np.empty_like(watts)
+    np.put_along_axis(result, order, np.diff(served, axis=0, prepend=0), 0)
+    return result

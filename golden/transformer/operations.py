@@ -1,0 +1,132 @@
+"""Each of BERT4NILM's operations, on one window. Values run along the last axis, tokens along the first."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..arith.requantise import WEIGHT_LIMIT, requantise
+from ..integers import Integers
+from .appliances import NOISE_WATTS, PAPER_CEILING
+from .formats import (
+    ANSWER,
+    INDEX,
+    INVERSE_FRACTION,
+    LEAST_LENGTH,
+    MEAN_FRACTION,
+    NORM_FRACTION,
+    OPERAND_SHIFT,
+    POSITION_SHIFT,
+    ROOT_FRACTION,
+    SHARE_FRACTION,
+    WIDE,
+)
+from .shape import TAPS
+from .tables import TERMS
+
+_EXACT_TERMS = 1024  # products of bytes that a float32 sums without rounding
+
+
+def clip(readings: Integers) -> Integers:
+    """The paper's input. Its mean and deviation are folded into the embedding."""
+    return np.where(readings < NOISE_WATTS, 0, np.minimum(readings, PAPER_CEILING))
+
+
+def root(readings: Integers) -> Integers:
+    """√watts above the window's lowest reading, so that a house's standing load does not matter."""
+    return _square_root(readings - readings.min() << 2 * ROOT_FRACTION)
+
+
+def embed(
+    levels: Integers, weight: Integers, bias: Integers, multiplier: Integers, shift: Integers
+) -> Integers:
+    taps = sliding_window_view(np.pad(levels, TAPS // 2, mode="edge"), TAPS)
+    sums = (taps.astype(np.float64) @ weight.T).astype(np.int64)
+    return requantise(sums, bias, multiplier, shift, WIDE)
+
+
+def pool(features: Integers) -> Integers:
+    return _square_root(features[::2] ** 2 + features[1::2] ** 2)
+
+
+def place(pooled: Integers, weight: Integers, multiplier: Integers) -> Integers:
+    return WIDE.saturate(pooled + (weight * multiplier >> POSITION_SHIFT))
+
+
+def norm(values: Integers, gain: Integers, offset: Integers) -> Integers:
+    """LayerNorm. It divides by the centred row's length, and `gain` holds the √width."""
+    share = round(2**MEAN_FRACTION / values.shape[-1])
+    centred = WIDE.saturate(values - (values.sum(-1, keepdims=True) * share >> MEAN_FRACTION))
+    length = _square_root(np.sum(centred**2, -1, keepdims=True))
+    inverse = np.int64(1 << INVERSE_FRACTION) // np.maximum(length, LEAST_LENGTH)
+    unit = centred * inverse >> INVERSE_FRACTION - NORM_FRACTION
+    return WIDE.saturate((unit * gain >> NORM_FRACTION) + offset)
+
+
+def narrow(values: Integers) -> Integers:
+    """To the nearest operand. Keys and values serve as weights, so −128 is left out."""
+    return np.clip(values + (1 << OPERAND_SHIFT - 1) >> OPERAND_SHIFT, -WEIGHT_LIMIT, WEIGHT_LIMIT)
+
+
+def dense(
+    operands: Integers, weight: Integers, bias: Integers, multiplier: Integers, shift: Integers
+) -> Integers:
+    return requantise(_products(operands, weight), bias, multiplier, shift, WIDE)
+
+
+def score(
+    queries: Integers, keys: Integers, multiplier: Integers, shift: Integers, *, heads: int
+) -> Integers:
+    """Shaped (query, head, key)."""
+    sums = _products(_by_head(queries, heads), _by_head(keys, heads))
+    return WIDE.saturate(sums * multiplier[:, None, None] >> shift[:, None, None]).swapaxes(0, 1)
+
+
+def exponentiate(scores: Integers) -> Integers:
+    """Softmax's numerators. `attend` divides by their sum, so the largest always has all 7 bits."""
+    return TERMS.take(scores.max(-1, keepdims=True) - scores, mode="clip")
+
+
+def attend(terms: Integers, values: Integers) -> Integers:
+    """The weighted mean of each head's values, on their own scale."""
+    sums = _products(terms.swapaxes(0, 1), _by_head(values, terms.shape[1]).swapaxes(1, 2)).swapaxes(0, 1)
+    share = np.int64(1 << SHARE_FRACTION) // terms.sum(-1, keepdims=True)
+    return (sums * share >> SHARE_FRACTION - OPERAND_SHIFT).reshape(values.shape)
+
+
+def add(residual: Integers, change: Integers) -> Integers:
+    return WIDE.saturate(residual + change)
+
+
+def look_up(values: Integers, table: Integers) -> Integers:
+    """GELU or tanh. The table also sets the result's scale and zero."""
+    return table.take((values >> OPERAND_SHIFT) - INDEX.min, mode="clip")
+
+
+def pair(tokens: Integers) -> Integers:
+    """Tokens t − 1 and t side by side: what the transposed convolution needs for readings 2t − 1 and 2t."""
+    padded = np.pad(tokens, ((1, 1), (0, 0)))
+    return np.concatenate([padded[:-1], padded[1:]], axis=1)
+
+
+def unpair(pairs: Integers) -> Integers:
+    return pairs.reshape(2 * len(pairs), -1)[1:-1]
+
+
+def answer(outputs: Integers, limit: Integers) -> Integers:
+    """Shaped (reading, appliance, 2): its watts if it is on, and a margin that is not negative if so."""
+    watts, margin = outputs[:, ::2], outputs[:, 1::2]
+    return np.stack([np.clip(watts, 0, limit), ANSWER.saturate(margin)], axis=-1)
+
+
+def _by_head(values: Integers, heads: int) -> Integers:
+    return values.reshape(len(values), heads, -1).swapaxes(0, 1)
+
+
+def _products(rows: Integers, weights: Integers) -> Integers:
+    """Exact, though on floats: NumPy multiplies integer matrices a hundred times slower."""
+    kind = np.float32 if rows.shape[-1] <= _EXACT_TERMS else np.float64
+    return (rows.astype(kind) @ weights.astype(kind).swapaxes(-1, -2)).astype(np.int64)
+
+
+def _square_root(values: Integers) -> Integers:
+    """Rounded down. A float64 root is exact for that below 2^52."""
+    return np.sqrt(values).astype(np.int64)

@@ -1,0 +1,36 @@
+"""The sizes of a BERT4NILM."""
+
+from dataclasses import asdict, dataclass
+
+from ..errors import InputError
+
+TAPS = 5  # of the embedding convolution
+MAX_APPLIANCES = 16
+_LIMITS = {"window": 1024, "width": 512, "heads": 16, "depth": 12, "hidden": 2048, "decoder": 512}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The defaults are the paper's."""
+
+    window: int = 480  # readings
+    width: int = 256
+    heads: int = 2
+    depth: int = 2
+    hidden: int = 1024  # of the feed-forward layers
+    decoder: int = 128  # values for each reading, before the last layer
+
+    def __post_init__(self) -> None:
+        for name, size in asdict(self).items():
+            if type(size) is not int or not 1 <= size <= _LIMITS[name]:
+                raise InputError(f"a transformer's {name} lies in 1…{_LIMITS[name]}, and is not {size!r}")
+        if self.window % 2 or self.width % self.heads:
+            raise InputError("a transformer's window must be even, and its heads must divide its width")
+
+    @property
+    def tokens(self) -> int:
+        return self.window // 2
+
+    @property
+    def head_width(self) -> int:
+        return self.width // self.heads
