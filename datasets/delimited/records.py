@@ -43,6 +43,14 @@ def read_records(
     return records
 
 
+def has_columns(opening: bytes, required: Collection[str]) -> bool:
+    """Whether a file that begins so has a header with these."""
+    try:
+        return bool(_find_header(list(open_text(opening, errors="replace")), required))
+    except InputError:
+        return False
+
+
 def parse_number(cell: str) -> float:
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
         raise InputError(f"{cell!r} is ambiguous; write {cell.replace(',', '')} or {cell.replace(',', '.')}")

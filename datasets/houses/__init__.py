@@ -1,0 +1,1 @@
+"""Houses whose appliances are metered: their labels, training windows and scores."""
