@@ -1,0 +1,33 @@
+"""How a disaggregator is trained. This file imports no torch, so that the command line can show defaults."""
+
+from dataclasses import dataclass, field
+
+from ...datasets.houses.mix import Mix
+from ...golden.transformer.shape import Shape
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The shipped model's. docs/disaggregator.md says how each setting was chosen."""
+
+    shape: Shape = field(default_factory=lambda: Shape(width=64, hidden=128, decoder=32))
+    mix: Mix = field(default_factory=Mix)
+    steps: int = 20_000
+    batch: int = 12
+    learning_rate: float = 5e-3
+    weight_decay: float = 0.05
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class PaperRecipe:
+    """The paper's section 4.2, which names no batch size. None is the data set's own number."""
+
+    shape: Shape = field(default_factory=Shape)
+    epochs: int | None = None
+    stride: int | None = None
+    batch: int = 16
+    learning_rate: float = 1e-4
+    dropout: float = 0.1
+    masked: float = 0.25
+    seed: int = 0
