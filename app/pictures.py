@@ -16,10 +16,10 @@ from ..golden.frontend.settings import LEVEL_BITS, POINTS, Settings
 if TYPE_CHECKING:
     from ..datasets.scores import Scores
 
-_plain_text = rc_context({"text.parse_math": False})  # class names are the user's
+plain_text = rc_context({"text.parse_math": False})  # names are the user's
 
 
-@_plain_text
+@plain_text
 def classification_picture(
     title: str, stretch: Stretch, settings: Settings, probabilities: dict[str, float]
 ) -> bytes:
@@ -41,7 +41,7 @@ def classification_picture(
     return png(figure)
 
 
-@_plain_text
+@plain_text
 def confusion_picture(panels: Sequence[tuple[str, "Scores"]]) -> bytes:
     columns = min(len(panels), 2)
     rows = -(-len(panels) // columns)

@@ -1,6 +1,5 @@
 """Commands that make and score models."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
@@ -8,14 +7,20 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ...golden.files import check_writable, write_files
+from ...datasets.logs.hints import Hints
+from ...golden.errors import InputError
+from ...golden.files import check_writable
 from ...train.recipe import PAPER, PAPER_PERIODS, Recipe
+from ...train.transformer import recipe as transformer
 from . import options
-from .output import print_files, print_json, print_table
+from .logs import reads_logs
+from .options import Kind, not_for
+from .output import print_files, print_json
+from .scores import report_classes, report_houses
 
 if TYPE_CHECKING:
     from ...golden.model import Model
-    from ..evaluation import Evaluation
+    from ...golden.transformer.model import Disaggregator
 
 
 class DataSet(StrEnum):
@@ -23,11 +28,21 @@ class DataSet(StrEnum):
 
 
 ModelOutput = Annotated[Path, Option("--output", "-o", help="The model file to write.")]
-Paper = Annotated[bool, Option("--paper", help="As the paper does: its network, on the recordings alone.")]
+Paper = Annotated[bool, Option("--paper", help="As the paper does: its network, recipe and data alone.")]
 Features = Annotated[
     Path | None, Option(help="PLAID's table of features, for the meter's network to learn from too.")
 ]
-Epochs = Annotated[int, Option(min=1, help="Of float training.")]
+Data = Annotated[
+    Path,
+    Argument(help="For a classifier a manifest, its folder, or PLAID's; for a disaggregator, meter logs."),
+]
+Epochs = Annotated[int | None, Option(min=1, help="Of float training: 200 for a classifier, or the paper's.")]
+Steps = Annotated[
+    int | None, Option(min=1, help=f"Of a disaggregator's training: {transformer.Recipe.steps:,}.")
+]
+Appliances = Annotated[
+    list[str] | None, Option(help="A disaggregator's appliance; may be repeated. By default all.")
+]
 Seed = Annotated[int, Option(min=0, help="Of all that is drawn at random.")]
 Plot = Annotated[
     Path | None, Option("--output", "-o", help="Also draw the confusion matrix in this PNG file.")
@@ -49,93 +64,169 @@ def download(
         print(f"PLAID is in {folder}")
 
 
+@reads_logs
 def train(
     kind: options.KindArgument,
-    data: options.Data,
+    data: Data,
     output: ModelOutput,
-    features: Features = None,
-    periods: Annotated[int, Option(help="Mains periods in a window.")] = 20,
     paper: Paper = False,
-    epochs: Epochs = Recipe.epochs,
+    epochs: Epochs = None,
     seed: Seed = Recipe.seed,
+    features: Features = None,
+    periods: options.Periods = None,
     image_only: options.ImageOnly = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
+    appliance: Appliances = None,
+    steps: Steps = None,
     force: options.Force = False,
     json: options.Json = False,
+    *,
+    hints: Hints,
 ) -> None:
-    """Train a model on a labelled set, and quantise it."""
-    from ..training import train
+    """Train a model, and quantise it."""
+    if kind == Kind.disaggregator:
+        from ..disaggregation.training import train
 
-    recipe = _recipe(paper, image_only, epochs, seed)
-    model = train(
-        data,
-        output,
-        features=features,
-        periods=periods,
-        recipe=recipe,
-        jobs=jobs,
-        scheduler=scheduler,
-        force=force,
-    )
+        not_for(
+            kind,
+            features=features,
+            periods=periods,
+            image_only=image_only,
+            jobs=jobs > 1,
+            scheduler=scheduler,
+        )
+        recipe = _transformer_recipe(paper, epochs, steps, seed)
+        model = train(data, output, appliances=appliance or (), recipe=recipe, hints=hints, force=force)
+    else:
+        from ..training import train
+
+        not_for(kind, appliance=appliance, steps=steps, **asdict(hints))
+        model = train(
+            data,
+            output,
+            features=features,
+            periods=20 if periods is None else periods,
+            recipe=_recipe(paper, image_only, epochs, seed),
+            jobs=jobs,
+            scheduler=scheduler,
+            force=force,
+        )
     _print_model(model, output, json)
 
 
+@reads_logs
 def quantize(
-    source: Annotated[Path, Argument(help="A Sequential saved with torch.save, or a model file.")],
-    data: Annotated[Path, Option(help="A labelled set, whose images set the ranges.")],
+    source: Annotated[
+        Path, Argument(help="A Sequential or a BERT4NILM checkpoint from torch.save, or a model file.")
+    ],
+    data: Annotated[Path, Option(help="A labelled set, or meter logs, whose inputs set the ranges.")],
     output: ModelOutput,
-    classes: Annotated[str | None, Option(help="The outputs' names in order, with commas between.")] = None,
+    classes: Annotated[
+        str | None, Option(help="A Sequential's outputs in order, with commas between.")
+    ] = None,
     periods: options.Periods = None,
-    image_size: Annotated[int | None, Option(help="Pixels along a side of the network's input.")] = None,
+    image_size: Annotated[int | None, Option(help="Pixels along a side of a Sequential's input.")] = None,
+    appliance: Annotated[
+        list[str] | None, Option(help="A checkpoint's appliance; one for each output.")
+    ] = None,
+    mean: Annotated[float | None, Option(help="Of the mains watts that a checkpoint learnt from.")] = None,
+    deviation: Annotated[
+        float | None, Option("--deviation", "--std", help="Their standard deviation.")
+    ] = None,
+    limit: Annotated[int | None, Option(help="The watts for a checkpoint's output of 1.")] = None,
+    threshold: Annotated[int | None, Option(help="The watts from which its appliance is on.")] = None,
+    heads: Annotated[int | None, Option(help="A checkpoint's attention heads, if not 2.")] = None,
     force: options.Force = False,
     json: options.Json = False,
+    *,
+    hints: Hints,
 ) -> None:
     """Turn a float network into a model file."""
-    from ..training import quantize
+    from ..kinds import kind_of_network
 
-    names = [name.strip() for name in classes.split(",")] if classes else None
-    model = quantize(source, data, output, classes=names, periods=periods, image_size=image_size, force=force)
+    facts = {"mean": mean, "deviation": deviation, "limit": limit, "threshold": threshold, "heads": heads}
+    if (kind := kind_of_network(source)) == Kind.disaggregator:
+        from ..disaggregation.training import Facts, quantize
+
+        not_for(kind, classes=classes, periods=periods, image_size=image_size)
+        model = quantize(
+            source, data, output, facts=Facts(tuple(appliance or ()), **facts), hints=hints, force=force
+        )
+    else:
+        from ..training import quantize
+
+        not_for(kind, appliance=appliance, **facts, **asdict(hints))
+        names = [name.strip() for name in classes.split(",")] if classes else None
+        model = quantize(
+            source, data, output, classes=names, periods=periods, image_size=image_size, force=force
+        )
     _print_model(model, output, json)
 
 
+@reads_logs
 def evaluate(
-    data: options.Data,
+    data: Data,
     model: options.Model = None,
     image_only: options.ImageOnly = False,
     plot: Plot = None,
     force: options.Force = False,
     json: options.Json = False,
+    *,
+    hints: Hints,
 ) -> None:
-    """Score one model on a labelled set."""
-    from ..evaluation import evaluate
+    """Score one model: a classifier on a labelled set, or a disaggregator on meter logs."""
+    from ..kinds import kind_of, kind_of_data
 
-    if plot:
-        check_writable(plot, overwrite=force)
-    _report(evaluate(data, model=model, image_only=image_only), plot, force, json)
+    if (kind := kind_of(model) if model else kind_of_data(data)) == Kind.disaggregator:
+        from ..disaggregation.evaluation import evaluate
+
+        not_for(kind, image_only=image_only, output=plot)
+        report_houses(evaluate(data, model=model, hints=hints), json)
+    else:
+        from ..evaluation import evaluate
+
+        not_for(kind, **asdict(hints))
+        if plot:
+            check_writable(plot, overwrite=force)
+        report_classes(evaluate(data, model=model, image_only=image_only), plot, force, json)
 
 
+@reads_logs
 def crossval(
     kind: options.KindArgument,
-    data: options.Data,
+    data: Data,
+    paper: Paper = False,
+    epochs: Epochs = None,
+    seed: Seed = Recipe.seed,
     features: Features = None,
     periods: Annotated[
         list[int] | None,
         Option(help="A window length; may be repeated. By default 20, or 5, 10 and 20 with --paper."),
     ] = None,
-    paper: Paper = False,
-    epochs: Epochs = Recipe.epochs,
-    seed: Seed = Recipe.seed,
     image_only: options.ImageOnly = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     plot: Plot = None,
+    appliance: Appliances = None,
+    steps: Steps = None,
     force: options.Force = False,
     json: options.Json = False,
+    *,
+    hints: Hints,
 ) -> None:
     """Score each house with a model trained on the others. DATA may also be PLAID's features.csv."""
+    if kind == Kind.disaggregator:
+        from ..disaggregation.evaluation import crossval
+
+        not_for(kind, features=features, periods=periods, image_only=image_only, output=plot)
+        not_for(kind, jobs=jobs > 1, scheduler=scheduler)
+        recipe = _transformer_recipe(paper, epochs, steps, seed)
+        report_houses(crossval(data, appliances=appliance or (), recipe=recipe, hints=hints), json)
+        return
     from ..evaluation import crossval
 
+    not_for(kind, appliance=appliance, steps=steps, **asdict(hints))
     if plot:
         check_writable(plot, overwrite=force)
     lengths = periods or (PAPER_PERIODS if paper else [20])
@@ -143,68 +234,34 @@ def crossval(
     results = crossval(
         data, features=features, periods=lengths, recipe=recipe, jobs=jobs, scheduler=scheduler
     )
-    _report(results, plot, force, json)
+    report_classes(results, plot, force, json)
 
 
-def _recipe(paper: bool, image_only: bool, epochs: int, seed: int) -> Recipe:
+def _recipe(paper: bool, image_only: bool, epochs: int | None, seed: int) -> Recipe:
     recipe = PAPER if paper else Recipe(meter_steps=0) if image_only else Recipe()
-    return replace(recipe, epochs=epochs, seed=seed)
+    return replace(recipe, epochs=epochs or recipe.epochs, seed=seed)
 
 
-def _print_model(model: "Model", path: Path, json: bool) -> None:
+def _transformer_recipe(
+    paper: bool, epochs: int | None, steps: int | None, seed: int
+) -> transformer.Recipe | transformer.PaperRecipe:
+    if steps if paper else epochs:
+        raise InputError("a disaggregator trains for --epochs with --paper, and for --steps without")
+    if paper:
+        return transformer.PaperRecipe(epochs=epochs, seed=seed)
+    return transformer.Recipe(steps=steps or transformer.Recipe.steps, seed=seed)
+
+
+def _print_model(model: "Model | Disaggregator", path: Path, json: bool) -> None:
+    from ...golden.model import Model
+
+    key, names = (
+        ("classes", model.classes)
+        if isinstance(model, Model)
+        else ("appliances", [a.name for a in model.appliances])
+    )
     if json:
-        print_json({"model": path, "classes": model.classes, "trained_on": model.trained_on})
+        print_json({"model": path, key: names, "trained_on": model.trained_on})
     else:
-        print(f"Classes: {', '.join(model.classes)}")
+        print(f"{key.capitalize()}: {', '.join(names)}")
         print_files([path])
-
-
-def _report(results: Sequence["Evaluation"], plot: Path | None, force: bool, json: bool) -> None:
-    if json:
-        print_json({"results": [asdict(result) for result in results]})
-    else:
-        for result in results:
-            _print_evaluation(result)
-    if plot:
-        from ..pictures import confusion_picture
-
-        panels = [(f"{result.title}, fixed point", result.fixed) for result in results]
-        write_files({plot: confusion_picture(panels)}, overwrite=force)
-
-
-def _print_evaluation(result: "Evaluation") -> None:
-    print(
-        f"{result.title}: {result.scored} of {result.recordings} recordings scored, {result.refused} refused"
-    )
-    columns = {"fixed": result.fixed} | ({"float": result.floating} if result.floating else {})
-    names = {
-        "paper_f_score": "Paper's F-score",
-        "macro_f1": "Pooled macro-F1",
-        "device_accuracy": "Accuracy by device",
-        "accuracy": "Accuracy by recording",
-    }
-    print_table(
-        ["", *columns],
-        [(label, *(f"{getattr(s, key):.1%}" for s in columns.values())) for key, label in names.items()],
-    )
-    if result.agreement is not None:
-        print(f"Fixed point gives the same answer as float in {result.agreement:.1%}")
-    caught, devices = result.other_devices
-    print(f"`unknown` costs {result.right_answers_lost} right answers", end="")
-    print(
-        f", and catches {caught} of {devices} other devices ({result.others_caught} recordings)"
-        if devices
-        else ""
-    )
-    labels, f_scores = result.fixed.labels, result.fixed.f_score_by_class
-    print_table(
-        ["Label \\ answer", *map(str, range(len(labels))), "F"],
-        [
-            (
-                f"{number} {label}",
-                *(str(count or ".") for count in counts),
-                f"{f_scores[label]:.0%}" if label in f_scores else "",
-            )
-            for number, (label, counts) in enumerate(zip(labels, result.fixed.confusion, strict=True))
-        ],
-    )

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ...golden.errors import InputError
+
 
 class Core(StrEnum):
     cnn = "cnn"
@@ -14,11 +16,13 @@ class Core(StrEnum):
 
 class Kind(StrEnum):
     classifier = "classifier"
+    disaggregator = "disaggregator"
 
 
 CoreOption = Annotated[Core, Option("--core", case_sensitive=False, help="The core.")]
 KindArgument = Annotated[
-    Kind, Argument(case_sensitive=False, metavar="KIND", help="The kind of model: classifier.")
+    Kind,
+    Argument(case_sensitive=False, metavar="KIND", help="The kind of model: classifier or disaggregator."),
 ]
 Data = Annotated[Path, Argument(help="A labelled set: a manifest, its folder, or PLAID's folder.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -48,3 +52,11 @@ CurrentScale = Annotated[float, Option(help="Amperes for each unit in the file."
 
 def seconds(microseconds: float | None) -> float | None:
     return None if microseconds is None else microseconds / 1e6
+
+
+def not_for(subject: str, **values: object) -> None:
+    """Refuses any of these options that was given, rather than pass over it."""
+    if given := [
+        name for name, value in values.items() if value is not None and value is not False and value != ()
+    ]:
+        raise InputError(f"--{given[0].replace('_', '-')} does not apply to a {subject}")

@@ -1,0 +1,1 @@
+"""`disaggregate`, and the making and scoring of its models."""

@@ -1,0 +1,160 @@
+"""`evaluate` and `crossval` of a disaggregator: fixed point beside float, the paper and always off."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from ...datasets.houses.appliances import metered
+from ...datasets.houses.house import House
+from ...datasets.houses.protocols import PROTOCOLS, is_test_house
+from ...datasets.houses.scores import PowerScores, power_scores
+from ...datasets.logs.houses import read_houses
+from ...datasets.logs.log import Log, Watts
+from ...datasets.logs.read import Hints
+from ...golden.errors import InputError
+from ...golden.transformer.appliances import PAPER_RULES
+from ...golden.transformer.estimate import Estimate, kwh
+from ...golden.transformer.model import Disaggregator, load_disaggregator
+from ...golden.transformer.status import Flags
+from ...train.transformer.recipe import PaperRecipe, Recipe
+from ..extras import require
+from .running import engine_for, estimated, tell_notes
+from .training import trained, trained_as_paper
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ApplianceScores:
+    fixed: PowerScores
+    floating: PowerScores | None  # None without torch
+    always_off: PowerScores
+    published: PowerScores | None  # by the paper, for its own copy of this house
+    kwh: float
+    true_kwh: float
+
+
+@dataclass(frozen=True)
+class HouseScores:
+    house: str
+    interval_s: float
+    trained_on: bool
+    appliances: dict[str, ApplianceScores]
+
+    @property
+    def mean(self) -> ApplianceScores:
+        """The energies are summed."""
+
+        def over(part: str) -> PowerScores | None:
+            scores = [getattr(each, part) for each in self.appliances.values()]
+            return (
+                PowerScores(*np.mean([astuple(each) for each in scores], axis=0).tolist())
+                if all(scores)
+                else None
+            )
+
+        fixed, always_off, members = over("fixed"), over("always_off"), self.appliances.values()
+        assert fixed and always_off
+        energies = sum(each.kwh for each in members), sum(each.true_kwh for each in members)
+        return ApplianceScores(fixed, over("floating"), always_off, over("published"), *energies)
+
+
+def evaluate(data: Path, *, model: Path | None = None, hints: Hints | None = None) -> list[HouseScores]:
+    """Scores one model file on each log. Float scores need torch, and are left out without it."""
+    loaded, logs = load_disaggregator(model), read_houses(data, hints or Hints())
+    tell_notes(logs)
+    results = [result for each in logs if (result := house_scores(each, [loaded])).appliances]
+    if not results:
+        names = ", ".join(appliance.name for appliance in loaded.appliances)
+        raise InputError(f"{data} meters none of the model's appliances: {names}")
+    if seen := {result.house for result in results if result.trained_on}:
+        log.warning("the model was trained on %d of these houses, so their scores flatter it", len(seen))
+    return results
+
+
+def crossval(
+    data: Path,
+    *,
+    appliances: Sequence[str] = (),
+    recipe: Recipe | PaperRecipe | None = None,
+    hints: Hints | None = None,
+) -> list[HouseScores]:
+    """Scores each house with a model that was trained without it. A second call resumes the first.
+
+    The paper's recipe runs the paper's protocol: a model for each appliance, scored on the test house.
+    """
+    require()
+    logs = read_houses(data, hints or Hints())
+    tell_notes(logs)
+    houses: dict[str, list[Log]] = defaultdict(list)
+    for each in logs:
+        houses[each.name].append(each)
+    usable = [each for each in logs if not is_test_house(each.data_set, each.house)]
+    paper = isinstance(recipe, PaperRecipe)
+    held_out = [own for own in houses.values() if not paper or own[0] not in usable]
+    if not held_out:
+        raise InputError(f"{data} has neither of the paper's test houses, REDD 1 and UK-DALE 2")
+
+    results = []
+    for own in held_out:
+        others = [
+            each for each in usable if each not in own and (not paper or each.data_set == own[0].data_set)
+        ]
+        if not others:
+            raise InputError(f"{data} has no house to train on once {own[0].name} is left out")
+        names = metered(others, appliances)
+        if isinstance(recipe, PaperRecipe):
+            tested = [name for name in names if any(name in each.appliances for each in own)]
+            models = [trained_as_paper(others, name, recipe) for name in tested]
+        else:
+            models = [trained(others, names, recipe or Recipe())]
+        results += [result for each in own if (result := house_scores(each, models)).appliances]
+    return results
+
+
+def house_scores(source: Log, models: Sequence[Disaggregator]) -> HouseScores:
+    scores = {name: each for model in models for name, each in _scores(source, model).items()}
+    seen = any(source.name in model.trained_on.get("houses", ()) for model in models)
+    return HouseScores(source.name, source.interval, seen, scores)
+
+
+def _scores(source: Log, model: Disaggregator) -> dict[str, ApplianceScores]:
+    """REDD and UK-DALE are scored by the paper's limits and thresholds, so that scores can be compared."""
+    rules = [PAPER_RULES.get(source.data_set, {}).get(each.name, each) for each in model.appliances]
+    truth = House.labelled(source, rules)
+    scored = ~np.isnan(truth.watts)
+    if not scored.any():
+        return {}
+    engines = ["golden", *(["torch"] if find_spec("torch") else [])]
+    fixed, *floating = (estimated(source, model, engine_for(model, name)) for name in engines)
+    published = PROTOCOLS[source.data_set].published if is_test_house(source.data_set, source.house) else {}
+
+    def one(row: int) -> ApplianceScores:
+        rule, where = rules[row], scored[row]
+        true_watts = truth.watts[row, where]
+
+        def against_truth(watts: Watts, on: Flags) -> PowerScores:
+            return power_scores(
+                watts.clip(max=rule.limit), on, true_watts.clip(max=rule.limit), truth.on[row, where]
+            )
+
+        def of(answer: Estimate) -> PowerScores:
+            watts, on = answer.watts[row, where].astype(np.float32), answer.on[row, where]
+            stricter = rule.threshold > model.appliances[row].threshold
+            return against_truth(watts, on & (watts >= rule.threshold) if stricter else on)
+
+        return ApplianceScores(
+            of(fixed),
+            of(floating[0]) if floating else None,
+            against_truth(np.zeros_like(true_watts), np.zeros(len(true_watts), bool)),
+            published.get(rule.name),
+            kwh(fixed.watts[row, where]),
+            kwh(true_watts),
+        )
+
+    return {rule.name: one(row) for row, rule in enumerate(rules) if scored[row].any()}

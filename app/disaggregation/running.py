@@ -1,0 +1,136 @@
+"""`disaggregate`: from a meter log to each appliance's watts, status and energy."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ...datasets.logs.log import Log
+from ...datasets.logs.read import Hints, read_log
+from ...golden.errors import InputError
+from ...golden.files import check_writable, replacing, write_files
+from ...golden.integers import Integers
+from ...golden.transformer.appliances import READING_SECONDS
+from ...golden.transformer.estimate import Estimate, estimate, kwh, window_count
+from ...golden.transformer.model import Disaggregator, load_disaggregator
+from ...golden.transformer.windows import Engine
+from ..extras import require
+from ..progress import progress, progress_in_parts
+from .table import write_table
+
+ENGINES = ("golden", "torch")
+
+log = logging.getLogger(__name__)
+
+
+class Summary(NamedTuple):
+    """Energy counts only what was drawn from the grid, and nothing for a gap."""
+
+    kwh: dict[str, float]
+    hours_on: dict[str, float]
+    mains_kwh: float
+    unassigned_kwh: float
+    readings: int
+    gap_readings: int
+    interval_s: float  # of the source
+
+
+@dataclass(frozen=True, eq=False)
+class Disaggregated:
+    log: Log
+    appliances: list[str]
+    estimate: Estimate
+
+    def summary(self) -> Summary:
+        _, on, known = self.estimate
+        mains, energies = kwh(self.log.mains[self.log.mains > 0]), self.estimate.kwh
+        hours = (on.sum(axis=1) * READING_SECONDS / 3600).tolist()
+        by_name = (dict(zip(self.appliances, values, strict=True)) for values in (energies, hours))
+        return Summary(
+            next(by_name),
+            next(by_name),
+            mains,
+            mains - sum(energies),
+            len(known),
+            int(np.sum(~known)),
+            self.log.interval,
+        )
+
+
+def disaggregate(
+    source: Path | Log,
+    output: Path | None = None,
+    *,
+    plot: Path | None = None,
+    hints: Hints | None = None,
+    model: Path | None = None,
+    engine: str = "golden",
+    force: bool = False,
+) -> Disaggregated:
+    """`output` gets the CSV, and `plot` a PNG. All engines but `torch`, which is float, agree exactly."""
+    _check_outputs(source, [path for path in (output, plot) if path], force)
+    loaded = load_disaggregator(model)
+    run = engine_for(loaded, engine)
+    if isinstance(source, Path):
+        with progress_in_parts("reading") as show:
+            source = read_log(source, hints or Hints(), progress=show)
+    tell_notes([source])
+    if source.solar:
+        log.warning(
+            "solar panels hide part of the load from this mains, so appliances come out too low by day"
+        )
+    names = [appliance.name for appliance in loaded.appliances]
+    result = Disaggregated(source, names, estimated(source, loaded, run))
+    if output:
+        with replacing(output) as partial_table:
+            write_table(partial_table, source, names, result.estimate)
+    if plot:
+        from .picture import picture
+
+        write_files({plot: picture(source, names, result.estimate)}, overwrite=force)
+    return result
+
+
+def engine_for(model: Disaggregator, name: str) -> Engine:
+    if name not in ENGINES:
+        raise InputError(f"the engine is one of {', '.join(ENGINES)}, not {name!r}")
+    if name == "torch":
+        require()
+        from ...train.transformer.floating import FloatModel
+
+        return partial(FloatModel.of(model).answers, model.appliances)
+    return model.network
+
+
+def estimated(source: Log, model: Disaggregator, engine: Engine) -> Estimate:
+    # On matrices this small, threads wait on each other for longer than they work.
+    with (
+        progress(source.name or "disaggregating", window_count(source.mains, model)) as advance,
+        threadpool_limits(1),
+    ):
+
+        def counted(windows: Integers) -> Integers:
+            answers = engine(windows)
+            advance(len(windows))
+            return answers
+
+        return estimate(source.mains, model, counted)
+
+
+def tell_notes(logs: Iterable[Log]) -> None:
+    for each in logs:
+        for note in each.notes:
+            log.info("%s: %s", each.name, note)
+
+
+def _check_outputs(source: Path | Log, outputs: list[Path], force: bool) -> None:
+    paths = [path.resolve() for path in (source, *outputs) if isinstance(path, Path)]
+    if len(set(paths)) < len(paths):
+        raise InputError("the log, the table and the plot must be different files")
+    for path in outputs:
+        check_writable(path, overwrite=force)

@@ -1,0 +1,231 @@
+"""`train disaggregator`, and `quantize` of a BERT4NILM."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from math import isfinite
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...datasets.houses.appliances import metered, rule_for
+from ...datasets.houses.house import House
+from ...datasets.houses.protocols import PROTOCOLS, VALIDATION_SHARE, is_test_house
+from ...datasets.logs.houses import read_houses
+from ...datasets.logs.log import Log
+from ...datasets.logs.names import appliance_key
+from ...datasets.logs.read import Hints
+from ...golden.errors import InputError
+from ...golden.files import check_writable, write_files
+from ...golden.integers import Integers
+from ...golden.transformer.appliances import PAPER_RULES, RULES, Appliance
+from ...golden.transformer.estimate import as_readings
+from ...golden.transformer.graph import CLIP
+from ...golden.transformer.model import Disaggregator, disaggregator_file, load_disaggregator
+from ...golden.transformer.shape import Shape
+from ...golden.transformer.status import runs
+from ...golden.transformer.windows import window_starts, windows_at
+from ...train.transformer.recipe import PaperRecipe, Recipe
+from ..extras import require
+from .running import tell_notes
+
+if TYPE_CHECKING:
+    from ...train.transformer.floating import FloatModel
+
+_CALIBRATION_WINDOWS = 512
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    data: Path,
+    output: Path,
+    *,
+    appliances: Sequence[str] = (),
+    recipe: Recipe | PaperRecipe | None = None,
+    hints: Hints | None = None,
+    force: bool = False,
+) -> Disaggregator:
+    """Trains on every house in `data` but the paper's test houses. The paper's recipe takes one appliance."""
+    require()
+    check_writable(output, overwrite=force)
+    logs = training_logs(data, hints)
+    names = metered(logs, appliances)
+    if not isinstance(recipe, PaperRecipe):
+        model = trained(logs, names, recipe or Recipe())
+    elif len(names) == 1:
+        model = trained_as_paper(logs, names[0], recipe)
+    else:
+        raise InputError(
+            f"the paper trains a model for each appliance; give one --appliance of {', '.join(names)}"
+        )
+    write_files({output: disaggregator_file(model)}, overwrite=force)
+    return model
+
+
+def training_logs(data: Path, hints: Hints | None) -> list[Log]:
+    logs = read_houses(data, hints or Hints(), keep=lambda *house: not is_test_house(*house))
+    if not logs:
+        raise InputError(
+            f"{data} holds only the paper's test houses, which nothing may be trained or tuned on"
+        )
+    tell_notes(logs)
+    return logs
+
+
+def trained(logs: Sequence[Log], names: Sequence[str], recipe: Recipe) -> Disaggregator:
+    from ...train.transformer.remixed import train_on_remixes
+
+    # Panels break the rule that appliances add up to the mains, which is what there is to learn.
+    shaded = [each for each in logs if not each.solar]
+    if shaded and (sunny := [each.name for each in logs if each.solar]):
+        log.info("left out for their solar panels: %s", ", ".join(sunny))
+        logs = shaded
+    appliances = [rule_for(name, logs) for name in names]
+    houses = [House.labelled(each, appliances) for each in logs if each.appliances.keys() & names]
+    for row, appliance in enumerate(appliances):
+        if not any(house.on[row].any() for house in houses):
+            raise InputError(f"the {appliance.name} is never on; choose the others with --appliance")
+    network, windows = train_on_remixes(houses, appliances, recipe, _CALIBRATION_WINDOWS)
+    return _quantised(network, appliances, windows, False, _provenance(houses, recipe))
+
+
+def trained_as_paper(logs: Sequence[Log], name: str, recipe: PaperRecipe) -> Disaggregator:
+    """With the rules of the one paper's data set among `logs`; for other data, with REDD's schedule."""
+    from ...train.transformer.paper import train_as_paper
+
+    data_set = _paper_data_set(logs)
+    logs = [each for each in logs if name in each.appliances and data_set in ("", each.data_set)]
+    if not logs:
+        raise InputError(f"no training house of {data_set} meters the {name}")
+    protocol = PROTOCOLS.get(data_set, PROTOCOLS["redd"])
+    appliance = PAPER_RULES.get(data_set, {}).get(name) or rule_for(name, logs)
+    recipe = replace(recipe, epochs=recipe.epochs or protocol.epochs, stride=recipe.stride or protocol.stride)
+    logs.sort(key=lambda each: each.house != protocol.validation)
+    first, *others = houses = [House.labelled(each, [appliance]) for each in logs]
+    cut = max(len(first.mains) // VALIDATION_SHARE, recipe.shape.window)
+    weight = protocol.absolute_weights.get(name, 1)
+    network, epoch = train_as_paper([first[cut:], *others], [first[:cut]], appliance, weight, recipe)
+    windows = _calibration(logs, recipe.shape.window)
+    return _quantised(
+        network, [appliance], windows, True, _provenance(houses, recipe) | {"best_epoch": epoch}
+    )
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What an authors' checkpoint does not hold."""
+
+    appliances: tuple[str, ...] = ()
+    mean: float | None = None  # of the mains watts that it was trained on
+    deviation: float | None = None
+    limit: int | None = None  # by default the paper's, if the data is REDD or UK-DALE
+    threshold: int | None = None
+    heads: int | None = None
+
+
+def quantize(
+    source: Path,
+    data: Path,
+    output: Path,
+    *,
+    facts: Facts | None = None,
+    hints: Hints | None = None,
+    force: bool = False,
+) -> Disaggregator:
+    """Quantises an authors' checkpoint, or the float network in a model file, on the mains of `data`."""
+    require()
+    from ...train.transformer.authors import authors_network, read_checkpoint
+    from ...train.transformer.floating import FloatModel, with_margins
+
+    check_writable(output, overwrite=force)
+    facts = facts or Facts()
+    if (tensors := read_checkpoint(source)) is None:
+        earlier, logs = load_disaggregator(source), training_logs(data, hints)
+        if facts != Facts():
+            raise InputError(
+                f"{source} is a model file, which knows its appliances and sizes; leave those options out"
+            )
+        network, rules, paper, provenance = (
+            FloatModel.of(earlier),
+            earlier.appliances,
+            earlier.paper,
+            earlier.trained_on,
+        )
+    else:
+        mean, deviation = facts.mean, facts.deviation
+        if (
+            mean is None
+            or deviation is None
+            or not (isfinite(mean) and isfinite(deviation) and deviation > 0)
+        ):
+            raise InputError(
+                f"{source} needs the --mean and the --deviation, above 0, of the watts that it learnt from"
+            )
+        bert = authors_network(tensors, Shape.heads if facts.heads is None else facts.heads)
+        if len(facts.appliances) != bert.output.out_features:
+            raise InputError(f"{source} has {bert.output.out_features} output(s); name each with --appliance")
+        logs = training_logs(data, hints)
+        rules = [_stated_rule(appliance_key(name), logs, facts) for name in facts.appliances]
+        network, paper, provenance = (
+            FloatModel.standardising(with_margins(bert, rules), CLIP, mean, deviation),
+            True,
+            {},
+        )
+    windows = _calibration(logs, network.network.shape.window)
+    model = _quantised(network, rules, windows, paper, provenance)
+    write_files({output: disaggregator_file(model)}, overwrite=force)
+    return model
+
+
+def _stated_rule(name: str, logs: Sequence[Log], facts: Facts) -> Appliance:
+    stated = {part: value for part in ("limit", "threshold") if (value := getattr(facts, part)) is not None}
+    if len(stated) == 2:
+        return replace(RULES[name], **stated) if name in RULES else Appliance(name, **stated)
+    if not (rule := PAPER_RULES.get(_paper_data_set(logs), {}).get(name)):
+        raise InputError(f"the paper has no rule for {name} in this data; give its --limit and --threshold")
+    return replace(rule, **stated)
+
+
+def _paper_data_set(logs: Sequence[Log]) -> str:
+    found = {each.data_set for each in logs} & PROTOCOLS.keys()
+    if len(found) > 1:
+        raise InputError("the paper's rules differ between REDD and UK-DALE; name the folder of one")
+    return found.pop() if found else ""
+
+
+def _calibration(logs: Sequence[Log], window: int) -> Integers:
+    """Half are the windows that span most watts, which set the ranges, and half are drawn at random."""
+    unbroken = [
+        as_readings(each.mains[first:stop]) for each in logs for first, stop in runs(~np.isnan(each.mains))
+    ]
+    windows = [
+        part[start : start + window]
+        for part in unbroken
+        for start in window_starts(len(part), window, window)
+    ]
+    order, half = (
+        np.argsort([int(each.min()) - int(each.max()) for each in windows]),
+        _CALIBRATION_WINDOWS // 2,
+    )
+    chosen = [*order[:half], *np.random.default_rng(0).permutation(order[half:])[:half]]
+    return np.concatenate([windows_at(windows[at], [0], window) for at in chosen])
+
+
+def _provenance(houses: Sequence[House], recipe: Recipe | PaperRecipe) -> dict[str, Any]:
+    return {"houses": [*dict.fromkeys(house.name for house in houses)], "recipe": asdict(recipe)}
+
+
+def _quantised(
+    network: "FloatModel",
+    appliances: Sequence[Appliance],
+    windows: Integers,
+    paper: bool,
+    trained_on: dict[str, Any],
+) -> Disaggregator:
+    from ...train.transformer.quantise import quantise
+
+    return Disaggregator(
+        quantise(network, appliances, windows), tuple(appliances), network.tensors(), paper, trained_on
+    )
