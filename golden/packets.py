@@ -12,12 +12,14 @@ from .integers import Integers
 from .meter.formulas import READINGS
 
 WORD_BYTES = 4
+MAX_BODY_BYTES = 0xFFFF
 HEADER = struct.Struct("<BBHI")  # type, flags, bytes of body, sequence number
 
 
 class PacketType(IntEnum):
     CLASSIFICATION = 1
     MEASUREMENT = 2
+    DISAGGREGATION = 3
 
 
 class Flags(IntFlag):
@@ -29,10 +31,11 @@ class Flags(IntFlag):
     NO_LOAD = 0x08
     NO_MAINS = 0x10
     UNSURE = 0x20
+    NO_WEIGHTS = 0x40  # a bus error, or the memory does not hold the model's weights
 
 
-# The flags that blame the sender or the sensor. The others are answers.
-FAULTS = Flags.SHORT_FRAME | Flags.LONG_FRAME | Flags.CLIPPED | Flags.NO_MAINS
+# The flags that blame the sender, the sensor or the memory. The others are answers.
+FAULTS = Flags.SHORT_FRAME | Flags.LONG_FRAME | Flags.CLIPPED | Flags.NO_MAINS | Flags.NO_WEIGHTS
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,24 @@ class Result:
             np.array(self.readings, "<f4").tobytes()
             + np.array([self.winner, *self.probabilities], "<u2").tobytes()
         )
-        packet = HEADER.pack(self.kind, self.flags, len(body), self.sequence) + body
-        return np.frombuffer(packet + bytes(-len(packet) % WORD_BYTES), "<u4").astype(np.int64)
+        return _words(self.kind, self.flags, self.sequence, body)
 
 
+@dataclass(frozen=True, eq=False)
+class Disaggregation:
+    """The body is a word for each reading and, within that, each appliance: watts below, margin above."""
+
+    sequence: int
+    flags: Flags
+    answers: Integers  # (reading, appliance, watts or margin)
+
+    def words(self) -> Integers:
+        return _words(
+            PacketType.DISAGGREGATION, self.flags, self.sequence, self.answers.astype("<i2").tobytes()
+        )
+
+
+_CUT_SHORT = "a packet is cut short"
 _READING_COUNTS = {PacketType.CLASSIFICATION: 0, PacketType.MEASUREMENT: len(READINGS)}
 
 
@@ -71,13 +88,35 @@ def packet_words(body: int) -> int:
 
 def read_packets(data: bytes) -> Iterator[Result]:
     """Skips packets of other types, so that a reader outlives the core it was written for."""
+    for kind, flags, sequence, body in _packets(data):
+        if kind in _READING_COUNTS:
+            if len(body) < body_bytes(PacketType(kind), 1):
+                raise InputError(_CUT_SHORT)
+            count = _READING_COUNTS[PacketType(kind)]
+            values = struct.unpack_from(f"<{count}f{len(body) // 2 - 2 * count}H", body)
+            yield Result(sequence, flags, values[count], values[count + 1 :], values[:count])
+
+
+def read_disaggregations(data: bytes, appliances: int) -> Iterator[Disaggregation]:
+    """Skips packets of other types."""
+    for kind, flags, sequence, body in _packets(data):
+        if kind == PacketType.DISAGGREGATION:
+            if len(body) % (WORD_BYTES * appliances):
+                raise InputError(f"a packet does not hold {appliances} appliances")
+            answers = np.frombuffer(body, "<i2").reshape(-1, appliances, 2)
+            yield Disaggregation(sequence, flags, answers.astype(np.int64))
+
+
+def _packets(data: bytes) -> Iterator[tuple[int, Flags, int, bytes]]:
     start = 0
     while start < len(data):
         kind, flags, length, sequence = HEADER.unpack(data[start : start + HEADER.size].ljust(HEADER.size))
         body, start = start + HEADER.size, start + packet_words(length) * WORD_BYTES
-        if start > len(data) or (kind in _READING_COUNTS and length < body_bytes(kind, 1)):
-            raise InputError("a packet is cut short")
-        if kind in _READING_COUNTS:
-            count = _READING_COUNTS[kind]
-            values = struct.unpack_from(f"<{count}f{length // 2 - 2 * count}H", data, body)
-            yield Result(sequence, Flags(flags), values[count], values[count + 1 :], values[:count])
+        if start > len(data):
+            raise InputError(_CUT_SHORT)
+        yield kind, Flags(flags), sequence, data[body : body + length]
+
+
+def _words(kind: PacketType, flags: Flags, sequence: int, body: bytes) -> Integers:
+    packet = HEADER.pack(kind, flags, len(body), sequence) + body
+    return np.frombuffer(packet + bytes(-len(packet) % WORD_BYTES), "<u4").astype(np.int64)

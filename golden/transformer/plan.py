@@ -1,0 +1,78 @@
+"""How a transformer is laid onto hardware. Results never depend on the plan; time and area do."""
+
+from dataclasses import dataclass, fields
+from math import gcd
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..plans import DEFAULT_PROFILE, DESCRIPTION_KEYS, PROFILE_NAMES, members, read_plan
+from .network import Transformer
+from .shape import Shape
+
+MAX_GRAIN = 16
+BUS_BYTES = 8  # of a beat from the processing system's memory
+_RESIDENT_BYTES = 160 * 2**10  # of matrices, beyond which a 7020's block RAM has no room for them
+_MAX_VECTORS = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The matrix engine takes `vectors` tokens, `lanes` rows of weights and a `grain` of terms each cycle."""
+
+    vectors: int
+    lanes: int
+    streamed: bool  # whether the matrices come from memory through an AXI master, or lie in block RAM
+
+    def products(self, shape: Shape) -> int:
+        """In a cycle."""
+        return self.vectors * self.lanes * grain(shape)
+
+
+def grain(shape: Shape) -> int:
+    """Matrices are stored in squares of this side. It, and so their order, is the same in every plan."""
+    return gcd(MAX_GRAIN, shape.tokens, shape.head_width, shape.hidden, shape.decoder)
+
+
+def resolve_plan(network: Transformer, profile: str | Path | Plan = DEFAULT_PROFILE) -> Plan:
+    """From a profile's name or a plan file."""
+    if isinstance(profile, str) and profile.lower() in PROFILE_NAMES:
+        profile = _profile(network, profile.lower())
+    plan = profile if isinstance(profile, Plan) else read_plan(Path(profile), _plan)
+    check_plan(network.shape, plan)
+    return plan
+
+
+def check_plan(shape: Shape, plan: Plan) -> None:
+    side = grain(shape)
+    if side < 2:
+        raise InputError(
+            "hardware needs even numbers of tokens, of values in a head, and of hidden and decoder values"
+        )
+    if [type(getattr(plan, each.name)) for each in fields(plan)] != [int, int, bool]:
+        raise InputError("vectors and lanes must be whole numbers, and streamed true or false")
+    if not 1 <= plan.vectors <= _MAX_VECTORS or shape.tokens % plan.vectors:
+        raise InputError(f"vectors must divide the {shape.tokens} tokens, and be at most {_MAX_VECTORS}")
+    if plan.lanes < 2 or side % plan.lanes:
+        raise InputError(f"lanes must be a power of two from 2 to {side}")
+    if plan.streamed and side < BUS_BYTES:
+        raise InputError(
+            f"streamed weights need tokens, and values in a head and in each layer, by the {BUS_BYTES}"
+        )
+
+
+def _profile(network: Transformer, name: str) -> Plan:
+    """`balanced` leaves a 7020 room for the classifier, unless the model is too large to share it anyway."""
+    shape = network.shape
+    matrices = sum(network.parts(node)["weight"].size for node in network.graph if node.operation == "dense")
+    streamed = matrices > _RESIDENT_BYTES
+    vectors, lanes = {"small": (1, 2), "balanced": (3, 8 if streamed else 4), "fast": (3, 8)}[name]
+    vectors = next(count for count in range(vectors, 0, -1) if shape.tokens % count == 0)
+    return Plan(vectors, min(lanes, grain(shape)), streamed)
+
+
+def _plan(content: Any) -> Plan:
+    given = members(content, Plan, ignored=DESCRIPTION_KEYS)
+    if len(given) < len(fields(Plan)):
+        raise InputError("a disaggregator's plan needs `vectors`, `lanes` and `streamed`")
+    return Plan(**given)
