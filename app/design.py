@@ -1,13 +1,18 @@
 """What `--core`, `--model`, `--profile` and the sensor's options add up to."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..golden.cnn.plan import Plan, serial_plan, stages
 from ..golden.cnn.profiles import DEFAULT_PROFILE, resolve_plan
+from ..golden.container import DISAGGREGATOR
 from ..golden.identity import CLASSIFIER, CNN, check_core
 from ..golden.model import Model, load_model
+from ..golden.transformer import plan as transformer
+from ..golden.transformer.model import Disaggregator, load_disaggregator
+from ..golden.transformer.program import Program
 
 if TYPE_CHECKING:
     from ..sim.verify import Runs
@@ -53,3 +58,29 @@ class Design:
             if self.core == CNN
             else ClassifierRuns(self.model, self.plan)
         )
+
+
+@dataclass(frozen=True, eq=False)
+class TransformerDesign:
+    """Of the `disaggregator` core."""
+
+    model: Disaggregator
+    plan: transformer.Plan
+    core: ClassVar[str] = DISAGGREGATOR
+    top: ClassVar[str] = f"nilm_{DISAGGREGATOR}"
+
+    @staticmethod
+    def of(
+        *, model: Path | Disaggregator | None = None, profile: str | Path | transformer.Plan = DEFAULT_PROFILE
+    ) -> "TransformerDesign":
+        loaded = model if isinstance(model, Disaggregator) else load_disaggregator(model)
+        return TransformerDesign(loaded, transformer.resolve_plan(loaded.network, profile))
+
+    @cached_property
+    def program(self) -> Program:
+        return Program(self.model.network, self.plan)
+
+    def runs(self) -> "Runs":
+        from ..sim.disaggregator import DisaggregatorRuns
+
+        return DisaggregatorRuns(self.program)

@@ -78,7 +78,7 @@ class Simulation:
             results = [
                 compare(name, run.expected[name], seen, timed=not stalls) for name, seen in observed.items()
             ]
-            classified += len(run.expected[INPUT])
+            classified += len(run.expected[INPUT if INPUT in run.expected else OUTPUT])
             values += sum(result.values for result in results)
             mismatches += sum(result.mismatches for result in results)
             if first is None and (found := [result.first for result in results if result.first]):

@@ -1,0 +1,74 @@
+"""An AXI master that only reads, within the limits of a Zynq's high-performance ports."""
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...golden.transformer.plan import BUS_BYTES
+from ..stream.ports import Stream, bits, fires
+
+OFFSET_BITS = 32
+MAX_BEATS = 16  # of a burst in AXI3
+MAX_OUTSTANDING = 8  # bursts, which is what such a port queues
+FETCHED = data.StructLayout({"data": 8 * BUS_BYTES, "error": 1})
+AXI_READ = wiring.Signature(
+    {
+        **{"araddr": Out(OFFSET_BITS), "arlen": Out(8), "arsize": Out(3), "arburst": Out(2)},
+        **{"arcache": Out(4), "arprot": Out(3), "arvalid": Out(1), "arready": In(1)},
+        **{"rdata": In(8 * BUS_BYTES), "rresp": In(2), "rlast": In(1), "rvalid": In(1), "rready": Out(1)},
+    }
+)
+_INCREMENTING, _BUFFERABLE_AND_MODIFIABLE = 0b01, 0b0011
+
+
+class Reader(wiring.Component):
+    """Reads a burst of `beats` at `base` + each offset of `i`, in order. An error is only marked.
+
+    Addresses are rounded down to a whole burst, so that none crosses 4 KiB. A bus cannot forget a request,
+    so `flush` drops what is still to come of those made so far. Only the bus's own reset may reset this.
+    Latency: 1 cycle to the request, and none back. Throughput: one beat a cycle.
+    """
+
+    base: Signal
+    flush: Signal
+    i: Stream
+    o: Stream
+    bus: Stream
+
+    def __init__(self, *, beats: int) -> None:
+        if not 1 <= beats <= MAX_BEATS or beats & beats - 1:
+            raise ValueError(f"a burst is a power of two of beats, up to {MAX_BEATS}")
+        self._beats = beats
+        super().__init__(
+            {
+                "base": In(OFFSET_BITS),
+                "flush": In(1),
+                "i": In(stream.Signature(OFFSET_BITS)),
+                "o": Out(stream.Signature(FETCHED)),
+                "bus": Out(AXI_READ),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        bus, low = self.bus, (self._beats * BUS_BYTES - 1).bit_length()
+        outstanding, draining = Signal(range(MAX_OUTSTANDING + 1)), Signal()
+        dropping = self.flush | draining
+        m.d.comb += [
+            bus.arlen.eq(self._beats - 1),
+            bus.arsize.eq((BUS_BYTES - 1).bit_length()),
+            bus.arburst.eq(_INCREMENTING),
+            bus.arcache.eq(_BUFFERABLE_AND_MODIFIABLE),
+            self.i.ready.eq(~bus.arvalid & (outstanding < MAX_OUTSTANDING) & ~dropping),
+            bus.rready.eq(self.o.ready | dropping),
+            self.o.valid.eq(bus.rvalid & ~dropping),
+            bits(self.o.payload).eq(Cat(bus.rdata, bus.rresp[1])),
+        ]
+        m.d.sync += [
+            bus.arvalid.eq(fires(self.i) | bus.arvalid & ~bus.arready),
+            outstanding.eq(outstanding + fires(self.i) - (bus.rvalid & bus.rready & bus.rlast)),
+            draining.eq(dropping & (outstanding != 0)),
+        ]
+        with m.If(fires(self.i)):
+            m.d.sync += bus.araddr[low:].eq(self.base[low:] + self.i.payload[low:])
+        return m

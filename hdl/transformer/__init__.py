@@ -1,0 +1,1 @@
+"""The `disaggregator` core: a matrix engine and vector units, run by a sequencer."""

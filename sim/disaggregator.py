@@ -1,0 +1,116 @@
+"""Runs of the `disaggregator` core."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..golden.cnn.network import OUTPUT
+from ..golden.integers import Format, Integers
+from ..golden.packets import Disaggregation, Flags
+from ..golden.transformer.formats import LEVEL, OPERAND, READING, WIDE
+from ..golden.transformer.graph import ANSWERS, READINGS
+from ..golden.transformer.instructions import Finish, Unit
+from ..golden.transformer.parameters import burst_bytes, weight_image
+from ..golden.transformer.program import Program, Step
+from ..golden.transformer.timing import Schedule
+from ..hdl.transformer.core import Disaggregator
+from .bench import Core
+from .expected import FRAMED_WORD, Beats, Run, framed
+from .memory import WithMemory
+
+_RUN_BEATS = 2**22  # compared after one run; more windows take more runs, so that memory stays bounded
+
+
+class _Stream(NamedTuple):
+    """Where and when a node's values pass, for any window."""
+
+    format: Format
+    cycles: Integers
+    indices: Integers | None
+
+
+class DisaggregatorRuns:
+    """Its inputs are windows of readings. Streamed weights come from a memory with a latency of 30 cycles."""
+
+    def __init__(self, program: Program) -> None:
+        self._program, self._timing = program, Schedule(program)
+        self.latency = self._timing.latency
+
+    def core(self) -> Core:
+        core, network = Disaggregator(self._program), self._program.network
+        if self._program.plan.streamed:
+            return WithMemory(core, weight_image(network), burst_bytes=burst_bytes(network))
+        return core
+
+    def runs(self, inputs: Sequence[Integers] | Integers) -> Iterator[Run]:
+        count = max(_RUN_BEATS // sum(len(stream.cycles) for stream in self._streams.values()), 2)
+        for first in range(0, len(inputs), count):
+            yield self._run(np.array(inputs[first : first + count]), first)
+
+    def _run(self, windows: Integers, first: int) -> Run:
+        expected: dict[str, list[Beats]] = defaultdict(list)
+        starts = np.arange(len(windows)) * self._timing.interval
+        for number, (window, start) in enumerate(zip(windows, starts, strict=True)):
+            trace, item = self._program.network.trace(window), first + number
+            for name, (number_format, cycles, indices) in self._streams.items():
+                expected[name].append(Beats(item, trace[name], number_format, start + cycles, indices))
+            words = framed(Disaggregation(number, Flags(0), trace[ANSWERS]).words())
+            expected[OUTPUT].append(Beats(item, words, FRAMED_WORD, start + self._timing.steps[-1].results))
+        beats = windows % 2**READING.bits
+        beats[:, -1] |= 1 << READING.bits
+        length = windows.shape[1]
+        causes = list(range(0, windows.size, length))
+        earliest = np.repeat(starts, length)
+        return Run(
+            beats.astype(np.uint32).reshape(-1, 1), earliest, 0, dict(expected), len(windows), causes, length
+        )
+
+    @cached_property
+    def _streams(self) -> dict[str, _Stream]:
+        timing, shape = self._timing, self._program.network.shape
+        features = np.arange(shape.window * shape.width).reshape(shape.tokens, 2, -1).swapaxes(1, 2)
+        streams = {
+            READINGS: _Stream(READING, timing.readings, None),
+            "levels": _Stream(LEVEL, timing.levels, None),
+            "features": _Stream(WIDE, timing.features, features.reshape(-1, 2)),
+            "pooled": _Stream(Format(WIDE.bits, signed=False), timing.pooled, None),
+        }
+        parts: dict[str, list[_Stream]] = defaultdict(list)
+        for step, times in zip(self._program.steps, timing.steps, strict=True):
+            if step.instruction.unit in (Unit.RESTACK, Unit.EMIT):
+                continue
+            indices, adds = self._indices(step), step.instruction.finish == Finish.ADD
+            parts[step.result].append(_Stream(WIDE, times.results, indices))
+            if step.finished:
+                finished = (WIDE, times.residuals) if adds else (OPERAND, times.operands)
+                parts[step.finished].append(_Stream(*finished, indices))
+        for name, own in parts.items():
+            formats, cycles, indices = zip(*own, strict=True)
+            streams[name] = _Stream(formats[0], np.concatenate(cycles), np.concatenate(indices))
+        return streams
+
+    def _indices(self, step: Step) -> Integers:
+        """For each beat and vector, the place in the node's values; −1 where it is only padding."""
+        program, instruction = self._program, step.instruction
+        shape, vectors, span = program.network.shape, program.plan.vectors, instruction.bands * program.grain
+        if instruction.unit == Unit.EMBED:
+            return np.arange(shape.tokens * shape.width).repeat(vectors).reshape(-1, vectors)
+        tile, group, column, vector = np.ogrid[: instruction.tiles, : instruction.groups, :span, :vectors]
+        row, channel = (
+            (step.first_group + group) * vectors + vector,
+            step.first_channel + tile * span + column,
+        )
+        rows, channels = self._sizes[step.result]
+        if step.result == "outputs":
+            row, channel = 2 * row - 1 + channel // program.output_stride, channel % program.output_stride
+        meant = (row >= 0) & (row < rows) & (channel < channels)
+        return np.where(meant, row * channels + channel, -1).reshape(-1, vectors)
+
+    @cached_property
+    def _sizes(self) -> dict[str, tuple[int, int]]:
+        network = self._program.network
+        trace = network.trace(np.zeros(network.shape.window, np.int64))
+        return {name: (len(values), values[0].size) for name, values in trace.items()}
