@@ -12,6 +12,7 @@ from ...golden.errors import InputError
 class Core(StrEnum):
     cnn = "cnn"
     classifier = "classifier"
+    disaggregator = "disaggregator"
 
 
 class Kind(StrEnum):
@@ -19,6 +20,14 @@ class Kind(StrEnum):
     disaggregator = "disaggregator"
 
 
+class Engine(StrEnum):
+    golden = "golden"
+    torch = "torch"
+    amaranth = "amaranth"
+    cxxrtl = "cxxrtl"
+
+
+EngineOption = Annotated[Engine, Option(case_sensitive=False, help="What runs the network.")]
 CoreOption = Annotated[Core, Option("--core", case_sensitive=False, help="The core.")]
 KindArgument = Annotated[
     Kind,
