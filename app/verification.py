@@ -1,4 +1,4 @@
-"""`verify`: RTL beside the golden model, on the user's recordings."""
+"""`verify`: RTL beside the golden model, on the user's recordings or meter logs."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ..datasets.logs.log import Log
+from ..datasets.logs.read import Hints, read_log
 from ..datasets.waveforms.adc import digitise
 from ..datasets.waveforms.labelled import MANIFEST, read_labelled_set
 from ..datasets.waveforms.read import ReadOptions
@@ -17,13 +19,15 @@ from ..golden.frontend.image import draw
 from ..golden.frontend.settings import Settings
 from ..golden.frontend.windows import Window, windows
 from ..golden.integers import Integers
+from ..golden.transformer.estimate import every_window
 from ..sim.classifier import Samples
 from ..sim.cxxrtl import has_compiler
-from ..sim.verify import Simulation, Verification
+from ..sim.verify import Runs, Simulation, Verification
 from .classification import as_recording, read_stretch
-from .design import CNN, Design
+from .design import CNN, Design, TransformerDesign
 from .progress import progress
 
+WINDOWS = 4  # of a meter log, by default; each takes some seconds
 _WORTH_COMPILING = 16  # images; a recording on the classifier core always is
 
 
@@ -57,12 +61,46 @@ def verify(
     count, is_long = len(inputs), design.core != CNN or len(inputs) >= _WORTH_COMPILING
     if design.core == CNN and count == 1:
         inputs *= 2  # an interval lies between two images
-    simulation = Simulation(design.runs(), engine or ("cxxrtl" if is_long and has_compiler() else "amaranth"))
-    with progress("verifying", len(inputs)) as advance, replacing(vcd) if vcd else nullcontext() as waveform:
-        jolts = np.random.default_rng(0) if stalls else None
-        return replace(
-            simulation.verify(inputs, stalls=jolts, vcd=waveform, on_input=advance), compared=count
+    return replace(_run(design.runs(), inputs, engine or _quicker(is_long), stalls, vcd), compared=count)
+
+
+def verify_logs(
+    sources: Sequence[Path | Log],
+    design: TransformerDesign,
+    *,
+    hints: Hints | None = None,
+    windows: int = WINDOWS,
+    engine: str | None = None,
+    stalls: bool = False,
+    vcd: Path | None = None,
+    force: bool = False,
+) -> Verification:
+    """Runs the `disaggregator` core on up to `windows` windows of each meter log, spread evenly over it."""
+    if not sources:
+        raise InputError("name at least one meter log")
+    if vcd:
+        check_writable(vcd, overwrite=force)
+    inputs = []
+    for source in sources:
+        log = source if isinstance(source, Log) else read_log(source, hints or Hints())
+        found = every_window(log.mains, design.model.network.shape.window)
+        inputs += list(
+            found[np.linspace(0, len(found) - 1, min(windows, len(found)), dtype=int)].astype(np.int64)
         )
+    count = len(inputs)
+    # An interval lies between two windows.
+    result = _run(design.runs(), inputs * (2 if count == 1 else 1), engine or _quicker(True), stalls, vcd)
+    return replace(result, compared=count)
+
+
+def _quicker(is_long: bool) -> str:
+    return "cxxrtl" if is_long and has_compiler() else "amaranth"
+
+
+def _run(runs: Runs, inputs: Sequence[object], engine: str, stalls: bool, vcd: Path | None) -> Verification:
+    simulation, jolts = Simulation(runs, engine), np.random.default_rng(0) if stalls else None
+    with progress("verifying", len(inputs)) as advance, replacing(vcd) if vcd else nullcontext() as waveform:
+        return simulation.verify(inputs, stalls=jolts, vcd=waveform, on_input=advance)
 
 
 def _recordings(

@@ -51,11 +51,12 @@ class Simulation:
         self._runs, self._engine = runs, ENGINES[engine](Bench(core or runs.core()))
 
     def results(self, inputs: Any) -> list[Result]:
-        """The RTL's own packets."""
-        words = (
-            self._engine(self._stimulus(run, b""))[OUTPUT].words[:, 0] for run in self._runs.runs(inputs)
-        )
-        return list(read_packets(np.concatenate(list(words)).tobytes()))
+        return list(read_packets(self.packets(inputs)))
+
+    def packets(self, inputs: Any) -> bytes:
+        """The RTL's own."""
+        runs = self._runs.runs(inputs)
+        return b"".join(self._engine(self._stimulus(run, b""))[OUTPUT].words[:, 0].tobytes() for run in runs)
 
     def verify(
         self,

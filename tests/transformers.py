@@ -34,7 +34,7 @@ def extreme_readings(shape):
 def random_transformer(rng, shape=TINY, encoding=ROOT, appliances=2):
     results, tensors = {READINGS: random_readings(rng, shape)[0]}, {}
     for node in graph(shape, encoding, appliances):
-        bounds = {"weight": 127, "bias": 3000, "gain": 9000 * shape.width**0.5, "offset": 2000, "table": 127}
+        bounds = {"weight": 127, "bias": 3000, "gain": 5000 * shape.width**0.5, "offset": 2000, "table": 127}
         parts = {
             part: rng.integers(-bounds[part], bounds[part] + 1, each.shape)
             for part, each in node.tensors.items()

@@ -1,7 +1,6 @@
 """The command that takes a meter log, and the options for reading one."""
 
 from collections.abc import Callable
-from enum import StrEnum
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ...datasets.logs.hints import Hints
+from ...golden.plans import DEFAULT_PROFILE
 from . import options
 from .output import print_files, print_json, print_table
 
@@ -25,11 +25,6 @@ _HINTS = {
         bool | None, Option("--day-first/--month-first", help="For dates such as 01/02/2024.")
     ],
 }
-
-
-class Engine(StrEnum):
-    golden = "golden"
-    torch = "torch"
 
 
 def reads_logs(command: Callable[..., None]) -> Callable[..., None]:
@@ -56,8 +51,9 @@ def disaggregate(
     output: Annotated[Path, Option("--output", "-o", help="The CSV file to write.")],
     plot: Annotated[Path | None, Option(help="The PNG file to write; by default beside the CSV.")] = None,
     no_plot: Annotated[bool, Option("--no-plot", help="Write no PNG file.")] = False,
-    engine: Annotated[Engine, Option(case_sensitive=False, help="What runs the network.")] = Engine.golden,
+    engine: options.EngineOption = options.Engine.golden,
     model: options.Model = None,
+    profile: options.Profile = DEFAULT_PROFILE,
     force: options.Force = False,
     json: options.Json = False,
     *,
@@ -68,7 +64,7 @@ def disaggregate(
 
     plot = None if no_plot else plot or output.parent / f"{output.stem}.png"
     summary = disaggregate(
-        file, output, plot=plot, hints=hints, model=model, engine=engine, force=force
+        file, output, plot=plot, hints=hints, model=model, engine=engine, profile=profile, force=force
     ).summary()
     files = [path for path in (output, plot) if path]
     if json:

@@ -48,7 +48,9 @@ ImageOnly = Annotated[
 CurrentLead = Annotated[
     float | None, Option(help="Phase correction: microseconds by which the sensor's current leads.")
 ]
-ResetRate = Annotated[float, Option(help="The classifier's samples a second, after a reset.")]
+ResetRate = Annotated[
+    float | None, Option(help="The classifier's samples a second, after a reset.  [default: 10000]")
+]
 VoltsPerCode = Annotated[float | None, Option(help="Calibration: the volts in one 16-bit ADC code.")]
 AmperesPerCode = Annotated[float | None, Option(help="Calibration: the amperes in one 16-bit ADC code.")]
 NoLoadWatts = Annotated[float | None, Option(help="Less power than this is no load.")]
@@ -64,8 +66,9 @@ def seconds(microseconds: float | None) -> float | None:
 
 
 def not_for(subject: str, **values: object) -> None:
-    """Refuses any of these options that was given, rather than pass over it."""
-    if given := [
-        name for name, value in values.items() if value is not None and value is not False and value != ()
-    ]:
-        raise InputError(f"--{given[0].replace('_', '-')} does not apply to a {subject}")
+    """Refuses any of these options that was given, rather than pass over it. An unset flag is False."""
+    for name, value in values.items():
+        if value is False and name == "day_first":
+            name, value = "month_first", True
+        if value is not None and value is not False and value != ():
+            raise InputError(f"--{name.replace('_', '-')} does not apply to a {subject}")

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from ...datasets.logs.hints import Hints
 from ...golden.cnn.profiles import DEFAULT_PROFILE
 from . import options
+from .logs import reads_logs
 from .output import print_files, print_json, print_table
 
 if TYPE_CHECKING:
@@ -20,13 +22,6 @@ _METER = """\
 {watts:.1f} W, {vars:.1f} var, {volt_amperes:.1f} VA
 Harmonics 1, 3, 5, 7: {h1_amperes:.3f}, {h3_amperes:.3f}, {h5_amperes:.3f}, {h7_amperes:.3f} A
 THD: {thd:.1%}"""
-
-
-class Engine(StrEnum):
-    golden = "golden"
-    torch = "torch"
-    amaranth = "amaranth"
-    cxxrtl = "cxxrtl"
 
 
 class Simulator(StrEnum):
@@ -63,7 +58,7 @@ def classify(
     no_load_watts: options.NoLoadWatts = None,
     amperes_per_code: options.AmperesPerCode = None,
     image_only: options.ImageOnly = False,
-    engine: Annotated[Engine, Option(case_sensitive=False, help="What runs the network.")] = Engine.golden,
+    engine: options.EngineOption = options.Engine.golden,
     model: options.Model = None,
     profile: options.Profile = DEFAULT_PROFILE,
     json: options.Json = False,
@@ -90,8 +85,11 @@ def classify(
         _print_classified(result)
 
 
+@reads_logs
 def verify(
-    files: Annotated[list[Path], Argument(help="Recordings, or labelled sets.")],
+    files: Annotated[
+        list[Path], Argument(help="Recordings or labelled sets; for the disaggregator, meter logs.")
+    ],
     core: options.CoreOption = options.Core.cnn,
     profile: options.Profile = DEFAULT_PROFILE,
     engine: Annotated[
@@ -107,32 +105,35 @@ def verify(
     current_scale: options.CurrentScale = 1.0,
     periods: options.Periods = None,
     current_lead_us: options.CurrentLead = None,
+    windows: Annotated[int | None, Option(min=1, help="Of each meter log, spread over it: 4.")] = None,
     model: options.Model = None,
     force: options.Force = False,
     json: options.Json = False,
+    *,
+    hints: Hints,
 ) -> None:
     """Run the RTL beside the golden model, and compare every stage's values and cycles."""
     from ...datasets.waveforms.read import ReadOptions
-    from ..design import Design
-    from ..verification import verify
+    from ..design import Design, TransformerDesign
+    from ..verification import WINDOWS, verify, verify_logs
 
-    reading = ReadOptions(rate, columns, voltage_scale, current_scale)
-    design = Design.of(
-        core, model=model, profile=profile, periods=periods, current_lead_s=options.seconds(current_lead_us)
-    )
-    result = verify(
-        files,
-        design,
-        options=reading,
-        engine=engine,
-        stalls=stalls,
-        vcd=vcd,
-        force=force,
-    )
+    how = {"engine": engine, "stalls": stalls, "vcd": vcd, "force": force}
+    if core == options.Core.disaggregator:
+        options.not_for(core, rate=rate, columns=columns, periods=periods, current_lead_us=current_lead_us)
+        options.not_for(core, voltage_scale=voltage_scale != 1, current_scale=current_scale != 1)
+        transformer = TransformerDesign.of(model=model, profile=profile)
+        result = verify_logs(files, transformer, hints=hints, windows=windows or WINDOWS, **how)
+    else:
+        options.not_for(core, windows=windows, **asdict(hints))
+        lead = options.seconds(current_lead_us)
+        design = Design.of(core, model=model, profile=profile, periods=periods, current_lead_s=lead)
+        result = verify(
+            files, design, options=ReadOptions(rate, columns, voltage_scale, current_scale), **how
+        )
     if json:
         print_json(asdict(result))
     else:
-        _print_verification(result)
+        _print_verification(result, recordings=core != options.Core.disaggregator)
     raise Exit(1 if result.mismatches else 0)
 
 
@@ -143,10 +144,11 @@ def _print_classified(result: "Classified") -> None:
     print(_METER.format(**result.meter))
 
 
-def _print_verification(result: "Verification") -> None:
+def _print_verification(result: "Verification", *, recordings: bool = True) -> None:
+    sources = f"{result.compared} recording(s), " if recordings else ""
     print(
         f"RTL against the golden model: {result.mismatches:,} mismatches "
-        f"in {result.values:,} values of {result.compared} recording(s), {result.classified} window(s)"
+        f"in {result.values:,} values of {sources}{result.classified} window(s)"
     )
     if result.first:
         print(f"The first: {result.first}")

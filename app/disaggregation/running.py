@@ -15,15 +15,17 @@ from ...datasets.logs.read import Hints, read_log
 from ...golden.errors import InputError
 from ...golden.files import check_writable, replacing, write_files
 from ...golden.integers import Integers
+from ...golden.packets import read_disaggregations
+from ...golden.plans import DEFAULT_PROFILE
 from ...golden.transformer.appliances import READING_SECONDS
 from ...golden.transformer.estimate import Estimate, estimate, kwh, window_count
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.windows import Engine
+from ..classification import ENGINES, RTL_ENGINES
+from ..design import TransformerDesign
 from ..extras import require
 from ..progress import progress, progress_in_parts
 from .table import write_table
-
-ENGINES = ("golden", "torch")
 
 log = logging.getLogger(__name__)
 
@@ -70,12 +72,13 @@ def disaggregate(
     hints: Hints | None = None,
     model: Path | None = None,
     engine: str = "golden",
+    profile: str | Path = DEFAULT_PROFILE,
     force: bool = False,
 ) -> Disaggregated:
     """`output` gets the CSV, and `plot` a PNG. All engines but `torch`, which is float, agree exactly."""
     _check_outputs(source, [path for path in (output, plot) if path], force)
     loaded = load_disaggregator(model)
-    run = engine_for(loaded, engine)
+    run = engine_for(loaded, engine, profile)
     if isinstance(source, Path):
         with progress_in_parts("reading") as show:
             source = read_log(source, hints or Hints(), progress=show)
@@ -96,7 +99,7 @@ def disaggregate(
     return result
 
 
-def engine_for(model: Disaggregator, name: str) -> Engine:
+def engine_for(model: Disaggregator, name: str, profile: str | Path = DEFAULT_PROFILE) -> Engine:
     if name not in ENGINES:
         raise InputError(f"the engine is one of {', '.join(ENGINES)}, not {name!r}")
     if name == "torch":
@@ -104,6 +107,16 @@ def engine_for(model: Disaggregator, name: str) -> Engine:
         from ...train.transformer.floating import FloatModel
 
         return partial(FloatModel.of(model).answers, model.appliances)
+    if name in RTL_ENGINES:
+        from ...sim.verify import Simulation
+
+        simulation = Simulation(TransformerDesign.of(model=model, profile=profile).runs(), name)
+        return lambda windows: np.stack(
+            [
+                packet.answers
+                for packet in read_disaggregations(simulation.packets(windows), len(model.appliances))
+            ]
+        )
     return model.network
 
 

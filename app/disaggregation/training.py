@@ -20,12 +20,10 @@ from ...golden.errors import InputError
 from ...golden.files import check_writable, write_files
 from ...golden.integers import Integers
 from ...golden.transformer.appliances import PAPER_RULES, RULES, Appliance
-from ...golden.transformer.estimate import as_readings
+from ...golden.transformer.estimate import every_window
 from ...golden.transformer.graph import CLIP
 from ...golden.transformer.model import Disaggregator, disaggregator_file, load_disaggregator
 from ...golden.transformer.shape import Shape
-from ...golden.transformer.status import runs
-from ...golden.transformer.windows import window_starts, windows_at
 from ...train.transformer.recipe import PaperRecipe, Recipe
 from ..extras import require
 from .running import tell_notes
@@ -197,20 +195,12 @@ def _paper_data_set(logs: Sequence[Log]) -> str:
 
 def _calibration(logs: Sequence[Log], window: int) -> Integers:
     """Half are the windows that span most watts, which set the ranges, and half are drawn at random."""
-    unbroken = [
-        as_readings(each.mains[first:stop]) for each in logs for first, stop in runs(~np.isnan(each.mains))
-    ]
-    windows = [
-        part[start : start + window]
-        for part in unbroken
-        for start in window_starts(len(part), window, window)
-    ]
-    order, half = (
-        np.argsort([int(each.min()) - int(each.max()) for each in windows]),
-        _CALIBRATION_WINDOWS // 2,
+    windows = np.concatenate([every_window(each.mains, window) for each in logs])
+    spans, half = windows.max(axis=1).astype(np.int64) - windows.min(axis=1), _CALIBRATION_WINDOWS // 2
+    order = np.argsort(-spans, kind="stable")
+    return windows[[*order[:half], *np.random.default_rng(0).permutation(order[half:])[:half]]].astype(
+        np.int64
     )
-    chosen = [*order[:half], *np.random.default_rng(0).permutation(order[half:])[:half]]
-    return np.concatenate([windows_at(windows[at], [0], window) for at in chosen])
 
 
 def _provenance(houses: Sequence[House], recipe: Recipe | PaperRecipe) -> dict[str, Any]:

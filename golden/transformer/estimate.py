@@ -9,7 +9,7 @@ from .appliances import READING_SECONDS
 from .formats import READING
 from .model import Disaggregator
 from .status import Flags, runs, steady
-from .windows import Engine, blended, window_starts
+from .windows import Engine, blended, window_starts, windows_at
 
 _CHUNK = 2**16  # readings
 _JOULES_PER_KWH = 3.6e6
@@ -41,6 +41,13 @@ def window_count(mains: NDArray[np.floating], model: Disaggregator) -> int:
     return sum(
         len(window_starts(stop - first, window, model.stride)) for first, stop in runs(~np.isnan(mains))
     )
+
+
+def every_window(mains: NDArray[np.floating], window: int) -> NDArray[np.int16]:
+    """Those that cover the readings with the least overlap."""
+    unbroken = [as_readings(mains[first:stop]) for first, stop in runs(~np.isnan(mains))]
+    parts = [windows_at(part, window_starts(len(part), window, window), window) for part in unbroken]
+    return np.concatenate([np.empty((0, window), np.int16), *parts])
 
 
 def estimate(mains: NDArray[np.floating], model: Disaggregator, engine: Engine | None = None) -> Estimate:

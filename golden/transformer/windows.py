@@ -18,18 +18,20 @@ def window_starts(readings: int, window: int, stride: int) -> list[int]:
     return [*range(0, last, stride), last]
 
 
-def windows_at(readings: NDArray[np.integer], starts: list[int], window: int) -> Integers:
+def windows_at(readings: NDArray[np.int16], starts: list[int], window: int) -> NDArray[np.int16]:
     """Too few readings are continued with their last."""
-    return readings.take(np.add.outer(starts, np.arange(window)), mode="clip").astype(np.int64)
+    return readings.take(np.add.outer(starts, np.arange(window)), mode="clip")
 
 
-def blended(readings: NDArray[np.integer], window: int, stride: int, engine: Engine) -> Iterator[Integers]:
+def blended(readings: NDArray[np.int16], window: int, stride: int, engine: Engine) -> Iterator[Integers]:
     """The answer for every reading, piece by piece. Where windows overlap, one fades into the next."""
     starts = window_starts(len(readings), window, stride)
     held, held_start = None, 0
     for first in range(0, len(starts), _BATCH):
         batch = starts[first : first + _BATCH]
-        for start, answers in zip(batch, engine(windows_at(readings, batch, window)), strict=True):
+        for start, answers in zip(
+            batch, engine(windows_at(readings, batch, window).astype(np.int64)), strict=True
+        ):
             if held is not None:
                 done, fading = np.split(held, [start - held_start])
                 yield done

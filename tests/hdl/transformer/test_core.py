@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from transformers import STREAMABLE, TINY, extreme_readings, random_readings, random_transformer
+
+from nilm_fpga.golden.transformer.graph import CLIP, ENCODINGS
+from nilm_fpga.golden.transformer.model import load_disaggregator
+from nilm_fpga.golden.transformer.parameters import parameter_bytes
+from nilm_fpga.golden.transformer.plan import Plan, grain, resolve_plan
+from nilm_fpga.golden.transformer.program import Program
+from nilm_fpga.golden.transformer.shape import Shape
+from nilm_fpga.sim.disaggregator import DisaggregatorRuns
+from nilm_fpga.sim.verify import Simulation
+
+
+def simulation(network, plan, engine="amaranth", built_with=None):
+    core = built_with and DisaggregatorRuns(Program(built_with, plan)).core()
+    return Simulation(DisaggregatorRuns(Program(network, plan)), engine, core=core)
+
+
+def assert_exact(result):
+    assert (result.first, result.mismatches) == (None, 0)
+    assert result.latency_cycles == result.predicted_cycles
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_tiny_random_configuration(seed):
+    rng = np.random.default_rng(seed)
+    side, heads, depth = int(rng.choice([2, 4])), int(rng.integers(1, 4)), 1 + (seed == 0)
+    tokens, hidden, decoder = (side * rng.integers(1, [4, 7, 3])).tolist()
+    shape = Shape(2 * tokens, side * heads, heads, depth, hidden, decoder)
+    network = random_transformer(rng, shape, ENCODINGS[seed % 2], int(rng.integers(1, 4)))
+    vectors = int(rng.choice([count for count in range(1, 5) if tokens % count == 0]))
+    plan = Plan(vectors, int(rng.choice([2, grain(shape)])), streamed=False)
+    assert_exact(simulation(network, plan).verify(random_readings(rng, shape)))
+
+
+def test_streamed_weights_that_wrap_the_ring_and_are_fetched_twice():
+    rng, shape = np.random.default_rng(0), replace(STREAMABLE, window=96, width=32, heads=2, hidden=320)
+    network, plan = random_transformer(rng, shape, CLIP), Plan(2, 4, streamed=True)
+    program = Program(network, plan)
+    assert len(set(program.fetches)) < len(program.fetches) - 2
+    checker, windows = (
+        simulation(network, plan, "cxxrtl"),
+        [*random_readings(rng, shape, 2), *extreme_readings(shape)],
+    )
+    assert_exact(checker.verify(windows))
+    assert checker.verify(windows, stalls=rng).mismatches == 0
+
+
+def test_a_wrong_weight_is_named_and_a_load_mends_it():
+    rng, plan = np.random.default_rng(0), Plan(3, 2, streamed=False)
+    network, windows = random_transformer(rng), random_readings(rng, TINY)
+    weight = network.tensors["block1_reduced.weight"].copy()
+    weight[2, 5] *= -1
+    spoilt = replace(network, tensors=network.tensors | {"block1_reduced.weight": weight})
+    first = simulation(network, plan, built_with=spoilt).verify(windows).first
+    assert (first.stage, first.index) == ("block1_reduced", (0, 2))
+
+    other = simulation(network, plan, built_with=random_transformer(rng))
+    assert_exact(other.verify(windows, load=parameter_bytes(network, streamed=False)))
+
+
+def test_the_shipped_model_on_a_full_window_and_at_full_scale():
+    network = load_disaggregator().network
+    windows = [*random_readings(np.random.default_rng(0), network.shape), extreme_readings(network.shape)[-1]]
+    result = simulation(network, resolve_plan(network), "cxxrtl").verify(windows)
+    assert_exact(result)
+    assert result.interval_cycles == result.latency_cycles
