@@ -22,6 +22,7 @@ from .mix import Mix
 
 _FULL_DAYS, _FULL_RUNS = 30, 30  # more of one house adds no variety
 _EDGE_WATTS = 50
+_MISREAD = 1.5  # times the mains: a plug that reads more is out of step with it, or not behind it
 _MOSTLY_ON = 0.1  # of the time
 _BRIEF_READINGS, _BRIEF_TRIES = 50, 3
 
@@ -69,7 +70,8 @@ class Remixer:
     def _draw(self, random: Generator) -> Window:
         mix, house = self._mix, self._measured(random, self._weights)
         if random.random() < mix.real:
-            return Window(house.mains, house.watts, house.on)
+            unseen = house.watts > _MISREAD * np.maximum(house.mains, 0)
+            return Window(house.mains, np.where(unseen, np.float32("nan"), house.watts), house.on)
         rest, watts, on = _rest(house) * _factor(random, mix.scale), house.watts.copy(), house.on.copy()
         if random.random() < mix.crowded:
             other = self._measured(random, self._weights * (self._data_sets == house.data_set))
@@ -86,7 +88,7 @@ class Remixer:
                     watts[row], on[row] = np.maximum(watts[row], run), on[row] | running
             elif random.random() < (mix.added * (not on[row].any()) if habit == _Habit.LONG else mix.swapped):
                 watts[row], on[row] = self._run(random, row, house.data_set)
-        mains = rest + watts.sum(axis=0)
+        mains = rest + (mix.apparent ** random.random(len(watts), np.float32) ** 2) @ watts
         if random.random() < mix.coarse:
             mains, watts, on = _coarsened(Window(mains, watts, on), int(random.integers(2, 6)))
         return Window(mains, np.where(unmetered, np.float32("nan"), watts), on)

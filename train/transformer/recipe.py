@@ -10,11 +10,11 @@ from ...golden.transformer.shape import Shape
 class Recipe:
     """The shipped model's. docs/disaggregator.md says how each setting was chosen."""
 
-    shape: Shape = field(default_factory=lambda: Shape(width=64, hidden=128, decoder=32))
+    shape: Shape = field(default_factory=lambda: Shape(width=64, depth=3, hidden=128, decoder=32))
     mix: Mix = field(default_factory=Mix)
-    steps: int = 20_000
+    steps: int = 15_000
     batch: int = 12
-    learning_rate: float = 5e-3
+    learning_rate: float = 3e-3
     weight_decay: float = 0.05
     seed: int = 0
 

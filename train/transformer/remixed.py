@@ -42,7 +42,7 @@ def train_on_remixes(
     matrices = [each for layer in layers for each in layer.parameters() if each.ndim > 1]
     others = [each for each in network.parameters() if not any(each is matrix for matrix in matrices)]
     optimisers = {
-        "adam": torch.optim.Adam(others, betas=(0.9, 0.98)),
+        "adam": torch.optim.Adam(others, betas=(0.9, 0.98), fused=True),
         "muon": Muon(matrices, recipe.learning_rate, recipe.weight_decay),
     }
     checkpoint = Checkpoint((houses, appliances, recipe), {"network": network, **optimisers})

@@ -1,0 +1,59 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from transformers import STREAMABLE, TINY, random_transformer
+
+from nilm_fpga.golden.errors import InputError
+from nilm_fpga.golden.transformer.graph import CLIP
+from nilm_fpga.golden.transformer.model import load_disaggregator
+from nilm_fpga.golden.transformer.parameters import burst_bytes, weight_image
+from nilm_fpga.golden.transformer.plan import Plan, resolve_plan
+from nilm_fpga.golden.transformer.program import Program
+from nilm_fpga.golden.transformer.shape import Shape
+from nilm_fpga.golden.transformer.timing import Schedule
+
+RNG = np.random.default_rng(0)
+
+
+def test_the_shipped_model_is_resident_and_predicted_within_its_cycles():
+    network = load_disaggregator().network
+    plan = resolve_plan(network)
+    assert plan == Plan(3, 4, streamed=False)
+    assert Schedule(Program(network, plan)).latency <= 500_000
+
+
+def test_the_papers_size_streams_every_weight_and_is_predicted_within_its_cycles():
+    network = random_transformer(RNG, Shape(), CLIP, 1)
+    program = Program(network, resolve_plan(network, "Balanced"))
+    assert program.plan == Plan(3, 8, streamed=True)
+    assert Schedule(program).latency <= 1_700_000
+    fetched = {burst for first, count in program.fetches for burst in range(first, first + count)}
+    assert fetched == set(range(len(weight_image(network)) // burst_bytes(network)))
+
+
+def test_a_plan_file_may_be_in_any_letter_case_and_hold_a_description(tmp_path):
+    path = tmp_path / "plan.json"
+    path.write_text(json.dumps({"Vectors": 2, "LANES": 2, "streamed": False, "shape_id": 1}))
+    assert resolve_plan(random_transformer(RNG), path) == Plan(2, 2, streamed=False)
+    path.write_text('{"vectors": 2}')
+    with pytest.raises(InputError, match="needs `vectors`, `lanes` and `streamed`"):
+        resolve_plan(random_transformer(RNG), path)
+
+
+@pytest.mark.parametrize(
+    ("shape", "plan", "message"),
+    [
+        (TINY, Plan(4, 2, False), "must divide the 6 tokens"),
+        (TINY, Plan(0, 2, False), "must divide the 6 tokens"),
+        (TINY, Plan(1, 4, False), "power of two from 2 to 2"),
+        (TINY, Plan(1.0, 2, False), "whole numbers"),
+        (TINY, Plan(1, 2, True), "streamed weights need"),
+        (replace(TINY, hidden=5), Plan(1, 2, False), "even numbers"),
+        (STREAMABLE, Plan(8, 8, True), "cannot keep up"),
+    ],
+)
+def test_an_impossible_plan_is_refused(shape, plan, message):
+    with pytest.raises(InputError, match=message):
+        Program(random_transformer(RNG, shape), plan)
