@@ -71,9 +71,9 @@ class Bert(nn.Module):
         pooled = torch.sqrt(even * even + odd * odd + 1e-20)  # the root has no gradient at 0
         tokens = self.blocks(self.dropout(self.norm(pooled + self.positions)))
 
-        padded = functional.pad(tokens, (0, 0, 1, 1))
-        pairs = torch.cat([padded[:, :-1], padded[:, 1:]], -1)
-        decoded = functional.linear(pairs, *self.folded()).unflatten(-1, (2, -1)).flatten(1, 2)[:, 1:-1]
+        decoded = (
+            functional.linear(paired(tokens), *self.folded()).unflatten(-1, (2, -1)).flatten(1, 2)[:, 1:-1]
+        )
         return self.output(torch.tanh(decoded)).transpose(1, 2)
 
     def folded(self) -> tuple[Tensor, Tensor]:
@@ -85,3 +85,8 @@ class Bert(nn.Module):
         taps = torch.einsum("do,iok->kdi", self.decode.weight, self.upsample.weight)
         weight = torch.cat([torch.cat([taps[2], taps[0]], 1), torch.cat([taps[3], taps[1]], 1)])
         return weight, self.decode(self.upsample.bias).repeat(2)
+
+
+def paired(tokens: Tensor) -> Tensor:
+    padded = functional.pad(tokens, (0, 0, 1, 1))
+    return torch.cat([padded[:, :-1], padded[:, 1:]], -1)

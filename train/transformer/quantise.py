@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...golden.arith.requantise import MULTIPLIER, WEIGHT_LIMIT
+from ...golden.arith.requantise import BIAS, MULTIPLIER, WEIGHT_LIMIT
 from ...golden.integers import Integers
 from ...golden.transformer.appliances import Appliance
 from ...golden.transformer.formats import (
@@ -24,11 +24,12 @@ from ...golden.transformer.network import Transformer
 from ..scaling import Floats, integer_layer, scaling
 from .floating import FloatModel
 from .network import Block, Norm
+from .statistics import Seen, as_array, observe
 
 _STEPS = 2**OPERAND_SHIFT  # of a wide value in one of an operand
 _HEADROOM = 2  # for sums larger than any seen
 _GELU_FLAT, _TANH_FLAT = -4.0, 3.5  # beyond these, an 8-bit result no longer changes
-_TINY = 1e-9
+_DAMPING, _TINY = 0.01, 1e-9
 
 
 class Grid(NamedTuple):
@@ -36,21 +37,6 @@ class Grid(NamedTuple):
 
     step: Floats | float
     zero: Floats | float = 0.0
-
-
-class Range(NamedTuple):
-    """Of each channel."""
-
-    low: Floats
-    high: Floats
-
-    @property
-    def reach(self) -> float:
-        return max(-self.low.min(), self.high.max(), _TINY)
-
-    @property
-    def grid(self) -> Grid:
-        return Grid((self.high - self.low) / (2 * WEIGHT_LIMIT) + _TINY, (self.high + self.low) / 2)
 
 
 def quantise(model: FloatModel, appliances: Sequence[Appliance], windows: Integers) -> Transformer:
@@ -68,19 +54,21 @@ class _Quantiser:
 
     def __init__(self, model: FloatModel, windows: Integers) -> None:
         self._model, self._levels = model, model.levels(windows)
-        self._inputs, self._outputs = _ranges(model, windows)
+        self._inputs, self._outputs = observe(model, windows)
         self.tensors: dict[str, Integers] = {}
 
     def embedding(self) -> float:
         network = self._model.network
-        positions, reach = _array(network.positions), self._inputs[network.norm].reach
+        positions, reach = as_array(network.positions), self._inputs[network.norm].reach
         peaks = np.abs(positions).max(axis=0) / WEIGHT_LIMIT * 2**POSITION_SHIFT
         # Pooling adds the features' squares, so their sum with the positions bounds them only loosely.
-        step = max(2 * _HEADROOM * (reach + np.abs(positions).max()) / WIDE.max, peaks.max() / MULTIPLIER.max)
+        step = max(
+            2 * _HEADROOM * (reach + np.abs(positions).max()) / WIDE.max, peaks.max() / MULTIPLIER.max, _TINY
+        )
         multiplier = np.clip(np.ceil(peaks / step), 1, MULTIPLIER.max)
         self._store("placed", weight=positions / step * 2**POSITION_SHIFT / multiplier, multiplier=multiplier)
 
-        weight, bias = _array(network.embed.weight)[:, 0] / step, _array(network.embed.bias) / step + 0.5
+        weight, bias = as_array(network.embed.weight)[:, 0] / step, as_array(network.embed.bias) / step + 0.5
         self._store("features", **_few_taps(weight, bias, self._levels))
         return self._norm("embedded", network.norm, network.stack[0].norm1)
 
@@ -89,7 +77,8 @@ class _Quantiser:
         query, key, value = (self._outputs[layer] for layer in (block.query, block.key, block.value))
         # A head's products must share one scale. Softmax ignores what all keys have in common.
         query_step = np.maximum(-query.low, query.high) / WEIGHT_LIMIT + _TINY
-        key_step, key_zero = key.grid
+        key_step, key_zero = _spanning(key)
+        value_grid = _spanning(value)
         needed = (query_step * key_step).reshape(heads, -1)
         gain = needed.max(axis=1) * 2**SCORE_FRACTION / needed.shape[1] ** 0.5
         multiplier, shift = scaling(f"{name}_scores", gain)
@@ -99,8 +88,8 @@ class _Quantiser:
 
         self._linear(f"{name}_queries", block.query, source, Grid(query_step * slack / _STEPS))
         self._linear(f"{name}_keys", block.key, source, Grid(key_step * slack / _STEPS, key_zero))
-        self._linear(f"{name}_values", block.value, source, Grid(value.grid.step / _STEPS, value.grid.zero))
-        self._linear(f"{name}_merged", block.merge, value.grid, Grid(step))
+        self._linear(f"{name}_values", block.value, source, Grid(value_grid.step / _STEPS, value_grid.zero))
+        self._linear(f"{name}_merged", block.merge, value_grid, Grid(step))
         step = self._norm(f"{name}_norm1", block.norm1, block.norm2)
 
         seen = self._outputs[block.expand]
@@ -118,19 +107,19 @@ class _Quantiser:
         network = self._model.network
         reach = min(self._outputs[network.decode].reach, _TANH_FLAT)
         index, squashed = self._table("tanh", torch.tanh, -reach, reach)
-        self._dense("decoded", *map(_array, network.folded()), Grid(step * _STEPS), index)
+        self._linear("decoded", network.decode, Grid(step * _STEPS), index)
         self._linear("outputs", network.output, squashed, Grid(1 / self._model.units(appliances)))
         self._store(ANSWERS, limit=np.array([appliance.limit for appliance in appliances]))
 
     def _norm(self, name: str, norm: Norm, following: nn.Module | None) -> float:
         """Its result is an operand, and also part of the sum that `following` takes."""
-        gain = _array(norm.gain) * len(norm.weight) ** 0.5
+        gain = as_array(norm.gain) * len(norm.weight) ** 0.5
         total = self._inputs[following].reach if following else 0
         step = max(
             self._outputs[norm].reach / (WEIGHT_LIMIT * _STEPS),
-            max(_HEADROOM * total, *np.abs(gain)) / WIDE.max,
+            max(_HEADROOM * total, *np.abs(gain), _TINY) / WIDE.max,
         )
-        self._store(name, gain=gain / step, offset=WIDE.saturate(np.rint(_array(norm.bias) / step + 0.5)))
+        self._store(name, gain=gain / step, offset=WIDE.saturate(np.rint(as_array(norm.bias) / step + 0.5)))
         return step
 
     def _table(
@@ -148,12 +137,23 @@ class _Quantiser:
         return Grid(spacing / _STEPS, middle), Grid(step, zero)
 
     def _linear(self, name: str, layer: nn.Linear, source: Grid, result: Grid) -> None:
-        self._dense(name, _array(layer.weight), _array(layer.bias), source, result)
-
-    def _dense(self, name: str, weight: Floats, bias: Floats, source: Grid, result: Grid) -> None:
+        network, seen = self._model.network, self._inputs[layer]
+        weight, bias = map(
+            as_array, network.folded() if layer is network.decode else (layer.weight, layer.bias)
+        )
         bias = (bias + (weight * source.zero).sum(axis=1) - result.zero) / result.step + 0.5
         weight = weight * source.step / np.reshape(result.step, (-1, 1))
-        self._store(name, **integer_layer(name, weight, bias))
+        parts = integer_layer(name, weight, bias)
+        gain, steps = (
+            parts["multiplier"] / np.exp2(parts["shift"]),
+            np.broadcast_to(source.step, seen.mean.shape),
+        )
+        exact = weight / gain[:, None]
+        rounded = _rounded(exact, seen.covariance / np.outer(steps, steps))
+        drift = (rounded - exact) @ ((seen.mean - source.zero) / steps)
+        self._store(
+            name, **parts | {"weight": rounded, "bias": np.clip(bias / gain - drift, BIAS.min, BIAS.max)}
+        )
 
     def _store(self, node: str, **parts: Floats | Integers) -> None:
         self.tensors |= {f"{node}.{part}": np.rint(values).astype(np.int64) for part, values in parts.items()}
@@ -173,31 +173,18 @@ def _few_taps(weight: Floats, bias: Floats, levels: Integers) -> dict[str, Integ
     return {part: np.array([trials[t][part][c] for c, t in enumerate(best)]) for part in trials[0]}
 
 
-def _ranges(model: FloatModel, windows: Integers) -> tuple[dict[nn.Module, Range], dict[nn.Module, Range]]:
-    """Of each layer's input and of its output."""
-    network, inputs, outputs = model.network, {}, {}
-
-    def widen(ranges: dict[nn.Module, Range], layer: nn.Module, values: Tensor) -> None:
-        low, high = map(_array, values.flatten(0, -2).aminmax(dim=0))
-        earlier = ranges.get(layer, Range(low, high))
-        ranges[layer] = Range(np.minimum(low, earlier.low), np.maximum(high, earlier.high))
-
-    def record(layer: nn.Module, arguments: tuple[Tensor], result: Tensor) -> None:
-        widen(inputs, layer, arguments[0])
-        widen(outputs, layer, result)
-        if layer is network.output:  # `decode` runs folded, so only its tanh is seen
-            widen(outputs, network.decode, arguments[0].atanh())
-
-    layers = [layer for layer in network.modules() if isinstance(layer, Norm | nn.Linear)]
-    hooks = [layer.register_forward_hook(record) for layer in layers if layer is not network.decode]
-    try:
-        model.outputs(windows)
-    finally:
-        for hook in hooks:
-            hook.remove()
-    return inputs, outputs
+def _spanning(seen: Seen) -> Grid:
+    return Grid((seen.high - seen.low) / (2 * WEIGHT_LIMIT) + _TINY, (seen.high + seen.low) / 2)
 
 
-def _array(tensor: Tensor | None) -> Floats:
-    assert tensor is not None
-    return tensor.detach().double().numpy()
+def _rounded(weight: Floats, covariance: Floats) -> Floats:
+    """Term by term, with the later terms making up for each error as far as their operands go with its own.
+
+    This is the rounding of GPTQ (Frantar et al., 2022).
+    """
+    damped = covariance + (_DAMPING * covariance.diagonal().mean() + _TINY) * np.eye(len(covariance))
+    spread, weight = np.linalg.cholesky(np.linalg.inv(damped)).T, weight.copy()
+    for term in range(weight.shape[1]):
+        error = weight[:, term] - np.clip(np.rint(weight[:, term]), -WEIGHT_LIMIT, WEIGHT_LIMIT)
+        weight[:, term:] -= np.outer(error / spread[term, term], spread[term, term:])
+    return np.rint(weight)
