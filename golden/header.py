@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from .identity import CORE_NUMBERS
 from .packets import Flags, PacketType
-from .registers import CALIBRATION, COMMON, INTERFACE_VERSION, MAGIC, Register
+from .registers import CALIBRATION, COMMON, INTERFACE_VERSION, MAGIC, STREAMING, Register
 
 HEADER_NAME = "nilm_registers.h"
 
@@ -23,6 +23,8 @@ def c_header() -> str:
         ["#ifndef NILM_REGISTERS_H", "#define NILM_REGISTERS_H"],
         [_define(name, value) for name, value in constants.items()],
         *map(_definitions, COMMON),
+        ["/* These two read 0, except on a disaggregator core that streams its weights. */"],
+        *map(_definitions, STREAMING),
         ["/* The rest are on the classifier core only. */"],
         *map(_definitions, CALIBRATION),
         ["#endif"],

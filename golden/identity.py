@@ -2,17 +2,24 @@
 
 import json
 import zlib
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
+from pathlib import Path
 
 from .classifier.classifier import classifier_bytes
 from .cnn.layers import Layout, Linear, MaxPool
 from .cnn.network import Network
 from .cnn.parameters import parameter_bytes
+from .container import CLASSIFIER, DISAGGREGATOR, kind_of
 from .errors import InputError
 from .model import Model
+from .transformer import parameters as transformer
+from .transformer.model import Disaggregator
 
-CNN, CLASSIFIER = "cnn", "classifier"
-CORE_NUMBERS = {CNN: 1, CLASSIFIER: 2}
+CNN = "cnn"
+CORE_NUMBERS = {CNN: 1, CLASSIFIER: 2, DISAGGREGATOR: 3}
+
+AnyModel = Model | Disaggregator
 
 
 @dataclass(frozen=True)
@@ -22,12 +29,19 @@ class Identity:
     core: str
     shape: int
     model_bytes: int
+    image_bytes: int = 0  # of the weights that it reads from memory, if it does
 
     @staticmethod
-    def of(core: str, model: Model) -> "Identity":
-        networks = [model.network] if core == CNN else [each.network for each in model.branches.values()]
-        outline = json.dumps([core, *map(_outline, networks)])
-        return Identity(core, zlib.crc32(outline.encode()), len(loaded_bytes(core, model)))
+    def of(core: str, model: AnyModel, *, streamed: bool = False) -> "Identity":
+        loaded, image = loaded_bytes(core, model, streamed=streamed), b""
+        if isinstance(model, Disaggregator):
+            network = model.network
+            outline = [astuple(network.shape), network.encoding, network.appliances]
+            image = transformer.weight_image(network) if streamed else image
+        else:
+            networks = [model.network] if core == CNN else [each.network for each in model.branches.values()]
+            outline = map(_outline, networks)
+        return Identity(core, zlib.crc32(json.dumps([core, *outline]).encode()), len(loaded), len(image))
 
 
 def check_core(core: str) -> None:
@@ -35,9 +49,30 @@ def check_core(core: str) -> None:
         raise InputError(f"the core is one of {', '.join(CORE_NUMBERS)}, not {core!r}")
 
 
-def loaded_bytes(core: str, model: Model) -> bytes:
-    """All that training changes, as that core loads it."""
+def kind_for(core: str) -> str:
+    """Of the models that it runs."""
     check_core(core)
+    return DISAGGREGATOR if core == DISAGGREGATOR else CLASSIFIER
+
+
+def models_by_kind(paths: Iterable[Path], cores: Sequence[str]) -> dict[str, Path]:
+    """Each file must be the only one of its kind, and for one of the `cores`."""
+    found: dict[str, Path] = {}
+    for path in paths:
+        if (kind := kind_of(path)) in found:
+            raise InputError(f"{found[kind]} and {path} both hold a {kind}; give --model once for each kind")
+        if kind not in map(kind_for, cores):
+            raise InputError(f"{path} holds a {kind}, which needs `--core {kind}`")
+        found[kind] = path
+    return found
+
+
+def loaded_bytes(core: str, model: AnyModel, *, streamed: bool = False) -> bytes:
+    """All that training changes, as that core loads it. A `streamed` one leaves out the matrices."""
+    if (kind_for(core) == DISAGGREGATOR) != isinstance(model, Disaggregator):
+        raise InputError(f"the {core} core needs a {kind_for(core)}'s model")
+    if isinstance(model, Disaggregator):
+        return transformer.parameter_bytes(model.network, streamed=streamed)
     return parameter_bytes(model.network) if core == CNN else classifier_bytes(model)
 
 

@@ -71,7 +71,7 @@ VERSION = Register(
     Access.READ,
     (
         Field("interface", _BYTE, f"The version of this interface: {INTERFACE_VERSION}"),
-        Field("core", _BYTE, "1 for `cnn`, 2 for `classifier`"),
+        Field("core", _BYTE, "1 for `cnn`, 2 for `classifier`, 3 for `disaggregator`"),
         Field("beat_bytes", _BYTE, "The width of `s_axis_tdata`, in bytes"),
     ),
 )
@@ -100,12 +100,17 @@ LOAD_DATA = _number(0x01C, "load_data", Access.WRITE, "The load's next four byte
 COUNTERS = CYCLES, BUSY_CYCLES, FRAMES, RESULTS, ERRORS = (
     _number(0x020, "cycles", Access.READ, "Clock cycles"),
     _number(0x024, "busy_cycles", Access.READ, "Cycles in which `busy` was 1"),
-    _number(0x028, "frames", Access.READ, "Input beats taken with `tlast`: images or recordings"),
+    _number(0x028, "frames", Access.READ, "Input beats taken with `tlast`: images, recordings or windows"),
     _number(0x02C, "results", Access.READ, "Packets that have left in full"),
-    _number(0x030, "errors", Access.READ, "Packets flagged short, long, clipped or no mains"),
+    _number(0x030, "errors", Access.READ, "Packets flagged short, long, clipped, no mains or no weights"),
 )
 
 COMMON = (IDENTITY, VERSION, SHAPE_ID, MODEL_BYTES, CONTROL, STATUS, LOAD_START, LOAD_DATA, *COUNTERS)
+# Only on a core that streams its weights. On any other they read 0, as every unused address does.
+STREAMING = WEIGHTS_ADDRESS, WEIGHTS_BYTES = (
+    _number(0x040, "weights_address", Access.READ_WRITE, "Of the weight image: a multiple of 128"),
+    _number(0x044, "weights_bytes", Access.READ, "Bytes in the weight image"),
+)
 # Only on a core with a front end.
 CALIBRATION = tuple(
     _number(0x100 + 4 * n, each.name, Access.READ_WRITE, each.metadata["meaning"], each.metadata["format"])

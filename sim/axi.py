@@ -1,4 +1,4 @@
-"""An exported core under cocotb, with cocotbext-axi on its three buses."""
+"""An exported core under cocotb, with cocotbext-axi on each of its buses."""
 
 import logging
 import random
@@ -11,13 +11,19 @@ from cocotb.task import resume
 from cocotb.triggers import ClockCycles, Timer
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp, AxiStreamBus, AxiStreamSink, AxiStreamSource
 
+from .axi_memory import AxiMemory
+
 PERIOD_NS = 10
+IMAGE_ADDRESS = 0x1FFF_FE80  # so that even a small image lies across pages, and its addresses carry
 _LONGEST_STALL = 6  # cycles between two draws
 _IDLE_CYCLES = 100  # that a look for a packet costs when there is none, which keeps polling cheap
 
 
 class AxiBench:
-    """Starts the clock. While `stalling` is true, each of the seven channels pauses at random."""
+    """Starts the clock. While `stalling` is true, each channel pauses at random.
+
+    A core that streams its weights gets a `memory`.
+    """
 
     def __init__(self, dut: Any, *, seed: int = 0) -> None:
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
@@ -31,6 +37,9 @@ class AxiBench:
         write, read = self._master.write_if, self._master.read_if
         requests = [write.aw_channel, write.w_channel, read.ar_channel]
         self._channels = [self.source, self.sink, *requests, write.b_channel, read.r_channel]
+        if hasattr(dut, "m_axi_araddr"):
+            self.memory = AxiMemory(dut, "m_axi", **timing)
+            self._channels += self.memory.channels
         self.stuck: list[Any] = []  # channels that pause for good
         cocotb.start_soon(self._stall(random.Random(seed)))
 
@@ -96,6 +105,10 @@ class SimulatedTransport:
     @resume
     async def reset(self) -> None:
         self._bench.drop_frames()
+
+    def place(self, image: bytes) -> int:
+        self._bench.memory.ram.write(IMAGE_ADDRESS, image)
+        return IMAGE_ADDRESS
 
     @resume
     async def now(self) -> float:

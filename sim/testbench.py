@@ -8,13 +8,20 @@ from amaranth.lib.wiring import In
 
 from ..golden.cnn.network import OUTPUT
 from ..hdl.bus.axis import AxiTop
+from ..hdl.bus.reader import MAX_OUTSTANDING
 from .expected import FRAMED_WORD, Run
+from .memory import LATENCY
 
-_TEMPLATE = Path(__file__).with_name("testbench.v")
+
+def image_name(top: str) -> str:
+    return f"{top}_weights.bin"
 
 
-def verilog_testbench(top: AxiTop, name: str, run: Run) -> str:
-    """The vectors are in the text, so it runs from any folder. All but the run's last input are timed."""
+def verilog_testbench(top: AxiTop, name: str, run: Run, *, image_bytes: int = 0) -> str:
+    """All but the run's last input are timed.
+
+    The vectors are in the text. Only a core's weight image, of `image_bytes`, is read from a file.
+    """
     members = top.signature.members
     width = members["s_axis_tdata"].shape
     inputs, packets = next(iter(run.expected.values())), run.expected[OUTPUT]
@@ -33,7 +40,17 @@ def verilog_testbench(top: AxiTop, name: str, run: Run) -> str:
     idle = [
         f".{port}({each.shape}'d0)," for port, each in members.items() if "axil" in port and each.flow is In
     ]
-    return Template(_TEMPLATE.read_text("utf-8")).substitute(
+    masters = [f".{port}({port})," for port in members if port.startswith("m_axi_")]
+    memory = _filled(
+        "testbench_memory.v",
+        weights=image_name(name),
+        image_bytes=image_bytes,
+        latency=LATENCY,
+        queue=MAX_OUTSTANDING,
+    )
+    return _filled(
+        "testbench.v",
+        memory=memory if masters else "",
         top=name,
         width=width,
         beats=len(run.beats),
@@ -41,6 +58,10 @@ def verilog_testbench(top: AxiTop, name: str, run: Run) -> str:
         words=len(words),
         timed_words=sum(len(packet.cycles) for packet in packets if packet.item < inputs[-1].item),
         packet_words=len(packets[0].cycles),
-        idle_ports="".join("\n" + " " * 8 + port for port in idle),
+        other_ports="".join("\n" + " " * 8 + port for port in idle + masters),
         vectors="\n".join(" " * 8 + line for line in vectors),
     )
+
+
+def _filled(template: str, **values: object) -> str:
+    return Template(Path(__file__).with_name(template).read_text("utf-8")).substitute(values)

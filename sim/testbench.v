@@ -19,8 +19,8 @@ module ${top}_tb;
     wire [31:0] m_data;
     wire [31:0] next = sent + (s_valid && s_ready);
 
-    ${top} core (
-        .aclk(aclk), .aresetn(aresetn),${idle_ports}
+${memory}    ${top} core (
+        .aclk(aclk), .aresetn(aresetn),${other_ports}
         .s_axis_tdata(beat[sent][WIDTH-1:0]), .s_axis_tlast(beat[sent][WIDTH]),
         .s_axis_tvalid(s_valid), .s_axis_tready(s_ready),
         .m_axis_tdata(m_data), .m_axis_tlast(m_last), .m_axis_tvalid(m_valid), .m_axis_tready(m_ready)

@@ -10,20 +10,29 @@ from ...golden.frontend.settings import Registers
 from ...golden.identity import Identity
 from ..stream.ports import join
 from .lite import AXI_LITE
+from .reader import AXI_READ, Reader
 from .shell import Shell
 
 
 class AxiTop(wiring.Component):
     """`aresetn` is synchronous. `core` has the ports `i`, `o`, `load` and `busy`.
 
-    With `calibration` it also has `registers`, which have those values after a reset.
+    With `calibration` it also has `registers`, which have those values after a reset. With `reader` it also
+    has `requests` and `fetched`, and reads its weights through `m_axi_*`.
     """
 
     aclk: Signal
     aresetn: Signal
 
-    def __init__(self, core: Any, identity: Identity, *, calibration: Registers | None = None) -> None:
-        self._core, self._calibrated = core, calibration is not None
+    def __init__(
+        self,
+        core: Any,
+        identity: Identity,
+        *,
+        calibration: Registers | None = None,
+        reader: Reader | None = None,
+    ) -> None:
+        self._core, self._calibrated, self._reader = core, calibration is not None, reader
         self._shell = shell = Shell(identity, width=len(core.i.payload.data), calibration=calibration)
         self._wires: dict[str, tuple[Any, Any]] = {}
         streams = (("s_axis", shell.i, In, Out), ("m_axis", shell.packets_o, Out, In))
@@ -36,6 +45,9 @@ class AxiTop(wiring.Component):
             }
         for name, member in AXI_LITE.members.items():
             self._wires[f"s_axil_{name}"] = member.flow, getattr(shell.bus, name)
+        if reader is not None:
+            for name, member in AXI_READ.members.items():
+                self._wires[f"m_axi_{name}"] = member.flow, getattr(reader.bus, name)
         ports = {name: flow(len(inner)) for name, (flow, inner) in self._wires.items()}
         super().__init__({"aclk": In(1), "aresetn": In(1), **ports})
 
@@ -54,6 +66,12 @@ class AxiTop(wiring.Component):
         m.d.comb += shell.busy.eq(core.busy)
         if self._calibrated:
             m.d.comb += core.registers.eq(shell.calibration)
+        if (reader := self._reader) is not None:
+            # It outlives the core's reset, to take the bursts that the memory still owes.
+            m.submodules.reader = DomainRenamer("bus")(reader)
+            m.d.comb += [reader.base.eq(shell.weights_address), reader.flush.eq(shell.reset)]
+            join(m, core.requests, reader.i)
+            join(m, reader.o, core.fetched)
         for name, (flow, signal) in self._wires.items():
             port = getattr(self, name)
             m.d.comb += signal.eq(port) if flow is In else port.eq(signal)

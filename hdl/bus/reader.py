@@ -13,6 +13,7 @@ MAX_OUTSTANDING = 8  # bursts, which is what such a port queues
 FETCHED = data.StructLayout({"data": 8 * BUS_BYTES, "error": 1})
 AXI_READ = wiring.Signature(
     {
+        **{"arid": Out(1), "rid": In(1)},  # always 0, which keeps the answers in order
         **{"araddr": Out(OFFSET_BITS), "arlen": Out(8), "arsize": Out(3), "arburst": Out(2)},
         **{"arcache": Out(4), "arprot": Out(3), "arvalid": Out(1), "arready": In(1)},
         **{"rdata": In(8 * BUS_BYTES), "rresp": In(2), "rlast": In(1), "rvalid": In(1), "rready": Out(1)},

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden import registers
 from ...golden.frontend.settings import Registers
-from ...golden.identity import CNN, CORE_NUMBERS, Identity
+from ...golden.identity import CLASSIFIER, CORE_NUMBERS, Identity
 from ...golden.packets import FAULTS, WORD_BYTES
 from ..arith.store import LOAD
 from ..frontend.formats import REGISTERS
@@ -21,7 +21,8 @@ class Shell(Stage):
     """The core's input passes from `i` to `o`, and its packets from `packets_i` to `packets_o`.
 
     `busy`, `load` and `calibration` join the core's ports, and `reset` must reset it. With `calibration`,
-    there are registers for a front end, which have those values after a reset.
+    there are registers for a front end, which have those values after a reset. If the identity has a
+    weight image, `weights_address` follows its register between windows, so that none reads two images.
     Latency: none on either stream. The input opens 1 cycle after a reset.
     """
 
@@ -32,15 +33,17 @@ class Shell(Stage):
     calibration: Stream
     busy: Signal
     reset: Signal
+    weights_address: Signal
 
     def __init__(self, identity: Identity, *, width: int, calibration: Registers | None = None) -> None:
         self._identity, self._calibration = identity, registers.CALIBRATION if calibration else ()
+        streams = identity.image_bytes > 0
         self._file = RegisterFile(
-            registers.COMMON + self._calibration,
+            registers.COMMON + registers.STREAMING * streams + self._calibration,
             registers.register_writes(calibration) if calibration else {},
         )
-        # A converter's recording never ends, so only an image is waited for.
-        self.gate = Gate(width=width, whole_frames=identity.core == CNN)
+        # A converter's recording never ends, so only an image or a window is waited for.
+        self.gate = Gate(width=width, whole_frames=identity.core != CLASSIFIER)
         self.loader = Loader(shape=identity.shape)
         packets = stream.Signature(framed(8 * WORD_BYTES))
         super().__init__(
@@ -53,6 +56,7 @@ class Shell(Stage):
             calibration=Out(REGISTERS),
             busy=In(1),
             reset=Out(1),
+            **({"weights_address": Out(registers.WORD.bits)} if streams else {}),
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -85,6 +89,10 @@ class Shell(Stage):
             gate.allow.eq(loader.allow),
             self.reset.eq(held | loader.rewind),
         ]
+        if self._identity.image_bytes:
+            m.d.comb += bits(ports.weights_bytes).eq(self._identity.image_bytes)
+            with m.If(~self.busy):
+                m.d.sync += self.weights_address.eq(ports.weights_address)
         for counter, event in self._events(m).items():
             step, count = Signal(name=f"{counter.name}_step"), bits(getattr(ports, counter.name))
             m.d.sync += step.eq(event)

@@ -1,8 +1,12 @@
 from dataclasses import replace
 
 import networks
+import numpy as np
+import pytest
+from transformers import STREAMABLE, TINY, as_model, random_transformer
 
 from nilm_fpga.golden.cnn.layers import MaxPool
+from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.identity import Identity
 
 RECIPE = [("conv", 2, 3, 1, True), ("pool", 2, 2)]
@@ -45,3 +49,22 @@ def test_every_operation_shape_and_width_counts():
         *(shape(recipe=each) for each in recipes),
     ]
     assert len(set(shapes)) == len(shapes)
+
+
+def disaggregator(seed=0, streamed=False, **sizes):
+    model = as_model(random_transformer(np.random.default_rng(seed), **sizes), paper=bool(seed))
+    return Identity.of("disaggregator", model, streamed=streamed)
+
+
+def test_a_disaggregators_shape_encoding_and_outputs_count_and_its_plan_does_not():
+    assert disaggregator(seed=1) == disaggregator()
+    changes = [{}, {"encoding": "clip"}, {"appliances": 1}, {"shape": replace(TINY, heads=1)}]
+    assert len({disaggregator(**each).shape for each in changes}) == len(changes)
+    resident, streamed = (disaggregator(shape=STREAMABLE, streamed=each) for each in (False, True))
+    assert (resident.shape, resident.image_bytes) == (streamed.shape, 0)
+    assert streamed.model_bytes - 4 + streamed.image_bytes - 64 == resident.model_bytes
+
+
+def test_a_model_of_the_other_kind_is_named():
+    with pytest.raises(InputError, match="needs a disaggregator's model"):
+        shape("disaggregator")
