@@ -84,7 +84,7 @@ def ending_area(classes: int, plan: Plan) -> Area:
 
 def fifo_area(stage: Stage, depth: int) -> Area:
     width = stage.arriving * stage.source.channels * stage.source.format.bits
-    return _memory(width, depth - 1) + Area(4 * depth.bit_length())
+    return memory_area(width, depth - 1) + Area(4 * depth.bit_length())
 
 
 def stage_area(stage: Stage) -> Area:
@@ -99,30 +99,30 @@ def stage_area(stage: Stage) -> Area:
 
 def _windows(stage: Stage, sweep: Sweep, pixel: int) -> Area:
     if stage.folding and stage.folding.unroll.scan:
-        return _memory(pixel, sweep.size**2) + Area(60)
+        return memory_area(pixel, sweep.size**2) + Area(60)
     larger = 0 if stage.folding else 1.75 * pixel
     if sweep.tiles and larger:
-        return _memory(pixel, beats(sweep.size, sweep.kernel)) + Area(20 + larger)
-    lines = _memory((sweep.kernel - 1) * sweep.pixels * pixel, sweep.row_beats)
+        return memory_area(pixel, beats(sweep.size, sweep.kernel)) + Area(20 + larger)
+    lines = memory_area((sweep.kernel - 1) * sweep.pixels * pixel, sweep.row_beats)
     return lines + Area(20 + larger * sweep.windows * (sweep.kernel**2 - 1))
 
 
 def _products(folding: Folding) -> Area:
     unroll, products = folding.unroll, folding.products
     sums, width = unroll.lanes * folding.windows, accumulator(products.operand, folding.length).bits
-    weights = _store(unroll.terms * WEIGHT.bits, folding.vectors * folding.cycles) + Area(1)
+    weights = store_area(unroll.terms * WEIGHT.bits, folding.vectors * folding.cycles) + Area(1)
     operands = _choice(unroll.terms * folding.source.bits, folding.beat_terms // unroll.terms)
     each_sum = (len(products.cascades) + len(products.chains) - 1) * 18 + len(products.cascades)
     each_sum += _BOOTH_LUTS * (products.lut_terms + len(products.chains))
     each_sum += (folding.vectors * folding.term_folds > 1) * (width + 2)
-    contexts = _memory(sums * width, folding.contexts)
+    contexts = memory_area(sums * width, folding.contexts)
     return weights * unroll.lanes + contexts + Area(40 + folding.windows * operands + sums * each_sum)
 
 
 def _scaling(folding: Folding, result_bits: int) -> Area:
     lanes, biased = folding.requantised_lanes, folding.biased.bits
     width = accumulator(folding.products.operand, folding.vectors * folding.length).bits
-    store = _store(biased + MULTIPLIER.bits + 2, folding.outputs // lanes)
+    store = store_area(biased + MULTIPLIER.bits + 2, folding.outputs // lanes)
     each = 14 + 2 * result_bits + _choice(width, folding.unroll.lanes // lanes)
     each += folding.unroll.serial_scaling * (2 * biased + 14)
     return store * lanes + Area(15 + lanes * folding.windows * each, folding.dsps)
@@ -132,18 +132,18 @@ def _choice(width: int, choices: int) -> float:
     return width * beats(choices - 1, 3)
 
 
-def _store(width: int, depth: int) -> Area:
-    return _blocks(width, depth) if depth > LUT_MEMORY_DEPTH else _memory(width, depth)
+def store_area(width: int, depth: int) -> Area:
+    return block_area(width, depth) if depth > LUT_MEMORY_DEPTH else memory_area(width, depth)
 
 
-def _memory(width: int, depth: int) -> Area:
+def memory_area(width: int, depth: int) -> Area:
     if depth == 1:
         return Area()
     lut = 4 * beats(width, 6) if depth <= 32 else 4 * beats(width, 3) * beats(depth, 64)
-    blocks = _blocks(width, depth)
+    blocks = block_area(width, depth)
     return blocks if lut > _BLOCK_WORTH_LUTS * blocks.bram36 else Area(lut + _choice(width, beats(depth, 64)))
 
 
-def _blocks(width: int, depth: int) -> Area:
+def block_area(width: int, depth: int) -> Area:
     halves = min(beats(width, wide) * beats(depth, deep) for wide, deep in _BLOCK_SHAPES.items())
     return Area(bram36=halves / 2)

@@ -1,0 +1,39 @@
+"""Choosing a transformer's plan for a budget. There are so few that each is costed."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
+from math import inf
+
+from ..cnn.area import Cost
+from ..cnn.geometry import divisors
+from ..cnn.planner import PRICES, Budget
+from ..errors import InputError
+from .area import cost
+from .network import Transformer
+from .plan import Plan, grain, resolve_plan
+from .program import Program
+
+
+def choose_plan(network: Transformer, budget: Budget) -> tuple[Plan, Cost]:
+    """The cheapest plan within the budget's latency, or the fastest if it sets none; else the nearest.
+
+    The weights stay where the profiles put them, unless only the other place meets the budget.
+    """
+    usual = resolve_plan(network, "small")
+    costs = {program.plan: cost(program) for program in _programs(network)}
+    costs = costs or {usual: cost(Program(network, usual))}  # which raises the reason that there is none
+
+    def rank(plan: Plan) -> tuple[float, ...]:
+        time, price = costs[plan].latency, PRICES.of(costs[plan].area)
+        aims = (price, time) if budget.latency < inf else (time, price)
+        return budget.overrun(costs[plan]), plan.streamed != usual.streamed, *aims
+
+    return (best := min(costs, key=rank)), costs[best]
+
+
+def _programs(network: Transformer) -> Iterator[Program]:
+    shape = network.shape
+    for choice in product(divisors(shape.tokens), divisors(grain(shape)), (False, True)):
+        with suppress(InputError):
+            yield Program(network, Plan(*choice))
