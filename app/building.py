@@ -15,9 +15,10 @@ from ..golden.errors import InputError
 from ..golden.files import changed_files, check_writable, json_bytes, write_files
 from ..golden.frontend.settings import DEFAULT_RATE
 from ..golden.identity import CNN
+from ..golden.transformer.formats import READING
 from ..hdl.export import to_verilog
 from ..hdl.frontend.formats import CODES
-from .design import Design
+from .design import AnyDesign, Design
 from .hardware import core_top
 from .planning import fitted
 from .pynq import pynq_files
@@ -43,7 +44,7 @@ class Flashed:
 
 
 def build(
-    designs: Sequence[Design],
+    designs: Sequence[AnyDesign],
     board: str,
     output: Path,
     *,
@@ -60,7 +61,8 @@ def build(
     if not cores or len(set(cores)) < len(cores):
         raise InputError("a build holds at least one core, and each core once")
     for design in designs:  # a `cnn` core has no registers for it, but its recording has that rate
-        design.model.settings.registers(rate)
+        if isinstance(design, Design):
+            design.model.settings.registers(rate)
     check_writable(output / DESCRIPTION, overwrite=True)
     designs, profile = fitted(designs, target.part, profile)
 
@@ -99,9 +101,12 @@ def flash(folder: Path) -> Flashed:
     return Flashed(board.name, standalone, bitstream, flashing.flash(board, bitstream, folder / "nilm-flash"))
 
 
-def _exported(design: Design, rate: float) -> ExportedCore:
+def _exported(design: AnyDesign, rate: float) -> ExportedCore:
     top = core_top(design, rate)
-    frame_bytes = design.model.settings.image_size**2 if design.core == CNN else CODES.size // 8
+    if isinstance(design, Design):
+        frame_bytes = design.model.settings.image_size**2 if design.core == CNN else CODES.size // 8
+    else:
+        frame_bytes = READING.bits // 8
     return ExportedCore(design.core, design.top, to_verilog(top, design.top), top.signature, frame_bytes)
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from ..golden.cnn.plan import Plan, serial_plan, stages
 from ..golden.cnn.profiles import DEFAULT_PROFILE, resolve_plan
 from ..golden.container import DISAGGREGATOR
-from ..golden.identity import CLASSIFIER, CNN, check_core
+from ..golden.errors import InputError
+from ..golden.identity import CLASSIFIER, CNN, Identity, kind_for
 from ..golden.model import Model, load_model
 from ..golden.transformer import plan as transformer
 from ..golden.transformer.model import Disaggregator, load_disaggregator
@@ -37,7 +38,8 @@ class Design:
 
         A `profile` of None spares the planning, where no hardware is wanted.
         """
-        check_core(core)
+        if kind_for(core) != CLASSIFIER:
+            raise InputError(f"the {core} core is a TransformerDesign")
         loaded = load_model(model).without_meter() if image_only else load_model(model)
         changes = {name: value for name, value in settings.items() if value is not None}
         loaded = replace(loaded, settings=replace(loaded.settings, **changes))
@@ -48,6 +50,13 @@ class Design:
     @property
     def top(self) -> str:
         return f"nilm_{self.core}"
+
+    @property
+    def identity(self) -> Identity:
+        return Identity.of(self.core, self.model)
+
+    def under(self, profile: str | Path | Plan) -> "Design":
+        return replace(self, plan=resolve_plan(self.model.network, profile))
 
     def runs(self) -> "Runs":
         from ..sim.classifier import ClassifierRuns
@@ -80,7 +89,17 @@ class TransformerDesign:
     def program(self) -> Program:
         return Program(self.model.network, self.plan)
 
+    @cached_property
+    def identity(self) -> Identity:
+        return Identity.of(self.core, self.model, streamed=self.plan.streamed)
+
+    def under(self, profile: str | Path | transformer.Plan) -> "TransformerDesign":
+        return TransformerDesign.of(model=self.model, profile=profile)
+
     def runs(self) -> "Runs":
         from ..sim.disaggregator import DisaggregatorRuns
 
         return DisaggregatorRuns(self.program)
+
+
+AnyDesign = Design | TransformerDesign

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..board.driver import example
+from ..datasets.simulated.mains import example_mains
 from ..datasets.simulated.sensor import simulate
 from ..datasets.waveforms.recording import Recording
 from ..datasets.waveforms.stretch import steady_stretch
@@ -20,12 +21,15 @@ from ..golden.frontend.settings import CODE, DEFAULT_RATE, Settings
 from ..golden.header import HEADER_NAME, c_header
 from ..golden.model import model_file
 from ..golden.packets import Flags, Result
-from .design import CNN, Design
+from ..golden.transformer.model import disaggregator_file
+from .design import CNN, AnyDesign, Design, TransformerDesign
+from .hardware import image_files
 
 _APPLIANCE = "Fridge"
+_WINDOWS = 2  # in the length of the example's log
 _HEADROOM = 0.8  # of a converter's range
 
-_LAUNCHER = f'''"""Classifies a recording on the board. See `python3 run.py --help`."""
+_LAUNCHER = f'''"""Runs the cores on the board. See `python3 run.py --help`."""
 
 import sys
 from pathlib import Path
@@ -36,20 +40,29 @@ sys.exit(main(Path(__file__).resolve().parent))
 '''
 
 
-def pynq_files(designs: Sequence[Design], folder: Path, rate: float = DEFAULT_RATE) -> dict[Path, bytes]:
+def pynq_files(designs: Sequence[AnyDesign], folder: Path, rate: float = DEFAULT_RATE) -> dict[Path, bytes]:
     """All that belongs in `folder`, which is DIR/pynq, but the bitstream and its .hwh file."""
-    recording = _recording([design.model.settings for design in designs], rate)
-    archive = io.BytesIO()
-    np.savez(archive, **asdict(recording))
-    expected = {design.core: asdict(expected_result(design, recording)) for design in designs}
-    files = {
-        "run.py": _LAUNCHER.encode(),
-        HEADER_NAME: c_header().encode(),
-        example.RECORDING: archive.getvalue(),
-        example.EXPECTED: json_bytes(expected),
-        **{example.model_name(design.core): model_file(design.model) for design in designs},
-        **_sources(example.__name__),
-    }
+    files: dict[str | Path, bytes] = {"run.py": _LAUNCHER.encode(), HEADER_NAME: c_header().encode()}
+    expected = {}
+    if classifiers := [design for design in designs if isinstance(design, Design)]:
+        recording = _recording([design.model.settings for design in classifiers], rate)
+        np.savez(archive := io.BytesIO(), **asdict(recording))
+        files[example.RECORDING] = archive.getvalue()
+        for design in classifiers:
+            files[example.model_name(design.core)] = model_file(design.model)
+            expected[design.core] = asdict(expected_result(design, recording))
+    for design in designs:
+        if isinstance(design, TransformerDesign):
+            model = design.model
+            mains = example_mains(_WINDOWS * model.network.shape.window, np.random.default_rng(0))
+            np.save(array := io.BytesIO(), mains)
+            files |= {
+                example.MAINS: array.getvalue(),
+                example.model_name(design.core): disaggregator_file(model),
+            }
+            files |= image_files(design, Path())
+            expected[design.core] = example.disaggregation_summary(mains, model, model.network)
+    files |= {example.EXPECTED: json_bytes(expected), **_sources(example.__name__)}
     return {folder / name: content for name, content in files.items()}
 
 

@@ -19,7 +19,7 @@ from ..hdl.bus.spi import CODES_PER_COUNT, COUNT_BITS
 from ..hdl.bus.standalone import Pace, Standalone
 from ..sim.standalone import StandaloneRun, StandaloneSimulation
 from .building import DESCRIPTION
-from .design import CLASSIFIER, Design
+from .design import CLASSIFIER, AnyDesign, Design
 from .planning import fitted
 
 DEFAULT_BAUD = 115_200
@@ -38,7 +38,7 @@ class StandaloneBuild:
 
 
 def standalone(
-    design: Design,
+    design: AnyDesign,
     board: str,
     output: Path,
     *,
@@ -56,7 +56,7 @@ def standalone(
     replaces the design's, which is for 16-bit codes. Without `profile`, one is chosen that fits the part.
     """
     target = standalone_board(board)
-    if design.core != CLASSIFIER:
+    if not isinstance(design, Design) or design.core != CLASSIFIER:
         raise InputError(f"a standalone build holds the {CLASSIFIER} core, not {design.core}")
     settings = calibrated(design.model.settings, volts_per_count, amperes_per_count)
     model = replace(design.model, settings=settings)

@@ -1,7 +1,8 @@
 """Stands in for `pynq`, with models of the AXI DMA's registers, of the cache, and of a core.
 
 Its bitstream is JSON: `cores` maps each name to the model files that the core recognises by their bytes,
-the first of which it was built with. `pll_mhz` and `crystal_mhz` are the board's.
+the first of which it was built with. `pll_mhz` and `crystal_mhz` are the board's, and
+`streamed` makes a disaggregator look for its weights in memory.
 """
 
 import json
@@ -19,7 +20,9 @@ from nilm_fpga.golden.frontend.settings import Registers
 from nilm_fpga.golden.frontend.windows import Blank, windows
 from nilm_fpga.golden.identity import CORE_NUMBERS, Identity, loaded_bytes
 from nilm_fpga.golden.model import load_model
-from nilm_fpga.golden.packets import Flags, Result
+from nilm_fpga.golden.packets import Disaggregation, Flags, Result
+from nilm_fpga.golden.transformer.model import load_disaggregator
+from nilm_fpga.golden.transformer.parameters import weight_image
 
 memory = {}  # each buffer's bytes as the DMA sees them, by address
 devices = {}
@@ -60,9 +63,10 @@ Clocks = _Clocks()
 
 
 class Core:
-    def __init__(self, name, paths):
-        self.name, self.models = name, [load_model(Path(path)) for path in paths]
-        self.model, self.identity = self.models[0], Identity.of(name, self.models[0])
+    def __init__(self, name, paths, streamed):
+        load = load_disaggregator if name == "disaggregator" else load_model
+        self.name, self.models, self.streamed = name, [load(Path(path)) for path in paths], streamed
+        self.model, self.identity = self.models[0], Identity.of(name, self.models[0], streamed=streamed)
         self.words, self.loaded = {}, None
         self.beats = deque()  # (word, tlast)
         self.frames = self.results = self.sequence = 0
@@ -72,12 +76,13 @@ class Core:
         status = dict.fromkeys(("draining", "refused"), 0)
         status |= {"busy": bool(self.beats), "whole": bool(self.model), "loading": self.loaded is not None}
         version = {"interface": registers.INTERFACE_VERSION, "core": CORE_NUMBERS[self.name]}
-        version["beat_bytes"] = 1 if self.name == "cnn" else 4
+        version["beat_bytes"] = {"cnn": 1, "classifier": 4, "disaggregator": 2}[self.name]
         words = {
             registers.IDENTITY: registers.MAGIC,
             registers.VERSION: registers.VERSION.pack(**version),
             registers.SHAPE_ID: self.identity.shape,
             registers.MODEL_BYTES: self.identity.model_bytes,
+            registers.WEIGHTS_BYTES: self.identity.image_bytes,
             registers.STATUS: registers.STATUS.pack(**status),
             registers.CYCLES: int(time.perf_counter() * 1e6 * Clocks.pll_mhz / Clocks.divider) % 2**32,
             registers.FRAMES: self.frames,
@@ -92,7 +97,9 @@ class Core:
         elif address == registers.LOAD_DATA.address:
             self.loaded += word.to_bytes(4, "little")
             if len(self.loaded) >= self.identity.model_bytes:
-                known = {loaded_bytes(self.name, model): model for model in self.models}
+                known = {
+                    loaded_bytes(self.name, model, streamed=self.streamed): model for model in self.models
+                }
                 self.model, self.loaded = known[self.loaded[: self.identity.model_bytes]], None
         else:
             self.words[address] = word
@@ -111,6 +118,11 @@ class Core:
         return self.beats.popleft()
 
     def _results(self, frame):
+        if self.name == "disaggregator":
+            network, image = self.model.network, memory.get(self.words.get(registers.WEIGHTS_ADDRESS.address))
+            flags = Flags.NO_WEIGHTS if self.streamed and image != weight_image(network) else Flags(0)
+            yield Disaggregation(self.sequence, flags, network(np.frombuffer(frame, "<i2")[None])[0])
+            return
         if self.name == "cnn":
             (winner,), (probabilities,), _ = self.model.network(np.frombuffer(frame, np.uint8)[None])
             yield Result(self.sequence, Flags(0), winner, tuple(probabilities))
@@ -190,7 +202,7 @@ class Overlay:
         Clocks.divider = 10
         devices.clear()
         for name, paths in fabric["cores"].items():
-            place, core = addresses(name), Core(name, paths)
+            place, core = addresses(name), Core(name, paths, fabric.get("streamed", False))
             devices.update({place.registers: core, place.dma: Dma(core)})
         found = {f"{name}_dma": {"phys_addr": addresses(name).dma} for name in fabric["cores"]}
         self.ip_dict = described.setdefault(bitstream, found)

@@ -10,8 +10,8 @@ from typer import Argument, Exit, Option
 from ...board.boards import BOARDS, find_board
 from ...board.vivado.tool import HOW_TO_FIND, by_hand
 from ...golden.errors import InputError
-from ...golden.frontend.settings import DEFAULT_RATE
 from . import options
+from .designs import designs_of, rate_or_default
 from .output import print_files, print_json, print_table
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _FIGURES = {
 }
 _NEEDS_PROCESSOR = (
     "JTAG loads only the fabric. The cores have no clock until the processor has booted and set it up; "
-    "to classify, copy the pynq folder to the board and run run.py, which loads the bitstream itself"
+    "to use them, copy the pynq folder to the board and run run.py, which loads the bitstream itself"
 )
 
 
@@ -42,7 +42,7 @@ def build(
         list[options.Core] | None,
         Option(
             "--core",
-            metavar="<cnn|classifier>",
+            metavar="<cnn|classifier|disaggregator>",
             case_sensitive=False,
             help="A core, once for each.  [default: classifier]",
         ),
@@ -54,9 +54,12 @@ def build(
     profile: Annotated[
         str | None, Option(help="small, balanced, fast, or a plan file.  [default: one that fits]")
     ] = None,
-    model: options.Model = None,
+    models: Annotated[
+        list[Path] | None,
+        Option("--model", help="A model file in place of a shipped one, once for each kind."),
+    ] = None,
     image_only: options.ImageOnly = False,
-    rate: options.ResetRate = DEFAULT_RATE,
+    rate: options.ResetRate = None,
     periods: options.Periods = None,
     volts_per_code: options.VoltsPerCode = None,
     amperes_per_code: options.AmperesPerCode = None,
@@ -73,31 +76,30 @@ def build(
     json: options.Json = False,
 ) -> None:
     """Write a board's project, and build its bitstream."""
-    from ..design import Design
-
     target = find_board(board)
     standalone = standalone or not target.files
     chosen = list(dict.fromkeys(cores or [options.Core.classifier]))
+    if standalone and chosen != [options.Core.classifier]:
+        raise InputError(
+            "a standalone build holds only the classifier core; the others need a Zynq's processor"
+        )
     if not standalone and (volts_per_count, amperes_per_count, baud) != (None, None, None):
         raise InputError("--volts-per-count, --amperes-per-count and --baud are only for --standalone")
     if standalone and (volts_per_code, amperes_per_code) != (None, None):
         raise InputError("a standalone build is calibrated with --volts-per-count and --amperes-per-count")
-    if standalone and len(chosen) > 1:
-        raise InputError("a standalone build holds only the classifier core")
-    designs = [
-        Design.of(
-            core.value,
-            model=model,
-            profile=None,
-            image_only=image_only,
-            periods=periods,
-            volts_per_code=volts_per_code,
-            amperes_per_code=amperes_per_code,
-            current_lead_s=options.seconds(current_lead_us),
-            no_load_watts=no_load_watts,
-        )
-        for core in chosen
-    ]
+    designs = designs_of(
+        chosen,
+        models or [],
+        None,
+        image_only=image_only,
+        rate=rate,
+        periods=periods,
+        volts_per_code=volts_per_code,
+        amperes_per_code=amperes_per_code,
+        current_lead_us=current_lead_us,
+        no_load_watts=no_load_watts,
+    )
+    rate = rate_or_default(rate)
     if standalone:
         from .. import standalone as alone
 

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Exit, Option
 
 from ...golden.cnn.profiles import DEFAULT_PROFILE
-from ...golden.frontend.settings import DEFAULT_RATE
 from . import options
+from .designs import designs_of, rate_or_default
 from .output import print_figures, print_files, print_json, print_table
 
 
@@ -18,7 +18,7 @@ def verilog(
     profile: options.Profile = DEFAULT_PROFILE,
     model: options.Model = None,
     image_only: options.ImageOnly = False,
-    rate: options.ResetRate = DEFAULT_RATE,
+    rate: options.ResetRate = None,
     periods: options.Periods = None,
     volts_per_code: options.VoltsPerCode = None,
     amperes_per_code: options.AmperesPerCode = None,
@@ -28,21 +28,21 @@ def verilog(
     json: options.Json = False,
 ) -> None:
     """Write a core as Verilog, with a self-checking test bench."""
-    from ..design import Design
     from ..hardware import verilog
 
-    design = Design.of(
-        core,
-        model=model,
-        profile=profile,
+    (design,) = designs_of(
+        [core],
+        [model],
+        profile,
+        rate=rate,
         image_only=image_only,
         periods=periods,
         volts_per_code=volts_per_code,
         amperes_per_code=amperes_per_code,
-        current_lead_s=options.seconds(current_lead_us),
+        current_lead_us=current_lead_us,
         no_load_watts=no_load_watts,
     )
-    files = verilog(design, output, rate=rate, force=force)
+    files = verilog(design, output, rate=rate_or_default(rate), force=force)
     if json:
         print_json({"files": files})
     else:
@@ -58,9 +58,8 @@ def synth(
 ) -> None:
     """Synthesise a core for the 7 series with Yosys, and report its area and logic delay."""
     from .. import hardware
-    from ..design import Design
 
-    design = Design.of(core, model=model, profile=profile)
+    (design,) = designs_of([core], [model], profile)
     routed = asdict(hardware.route(design)) if route else None
     result = asdict(hardware.synth(design))
     if json:
@@ -84,10 +83,9 @@ def plan(
     json: options.Json = False,
 ) -> None:
     """Choose the smallest plan within a latency, or the fastest that fits a part or a budget."""
-    from ..design import Design
     from ..planning import plan
 
-    design = Design.of(core, model=model, profile=None, image_only=image_only)
+    (design,) = designs_of([core], [model], None, image_only=image_only)
     result = asdict(plan(design, output, part=part, dsp=dsp, lut=lut, latency=latency, force=force))
     if json:
         print_json(result)

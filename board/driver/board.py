@@ -3,22 +3,29 @@
 import time
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 from ...golden.errors import InputError, ToolError
+from ...golden.identity import DISAGGREGATOR
+from ...golden.packets import MAX_BODY_BYTES, WORD_BYTES, packet_words
 from .addresses import FABRIC_HZ, SPAN, addresses
 from .core import Core
-from .dma import Dma
+from .disaggregator import DisaggregatorCore
+from .dma import Dma, contiguous, fill
 from .transport import BoardError
 
 _CLOCK_TOLERANCE = 1.01  # of its measurement
+_RESULT_BYTES, _LARGEST_PACKET_BYTES = 4096, WORD_BYTES * packet_words(MAX_BODY_BYTES)
 
 
 class PynqTransport:
     def __init__(self, pynq: Any, core: str) -> None:
         place = addresses(core)
         self._registers = pynq.MMIO(place.registers, SPAN)
-        self.dma = Dma(pynq.MMIO(place.dma, SPAN), pynq.allocate)
+        packet_bytes = _LARGEST_PACKET_BYTES if core == DISAGGREGATOR else _RESULT_BYTES
+        self.dma = Dma(pynq.MMIO(place.dma, SPAN), pynq.allocate, packet_bytes)
+        self._allocate = pynq.allocate
+        self._image: Any = None
 
     def read(self, address: int) -> int:
         return int(self._registers.read(address))
@@ -34,6 +41,12 @@ class PynqTransport:
 
     def reset(self) -> None:
         self.dma.reset()
+
+    def place(self, image: bytes) -> int:
+        if self._image is None:  # all the models of one core have images of one size
+            self._image = contiguous(self._allocate, len(image))
+        fill(self._image, image)
+        return int(self._image.device_address)
 
     def now(self) -> float:
         return time.perf_counter()
@@ -63,16 +76,22 @@ class Board:
                 "with a whole copy of the folder"
             ) from error
         self._transports: list[PynqTransport] = []
-        self._cores: dict[str, Core] = {}
+        self._cores: dict[str, Core | DisaggregatorCore] = {}
 
-    def core(self, name: str) -> Core:
+    @overload
+    def core(self, name: Literal["classifier", "cnn"]) -> Core: ...
+    @overload
+    def core(self, name: Literal["disaggregator"]) -> DisaggregatorCore: ...
+    @overload
+    def core(self, name: str) -> Core | DisaggregatorCore: ...
+    def core(self, name: str) -> Core | DisaggregatorCore:
         if name not in self._cores:
             # An access to an address where nothing answers can hang the processor.
             present = {entry.get("phys_addr") for entry in self._overlay.ip_dict.values()}
             if addresses(name).dma not in present:
                 raise InputError(f"this bitstream has no {name} core; build it with `--core {name}`")
             self._transports.append(PynqTransport(self._pynq, name))
-            core = Core(self._transports[-1])
+            core = (DisaggregatorCore if name == DISAGGREGATOR else Core)(self._transports[-1])
             self._limit_clock(core)
             self._cores[name] = core
         return self._cores[name]
@@ -88,7 +107,7 @@ class Board:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _limit_clock(self, core: Core) -> None:
+    def _limit_clock(self, core: Core | DisaggregatorCore) -> None:
         """PYNQ sets the clock's dividers, but their PLL runs as the boot image left it."""
         if (hertz := core.measure_clock()) <= FABRIC_HZ * _CLOCK_TOLERANCE:
             return

@@ -16,16 +16,35 @@ _RUN, _RESET = 1 << 0, 1 << 2
 _HALTED, _IDLE = 1 << 0, 1 << 1
 _ERRORS = {1 << 4: "an internal error", 1 << 5: "a slave error", 1 << 6: "a decode error"}
 
-_PACKET_BYTES = 4096  # a packet that overran its buffer would halt the DMA
+_FIRST_FRAME_BYTES = 4096
 _PATIENCE_S = 1.0
 
 
-class Dma:
-    """`mmio` and `allocate` are PYNQ's. Call `reset` first; from then on, a receive is always armed."""
+def contiguous(allocate: Callable[..., Any], length: int) -> Any:
+    try:
+        return allocate((length,), np.uint8)
+    except (RuntimeError, MemoryError) as error:
+        raise BoardError(f"PYNQ has no {length:,} bytes of contiguous memory ({error})") from error
 
-    def __init__(self, mmio: Any, allocate: Callable[..., Any]) -> None:
+
+def fill(buffer: Any, content: bytes) -> None:
+    """The fabric does not see the processor's cache."""
+    buffer[: len(content)] = np.frombuffer(content, np.uint8)
+    buffer.flush()
+
+
+class Dma:
+    """`mmio` and `allocate` are PYNQ's. Call `reset` first; from then on, a receive is always armed.
+
+    A packet of more than `packet_bytes` would halt it.
+    """
+
+    def __init__(self, mmio: Any, allocate: Callable[..., Any], packet_bytes: int) -> None:
         self._mmio, self._allocate = mmio, allocate
-        self._frame, self._packet = (self._buffer(_PACKET_BYTES) for _ in range(2))
+        self._frame, self._packet = (
+            contiguous(allocate, _FIRST_FRAME_BYTES),
+            contiguous(allocate, packet_bytes),
+        )
         self._has_sent = False  # the idle bit is low until a first transfer has ended
 
     def reset(self) -> None:
@@ -34,7 +53,7 @@ class Dma:
         for channel in (_SEND, _RECEIVE):
             self._mmio.write(channel + _CONTROL, _RUN)
         self._wait(lambda: not (self._status(_SEND) | self._status(_RECEIVE)) & _HALTED, "the DMA to run")
-        self._start(_RECEIVE, self._packet, _PACKET_BYTES)
+        self._start(_RECEIVE, self._packet, len(self._packet))
 
     def stop(self) -> None:
         """After this, the DMA touches no memory."""
@@ -50,9 +69,8 @@ class Dma:
         if self._has_sent:
             self._wait(lambda: self._status(_SEND) & _IDLE, "the DMA to finish the frame before")
         if len(frame) > len(self._frame):
-            self._frame = self._buffer(len(frame))  # PYNQ frees the old one with its last use
-        self._frame[: len(frame)] = np.frombuffer(frame, np.uint8)
-        self._frame.flush()
+            self._frame = contiguous(self._allocate, len(frame))  # PYNQ frees the old one with its last use
+        fill(self._frame, frame)
         self._start(_SEND, self._frame, len(frame))
         self._has_sent = True
 
@@ -63,14 +81,8 @@ class Dma:
             return None
         self._packet.invalidate()
         packet = self._packet[: self._mmio.read(_RECEIVE + _LENGTH)].tobytes()
-        self._start(_RECEIVE, self._packet, _PACKET_BYTES)
+        self._start(_RECEIVE, self._packet, len(self._packet))
         return packet
-
-    def _buffer(self, length: int) -> Any:
-        try:
-            return self._allocate((length,), np.uint8)
-        except (RuntimeError, MemoryError) as error:
-            raise BoardError(f"PYNQ has no {length:,} bytes of contiguous memory ({error})") from error
 
     def _start(self, channel: int, buffer: Any, length: int) -> None:
         self._mmio.write(channel + _ADDRESS, int(buffer.device_address))

@@ -1,20 +1,33 @@
-"""`run.py`: classifies a recording on each core of the bitstream."""
+"""`run.py`: classifies a recording, or disaggregates a house's readings, on each core of the bitstream."""
 
 import argparse
 import json
 import sys
 import time
+import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...datasets.waveforms.recording import Recording
 from ...golden.errors import InputError, UserError
+from ...golden.identity import CLASSIFIER, DISAGGREGATOR, kind_for, models_by_kind
+from ...golden.integers import Integers
+from ...golden.transformer.estimate import estimate
+from ...golden.transformer.model import Disaggregator, load_disaggregator
+from ...golden.transformer.windows import Engine
 from .board import Board
 from .core import Core
+from .disaggregator import DisaggregatorCore
+from .mains import read_npy
 from .recordings import read_npz
 
-BITSTREAM, RECORDING, EXPECTED = "nilm.bit", "recording.npz", "expected.json"
+BITSTREAM, RECORDING, MAINS, EXPECTED = "nilm.bit", "recording.npz", "mains.npy", "expected.json"
+
+Lines = dict[str, str]
 
 
 def model_name(core: str) -> str:
@@ -23,29 +36,74 @@ def model_name(core: str) -> str:
 
 def main(folder: Path) -> int:
     """The exit status: 0 done, 1 a result differs from the golden model's, 2 bad input or a fault."""
-    parser = argparse.ArgumentParser(description="Classifies a recording on each core of the bitstream.")
+    parser = argparse.ArgumentParser(
+        description="Runs each core of the bitstream. "
+        "Without arguments, simulated input is checked against the golden model's result."
+    )
     parser.add_argument(
         "recording",
         nargs="?",
         type=Path,
-        help="an .npz file with `voltage` in volts, `current` in amperes and `rate` in hertz; "
-        "without it, a simulated recording is checked against the golden model's result",
+        help="to classify: an .npz file with `voltage` in volts, `current` in amperes and `rate` in hertz",
     )
-    parser.add_argument("--model", type=Path, help="another model file of the same shape")
+    parser.add_argument("--mains", type=Path, help="to disaggregate: an .npy file of watts, 6 s apart")
+    parser.add_argument(
+        "--model", type=Path, action="append", help="another model file of the same shape, once for each kind"
+    )
     options = parser.parse_args()
-    checking, matches = not (options.recording or options.model), []
+    given = {CLASSIFIER: options.recording, DISAGGREGATOR: options.mains}
     try:
-        recording = read_npz(options.recording or folder / RECORDING)
-        expectations = _expectations(folder / EXPECTED)
-        with Board(folder / BITSTREAM) as board:
-            for name, expected in expectations.items():
-                core = board.core(name)
-                core.load(options.model or folder / model_name(name))
-                matches.append(_report(core, recording, expected if checking else None))
+        return _run(folder, {kind: path for kind, path in given.items() if path}, options.model or [])
     except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    return 0 if all(matches) else 1
+
+
+def disaggregation_summary(
+    mains: NDArray[np.float64], model: Disaggregator, engine: Engine
+) -> dict[str, Any]:
+    """Each appliance's energy, and a checksum of every answer that the engine gave."""
+    checksum = 0
+
+    def summed(windows: Integers) -> Integers:
+        nonlocal checksum
+        answers = engine(windows)
+        checksum = zlib.crc32(answers.astype("<i2").tobytes(), checksum)
+        return answers
+
+    energies = zip(model.appliances, estimate(mains, model, summed).kwh, strict=True)
+    return {"kwh": {appliance.name: kwh for appliance, kwh in energies}, "crc32": checksum}
+
+
+def _run(folder: Path, given: dict[str, Path], model_paths: list[Path]) -> int:
+    """`given` has the user's input for each kind of model. If it has any, the other cores rest."""
+    expectations = _expectations(folder / EXPECTED)
+    models, kinds = models_by_kind(model_paths, list(expectations)), set(map(kind_for, expectations))
+    if missing := given.keys() - kinds:
+        raise InputError(f"this bitstream has no {min(missing)} core; build it with `--core {min(missing)}`")
+    readers = {CLASSIFIER: (read_npz, RECORDING), DISAGGREGATOR: (read_npy, MAINS)}
+    inputs: dict[str, Any] = {
+        kind: read(given.get(kind, folder / own))
+        for kind, (read, own) in readers.items()
+        if kind in (given or kinds)
+    }
+    status = 0
+    with Board(folder / BITSTREAM) as board:
+        for name, expected in expectations.items():
+            if (kind := kind_for(name)) not in inputs:
+                continue
+            core, model = board.core(name), models.get(kind, folder / model_name(name))
+            if isinstance(core, Core):
+                lines, found = _classify(core, model, inputs[kind])
+            else:
+                lines, found = _disaggregate(core, model, inputs[kind])
+            lines["clock"] = f"{core.measure_clock() / 1e6:.1f} MHz"
+            lines["counters"] = ", ".join(f"{counter} {count}" for counter, count in core.counters().items())
+            if not given and kind not in models:
+                lines["check"] = "PASS" if found == expected else f"FAIL: expected {expected}, found {found}"
+                status |= found != expected
+            print(name, *(f"  {key:<10} {text}" for key, text in lines.items() if text), sep="\n")
+    return status
 
 
 def _expectations(path: Path) -> dict[str, Any]:
@@ -55,21 +113,27 @@ def _expectations(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is damaged; copy the folder again") from None
 
 
-def _report(core: Core, recording: Recording, expected: dict[str, Any] | None) -> bool:
+def _classify(core: Core, model: Path, recording: Recording) -> tuple[Lines, Any]:
+    core.load(model)
     start = time.perf_counter()
     answer = core.classify(recording)
-    milliseconds = (time.perf_counter() - start) * 1e3
-    likeliest = max(answer.probabilities, key=answer.probabilities.__getitem__)
+    taken, likeliest = _since(start), max(answer.probabilities, key=answer.probabilities.__getitem__)
     lines = {
         "appliance": answer.appliance,
         "likeliest": f"{likeliest}, {answer.probabilities[likeliest]:.1%}",
         "meter": ", ".join(f"{name} {value:.4g}" for name, value in answer.meter.items()),
-        "time": f"{milliseconds:.1f} ms, with the processor's share",
-        "clock": f"{core.measure_clock() / 1e6:.1f} MHz",
-        "counters": ", ".join(f"{name} {count}" for name, count in core.counters().items()),
+        "time": taken,
     }
-    found = json.loads(json.dumps(asdict(answer.result)))
-    if expected:
-        lines["check"] = "PASS" if found == expected else f"FAIL: expected {expected}, found {found}"
-    print(core.identity.core, *(f"  {key:<10} {text}" for key, text in lines.items() if text), sep="\n")
-    return expected in (None, found)
+    return lines, json.loads(json.dumps(asdict(answer.result)))
+
+
+def _disaggregate(core: DisaggregatorCore, path: Path, mains: NDArray[np.float64]) -> tuple[Lines, Any]:
+    core.load(model := load_disaggregator(path))
+    start = time.perf_counter()
+    found = disaggregation_summary(mains, model, core.run)
+    energies = ", ".join(f"{name} {kwh:.3f} kWh" for name, kwh in found["kwh"].items())
+    return {"readings": f"{len(mains):,}", "energy": energies, "time": _since(start)}, found
+
+
+def _since(start: float) -> str:
+    return f"{(time.perf_counter() - start) * 1e3:.1f} ms, with the processor's share"

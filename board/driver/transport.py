@@ -1,7 +1,7 @@
 """How the driver reaches a core."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from ...golden.errors import UserError
 
@@ -28,6 +28,18 @@ class Transport(Protocol):
 
     def now(self) -> float:
         """Seconds, on a clock that owes nothing to the core's."""
+        ...
+
+
+@runtime_checkable
+class SharedMemory(Protocol):
+    """What a transport also offers to a core that streams its weights."""
+
+    def place(self, image: bytes) -> int:
+        """Puts it in contiguous memory, past any cache, and gives its address on the core's bus.
+
+        It stays there until the next call, which may write over it: the core is idle then.
+        """
         ...
 
 

@@ -76,6 +76,7 @@ def _core_settings(core: ExportedCore) -> dict[str, object]:
         "length_bits": DMA_LENGTH_BITS,
         "input_bytes": input_bytes,
         "dma_bytes": dma_bytes,
+        "reads_memory": int("m_axi_araddr" in core.signature.members),
         "registers": f"{at.registers:#010x}",
         "dma": f"{at.dma:#010x}",
     }

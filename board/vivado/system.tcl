@@ -1,5 +1,5 @@
 # The block design. The processor reaches every register through GP0, and each core's DMA reaches the
-# memory through HP0. All of it runs on one clock.
+# memory through HP0. A core that streams its weights reads them through HP2. All of it runs on one clock.
 
 # Without a version in its name, Vivado takes the IP from its own catalogue.
 proc add_ip {type name} {
@@ -89,6 +89,15 @@ proc add_core {name core} {
     connect_bus $name/m_axis $dma/S_AXIS_S2MM
 }
 
+# HP2, because HP1 would share its port of the memory controller with the DMAs.
+# The interconnect turns the core's AXI4 into the port's AXI3.
+proc add_weights_port {name} {
+    configure ps7 {PCW_USE_S_AXI_HP2 1 PCW_S_AXI_HP2_DATA_WIDTH 64}
+    drive_clock ps7/S_AXI_HP2_ACLK
+    add_interconnect weights $name/m_axi ps7/S_AXI_HP2
+    map_address $name/m_axi ps7/S_AXI_HP2/HP2_DDR_LOWOCM
+}
+
 proc make_system {cores clock_mhz span} {
     add_processor $clock_mhz
     dict for {name core} $cores {
@@ -104,5 +113,6 @@ proc make_system {cores clock_mhz span} {
         map_address ps7/Data ${name}_dma/S_AXI_LITE/Reg -offset [dict get $core dma] -range $span
         map_address ${name}_dma/Data_MM2S ps7/S_AXI_HP0/HP0_DDR_LOWOCM
         map_address ${name}_dma/Data_S2MM ps7/S_AXI_HP0/HP0_DDR_LOWOCM
+        if {[dict get $core reads_memory]} { add_weights_port $name }
     }
 }

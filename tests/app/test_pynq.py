@@ -13,9 +13,10 @@ import networks
 import numpy as np
 import pynq_stand_in
 import pytest
+from transformers import as_model, random_transformer
 
 from nilm_fpga.app.classification import classify
-from nilm_fpga.app.design import Design
+from nilm_fpga.app.design import Design, TransformerDesign
 from nilm_fpga.app.pynq import pynq_files
 from nilm_fpga.board.driver.recordings import read_npz
 from nilm_fpga.datasets.simulated.sensor import simulate
@@ -24,7 +25,11 @@ from nilm_fpga.golden.files import write_files
 from nilm_fpga.golden.identity import CORE_NUMBERS
 from nilm_fpga.golden.model import save_model
 
-DESIGNS = [Design.of(core) for core in CORE_NUMBERS]
+DESIGNS = [
+    Design.of("cnn"),
+    Design.of("classifier"),
+    TransformerDesign.of(model=as_model(random_transformer(np.random.default_rng(0)))),
+]
 
 
 @pytest.fixture
@@ -57,15 +62,16 @@ def run(folder, tmp_path):
 def test_the_bundled_recording_passes_on_each_core(run):
     done = run()
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.count("check      PASS") == done.stdout.count("frames 1, results 1") == 2
+    assert (done.stdout.count("check      PASS"), done.stdout.count("frames 1, results 1")) == (3, 2)
 
 
 def test_a_result_that_differs_by_one_bit_fails(run, folder):
     expected = json.loads((folder / "expected.json").read_text())
     expected["cnn"]["probabilities"][3] ^= 1
+    expected["disaggregator"]["crc32"] ^= 1
     (folder / "expected.json").write_text(json.dumps(expected))
     done = run()
-    assert (done.returncode, done.stdout.count("FAIL"), done.stdout.count("PASS")) == (1, 1, 1)
+    assert (done.returncode, done.stdout.count("FAIL"), done.stdout.count("PASS")) == (1, 2, 1)
 
 
 def test_a_users_recording_is_classified(run, tmp_path):
@@ -74,7 +80,14 @@ def test_a_users_recording_is_classified(run, tmp_path):
     done = run("mine.npz")
     assert done.returncode == 0
     assert f"classifier\n  appliance  {classify(recording).appliance}\n" in done.stdout
-    assert "check" not in done.stdout
+    assert "check" not in done.stdout and "disaggregator" not in done.stdout
+
+
+def test_a_users_readings_are_disaggregated(run, tmp_path):
+    np.save(tmp_path / "house.npy", np.arange(30) * 100)
+    done = run("--mains", "house.npy", "--model", "pynq/disaggregator.safetensors")
+    assert done.returncode == 0
+    assert done.stdout.startswith("disaggregator\n  readings   30\n  energy     load0 ")
 
 
 def test_a_model_of_another_shape_gets_one_message(run, tmp_path):

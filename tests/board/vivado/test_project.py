@@ -7,17 +7,21 @@ from functools import cache
 from typing import NamedTuple
 
 import networks
+import numpy as np
 import pytest
 from amaranth.lib.wiring import In, Signature
+from transformers import STREAMABLE, as_model, random_transformer
 from vivado_stand_in import StandIn
 
-from nilm_fpga.app.design import Design
+from nilm_fpga.app.design import Design, TransformerDesign
 from nilm_fpga.app.hardware import core_top
 from nilm_fpga.board.boards import BOARDS
 from nilm_fpga.board.driver.addresses import addresses
 from nilm_fpga.board.vivado.project import SCRIPT, ExportedCore, project_files, run_project
 from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.files import write_files
+from nilm_fpga.golden.identity import CORE_NUMBERS
+from nilm_fpga.golden.transformer.plan import Plan
 from nilm_fpga.hdl.export import to_verilog
 
 ZYNQS = {
@@ -52,7 +56,7 @@ VENDOR = {
         slaves="S_AXI_HP0",
         spaces="Data",
         segments="S_AXI_HP0/HP0_DDR_LOWOCM",
-        settings=r"PCW_USE_(M_AXI_GP[01]|S_AXI_(GP[01]|HP[0-3]|ACP)) PCW_S_AXI_HP0_DATA_WIDTH "
+        settings=r"PCW_USE_(M_AXI_GP[01]|S_AXI_(GP[01]|HP[0-3]|ACP)) PCW_S_AXI_HP[02]_DATA_WIDTH "
         r"PCW_EN_(CLK|RST)0_PORT PCW_FPGA0_PERIPHERAL_FREQMHZ",
     ),
     "proc_sys_reset": Cell("slowest_sync_clk", "ext_reset_in", "interconnect_aresetn peripheral_aresetn"),
@@ -69,6 +73,14 @@ VENDOR = {
     ),
     "axis_dwidth_converter": Cell("aclk", "aresetn", "", "M_AXIS", "S_AXIS", settings="[SM]_TDATA_NUM_BYTES"),
 }
+
+
+def processor(settings):
+    cell = VENDOR["processing_system7"]
+    if settings["PCW_USE_S_AXI_HP2"] == "0":
+        return cell
+    more = {"clocks": "S_AXI_HP2_ACLK", "slaves": "S_AXI_HP2", "segments": "S_AXI_HP2/HP2_DDR_LOWOCM"}
+    return cell._replace(**{field: f"{getattr(cell, field)} {name}" for field, name in more.items()})
 
 
 def interconnect(settings):
@@ -92,11 +104,14 @@ def module(verilog):
         )
         return " ".join(found)
 
-    lite = named(["aximm"], "AWVALID", "input")
+    lite, reader = named(["aximm"], "AWVALID", "input"), named(["aximm"], "ARVALID", "output")
+    clocked = re.search(r"ASSOCIATED_BUSIF ([\w:]+)", verilog)[1].split(":")
+    assert set(clocked) == {bus for kind, bus, _, _ in ports if kind.startswith("axi")}
     return Cell(
         clocks=named(["clock"], "CLK", "input"),
         resets=named(["reset"], "RST", "input"),
-        masters=named(["axis"], "TVALID", "output"),
+        masters=f"{named(['axis'], 'TVALID', 'output')} {reader}",
+        spaces=reader,
         slaves=f"{named(['axis'], 'TVALID', 'input')} {lite}",
         segments=f"{lite}/reg0",
     )
@@ -110,7 +125,8 @@ class Diagram:
         for *given, target in vivado.arguments("set_property"):
             if given[0] == "-dict":
                 words = given[1].replace("CONFIG.", "").split()
-                self.settings[target.removeprefix("cell:")] = dict(zip(words[::2], words[1::2], strict=True))
+                settings = self.settings.setdefault(target.removeprefix("cell:"), {})
+                settings.update(zip(words[::2], words[1::2], strict=True))
         sources = [
             (folder / "vivado" / name).read_text() for name in vivado.arguments("add_files")[0][1].split()
         ]
@@ -121,6 +137,8 @@ class Diagram:
                 self.cells[name] = module(source)
             elif (ip := reference.removeprefix("xilinx.com:ip:")) == "axi_interconnect":
                 self.cells[name] = interconnect(self.settings[name])
+            elif ip == "processing_system7":
+                self.cells[name] = processor(self.settings[name])
             else:
                 self.cells[name] = VENDOR[ip]
         self.nets, self.buses = vivado.arguments("connect_bd_net"), vivado.arguments("connect_bd_intf_net")
@@ -162,8 +180,12 @@ class Diagram:
 
 @cache
 def exported(core):
-    network = networks.tiny()
-    design = Design(core, networks.model(network), resolve_plan(network, "small"))
+    if core == "disaggregator":
+        model = as_model(random_transformer(np.random.default_rng(0), STREAMABLE))
+        design = TransformerDesign(model, Plan(1, 2, streamed=True))
+    else:
+        network = networks.tiny()
+        design = Design(core, networks.model(network), resolve_plan(network, "small"))
     top = core_top(design)
     return ExportedCore(core, design.top, to_verilog(top, design.top), top.signature, 4)
 
@@ -181,7 +203,9 @@ def test_every_board_with_a_processor_is_checked():
     assert [name for name, board in BOARDS.items() if board.files] == list(ZYNQS)
 
 
-@pytest.mark.parametrize("cores", [["classifier"], ["cnn"], ["classifier", "cnn"]], ids="+".join)
+@pytest.mark.parametrize(
+    "cores", [["classifier"], ["cnn"], ["classifier", "cnn", "disaggregator"]], ids="+".join
+)
 @pytest.mark.parametrize("board", ZYNQS)
 def test_all_that_the_script_names_exists_and_is_connected(vivado, tmp_path, board, cores):
     write(tmp_path, board, [exported(core) for core in cores])
@@ -211,7 +235,16 @@ def test_all_that_the_script_names_exists_and_is_connected(vivado, tmp_path, boa
         assert placed[f"segment:{dma}/S_AXI_LITE/Reg"] == (addresses(core).dma, 65_536)
         settings = diagram.settings[dma]
         assert (settings["c_include_sg"], settings["c_sg_length_width"]) == ("0", "26")
-        assert settings["c_m_axis_mm2s_tdata_width"] == {"classifier": "32", "cnn": "8"}[core]
+        assert (
+            settings["c_m_axis_mm2s_tdata_width"]
+            == {"classifier": "32", "cnn": "8", "disaggregator": "16"}[core]
+        )
+    if "disaggregator" in cores:
+        assert (
+            diagram.after("disaggregator/m_axi")
+            == diagram.after("ps7/S_AXI_HP2")
+            != diagram.after("ps7/S_AXI_HP0")
+        )
 
 
 @pytest.mark.parametrize(
@@ -238,10 +271,13 @@ def test_a_width_that_the_dma_cannot_give_goes_through_a_converter(vivado, tmp_p
         ("system.tcl", "c_include_sg", "c_included_sg"),
         ("system.tcl", "Data_S2MM", "Data_MM2S"),
         ("rtl/nilm_cnn_ports.v", " s_axis TVALID", " s_axi TVALID"),
+        ("system.tcl", "drive_clock ps7/S_AXI_HP2_ACLK", ""),
+        ("system.tcl", "PCW_USE_S_AXI_HP2 1", "PCW_USE_S_AXI_HP1 1"),
+        ("rtl/nilm_disaggregator_ports.v", "s_axil:m_axi,", "s_axil,"),
     ],
 )
 def test_the_check_finds_a_planted_mistake(vivado, tmp_path, file, right, wrong):
-    write(tmp_path, "pynq-z2", [exported("cnn")])
+    write(tmp_path, "pynq-z2", [exported("cnn"), exported("disaggregator")])
     path = tmp_path / "vivado" / file
     path.write_text(path.read_text().replace(right, wrong))
     run_project(tmp_path)
@@ -249,9 +285,9 @@ def test_the_check_finds_a_planted_mistake(vivado, tmp_path, file, right, wrong)
         Diagram(vivado, tmp_path).check()
 
 
-@pytest.mark.parametrize("core", ["classifier", "cnn"])
+@pytest.mark.parametrize("core", CORE_NUMBERS)
 def test_the_wrapper_connects_every_port_of_the_real_core_at_its_width(tmp_path, core):
-    write(tmp_path, "pynq-z2", [exported("classifier"), exported("cnn")])  # no module's name may clash
+    write(tmp_path, "pynq-z2", list(map(exported, CORE_NUMBERS)))  # no module's name may clash
     sources = sorted(tmp_path.glob("vivado/rtl/*.v"))
     command = ["iverilog", "-g2001", "-Wportbind", "-s", f"nilm_{core}_ports", "-o", "out", *sources]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

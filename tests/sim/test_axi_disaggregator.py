@@ -1,0 +1,67 @@
+"""Exports a disaggregator, and runs its test bench and tests/disaggregator_scenarios.py on it.
+
+Each plan has one test, because an export takes longer than most of the checks.
+"""
+
+import json
+import re
+import subprocess
+
+import numpy as np
+from transformers import STREAMABLE, TINY, as_model, random_transformer
+
+from nilm_fpga.app.design import TransformerDesign
+from nilm_fpga.app.hardware import verilog
+from nilm_fpga.golden.transformer.model import disaggregator_file
+from nilm_fpga.golden.transformer.plan import Plan
+from nilm_fpga.sim.icarus import run_cocotb
+
+TOP = "nilm_disaggregator"
+
+
+def export(folder, shape, plan):
+    first, second = (as_model(random_transformer(np.random.default_rng(seed), shape)) for seed in (0, 1))
+    for name, model in {"first": first, "second": second}.items():
+        (folder / name).write_bytes(disaggregator_file(model))
+    files = verilog(TransformerDesign(first, plan), folder)
+    assert TransformerDesign.of(model=first, profile=folder / f"{TOP}.json").plan == plan
+    assert json.loads((folder / f"{TOP}.json").read_bytes())["appliances"] == ["load0", "load1"]
+    subprocess.run(["iverilog", "-o", "tb.vvp", f"{TOP}.v", f"tb/{TOP}_tb.v"], cwd=folder, check=True)
+    return {path.name for path in files}
+
+
+def bench(folder):
+    return subprocess.run(["vvp", "tb.vvp"], cwd=folder, capture_output=True, text=True, timeout=600).stdout
+
+
+def scenarios(folder, only):
+    environment = {"SCENARIO": str(folder)}
+    outcomes = run_cocotb(
+        folder / f"{TOP}.v", "disaggregator_scenarios", only=rf"\.{only}", environment=environment
+    )
+    return list(outcomes.values())
+
+
+def test_a_core_that_holds_its_weights(tmp_path):
+    assert f"{TOP}_weights.bin" not in export(tmp_path, TINY, Plan(3, 2, False))
+    assert "m_axi_" not in (tmp_path / f"{TOP}.v").read_text()
+    assert bench(tmp_path) == "PASS: 2 packets\n"
+    assert scenarios(tmp_path, "resident") == [None] * 2
+
+
+def test_a_core_that_streams_its_weights(tmp_path):
+    export(tmp_path, STREAMABLE, Plan(2, 2, True))
+    assert bench(tmp_path) == "PASS: 2 packets\n"
+    assert scenarios(tmp_path, "streamed") == [None] * 3
+
+    image = tmp_path / f"{TOP}_weights.bin"
+    image.write_bytes(image.read_bytes()[:-1])
+    assert "is cut short" in bench(tmp_path)
+    image.write_bytes(image.read_bytes()[:128] + bytes(len(image.read_bytes()) - 127))
+    assert "the golden model gives" in bench(tmp_path)
+
+    core = tmp_path / f"{TOP}.v"
+    unflushed, count = re.subn(r"\.flush\([^)]+\)", ".flush(1'b0)", core.read_text())
+    assert count == 1
+    core.write_text(unflushed)
+    assert "wrong" in scenarios(tmp_path, "streamed_resets")[0]
