@@ -2,23 +2,40 @@
 
 from pathlib import Path
 
-from ..datasets.features import is_feature_table
-from ..datasets.waveforms.labelled import is_labelled_set
+from ..datasets.contents import naming, open_contents
+from ..datasets.delimited.chunks import MAX_BYTES
+from ..datasets.delimited.records import has_columns
+from ..datasets.waveforms.labelled import MANIFEST
+from ..datasets.waveforms.plaid import read_plaid
 from ..golden.container import CLASSIFIER, DISAGGREGATOR, kind_of
 from .extras import require
 
-__all__ = ["kind_of", "kind_of_data", "kind_of_network"]
+_OPENING_BYTES = 2**16
+_LABELLED_COLUMNS = (["file"], ["appliance", "house"])  # of a manifest, and of a table of features
 
 
 def kind_of_data(data: Path) -> str:
-    return CLASSIFIER if is_feature_table(data) or is_labelled_set(data) else DISAGGREGATOR
+    """A labelled set is a classifier's, however faulty it is. Anything else is taken for meter logs."""
+    if data.is_dir():
+        labelled = any(file.name.lower() == MANIFEST for file in data.iterdir()) or read_plaid(data)
+    else:
+        opening = _opening(data)
+        labelled = data.name.lower() == MANIFEST or any(
+            has_columns(opening, each) for each in _LABELLED_COLUMNS
+        )
+    return CLASSIFIER if labelled else DISAGGREGATOR
 
 
-def kind_of_network(source: Path) -> str:
+def kind_of_network(source: Path, *, otherwise: str = CLASSIFIER) -> str:
     """Of a model file, or of what `torch.save` wrote."""
-    if source.suffix.lower() == ".safetensors":
+    if source.suffix.lower() == ".safetensors" or _opening(source)[8:9] == b"{":
         return kind_of(source)
     require()
     from ..train.transformer.authors import read_checkpoint
 
-    return DISAGGREGATOR if read_checkpoint(source) else CLASSIFIER
+    return DISAGGREGATOR if read_checkpoint(source) else otherwise
+
+
+def _opening(path: Path) -> bytes:
+    with naming(path), open_contents(path, MAX_BYTES) as (stream, _):
+        return stream.read(_OPENING_BYTES)

@@ -146,7 +146,8 @@ def quantize(
     from ..kinds import kind_of_network
 
     facts = {"mean": mean, "deviation": deviation, "limit": limit, "threshold": threshold, "heads": heads}
-    if (kind := kind_of_network(source)) == Kind.disaggregator:
+    meant = Kind.disaggregator if appliance or mean is not None else Kind.classifier
+    if (kind := kind_of_network(source, otherwise=meant)) == Kind.disaggregator:
         from ..disaggregation.training import Facts, quantize
 
         not_for(kind, classes=classes, periods=periods, image_size=image_size)
@@ -176,7 +177,8 @@ def evaluate(
     hints: Hints,
 ) -> None:
     """Score one model: a classifier on a labelled set, or a disaggregator on meter logs."""
-    from ..kinds import kind_of, kind_of_data
+    from ...golden.container import kind_of
+    from ..kinds import kind_of_data
 
     if (kind := kind_of(model) if model else kind_of_data(data)) == Kind.disaggregator:
         from ..disaggregation.evaluation import evaluate

@@ -107,12 +107,13 @@ def crossval(
         ]
         if not others:
             raise InputError(f"{data} has no house to train on once {own[0].name} is left out")
-        names = metered(others, appliances)
         if isinstance(recipe, PaperRecipe):
-            tested = [name for name in names if any(name in each.appliances for each in own)]
+            tested = [
+                name for name in metered(others, appliances) if any(name in each.appliances for each in own)
+            ]
             models = [trained_as_paper(others, name, recipe) for name in tested]
         else:
-            models = [trained(others, names, recipe or Recipe())]
+            models = [trained(others, appliances, recipe or Recipe())]
         results += [result for each in own if (result := house_scores(each, models)).appliances]
     return results
 
@@ -145,8 +146,9 @@ def _scores(source: Log, model: Disaggregator) -> dict[str, ApplianceScores]:
 
         def of(answer: Estimate) -> PowerScores:
             watts, on = answer.watts[row, where].astype(np.float32), answer.on[row, where]
-            stricter = rule.threshold > model.appliances[row].threshold
-            return against_truth(watts, on & (watts >= rule.threshold) if stricter else on)
+            if rule.threshold > model.appliances[row].threshold:
+                on &= watts >= rule.threshold
+            return against_truth(watts * on, on)
 
         return ApplianceScores(
             of(fixed),

@@ -1,7 +1,8 @@
 """An estimate as a PNG: the mains, and each appliance below it."""
 
 import numpy as np
-from matplotlib.dates import ConciseDateFormatter
+import pandas as pd
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -26,7 +27,7 @@ def picture(log: Log, names: list[str], estimate: Estimate) -> bytes:
     seconds = np.append(firsts, len(known)) * READING_SECONDS
     edges = seconds / 3600
     if log.start is not None:
-        edges = log.start.tz_localize(None).to_datetime64() + seconds.astype("timedelta64[s]")
+        edges = date2num(log.start + pd.to_timedelta(seconds, unit="s"))
     mains = np.nan_to_num(log.mains)
     rows = [("mains", mains, kwh(mains[mains > 0])), *zip(names, estimate.watts, estimate.kwh, strict=True)]
     figure = Figure(figsize=(13, 1 + 1.4 * len(rows)), layout="constrained")
@@ -37,10 +38,13 @@ def picture(log: Log, names: list[str], estimate: Estimate) -> bytes:
         axes.stairs(counts == 0, edges, fill=True, color="0.85", transform=axes.get_xaxis_transform())
         axes.set_title(f"{name}, {energy:,.2f} kWh", loc="left", fontsize="medium")
         axes.set(
-            xlim=(edges[0], edges[-1]), ylim=(min(0, axes.get_ylim()[0] if mains.min() < 0 else 0), None)
+            xlim=(edges[0], edges[-1]), ylim=(None if watts.min() < 0 else 0, max(axes.get_ylim()[1], 10))
         )
     if log.start is None:
         panels[-1].set_xlabel("hours")
     else:
-        panels[-1].xaxis.set_major_formatter(ConciseDateFormatter(panels[-1].xaxis.get_major_locator()))
+        ticks = AutoDateLocator(log.start.tz)
+        panels[-1].xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks, log.start.tz))
+        if log.setbacks:
+            panels[-1].set_xlabel("as if the clocks had not gone back")
     return png(figure)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...datasets.houses.appliances import metered, rule_for
+from ...datasets.houses.appliances import learnable, metered, rule_for
 from ...datasets.houses.house import House
 from ...datasets.houses.protocols import PROTOCOLS, VALIDATION_SHARE, is_test_house
 from ...datasets.logs.houses import read_houses
@@ -49,10 +49,9 @@ def train(
     require()
     check_writable(output, overwrite=force)
     logs = training_logs(data, hints)
-    names = metered(logs, appliances)
     if not isinstance(recipe, PaperRecipe):
-        model = trained(logs, names, recipe or Recipe())
-    elif len(names) == 1:
+        model = trained(logs, appliances, recipe or Recipe())
+    elif len(names := metered(logs, appliances)) == 1:
         model = trained_as_paper(logs, names[0], recipe)
     else:
         raise InputError(
@@ -72,7 +71,8 @@ def training_logs(data: Path, hints: Hints | None) -> list[Log]:
     return logs
 
 
-def trained(logs: Sequence[Log], names: Sequence[str], recipe: Recipe) -> Disaggregator:
+def trained(logs: Sequence[Log], wanted: Sequence[str], recipe: Recipe) -> Disaggregator:
+    """For the `wanted` appliances, or else all that there is something to learn of."""
     from ...train.transformer.remixed import train_on_remixes
 
     # Panels break the rule that appliances add up to the mains, which is what there is to learn.
@@ -80,11 +80,9 @@ def trained(logs: Sequence[Log], names: Sequence[str], recipe: Recipe) -> Disagg
     if shaded and (sunny := [each.name for each in logs if each.solar]):
         log.info("left out for their solar panels: %s", ", ".join(sunny))
         logs = shaded
-    appliances = [rule_for(name, logs) for name in names]
+    appliances = learnable(logs, wanted)
+    names = {appliance.name for appliance in appliances}
     houses = [House.labelled(each, appliances) for each in logs if each.appliances.keys() & names]
-    for row, appliance in enumerate(appliances):
-        if not any(house.on[row].any() for house in houses):
-            raise InputError(f"the {appliance.name} is never on; choose the others with --appliance")
     network, windows = train_on_remixes(houses, appliances, recipe, _CALIBRATION_WINDOWS)
     return _quantised(network, appliances, windows, False, _provenance(houses, recipe))
 
@@ -140,11 +138,11 @@ def quantize(
     check_writable(output, overwrite=force)
     facts = facts or Facts()
     if (tensors := read_checkpoint(source)) is None:
-        earlier, logs = load_disaggregator(source), training_logs(data, hints)
         if facts != Facts():
             raise InputError(
-                f"{source} is a model file, which knows its appliances and sizes; leave those options out"
+                f"{source} is not a BERT4NILM `state_dict` from torch.save, which those options are for"
             )
+        earlier, logs = load_disaggregator(source), training_logs(data, hints)
         network, rules, paper, provenance = (
             FloatModel.of(earlier),
             earlier.appliances,

@@ -1,5 +1,6 @@
 """The limits and thresholds for the appliances that some logs meter."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,11 +11,14 @@ from ...golden.transformer.appliances import RULES, Appliance
 from ...golden.transformer.formats import ANSWER
 from ...golden.transformer.model import check_names
 from ...golden.transformer.shape import MAX_APPLIANCES
+from ...golden.transformer.status import steady
 from ..logs.log import Log
 from ..logs.names import appliance_key
 
 _LEAST_STEP = 10  # watts above standby that count as running
 _THRESHOLD_SHARE = 0.1  # of the way from standby to the usual peak
+
+logger = logging.getLogger(__name__)
 
 
 def metered(logs: Sequence[Log], wanted: Sequence[str] = ()) -> list[str]:
@@ -33,6 +37,27 @@ def metered(logs: Sequence[Log], wanted: Sequence[str] = ()) -> list[str]:
     return names
 
 
+def learnable(logs: Sequence[Log], wanted: Sequence[str] = ()) -> list[Appliance]:
+    """One that never runs is refused if it is `wanted`, and else left out."""
+    rules = []
+    for name in metered(logs, wanted):
+        try:
+            rule = rule_for(name, logs)
+            metering = (log.appliances[name] for log in logs if name in log.appliances)
+            if not any(steady(watts >= rule.threshold, rule).any() for watts in metering):
+                raise InputError(
+                    f"{name} never draws {rule.threshold} W for {rule.min_on_s} s, as a run must"
+                )
+            rules.append(rule)
+        except InputError as error:
+            if wanted:
+                raise
+            logger.warning("%s, so it is left out", error)
+    if not rules:
+        raise InputError("none of the metered appliances ever runs")
+    return rules
+
+
 def rule_for(name: str, logs: Sequence[Log]) -> Appliance:
     """The usual five have theirs, with the limit raised to suit a user's own. Others get one by size."""
     own = [log.appliances[name] for log in logs if name in log.appliances and not log.data_set]
@@ -43,6 +68,6 @@ def rule_for(name: str, logs: Sequence[Log]) -> Appliance:
     if name in RULES:
         return replace(RULES[name], limit=max(RULES[name].limit, peak))
     if not peak:
-        raise InputError(f"{name} is never on; choose the others with --appliance")
+        raise InputError(f"{name} never draws {_LEAST_STEP} W more than its standby")
     threshold = max(standby, 0) + max(_LEAST_STEP, _THRESHOLD_SHARE * (peak - standby))
     return Appliance(name, peak, min(int(threshold), peak), min_on_s=12, min_off_s=12)

@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...golden.errors import InputError
-from ..contents import naming, open_contents, read_contents
-from ..delimited.chunks import MAX_BYTES
-from ..delimited.records import has_columns, parse_number, read_records
+from ..contents import naming, read_contents
+from ..delimited.records import parse_number, read_records
 from . import plaid
 from .appliances import APPLIANCES, OTHER
 from .read import ReadOptions, read_recording
 from .recording import Recording
 
-_OPENING_BYTES = 2**16
 MANIFEST = "manifest.csv"
 _NUMBERS = ("rate", "voltage_scale", "current_scale")
 
@@ -45,14 +43,6 @@ def read_labelled_set(path: Path) -> list[Labelled]:
     if labelled := _read_plaid(path):
         return labelled
     raise InputError(f"{path}: holds neither a {MANIFEST} nor PLAID's metadata (such as meta_2014.json)")
-
-
-def is_labelled_set(path: Path) -> bool:
-    """Whether it is meant as one, however faulty it is."""
-    if path.is_dir():
-        return any(file.name.lower() == MANIFEST for file in path.iterdir()) or bool(plaid.read_plaid(path))
-    with naming(path), open_contents(path, MAX_BYTES) as (stream, _):
-        return path.name.lower() == MANIFEST or has_columns(stream.read(_OPENING_BYTES), ["file"])
 
 
 class Spellings:

@@ -11,7 +11,7 @@ from .model import Disaggregator
 from .status import Flags, runs, steady
 from .windows import Engine, blended, window_starts, windows_at
 
-_CHUNK = 2**16  # readings
+_CHUNK, _DROPOUT = 2**16, 30  # readings
 _JOULES_PER_KWH = 3.6e6
 
 
@@ -61,16 +61,33 @@ def estimate(mains: NDArray[np.floating], model: Disaggregator, engine: Engine |
             result.on[:, first:stop],
         )
         margins, done = np.empty_like(watts), 0
-        for answers in blended(readings, model.network.shape.window, model.stride, engine or model.network):
+        for answers in blended(
+            _mended(readings), model.network.shape.window, model.stride, engine or model.network
+        ):
             part = slice(done, done := done + len(answers))
             watts[:, part], margins[:, part] = answers.T
         for row, appliance in enumerate(model.appliances):
             likely = margins[row] >= 0
-            on[row] = likely if model.paper else steady(likely, appliance)
+            on[row] = likely if model.paper else steady(likely, appliance, open_ends=True)
             watts[row] *= on[row] & likely
         for part in (slice(at, at + _CHUNK) for at in range(0, len(readings), _CHUNK)):
             watts[:, part] = _within(readings[part], watts[:, part], margins[:, part])
     return result
+
+
+def _mended(readings: NDArray[np.int16]) -> NDArray[np.int16]:
+    """Holds the load across a failed poll, which loggers write as 0 or a fixed negative number.
+
+    A window is measured from its lowest reading, so one such would spoil all the others.
+    """
+    mended = readings.copy()
+    for first, stop in runs(readings <= 0):
+        if (
+            stop - first <= min(_DROPOUT, len(readings) - 1)
+            and (readings[first:stop] == readings[first]).all()
+        ):
+            mended[first:stop] = readings[first - 1 if first else stop]
+    return mended
 
 
 def _within(

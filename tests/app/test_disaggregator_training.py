@@ -151,3 +151,28 @@ def test_an_authors_checkpoint_is_imported(redd, tmp_path, run):
 def test_an_option_that_cannot_be_honoured_is_refused(arguments, message, redd, run):
     status, _, err = run(*arguments, redd, "-o", "model")
     assert status == 2 and message in err
+
+
+def test_the_last_epoch_is_kept_if_validation_never_sees_the_appliance_run(redd, tmp_path):
+    table = pd.read_csv(redd / "house_2.csv")
+    table.loc[:130, "Fridge"] = 0
+    table.to_csv(redd / "house_2.csv", index=False)
+    assert train(redd, tmp_path / "model", recipe=replace(AS_PAPER, stride=32)).trained_on["best_epoch"] == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(None, "no such file"), (b"PK cut", "not a BERT4NILM `state_dict`")]
+)
+def test_quantize_blames_the_checkpoint(content, message, redd, tmp_path, run):
+    if content:
+        (tmp_path / "best.pth").write_bytes(content)
+    status, _, err = run(
+        "quantize", "best.pth", "--data", redd, "-o", "m", "--appliance", "fridge", "--mean", 1
+    )
+    assert status == 2 and message in err
+
+
+def test_evaluate_tells_a_faulty_manifest_from_a_log_by_its_header(tmp_path, run):
+    (tmp_path / "set.csv").write_text("filename,appliance,house\na.csv,Fan,1\n")
+    assert "names the columns file and appliance" in run("evaluate", "set.csv")[2]
+    assert run("evaluate", write_house(tmp_path / "features_of_home.csv", 1))[0] == 0

@@ -40,6 +40,8 @@ def read_checkpoint(path: Path) -> dict[str, Tensor] | None:
         saved = torch.load(path, map_location="cpu", weights_only=True)
     except (ValueError, RuntimeError, OSError, EOFError, LookupError, pickle.UnpicklingError):
         return None
+    if isinstance(saved, dict):  # training scripts often save the weights beside other things
+        saved = saved.get("model_state_dict", saved.get("state_dict", saved))
     if not isinstance(saved, dict) or not all(isinstance(each, Tensor) for each in saved.values()):
         return None
     tensors = {_renamed(str(name)): tensor for name, tensor in saved.items()}

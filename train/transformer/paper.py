@@ -68,6 +68,10 @@ def train_as_paper(
     )
     checkpoint = Checkpoint(run, {"network": network, "best": best, "optimiser": optimiser})
     merits: list[float] = checkpoint.restore(lambda saved: len(saved["merits"]) <= epochs).get("merits", [])
+    if not (telling := bool(held_out.on.any())):  # the best would be the nearest to always off
+        log.warning(
+            "the %s is never on in the validation readings, so the last epoch is kept", appliance.name
+        )
     for epoch in range(len(merits), epochs):
         torch.manual_seed(int(np.random.default_rng([recipe.seed, epoch]).integers(2**63)))
         network.train()
@@ -87,7 +91,7 @@ def train_as_paper(
 
         scores = _validate(network.eval(), held_out, appliance, mean, deviation)
         log.info("epoch %d: validation F1 %.3f, MAE %.1f W", epoch + 1, scores.f1, scores.mae)
-        merits.append(scores.accuracy + scores.f1 - scores.mre)
+        merits.append(scores.accuracy + scores.f1 - scores.mre if telling else epoch)
         if merits[-1] == max(merits):
             best.load_state_dict(network.state_dict())
         checkpoint.save(merits=merits)

@@ -3,7 +3,7 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 
-from nilm_fpga.datasets.houses.appliances import metered, rule_for
+from nilm_fpga.datasets.houses.appliances import learnable, metered, rule_for
 from nilm_fpga.datasets.houses.house import House
 from nilm_fpga.datasets.houses.mix import Mix
 from nilm_fpga.datasets.houses.remix import Remixer
@@ -66,14 +66,17 @@ def test_a_users_appliances_get_rules_that_suit_them():
     logs = [
         Log(
             np.zeros(2000),
-            {"pump": pulses(1000, 5, 50) + 30, "fridge": pulses(700, 5, 9), "idle": np.ones(2000)},
+            {"pump": pulses(1000, 5, 50) + 30, "fridge": pulses(700, 15, 40), "idle": np.ones(2000)},
         )
     ]
     assert metered(logs) == ["fridge", "pump", "idle"]
     assert metered(logs, ["Refrigerator"]) == ["fridge"]
     assert (rule_for("pump", logs).limit, rule_for("pump", logs).threshold) == (1031, 130)
     assert (rule_for("fridge", logs).limit, rule_for("fridge", logs).threshold) == (701, 50)
-    with pytest.raises(InputError, match="idle is never on"):
-        rule_for("idle", logs)
+    assert [each.name for each in learnable(logs)] == ["fridge", "pump"]
+    with pytest.raises(InputError, match="idle never draws 10 W more than its standby"):
+        learnable(logs, ["idle"])
+    with pytest.raises(InputError, match="washer never draws 20 W for 1800 s"):
+        learnable([Log(np.zeros(2000), {"washer": pulses(500, 100, 1000)})], ["washer"])
     with pytest.raises(InputError, match="no house meters kettle; they meter pump, fridge, idle"):
         metered(logs, ["kettle"])

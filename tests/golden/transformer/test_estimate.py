@@ -25,7 +25,9 @@ def answering(function):
 @pytest.mark.parametrize("paper", [False, True])
 @given(st.lists(st.integers(1, 500), min_size=1, max_size=4))
 def test_every_reading_gets_its_own_answer_and_no_window_spans_a_gap(paper, lengths):
-    mains = np.concatenate([[*(1000 * part + np.arange(length)), NAN] for part, length in enumerate(lengths)])
+    mains = np.concatenate(
+        [[*(1000 * part + 1 + np.arange(length)), NAN] for part, length in enumerate(lengths)]
+    )
     seen, model = [], replace(MODEL, paper=paper)
     result = estimate(mains, model, answering(lambda windows: seen.extend(windows) or (windows, 1, 0, -1)))
     assert np.array_equal(np.where(result.known, result.watts[0], NAN), mains, equal_nan=True)
@@ -61,11 +63,11 @@ def test_a_short_run_is_dropped_and_a_pause_is_on_at_no_watts():
     first, second = MODEL.appliances
     model = replace(MODEL, appliances=(replace(first, min_on_s=18, min_off_s=6), second))
     mains, engine = (
-        np.float32([100, 0, 100, 0, 0, 100, 100, 0]) + 50,
+        np.float32([0, 100, 0, 100, 0, 0, 100, 100, 0]) + 50,
         answering(lambda w: (40, w - 100, 0, -1)),
     )
     result = estimate(mains, model, engine)
-    assert (result.watts[0].tolist(), result.on[0].sum()) == ([40, 0, 40, 0, 0, 0, 0, 0], 3)
+    assert (result.watts[0].tolist(), result.on[0].sum()) == ([0, 40, 0, 40, 0, 0, 0, 0, 0], 3)
     assert estimate(mains, replace(model, paper=True), engine).on[0].sum() == 4
 
 
@@ -83,3 +85,18 @@ def test_pauses_are_bridged_before_runs_are_dropped(before, after):
 def test_too_few_readings_are_continued_with_their_last():
     windows = every_window(np.float32([1, 2, 3, NAN, *range(13)]), TINY.window)
     assert windows.tolist() == [[1, 2] + [3] * 10, list(range(12)), list(range(1, 13))]
+
+
+def test_a_run_that_a_gap_cuts_is_not_dropped_for_its_length():
+    model = replace(MODEL, appliances=tuple(replace(each, min_on_s=1800) for each in MODEL.appliances))
+    mains = np.float32([50, 150, 50, 150, 150, NAN, 150, 50])
+    result = estimate(mains, model, answering(lambda w: (40, w - 100, 0, -1)))
+    assert result.watts[0].tolist() == [0, 0, 0, 40, 40, 0, 40, 0]
+
+
+@pytest.mark.parametrize("failed", [0, -9999])
+def test_the_network_does_not_see_a_failed_poll_but_sees_export(failed):
+    seen, mains = [], np.float32([failed, 300, 310, failed, failed, 320, -5, -80, 330, 340, 350, failed])
+    result = estimate(mains, MODEL, answering(lambda windows: seen.extend(windows) or (40, 1, 0, -1)))
+    assert seen[0].tolist() == [300, 300, 310, 310, 310, 320, -5, -80, 330, 340, 350, 350]
+    assert result.watts[0].tolist() == (40 * (mains > 0)).tolist()
