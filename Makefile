@@ -16,16 +16,18 @@ lint: .venv/.test
 
 DATA ?= ../shared/data/waveforms
 FEATURES ?= ../shared/data/plaid/features.csv
+LOGS ?= ../shared/data/power
 
 # Needs Verilator too. ONLY="profiles boards" runs some parts.
 benchmark: .venv/.test
-	$(BIN)/nilm-fpga benchmark $(DATA) --features $(FEATURES) --jobs 2 $(ONLY:%=--only %) \
+	$(BIN)/nilm-fpga benchmark $(DATA) --features $(FEATURES) --logs $(LOGS) --jobs 2 $(ONLY:%=--only %) \
 		$(if $(filter profiles,$(or $(ONLY),profiles)),--plot docs/latency-area.png --force)
 
-# Retrains the model that ships in the package.
+# Retrains the models that ship in the package.
 model: .venv/.test
 	$(BIN)/nilm-fpga train classifier $(DATA) --features $(FEATURES) --jobs 2 \
 		-o golden/models/classifier.safetensors --force
+	$(BIN)/nilm-fpga train disaggregator $(LOGS) -o golden/models/disaggregator.safetensors --force
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,7 @@
 """`benchmark`: every figure that the manual gives, measured beside its target."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from joblib import Parallel, delayed
@@ -8,43 +9,59 @@ from joblib import Parallel, delayed
 from ...golden.errors import InputError
 from ...golden.files import check_writable, write_files
 from ..extras import require
-from . import accuracy, boards, cores, speed
+from . import accuracy, boards, cores, disaggregation, speed, transformer
 from .figures import Figure, Task
 from .plot import latency_against_area
 
-PARTS = ("profiles", "classifier", "boards", "arithmetic", "held-out")
+LOG_PARTS = ("disaggregation", "seeds", "paper", "transformer")
+PARTS = ("profiles", "classifier", "boards", "arithmetic", "held-out", *LOG_PARTS)
 
 
 def benchmark(
     data: Path,
     *,
     features: Path | None = None,
+    logs: Path | None = None,
     only: Sequence[str] = (),
     plot: Path | None = None,
     jobs: int = 1,
     force: bool = False,
 ) -> list[Figure]:
-    """For the shipped model. `only` names some of PARTS. `plot` gets the profiles' latency against area."""
-    parts = {part.lower() for part in only or PARTS}
+    """For the shipped models. `only` names some of PARTS; without `logs`, the disaggregator's are left out.
+
+    `plot` gets the profiles' latency against area.
+    """
+    parts = {part.lower() for part in only} or {part for part in PARTS if logs or part not in LOG_PARTS}
     if not parts <= set(PARTS):
         raise InputError(f"--only takes {', '.join(PARTS)}")
     if "held-out" in parts and not features:
         raise InputError("the held-out scores need --features; or name the other parts with --only")
+    if parts & {*LOG_PARTS} and not logs:
+        raise InputError("the disaggregator's figures need --logs")
     if plot and "profiles" not in parts:
         raise InputError("the plot is of the profiles; add --only profiles")
     if plot:
         check_writable(plot, overwrite=force)
-    if parts & {"profiles", "arithmetic", "held-out"}:
+    if parts & {"profiles", "arithmetic", "held-out", *LOG_PARTS}:
         require()
     if "profiles" in parts:
         require("onnxruntime", extra="benchmark")
 
     makers = {"profiles": cores.profile_tasks, "classifier": cores.classifier_tasks, "boards": boards.tasks}
     tasks: list[Task] = [task for part, make in makers.items() if part in parts for task in make(data)]
+    if logs:
+        tasks += transformer.tasks(logs) if "transformer" in parts else []
+        tasks += [
+            partial(disaggregation.seed, logs, seed) for seed in disaggregation.SEEDS if "seeds" in parts
+        ]
+        tasks += [partial(disaggregation.paper, logs)] if "paper" in parts else []
+        tasks += [partial(disaggregation.shipped, logs)] if "disaggregation" in parts else []
     done = Parallel(n_jobs=jobs)(delayed(_listed)(task) for task in tasks)
     figures = [figure for each in done for figure in each or ()]
     if "profiles" in parts:  # timed, and so after all else has stopped
         figures += speed.figures(data)
+    if "disaggregation" in parts and logs:
+        figures += disaggregation.year(logs)
     if "arithmetic" in parts:
         figures += [*accuracy.arithmetic(), *accuracy.meter(data), *accuracy.agreement(data)]
     if "held-out" in parts and features:

@@ -101,9 +101,13 @@ def benchmark(
     features: Annotated[
         Path | None, Option(help="PLAID's table of features, for the held-out scores.")
     ] = None,
+    logs: Annotated[Path | None, Option(help="REDD, UK-DALE and REFIT, for the disaggregator.")] = None,
     only: Annotated[
         list[str] | None,
-        Option(help="A part, once for each: profiles, classifier, boards, arithmetic or held-out."),
+        Option(
+            help="A part, once for each: profiles, classifier, boards, arithmetic, held-out, "
+            "disaggregation, seeds, paper or transformer."
+        ),
     ] = None,
     plot: Annotated[Path | None, Option(help="A PNG to write: latency against area.")] = None,
     jobs: Annotated[int, Option(min=1, help="Tools to run, or folds to train, at once.")] = 1,
@@ -113,7 +117,9 @@ def benchmark(
     """Measure every figure in the manual, beside its target."""
     from ..benchmarks import benchmark
 
-    figures = benchmark(data, features=features, only=only or (), plot=plot, jobs=jobs, force=force)
+    figures = benchmark(
+        data, features=features, logs=logs, only=only or (), plot=plot, jobs=jobs, force=force
+    )
     if json:
         print_json({"figures": [{**asdict(figure), "met": figure.met} for figure in figures]})
     else:
