@@ -11,11 +11,12 @@ from .clock import repeated_hours, unfold
 from .grid import BIN, Grid, blank_dead_meter
 from .hints import Hints
 from .log import Log, Watts
+from .mains import listed
 from .names import parse_name
 from .public import House
 from .series import HOUR, Series
 from .span import Span, find_span
-from .units import appliance_scale, check_not_a_counter, check_size_of_house, mains_scale
+from .units import appliance_scale, check_not_a_counter, check_size_of_house, mains_scale, plausible
 
 _EXPORT_WATTS, _EXPORT_READINGS = -50, 10  # beyond a sensor's offset or a glitch
 
@@ -37,6 +38,7 @@ class Readings:
     span: Span | None = None  # known beforehand for rows without times
     changes_only: bool = False  # Home Assistant writes no row while a value stays the same
     notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # what is neither the mains nor an appliance
 
 
 def assemble(readings: Readings, house: House, hints: Hints) -> Log:
@@ -47,10 +49,11 @@ def assemble(readings: Readings, house: House, hints: Hints) -> Log:
             raise InputError(f"the mains ({channel.name!r}) has no readings")
     repeated = repeated_hours(readings.mains[0].series, zone) if local else np.zeros(0, np.int64)
 
-    def steady(channel: Channel) -> Series:
-        return unfold(channel.series, repeated, zone) if local else channel.series
+    def steady(channel: Channel, *, mains: bool = False) -> Series:
+        series = unfold(channel.series, repeated, zone) if local else channel.series
+        return plausible(series, channel.name, channel.watts_per_unit or 1, notes, mains=mains)
 
-    parts = [steady(channel) for channel in readings.mains]
+    parts = [steady(channel, mains=True) for channel in readings.mains]
     span = readings.span or find_span(parts, statistics_first=readings.changes_only)
     if span.left_out:
         kind = "hourly statistics or stray times" if readings.changes_only else "times far from the rest"
@@ -60,16 +63,27 @@ def assemble(readings: Readings, house: House, hints: Hints) -> Log:
     grid = Grid.covering(span.first, span.last, span.interval)
     mains, scale = _mains(readings, parts, grid, notes)
 
-    appliances = {}
+    appliances, left_out = {}, list(readings.left_out)
     for key, channels in readings.appliances.items():
         total = np.zeros(grid.length, np.float32)
         for channel in channels:
-            values = grid.sample(steady(channel), until_changed=readings.changes_only)
-            total += values * (channel.watts_per_unit or appliance_scale(values, mains, scale))
+            series = steady(channel)
+            values = grid.sample(series, until_changed=readings.changes_only)
+            unit = channel.watts_per_unit or appliance_scale(values, mains, scale)
+            if unit != (channel.watts_per_unit or 1):
+                series = plausible(series, channel.name, unit, notes)
+                values = grid.sample(series, until_changed=readings.changes_only)
+            total += values * unit
         if readings.changes_only:
             total[np.isnan(mains)] = np.nan  # the recorder itself may have been down
-        if not np.isnan(total).all():
-            appliances[key] = total
+        if np.isnan(total).all():
+            left_out += [channel.name for channel in channels]
+            continue
+        appliances[key] = total
+        if len(channels) > 1:
+            notes.append(f"{key} = {' + '.join(repr(channel.name) for channel in channels)}")
+    if left_out:
+        notes.append(f"left out: {listed(left_out)}")
 
     start = pd.Timestamp(span.first, unit="ms") if readings.dated else None
     if start is not None and zone:
@@ -97,17 +111,21 @@ def assemble(readings: Readings, house: House, hints: Hints) -> Log:
     )
 
 
-def _mains(readings: Readings, parts: list[Series], grid: Grid, notes: list[str]) -> tuple[Watts, float]:
-    """In watts, and the watts per unit of its first part."""
-    channels = readings.mains
+def _sample_parts(parts: list[Series], grid: Grid, changes_only: bool) -> list[Watts]:
     values = [grid.sample(part) for part in parts]
-    if readings.changes_only and len(parts) > 1:
+    if changes_only and len(parts) > 1:
         # Export stands at 0 all night. While any part changes, the silent ones still hold.
         silent = np.all([np.isnan(part) for part in values], axis=0)
         values.clear()
         values.extend(grid.sample(part, until_changed=True) for part in parts)
         values[0][silent] = np.nan
+    return values
 
+
+def _mains(readings: Readings, parts: list[Series], grid: Grid, notes: list[str]) -> tuple[Watts, float]:
+    """In watts, and the watts per unit of its first part."""
+    channels = readings.mains
+    values = _sample_parts(parts, grid, readings.changes_only)
     unknown = [index for index, channel in enumerate(channels) if channel.watts_per_unit is None]
     scale = 1.0
     if unknown:
@@ -117,6 +135,10 @@ def _mains(readings: Readings, parts: list[Series], grid: Grid, notes: list[str]
         scale = mains_scale([values[index] for index in unknown], repr(channels[unknown[0]].name))
         if scale != 1:
             notes.append("took the mains to be in kW, from its size")
+            for index in unknown:
+                parts[index] = plausible(parts[index], channels[index].name, scale, notes, mains=True)
+            values.clear()
+            values = _sample_parts(parts, grid, readings.changes_only)
 
     mains = np.zeros(grid.length, np.float32)
     for channel, part in zip(channels, values, strict=True):

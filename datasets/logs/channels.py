@@ -68,7 +68,8 @@ def read_folder(
             series = TextReader(open_table(files[number]), house, hints, spool).read_only_column(report)
         channels[number] = Channel(files[number].name, series, 1.0)
     grouped = {key: [channels[number] for number in numbers] for key, numbers in groups.items()}
-    return Readings([channels[number] for number in mains], grouped, UTC)
+    left_out = [f"{n} {label}" for n, label in labels.items() if appliances and n not in wanted]
+    return Readings([channels[number] for number in mains], grouped, UTC, left_out=left_out)
 
 
 def _labels(folder: Path) -> dict[int, str]:

@@ -18,7 +18,7 @@ class Log:
     start: pd.Timestamp | None = None  # of the first reading; None if the source has no times
     interval: float = READING_SECONDS  # the usual seconds between the source's own readings
     data_set: str = ""  # redd, ukdale or refit; empty for a user's own
-    house: str = ""  # a public house's number, else the file's name
+    house: str = ""  # a public house's number, else the file's name, or its path among namesakes
     solar: bool = False  # whether panels offset the mains, so that appliances may draw more than it shows
     setbacks: tuple[int, ...] = ()  # the readings at which a clock of no known zone went back an hour
     notes: tuple[str, ...] = ()  # what was inferred or left out, for the user to see

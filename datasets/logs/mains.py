@@ -20,11 +20,18 @@ _LIKELY = {
     "meter",
     "smartmeter",
     "p1",
+    "dsmr",
 }
 _ALONE = {"house", "home", "main", "sum", "all"}  # only by themselves: "home office" is no mains
-_IMPORT = {"import", "imported", "delivered", "from", "bezug"}
-_EXPORT = {"export", "exported", "returned", "return", "feed", "feedin", "to", "einspeisung"}
+_IMPORT = re.compile(r"\b(import(ed)?|delivered|bezug|from(?= grid))\b")
+_EXPORT = re.compile(
+    r"\b(export(ed)?|returned|fee?d ?in|einspeisung|(return |feed )?to(?= grid)|(?<=grid )return)\b"
+)
 _GENERATION = {"solar", "pv", "inverter", "generation", "production", "produced", "battery"}
+_OF_GENERATION = {
+    *("ac", "dc", "input", "output", "charge", "charging", "discharge", "discharging", "soc", "yield"),
+    *("string", "panel", "panels", "array", "roof", "east", "south", "west", "north"),
+}
 _METER = {"meter", "smartmeter", "dsmr", "p1", "grid"}  # whose "production" is what the house exports
 _PHASE = re.compile(
     r"\b(?:(?:phase|ph|leg|line) ?l?|l|(?<=mains )|(?<=main ))([123abc])\b|\b(?:channel )?([abc])\b"
@@ -40,12 +47,19 @@ class _Part:
     stem: frozenset[str]
     rank: int  # how surely the name means the whole house; 0 for not at all
 
+    @property
+    def owner(self) -> frozenset[str]:
+        """The words that name a meter or a device, and so leave open which of the two it is."""
+        return frozenset() if self.stem & _SURE else self.stem - _LIKELY - _ALONE
+
 
 def choose_mains(names: Sequence[str], given: Sequence[str], *, unit_given: bool = False) -> dict[str, int]:
     """The parts of the mains, each with its sign."""
     if given:
         return _as_told(names, given, unit_given)
     powers = [name for name in names if may_be_power(name)]
+    if {"today", "yesterday"} & {name.casefold() for name in names}:  # Tasmota's counters
+        powers = [name for name in powers if name.casefold() != "total"]
     if not powers:
         if counters := [name for name in names if parse_name(name).quantity == "energy"]:
             raise InputError(
@@ -56,11 +70,6 @@ def choose_mains(names: Sequence[str], given: Sequence[str], *, unit_given: bool
         raise InputError(f"found no power among {listed(names)}; if one is the mains, name it with --mains")
     parts = [_part(name) for name in powers if could_be_mains(name)]
     parts = [part for part in parts if not parse_name(part.name).apparent] or parts
-    # The only column that says it is power is the mains, unless another is named like one.
-    said = [name for name in powers if parse_name(name).quantity] or powers
-    alone = [part for part in parts if [part.name] == said or part.rank or part.phase]
-    if len(alone) == 1 and [alone[0].name] == said and alone[0].direction >= 0:
-        return {said[0]: 1}
     wholes = [part for part in parts if not part.phase and part.rank]
     phases = [part for part in parts if part.phase]
     if len(wholes) > 1 and not _is_pair(wholes):
@@ -69,13 +78,13 @@ def choose_mains(names: Sequence[str], given: Sequence[str], *, unit_given: bool
     net = [part for part in wholes if not part.direction]
     if len(net) == 1 and len(wholes) == 3 and len({part.stem - {"net"} for part in wholes}) == 1:
         wholes = net  # beside its own import and export
-    # A heat pump's total is not the total of another meter's phases.
-    devices = {part.stem - _SURE - _LIKELY - _ALONE for part in wholes} - {frozenset()}
-    if _is_one_flow(wholes) and not (phases and devices - {part.stem - _LIKELY for part in phases}):
-        chosen = wholes
-    elif not wholes and _are_phases(phases):
-        chosen = phases
-    else:
+    if len(parts) == 1 and len({parse_name(name).subject for name in powers}) == 1:
+        wholes = parts  # the only power, perhaps beside its own apparent power
+    chosen = wholes or phases
+    if not (_is_one_flow(wholes) if wholes else _are_phases(phases)):
+        chosen = []
+    # A heat pump has a total and phases too, so such a name counts only if nothing else is metered.
+    if not chosen or (chosen[0].owner and any(_part(name).owner != chosen[0].owner for name in powers)):
         raise InputError(
             f"cannot tell which is the whole house's power among {listed(powers)}; "
             "name it with --mains, several times for parts that add up"
@@ -91,8 +100,19 @@ def could_be_mains(name: str) -> bool:
 def is_appliance(name: str) -> bool:
     """Whether a column beside the mains is a load, rather than another view of the supply."""
     part = _part(name)
-    supply = part.rank or (part.phase and not part.stem) or set(words(name)) & _GENERATION
-    return may_be_power(name) and bool(appliance_kind(name) or not supply)
+    # The last word says what the thing is: a solar pump is a load, and the garage's solar is not.
+    nouns = [w for w in parse_name(name).subject if w in part.owner - _OF_GENERATION and not w.isdigit()]
+    generates = bool(nouns) and nouns[-1] in _GENERATION | {"pv1", "pv2", "pv3"}
+    produces = bool({"production", "produced"} & set(words(name)))
+    return may_be_power(name) and bool(part.owner) and not (part.direction or generates or produces)
+
+
+def is_same_meter(name: str, other: str) -> bool:
+    """Two spellings of one reading, or a meter's total and one of its phases."""
+    one, two = _part(name), _part(other)
+    return parse_name(name).subject == parse_name(other).subject or (
+        one.owner == two.owner and bool(one.rank or two.rank)
+    )
 
 
 def is_named(name: str, given: str) -> bool:
@@ -118,18 +138,21 @@ def _as_told(names: Sequence[str], given: Sequence[str], unit_given: bool) -> di
             raise InputError(
                 f"--mains {wanted!r} is energy, not power; if only its name is misleading, give --unit"
             )
-        chosen[found[0]] = (_part(found[0]).direction or 1) if len(given) > 1 else 1
-    return chosen
+        chosen[found[0]] = _part(found[0]).direction or 1
+    # Export is subtracted only from something.
+    return chosen if 1 in chosen.values() else dict.fromkeys(chosen, 1)
 
 
 def _part(name: str) -> _Part:
-    text = " ".join(parse_name(name).subject)
+    text, exports = _EXPORT.subn("", " ".join(words(name)))
+    text, imports = _IMPORT.subn("", text)
+    text = " ".join(parse_name(text).subject)
     match = _PHASE.search(text)
     said = set(_PHASE.sub("", text).split())
-    metered = bool(said & _METER)
-    exports = said & _EXPORT or (metered and said & {"production", "produced"})
-    direction = -1 if exports else int(bool(said & _IMPORT))
-    stem = frozenset(said - _IMPORT - _EXPORT - {"production", "produced", "consumed"})
+    produced = said & {"production", "produced"}
+    feeds = exports or (produced and said & _METER and not said & _GENERATION - produced)
+    direction = bool(imports) - bool(feeds)
+    stem = frozenset(said - produced - {"consumed"})
     if stem & _SURE:
         rank = 3
     elif stem <= _LIKELY | _ALONE:

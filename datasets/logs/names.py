@@ -15,45 +15,24 @@ _UNITS = {
     "kva": 1e3,
     "mw": 1e-3,
 }
-_POWER = {"power", "pwr", "demand", "leistung", "vermogen", "puissance", "potencia", "effekt", "wattage"}
+_POWER = {
+    *("power", "apower", "pwr", "demand", "wattage"),
+    *("leistung", "vermogen", "puissance", "potencia", "effekt"),
+}
 _ENERGY_UNITS = {"wh", "kwh", "mwh", "kvah", "kvarh"}
-_ENERGY = {"energy", "energie", "tariff", "counter", "today", "yesterday", "daily", "monthly", "summation"}
+_ENERGY = {
+    *("energy", "aenergy", "energie", "tariff", "counter", "summation"),
+    *("today", "yesterday", "daily", "monthly"),
+}
 _NEVER_POWER = {"factor", "pf", "reactive", "var", "kvar", "failures", "max", "min", "peak", "limit", "cost"}
 _NOT_POWER = {
-    *(
-        "voltage",
-        "volts",
-        "volt",
-        "v",
-        "vrms",
-        "irms",
-        "amps",
-        "amperes",
-        "intensity",
-        "frequency",
-        "freq",
-        "hz",
-    ),
-    *("temperature", "temp", "humidity", "gas", "price", "rssi", "signal", "linkquality", "uptime"),
-    *(
-        "index",
-        "id",
-        "row",
-        "unnamed",
-        "issues",
-        "status",
-        "flag",
-        "notes",
-        "note",
-        "comment",
-        "on",
-        "remaining",
-        "n",
-        "no",
-        "sample",
-        "level",
-    ),
+    *("voltage", "volts", "volt", "v", "vrms", "spannung", "irms", "amps", "amperes", "intensity"),
+    *("frequency", "freq", "hz", "temperature", "temp", "humidity", "gas", "price"),
+    *("rssi", "signal", "linkquality", "uptime", "index", "id", "unnamed", "issues", "status", "flag"),
+    *("notes", "note", "comment", "remaining", "sample"),
 }
+_NOT_POWER_IF_LAST = {"on", "off", "n", "no", "row", "level", "time"}  # "TV on wall" is a load
+_BURNS_GAS = re.compile(r"\bgas (?=boiler|furnace|heat|water heat|oven|hob|stove|cooker|range|fire|dryer)")
 _FILLER = {
     *("active", "real", "apparent", "act", "aprt", "current", "instantaneous", "instant", "now", "actual"),
     *("value", "state", "reading", "mean", "avg", "average", "p", "in", "sensor", "energy", "electric"),
@@ -83,7 +62,9 @@ class Name:
 
 def words(name: str) -> list[str]:
     spaced = re.sub(
-        r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-z]{3})(?=\d)", " ", _DOMAIN.sub("", name.strip()).replace("kW", " kw")
+        r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z]{3})(?=\d)",
+        " ",
+        _DOMAIN.sub("", name.strip()).replace("kW", " kw"),
     )
     return re.findall(r"[^\W_]+", spaced.casefold())
 
@@ -92,7 +73,7 @@ def words(name: str) -> list[str]:
 def parse_name(name: str) -> Name:
     said = words(name)
     unit = next((_UNITS[word] for word in reversed(said) if word in _UNITS), None)
-    found = set(said)
+    found = set(_BURNS_GAS.sub("", " ".join(said)).split())
     amperes = re.search(r"[(\[]m?A[)\]]", name) or (
         "current" in found and not found & {"consumption", "usage"}
     )
@@ -100,12 +81,12 @@ def parse_name(name: str) -> Name:
         quantity = "energy"
     elif found & _NEVER_POWER or not said or _OTHER_DOMAIN.match(name):
         quantity = "other"
-    elif unit or (found & _POWER and said[-1] not in _ENERGY | _NOT_POWER | {"current"}):
+    elif unit or (found & _POWER and said[-1] not in _ENERGY | _NOT_POWER | _NOT_POWER_IF_LAST | {"current"}):
         quantity = "power"
     elif found & _ENERGY:
         quantity = "energy"
     else:
-        quantity = "other" if found & _NOT_POWER or amperes else ""
+        quantity = "other" if found & _NOT_POWER or said[-1] in _NOT_POWER_IF_LAST or amperes else ""
     subject = tuple(
         word for word in said if word not in _UNITS and word not in _POWER and word not in _FILLER
     )
@@ -117,7 +98,7 @@ def may_be_power(name: str) -> bool:
 
 
 def appliance_kind(name: str, *, freezers: bool = False) -> str | None:
-    """One of the five, unless it shares its plug. With `freezers`, they count as fridges."""
+    """Which of the five the name mentions, unless it shares its plug. `freezers` count as fridges."""
     text = " ".join(words(name))
     if freezers:
         text = re.sub(r"\bfreezer\b", "fridge", text)
@@ -126,4 +107,8 @@ def appliance_kind(name: str, *, freezers: bool = False) -> str | None:
 
 
 def appliance_key(name: str) -> str:
-    return appliance_kind(name) or "_".join(parse_name(name).subject or words(name))
+    """A user's name is one of the five only if it says nothing more: a wine fridge is its own appliance."""
+    subject = parse_name(name).subject
+    text = " ".join(word for word in subject if not word.isdigit() and word not in ("plug", "socket"))
+    kinds = (kind for kind, pattern in _APPLIANCES.items() if re.fullmatch(rf"({pattern})s?", text))
+    return next(kinds, "_".join(subject or words(name)))

@@ -69,7 +69,8 @@ def read_building(
         }
         zone = find_zone(str(about.get("timezone") or _metadata(file).get("timezone"))) or UTC
     grouped = {name: [channels[number] for number in meters] for name, meters in groups.items()}
-    return Readings([channels[number] for number in mains], grouped, zone)
+    left_out = [f"meter{number}" for number in sorted(tables) if appliances and number not in wanted]
+    return Readings([channels[number] for number in mains], grouped, zone, left_out=left_out)
 
 
 @contextmanager

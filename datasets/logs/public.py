@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...golden.errors import InputError
 from .names import appliance_kind, words
 
-_SETS = {"redd": r"redd|low.?freq", "ukdale": r"uk.?dale", "refit": r"refit"}
+_SETS = {"redd": r"redd", "ukdale": r"uk.?dale", "refit": r"refit"}
 _NUMBER = re.compile(r"(?:house|building)[ _-]?0*(\d{1,2})(?!\d)", re.IGNORECASE)
+_BARE = re.compile(r"h?0*([1-9]\d?)(?![a-z\d]|[-.]\d\d?[-.]\d)")  # neither "6s" nor a date
+_AFTER_SET = re.compile(rf"(?<![a-z])(?:{'|'.join(_SETS.values())})[ _-]?{_BARE.pattern}")
 _KINDS = {"f": "fridge", "w": "washer", "m": "microwave", "d": "dishwasher", "k": "kettle"}
 # Appliance1 to Appliance9 of each house, after the data set's own notes (Murray, Stankovic and Stankovic).
 # A dash is any other appliance, or a plug that was shared or moved, or on which the releases' notes differ
@@ -60,21 +63,36 @@ class House:
         return appliance_kind(column, freezers=True)
 
 
-def data_set_in(text: str) -> str:
-    found = (
-        name for name, pattern in _SETS.items() if re.search(rf"(?<![a-z])({pattern})(?![a-z])", text.lower())
-    )
-    return next(found, "")
+def data_set_in(*names: str) -> str:
+    """The first name that mentions any decides. A wrong guess could put a test house into training."""
+    for name in names:
+        found = [
+            data_set
+            for data_set, pattern in _SETS.items()
+            if re.search(rf"(?<![a-z]){pattern}(?=house|building|h\d|[^a-z]|$)", name.lower())
+        ]
+        if len(found) > 1:
+            raise InputError(
+                f"{name!r} names both {found[0]} and {found[1]}; "
+                f"put the one that this is into its own name, as in {found[0]}_house_2"
+            )
+        if found:
+            return found[0]
+    # The folder in which REDD comes.
+    return "redd" if any(re.search(r"(?<![a-z])low.?freq(?![a-z])", name.lower()) for name in names) else ""
 
 
 def identify(path: Path, data_set: str = "") -> House:
     """By the path's last three names. `data_set` is what the contents show, if anything."""
     for full in (path.absolute(), path.resolve()):
-        names = full.parts[:-4:-1]
-        found = data_set or next(filter(None, map(data_set_in, names)), "")
-        number = next(filter(None, map(_NUMBER.search, names[:2])), None)
-        if found and number:
-            return House(found, number[1])
+        names = [name.lower() for name in full.parts[:-4:-1]]
+        spelled = [match for name in names[:2] if (match := _NUMBER.search(name))]
+        short = [match for name in names[:2] if (match := _AFTER_SET.search(name))]
+        bare = [match for name in reversed(names[:2]) if (match := _BARE.match(name))]
+        numbers = spelled + short + bare
+        # Contents alone do not make a bare number a house's.
+        if numbers and (found := (data_set if spelled else "") or data_set_in(*names)):
+            return House(data_set or found, numbers[0][1])
     return House("", own_name(path))
 
 

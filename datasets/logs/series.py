@@ -48,6 +48,16 @@ class Series:
             block = self.spool.read(12 * count)
             yield np.frombuffer(block, np.int64, count), np.frombuffer(block, np.float32, count, 8 * count)
 
+    def within(self, limit: float) -> tuple["Series", int]:
+        """With no reading wherever one exceeds `limit` in size, and how many did."""
+        count = sum(int(np.sum(np.abs(values) > limit)) for _, values in self.blocks())
+        if not count:
+            return self, 0
+        kept = Series(self.spool)
+        for times, values in self.blocks():
+            kept.append(times, np.where(np.abs(values) > limit, np.nan, values))
+        return kept, count
+
     def times(self) -> Iterator[Times]:
         """Of the real readings."""
         for times, values in self.blocks():

@@ -1,8 +1,9 @@
 """Finding the houses in a file or a folder tree, without reading their power yet."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from .hints import Hints
 from .log import Log
 from .mains import listed
 from .progress import Progress
-from .public import House, has_refit_columns, identify
+from .public import House, has_refit_columns, identify, own_name
 from .series import Spool, open_spool
 from .text import TextReader
 
@@ -38,7 +39,7 @@ def find_sources(path: Path, hints: Hints) -> list[Source]:
     """Those of `hints.house`, if it is given. Never none."""
     with naming(path):
         hints.check()
-    sources = list(_in_folder(path, set()) if path.is_dir() else _in_file(path))
+    sources = _told_apart(list(_in_folder(path, set())), path) if path.is_dir() else _in_file(path)
     with naming(path):
         if not sources:
             raise InputError(f"holds no CSV file, NILMTK file or folder with a {LABELS}")
@@ -59,6 +60,21 @@ def find_sources(path: Path, hints: Hints) -> list[Source]:
 
 def house_names(sources: list[Source]) -> str:
     return listed(list(dict.fromkeys(source.house.name for source in sources)))
+
+
+def _told_apart(sources: list[Source], root: Path) -> list[Source]:
+    """A user's houses of one name are named by their paths, with the suffix if need be."""
+
+    def by_path(source: Source, suffix: bool) -> Source:
+        relative = source.path.relative_to(root)
+        name = relative.name if suffix or source.path.is_dir() else own_name(source.path)
+        building = [source.house.house.rpartition("/")[2]] if _HDF5.fullmatch(relative.name) else []
+        return replace(source, house=House("", relative.parent.joinpath(name, *building).as_posix()))
+
+    for suffix in (False, True):
+        counts = Counter(source.house for source in sources)
+        sources = [by_path(s, suffix) if counts[s.house] > 1 and not s.house.data_set else s for s in sources]
+    return sources
 
 
 def _in_folder(folder: Path, seen: set[Path]) -> Iterator[Source]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from ..delimited.cells import COMMENT, is_missing
 from ..delimited.chunks import MAX_COLUMNS, Table
 from .assemble import Channel, Readings
 from .hints import WATTS_PER_UNIT, Hints
-from .mains import choose_mains, could_be_mains, is_appliance, is_named
+from .mains import choose_mains, could_be_mains, is_appliance, is_named, is_same_meter
 from .names import appliance_key, parse_name, words
 from .progress import Progress
 from .public import House
@@ -36,6 +36,8 @@ _ENTITY = (
 )
 _STATE = ("state", "value")
 _UNIT = ("unit", "unit of measurement")
+_NUMERIC = re.compile(r"[-+−.,]*\d")
+_TITLE_LINES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ class _Column:
 
 class TextReader:
     def __init__(self, table: Table, house: House, hints: Hints, spool: Spool) -> None:
+        table = _below_titles(table)
         self._table, self._house, self._hints, self._spool = table, house, hints, spool
         self._clock, taken = find_times(table, hints.day_first)
         if self._clock and not self._clock.dated and hints.interval:
@@ -92,16 +95,17 @@ class TextReader:
         mains = [self._channel(name, sign) for name, sign in signs.items()]
         notes = self._check_losses([*signs, *keys])
         plain = [parse_name(name).subject for name in signs] in ([("mains",)], [("aggregate",)])
-        if len(names) > 1 and not self._hints.mains and not plain:
+        if -1 in signs.values() or (len(names) > 1 and not self._hints.mains and not plain):
             terms = " ".join(f"{'+' if sign > 0 else '-'} {name!r}" for name, sign in signs.items())
             notes.append(f"took {terms.removeprefix('+ ')} as the mains")
-        if self._clock:
+        left_out = [name for name in names if appliances and name not in signs and name not in keys]
+        if clock := self._clock:
             return Readings(
-                mains, grouped, self._clock.zone, self._clock.dated, None, self._changes_only, notes
+                mains, grouped, clock.zone, clock.dated, None, self._changes_only, notes, left_out
             )
         interval = self._interval()
         span = Span(0, round((self._rows - 1) * interval * SECOND), interval)
-        return Readings(mains, grouped, dated=False, span=span, notes=notes)
+        return Readings(mains, grouped, dated=False, span=span, notes=notes, left_out=left_out)
 
     def read_only_column(self, progress: Progress = None) -> Series:
         if self._clock is None or not self._numeric:
@@ -135,18 +139,16 @@ class TextReader:
         names = [name for name in names if name not in mains]
         if self._house.data_set:
             return {name: kind for name in names if (kind := self._house.kind(name))}
-        meters = [set(parse_name(name).subject) for name in mains]
-        loads = [name for name in names if is_appliance(name) and set(parse_name(name).subject) not in meters]
+        loads = [n for n in names if is_appliance(n) and not any(is_same_meter(n, part) for part in mains)]
 
-        # A plug's apparent power, or a washer's progress, must not be added to its power.
-        def device(name: str) -> object:
-            return appliance_key(name) if self._changes_only else parse_name(name).subject
+        # A plug's apparent power, or its state, must not be added to its power.
+        def doubt(name: str) -> tuple[bool, bool, int]:
+            return parse_name(name).apparent, not parse_name(name).quantity, len(words(name))
 
-        def doubt(name: str) -> tuple[bool, bool]:
-            return not parse_name(name).quantity, parse_name(name).apparent
-
-        least = {device(name): doubt(name) for name in sorted(loads, key=doubt, reverse=True)}
-        return {name: appliance_key(name) for name in loads if doubt(name) == least[device(name)]}
+        best: dict[tuple[str, ...], str] = {}
+        for name in sorted(loads, key=doubt):
+            best.setdefault(parse_name(name).subject, name)
+        return {name: appliance_key(name) for name in loads if name in best.values()}
 
     def _read_wide(self, names: set[str], progress: Progress) -> None:
         wanted = {column: name for column, name in self._numeric.items() if name in names}
@@ -215,7 +217,7 @@ class TextReader:
         return times
 
     def _counted_chunks(self, columns: set[int], progress: Progress) -> Iterator[tuple[Times, pd.DataFrame]]:
-        """Without times every row is a step, so an empty one counts too, except at the end of the file."""
+        """Without times every row is a step, but for the empty lines and words that end a single column."""
         interval, position = self._interval(), 0
         for chunk in self._table.chunks({0, *columns, len(self._table.names) - 1}, progress):
             first = chunk[0].to_numpy()
@@ -224,8 +226,10 @@ class TextReader:
             ]
             chunk = chunk[~chunk[0].isin([text for text in marks if text])]
             times = np.rint((position + np.arange(len(chunk))) * interval * SECOND).astype(np.int64)
-            filled = np.flatnonzero((chunk.to_numpy() != "").any(axis=1) | (not self._table.blank_rows))
-            self._rows = position + int(filled[-1]) + 1 if len(filled) else self._rows
+            end, cells = len(chunk), chunk[0].to_numpy()
+            while len(self._table.names) == 1 and end and not _is_step(cells[end - 1].strip()):
+                end -= 1
+            self._rows = position + end if end else self._rows
             position += len(chunk)
             check_length(position * interval)
             yield times, chunk
@@ -270,10 +274,32 @@ class TextReader:
         ]
 
 
+def _is_step(cell: str) -> bool:
+    return bool(_NUMERIC.match(cell) or (cell and is_missing(cell)))
+
+
+def _below_titles(table: Table) -> Table:
+    """Above a single column, a date or a serial number looks like a first row and hides the header."""
+    if table.names != ["column 1"] or not table.blank_rows:
+        return table
+    lines = [cell.strip() for cell in next(table.chunks({0}))[0]]
+    headers = [
+        index
+        for index, line in enumerate(lines[:_TITLE_LINES])
+        if not re.search(r"\d|^#", line)
+        and (parse_name(line).quantity == "power" or line.casefold() in ("mains", "aggregate", "value"))
+    ]
+    if not headers:
+        return table
+    first = next((index for index in range(headers[-1] + 1, len(lines)) if lines[index]), None)
+    if first is None:
+        return table
+    sample = [line for line in lines[first : first + len(table.sample[0])] if _NUMERIC.match(line)]
+    return replace(table, names=[lines[headers[-1]]], sample=[sample or [""]], skip=table.skip + first)
+
+
 def _may_hold_numbers(table: Table, column: int) -> bool:
     cells = [cell for cell in table.sample[column] if cell]
-    if parse_name(table.names[column]).quantity == "power" or any(
-        re.match(r"[-+−.,]*\d", cell) for cell in cells
-    ):
+    if parse_name(table.names[column]).quantity == "power" or any(_NUMERIC.match(cell) for cell in cells):
         return True
     return not table.names[column].startswith("column ") and all(map(is_missing, cells))

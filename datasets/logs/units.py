@@ -4,9 +4,11 @@ import numpy as np
 
 from ...golden.errors import InputError
 from .log import Watts
+from .series import Series
 
 _MOST_KILOWATTS, _FEWEST_WATTS = 25, 60  # for the level that a house exceeds 1 % of the time
 _MOST_WATTS = 50_000  # that a house draws half of the time
+_PEAK_WATTS = 100_000  # that a house ever draws or exports
 
 
 def mains_scale(parts: list[Watts], name: str) -> float:
@@ -32,6 +34,20 @@ def appliance_scale(values: Watts, mains: Watts, mains_scale: float) -> float:
         if 2 * np.sum(values[drawing] * mains_scale > 2 * np.abs(mains[drawing])) > drawing.sum()
         else mains_scale
     )
+
+
+def plausible(series: Series, name: str, scale: float, notes: list[str], *, mains: bool = False) -> Series:
+    """Without a logger's glitches and fault codes. They must go before a bin's mean dilutes them."""
+    kept, count = series.within(_PEAK_WATTS / scale)
+    if count:
+        beyond = f"beyond {_PEAK_WATTS // 1000} kW"
+        if mains and count > sum(map(len, kept.times())):
+            raise InputError(
+                f"the mains ({name!r}) is usually {beyond}, too much for a house, or counts energy; "
+                "give --unit W if it is in watts, or name another column with --mains"
+            )
+        notes.append(f"left out {count:,} reading{'s' * (count > 1)} of {name!r} {beyond}")
+    return kept
 
 
 def check_size_of_house(mains: Watts, name: str) -> None:

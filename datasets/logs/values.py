@@ -14,7 +14,7 @@ _NUMBER = re.compile(r"([-+]?[\d.,]*\d[.,]?(?:e[-+]?\d+)?)(k?w)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")  # 1.234 may be one or a thousand
 _SPACING = re.compile(r"[\s'’]")
 _SWAP = str.maketrans(",.", ".,")
-_MAX_VALUE = 1e7  # more is a logger's code for a fault
+_MAX_VALUE = 1e30  # fits a float32, and is later left out as no house's power
 
 
 class Values:
@@ -46,7 +46,8 @@ class Values:
             ):
                 unreadable[index], self.example = True, self.example or text
         self.unreadable += int(unreadable[codes].sum())
-        return np.where(np.abs(numbers) < _MAX_VALUE, numbers, np.nan).astype(np.float32)[codes]
+        numbers[np.isinf(numbers)] = np.nan
+        return numbers.clip(-_MAX_VALUE, _MAX_VALUE).astype(np.float32)[codes]
 
     def _number(self, text: str) -> float:
         if not (match := _NUMBER.fullmatch(_bare(text))):

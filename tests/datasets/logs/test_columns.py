@@ -15,20 +15,22 @@ def rows(header, *cells):
 @pytest.mark.parametrize(
     ("key", "names"),
     [
-        ("fridge", "refrigerator|Fridge (W)|fridge_freezer|sensor.kitchen_fridge_power|fridge2"),
+        ("fridge", "refrigerator|Fridge (W)|fridge_freezer|sensor.fridge_plug_power|FRIDGE2"),
+        ("wine_fridge", "Wine fridge (W)|sensor.wine_fridge_power"),
+        ("oven_2", "OVEN2|oven2|Oven 2"),
         (
             "washer",
             "washer_dryer|washing_machine|WashingMachine|WASHER|sensor.washing_machine_current_consumption",
         ),
         ("dishwasher", "dish washer|dishwaser|DishWasher|dish_washer"),
-        ("microwave", "Combination Microwave|microwave_kW"),
+        ("microwave", "Microwave oven|microwave_kW"),
         ("kettle", "sensor.kettle_power|Kettle"),
         ("tumble_dryer", "Tumble Dryer [W]|sensor.tumble_dryer_active_power"),
         ("water_heater", "water heater"),
     ],
 )
 def test_appliance_keys(key, names):
-    assert {appliance_key(name) for name in names.split("|")} == {key}
+    assert {appliance_key(name) for name in [key, *names.split("|")]} == {key}
 
 
 @pytest.mark.parametrize(
@@ -60,6 +62,12 @@ def test_shared_plugs_and_other_machines_are_none_of_the_five(name):
         "+sensor.electricity_meter_power_consumption|−sensor.electricity_meter_power_production",
         "+power_delivered_l1|−power_returned_l1|+power_delivered_l2|−power_returned_l2",
         "+sensor.house_power|sensor.home_office_power|sensor.pv_power",
+        "+apower|voltage|current|aenergy.total",
+        "Total|Yesterday|Today|+Power|ApparentPower|ReactivePower|Factor|Voltage|Current",
+        "+sensor.house_power|sensor.heat_pump_total_power",
+        "+shelly_total_power|shelly_phase_a_power|shelly_phase_b_power|shelly_phase_c_power",
+        "+from_grid|−to_grid|to_garage",
+        "+dsmr_reading_electricity_currently_delivered|−dsmr_reading_electricity_currently_returned|tv",
     ],
 )
 def test_finding_the_mains(marked):
@@ -78,6 +86,12 @@ def test_finding_the_mains(marked):
         "tv|fridge",
         "power|export",
         "heat pump total|L1|L2|L3",
+        "sensor.shellyem_channel_1_power|sensor.heat_pump_total_power",
+        "Hausverbrauch|tv power",
+        "Verbrauch|Wärmepumpe Leistung",
+        "Verbrauch|heat pump L1|heat pump L2|heat pump L3",
+        "Verbrauch|car import|car export",
+        "Total|Power",
     ],
 )
 def test_a_doubtful_mains_gets_a_message(names):
@@ -90,6 +104,53 @@ def test_parts_are_summed_and_netted(read):
     assert_allclose(read(rows("import,export", "100,0", "0,300", "0,-400")).mains, [100, -300, -400])
     with pytest.raises(InputError, match=r"'c1' must name exactly one of 'a1', 'b1'"):
         read(rows("a1,b1", "100,20", "200,30"), mains=("c1",))
+
+
+@pytest.mark.parametrize(
+    ("header", "watts"),
+    [
+        ("Feed 1,Feed 2", 400),
+        ("main_feed_L1,main_feed_L2", 400),
+        ("use,to_garage", 400),
+        ("supply,return pump", 400),
+        ("export 1,export 2", 400),
+        *((f"use,{name}", 200) for name in ("export", "Feed-in", "feedin", "to_grid", "power_returned")),
+    ],
+)
+def test_only_a_clear_export_is_subtracted_and_it_is_said(read, header, watts):
+    first, second = header.split(",")
+    log = read(rows(header, "300,100", "300,100"), mains=(first, second))
+    assert list(log.mains) == [watts, watts]
+    assert log.notes == ((f"took {first!r} - {second!r} as the mains",) if watts == 200 else ())
+
+
+def test_a_users_columns_keep_their_names(read):
+    own = ["TV on wall", "Battery charger", "Gas boiler", "Solar pump", "Total gym", "Heat pump total"]
+    own += ["fridge_door", "fridge setpoint", "washer_progress", "wine fridge"]
+    others = ["fridge_state", "Voltage", "Gas meter", "Solar", "Battery SoC", "PV east", "Grid export", "L1"]
+    names = ["mains", "fridge", "Fridge 2 (W)", *own, *others]
+    log = read(rows(",".join(names), *["900" + ",10" * (len(names) - 1)] * 2))
+    expected = {"fridge": 20} | {name.lower().replace(" ", "_"): 10 for name in own}
+    assert {key: values[0] for key, values in log.appliances.items()} == expected
+    assert list(map(appliance_key, ["fridge", *own])) == list(expected)
+    assert log.notes == ("fridge = 'fridge' + 'Fridge 2 (W)'", f"left out: {', '.join(map(repr, others))}")
+
+
+@pytest.mark.parametrize(
+    ("header", "usual", "glitch"),
+    [
+        ("mains,kettle", 500, 9e6),
+        ("mains,kettle", 500, -2e5),
+        ("mains,kettle", 500, 4294967295),
+        ("mains (kW),kettle (kW)", 0.5, 200),
+        ("mains,kettle", 0.5, 200),
+    ],
+)
+def test_an_implausible_value_is_no_reading(read, header, usual, glitch):
+    values = [glitch if second == 50 else usual for second in range(300)]
+    log = read([f"time,{header}", *(f"{1_700_000_000 + t},{v},{v}" for t, v in enumerate(values))])
+    assert set(log.mains) == set(log.appliances["kettle"]) == {500}
+    assert sum("left out 1 reading of" in note for note in log.notes) == 2
 
 
 def test_a_users_appliances(write):

@@ -60,6 +60,13 @@ def test_rows_without_times_keep_their_places(read, any_chunks):
     assert_array_equal(read("power\r\r\n100\r\r\n200\r\r\n300\r\r\n", interval=6).mains, [100, 200, 300])
 
 
+@pytest.mark.parametrize("above", ["", "\n\n", "My meter\n\n", "2024-05-20\n", "12345\n\n", "Saved 10:00\n"])
+@pytest.mark.parametrize("below", ["\n \n\t\n", '""\n,\n', "\nend\n"])
+def test_only_the_rows_of_a_single_column_are_steps(read, above, below):
+    log = read(f"{above}power\n100\nerror\n\n# moved\n200\n300\nunavailable\n{below}", interval=6)
+    assert_array_equal(log.mains, [100, 100, 100, 200, 300, 300])
+
+
 @pytest.mark.parametrize(
     ("interval", "expected"),
     [(30, np.repeat([100, 200, 300, 500], 5)), (3, [150, 400]), (10, [100, 200, 200, 300, 300, 500, 500])],

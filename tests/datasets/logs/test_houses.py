@@ -23,10 +23,32 @@ from nilm_fpga.golden.errors import InputError
         ("CLEAN_REFIT_081116/CLEAN_House21.csv", "refit/21"),
         ("a/reddit/house_1.csv.gz", "house_1"),
         ("redd/mine.csv", "mine"),
+        *((path, "redd/1") for path in ("redd/1.csv", "redd1.csv", "redd/h1.csv", "reddhouse1.csv")),
+        ("ukdale2.csv", "ukdale/2"),
+        ("ukdale/2/01.csv", "ukdale/2"),
+        ("ukdale/low_freq/house_2.csv", "ukdale/2"),
+        ("redd_and_ukdale/ukdale/house_2.csv", "ukdale/2"),
+        ("redd_and_ukdale/mine.csv", "mine"),
+        ("ukdale_6s/mine.csv", "mine"),
+        ("redd/01-03-2024.csv", "01-03-2024"),
     ],
 )
 def test_a_public_house_is_known_by_its_path(path, name):
     assert identify(Path("/data", path)).name == name
+
+
+@pytest.mark.parametrize("path", ["redd_and_ukdale/house_2.csv", "redd_ukdale/uk/2.csv"])
+def test_a_path_that_names_two_sets_is_refused(path):
+    with pytest.raises(InputError, match="names both redd and ukdale"):
+        identify(Path("/data", path))
+
+
+def test_namesakes_are_told_apart_by_their_paths(write):
+    for name in ("h1/log.csv", "h2/log.csv", "h2/other.csv", "h3/log.csv", "h3/log.tsv"):
+        write(["mains,tv", "100,5", "200,6"], name)
+    logs = read_houses(write.folder, Hints(interval=6))
+    assert [log.name for log in logs] == ["h1/log", "h2/log", "other", "h3/log.csv", "h3/log.tsv"]
+    assert read_log(write.folder, Hints(interval=6, house="h2/log")).name == "h2/log"
 
 
 def test_a_relative_path_is_enough(write, monkeypatch):
@@ -66,6 +88,7 @@ def test_channel_folders(channels):
     log = read_log(channels, Hints(house="2"), appliances=True, progress=seen.append)
     assert (log.name, list(log.mains), log.interval) == ("redd/2", [304, 306], 1)
     assert {key: list(values) for key, values in log.appliances.items()} == {"washer": [704, 706]}
+    assert log.notes == ("washer = 'channel_3.dat' + 'channel_4.dat'", "left out: '5 oven', '6 refrigerator'")
     assert seen == sorted(seen)
     assert list(read_log(channels / "house_1", Hints(mains=("1", "oven"))).mains) == [602, 604]
     with pytest.raises(InputError, match=r"'redd/1', 'redd/2'.*--house"):

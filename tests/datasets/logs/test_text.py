@@ -93,7 +93,7 @@ def history(**entities):
     ]
 
 
-def changing(begin, end, base=300):
+def changing(begin, end, base: float = 300):
     return {seconds: base + seconds // 6 % 2 for seconds in range(begin, end, 6)}
 
 
@@ -111,7 +111,7 @@ def test_a_silent_plug_holds_but_a_silent_mains_is_a_gap(read, any_chunks):
     assert_array_equal(log.mains, [*[300, 301] * 100, *[nan] * 100, *[300, 301] * 100])
     expected = [*[0] * 100, *[2000] * 10, 995, *[0] * 89, *[nan] * 100, *[0] * 100, *[nan] * 100]
     assert_array_equal(log.appliances["kettle"], expected)
-    assert list(log.appliances) == ["kettle"]
+    assert list(log.appliances) == ["kettle", "kettle_progress"]
 
 
 def test_export_holds_while_import_changes(read):
