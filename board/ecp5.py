@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..golden.errors import InputError, ToolError
-from ..hdl.yosys import run_yosys
+from ..hdl.yosys import quick_to_read, run_yosys
 from ..hdl.yowasp import run_tool
 from .parts import LFE5U_85F
 
@@ -53,7 +53,7 @@ def route(verilog: str, top: str) -> Routed:
     """Out of context: the ports get no pins, so a core may have any number, and only its inside is timed."""
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "design.v").write_text(verilog, "utf-8")
+        (folder / "design.v").write_text(quick_to_read(verilog), "utf-8")
         run_yosys(f"read_verilog design.v; synth_ecp5 -top {top} -json design.json", folder)
         return place_and_route(folder / "design.json", "--out-of-context")
 

@@ -13,7 +13,7 @@ from typing import Literal
 from ..golden.errors import ToolError
 from ..hdl.bus.axis import AxiTop
 from ..hdl.export import to_verilog
-from ..hdl.yosys import run_yosys
+from ..hdl.yosys import quick_to_read, run_yosys
 from ..sim.expected import Run
 from ..sim.testbench import verilog_testbench
 
@@ -60,7 +60,7 @@ def simulate_netlist(top: AxiTop, name: str, run: Run, *, simulator: Simulator =
 def netlist_of(verilog: str, name: str) -> str:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "design.v").write_text(verilog, "utf-8")
+        (folder / "design.v").write_text(quick_to_read(verilog), "utf-8")
         run_yosys("; ".join(_SCRIPT.format(top=name).strip().splitlines()), folder)
         return (folder / "netlist.v").read_text("utf-8")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..golden.errors import ToolError
-from ..hdl.yosys import run_yosys
+from ..hdl.yosys import quick_to_read, run_yosys
 
 # LUTs in each cell, those that serve as inverters, memory or shift registers included.
 _LUTS = {f"LUT{inputs}": 1 for inputs in range(1, 7)} | {"INV": 1, "SRL16E": 1, "SRLC32E": 1}
@@ -44,7 +44,7 @@ class Synthesis:
 def synthesise(verilog: str, top: str) -> Synthesis:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "design.v").write_text(verilog, "utf-8")
+        (folder / "design.v").write_text(quick_to_read(verilog), "utf-8")
         run_yosys("; ".join(_SCRIPT.format(top=top).strip().splitlines()), folder)
         cells = json.loads((folder / "cells.json").read_bytes())["design"]["num_cells_by_type"]
         return summarise(cells, (folder / "timing.txt").read_text("utf-8"))

@@ -52,14 +52,6 @@ class Weights(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         program, pipeline = self._program, Pipeline(m)
-        words = np.frombuffer(self._matrices, np.uint8).reshape(-1, program.word_bytes)
-        m.submodules.memory = memory = Memory(
-            shape=8 * program.word_bytes,
-            depth=program.weight_words,
-            init=[int.from_bytes(word.tobytes(), "little") for word in words],
-            attrs=BLOCK_RAM,
-        )
-        write, read = memory.write_port(granularity=8), memory.read_port()
         chosen: Stream = weight_write(program)(
             Mux(self.restacked.valid, self.restacked.payload, self.filled.payload)
         )
@@ -67,24 +59,32 @@ class Weights(wiring.Component):
         terms = pipeline.flip_flops(
             Mux(self.restacked.valid | self.filled.valid, chosen.terms, 0), "terms", 1
         )
-        lanes = range(program.plan.lanes)
+        content, rows = (
+            np.frombuffer(self._matrices, np.uint8).reshape(-1, program.plan.lanes, program.grain),
+            [],
+        )
+        for lane in range(program.plan.lanes):
+            m.submodules[f"lane{lane}"] = memory = Memory(
+                shape=8 * program.grain,
+                depth=program.weight_words,
+                init=[int.from_bytes(row.tobytes(), "little") for row in content[:, lane]],
+                attrs=BLOCK_RAM,
+            )
+            write, read = memory.write_port(granularity=8), memory.read_port()
+            m.d.comb += [
+                write.addr.eq(beat.address),
+                write.en.eq(Mux(beat.lanes[lane], terms, 0)),
+                write.data.eq(Mux(beat.down, beat.data[lane].replicate(program.grain), beat.data)),
+                read.addr.eq(self.address),
+            ]
+            rows.append([read.data.word_select(term, 8) for term in range(program.grain)])
+        for even, odd in zip(rows[::2], rows[1::2], strict=True):
+            odd[:] = [(weight - before[-1])[:8] for weight, before in zip(odd, even, strict=True)]
         m.d.comb += [
             self.restacked.ready.eq(1),
             self.filled.ready.eq(~self.restacked.valid),
-            write.addr.eq(beat.address),
-            write.en.eq(Cat(Mux(beat.lanes[lane], terms, 0) for lane in lanes)),
-            write.data.eq(
-                Cat(Mux(beat.down, beat.data[lane].replicate(program.grain), beat.data) for lane in lanes)
-            ),
-            read.addr.eq(self.address),
+            bits(self.word).eq(pipeline.register(Cat(rows), "word")),
         ]
-        rows: Stream = self.word.shape()(read.data)
-        paid = (
-            (weight - before[-1])[: OPERAND.width] if lane % 2 else weight
-            for lane in lanes
-            for weight, before in zip(rows[lane], rows[lane & ~1], strict=True)
-        )
-        m.d.comb += bits(self.word).eq(pipeline.register(Cat(paid), "word"))
         return m
 
 

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from transformers import as_model, random_transformer
+from berts import as_model, random_transformer
 
 from nilm_fpga.golden.transformer.model import disaggregator_file
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import networks
 import numpy as np
 import pytest
-from transformers import STREAMABLE, TINY, as_model, random_transformer
+from berts import STREAMABLE, TINY, as_model, random_transformer
 from vivado_stand_in import StandIn
 
 from nilm_fpga.app.design import Design, TransformerDesign

@@ -13,7 +13,7 @@ import networks
 import numpy as np
 import pynq_stand_in
 import pytest
-from transformers import as_model, random_transformer
+from berts import as_model, random_transformer
 
 from nilm_fpga.app.classification import classify
 from nilm_fpga.app.design import Design, TransformerDesign

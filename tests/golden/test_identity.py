@@ -3,7 +3,7 @@ from dataclasses import replace
 import networks
 import numpy as np
 import pytest
-from transformers import STREAMABLE, TINY, as_model, random_transformer
+from berts import STREAMABLE, TINY, as_model, random_transformer
 
 from nilm_fpga.golden.cnn.layers import MaxPool
 from nilm_fpga.golden.errors import InputError

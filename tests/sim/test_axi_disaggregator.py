@@ -8,7 +8,7 @@ import re
 import subprocess
 
 import numpy as np
-from transformers import STREAMABLE, TINY, as_model, random_transformer
+from berts import STREAMABLE, TINY, as_model, random_transformer
 
 from nilm_fpga.app.design import TransformerDesign
 from nilm_fpga.app.hardware import verilog

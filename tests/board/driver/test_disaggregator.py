@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pynq_stand_in as pynq
 import pytest
-from transformers import STREAMABLE, as_model, random_transformer
+from berts import STREAMABLE, as_model, random_transformer
 
 from nilm_fpga.board.driver.addresses import addresses
 from nilm_fpga.board.driver.board import Board, PynqTransport

@@ -10,7 +10,7 @@ import networks
 import numpy as np
 import pytest
 from amaranth.lib.wiring import In, Signature
-from transformers import STREAMABLE, as_model, random_transformer
+from berts import STREAMABLE, as_model, random_transformer
 from vivado_stand_in import StandIn
 
 from nilm_fpga.app.design import Design, TransformerDesign

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from berts import TINY, as_model, random_transformer
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import TINY, as_model, random_transformer
 
 from nilm_fpga.golden.transformer.appliances import Appliance
 from nilm_fpga.golden.transformer.estimate import estimate, every_window, window_count

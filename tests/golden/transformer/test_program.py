@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from transformers import STREAMABLE, TINY, random_transformer
+from berts import STREAMABLE, TINY, random_transformer
 
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.transformer.graph import CLIP

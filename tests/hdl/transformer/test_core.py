@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from transformers import STREAMABLE, TINY, extreme_readings, random_readings, random_transformer
+from berts import STREAMABLE, TINY, extreme_readings, random_readings, random_transformer
 
 from nilm_fpga.golden.transformer.graph import CLIP, ENCODINGS
 from nilm_fpga.golden.transformer.model import load_disaggregator

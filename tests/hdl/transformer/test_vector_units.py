@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from berts import TINY, extreme_readings, random_readings, random_transformer
 from streams import run
-from transformers import TINY, extreme_readings, random_readings, random_transformer
 
 from nilm_fpga.golden.transformer import operations
 from nilm_fpga.golden.transformer.formats import SHARE_FRACTION, WIDE, length_bits
