@@ -19,7 +19,8 @@ LEAST_LENGTH = 257  # whose inverse fits. It does the work of LayerNorm's ε
 MEAN_FRACTION = 24  # of 1 / width
 
 SCORE_FRACTION = 5
-TERM_COUNT = 256  # scores further below their row's peak have no weight
+TERM_COUNT = 512  # scores further below their row's peak have no weight
+TERM_FRACTION = 8  # below an operand's lowest bit
 SHARE = Format(16, signed=False)  # 2^22 over the sum of a row's terms
 SHARE_FRACTION = 22
 POSITION_SHIFT = 8

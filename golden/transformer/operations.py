@@ -17,6 +17,7 @@ from .formats import (
     POSITION_SHIFT,
     ROOT_FRACTION,
     SHARE_FRACTION,
+    TERM_FRACTION,
     WIDE,
 )
 from .shape import TAPS
@@ -81,8 +82,12 @@ def score(
 
 
 def exponentiate(scores: Integers) -> Integers:
-    """Softmax's numerators. `attend` divides by their sum, so the largest always has all 7 bits."""
-    return TERMS.take(scores.max(-1, keepdims=True) - scores, mode="clip")
+    """Softmax's numerators. `attend` divides by their sum, so the largest always has all 7 bits.
+
+    What rounding takes from one goes to the next. Otherwise a long, faint tail would vanish.
+    """
+    running = TERMS.take(scores.max(-1, keepdims=True) - scores, mode="clip").cumsum(-1)
+    return np.diff(running >> TERM_FRACTION, prepend=0)
 
 
 def attend(terms: Integers, values: Integers) -> Integers:

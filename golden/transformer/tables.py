@@ -5,12 +5,12 @@ import numpy as np
 from ..arith.exponential import ARGUMENT_FRACTION, MANTISSA_FRACTION, exponential
 from ..arith.requantise import WEIGHT_LIMIT
 from ..integers import Integers
-from .formats import SCORE_FRACTION, TERM_COUNT
+from .formats import SCORE_FRACTION, TERM_COUNT, TERM_FRACTION
 
 
 def _terms() -> Integers:
     mantissa, exponent = exponential(-np.arange(TERM_COUNT) << ARGUMENT_FRACTION - SCORE_FRACTION)
-    return (mantissa * WEIGHT_LIMIT >> MANTISSA_FRACTION - 1 - exponent) + 1 >> 1
+    return (mantissa * WEIGHT_LIMIT >> MANTISSA_FRACTION - TERM_FRACTION - 1 - exponent) + 1 >> 1
 
 
 # 127 × e^−d, by the distance d below a row's peak. There are so few arguments that hardware holds them all.

@@ -21,7 +21,7 @@ _ROW = 2  # from a row's last value to its first again, beside a statistic that 
 _CONVOLVE, _POOL, _PLACE = 12, 3 + WIDE.bits, 6
 _SCALE, _AFFINE = 8, 6
 _JOIN = 1  # where several units' streams meet
-_FINISH = {Finish.BOTH: 1, Finish.NARROW: 1, Finish.LOOK_UP: 2, Finish.EXPONENTIATE: _ROW + 3}
+_FINISH = {Finish.BOTH: 1, Finish.NARROW: 1, Finish.LOOK_UP: 2, Finish.EXPONENTIATE: _ROW + 4}
 _WRITE_OPERAND, _WRITE_RESIDUAL, _RESTACK, _EMIT = 1, 5, 5, 5
 
 

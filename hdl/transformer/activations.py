@@ -8,14 +8,16 @@ from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In
 
 from ...golden.arith.requantise import WEIGHT_LIMIT
-from ...golden.transformer.formats import INDEX, OPERAND_SHIFT, SHARE_FRACTION, TERM_COUNT
+from ...golden.transformer.formats import INDEX, OPERAND_SHIFT, SHARE_FRACTION, TERM_COUNT, TERM_FRACTION
 from ...golden.transformer.tables import TERMS
 from ..arith.divide import Divide
 from ..arith.store import LOAD, Store
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stage, Stream
+from ..stream.ports import Counter, Stage, Stream
 from ..stream.rows import Chain, Fold, Map, WithStatistic
 from .values import OPERAND, SHARE, WIDE, saturated
+
+_FINE_BITS = WEIGHT_LIMIT.bit_length() + TERM_FRACTION
 
 
 def narrower() -> Stage:
@@ -60,31 +62,35 @@ class LookUp(Stage):
 class Exponentiate(Stage):
     """Softmax's numerators, for rows of `row` scores.
 
-    Latency: 5 cycles from a row's last score to its first term. Throughput: one score a cycle.
+    Latency: 6 cycles from a row's last score to its first term. Throughput: one score a cycle.
     """
 
     def __init__(self, row: int) -> None:
         peak = Fold(WIDE, WIDE, lambda left, right: Mux(left < right, right, left), row=row)
-        self._scores = WithStatistic(peak, row=row, latency=1)
+        self._row, self._scores = row, WithStatistic(peak, row=row, latency=1)
         super().__init__(WIDE, OPERAND)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.scores = scores = self._scores
         m.submodules.terms = rom = Memory(
-            shape=OPERAND, depth=TERM_COUNT, init=TERMS.tolist(), attrs={"rom_style": "logic"}
+            shape=_FINE_BITS, depth=TERM_COUNT, init=TERMS.tolist(), attrs={"rom_style": "logic"}
         )
         wiring.connect(m, wiring.flipped(self.i), scores.i)
         pipeline, beat, read = Pipeline(m, self.o), scores.o.payload, rom.read_port()
         distance = pipeline.register(beat.statistic - beat.value, "distance", shape=WIDE.width)
         index = Mux(distance < TERM_COUNT, distance, TERM_COUNT - 1)
+        looked_up, fine = pipeline.valid(scores.o.valid, cycles=3), Signal(_FINE_BITS, reset_less=True)
+        column = Counter(m, self._row, looked_up & pipeline.advance, name="column")
         m.d.comb += [
             read.addr.eq(pipeline.register(index, "index", shape=range(TERM_COUNT))),
             read.en.eq(pipeline.advance),
             scores.o.ready.eq(pipeline.advance),
-            self.o.valid.eq(pipeline.valid(scores.o.valid, cycles=3)),
-            self.o.payload.eq(read.data),
+            self.o.valid.eq(pipeline.valid(looked_up, cycles=1)),
+            self.o.payload.eq(fine[TERM_FRACTION:]),
         ]
+        with m.If(looked_up & pipeline.advance):
+            m.d.sync += fine.eq(read.data + Mux(column.first, 0, fine[:TERM_FRACTION]))
         return m
 
 

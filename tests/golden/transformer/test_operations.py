@@ -10,8 +10,13 @@ RNG = np.random.default_rng(0)
 
 
 def test_the_terms_are_the_rounded_exponential_down_to_nothing():
-    assert np.abs(TERMS - 127 * np.exp(-np.arange(256) / 32)).max() < 0.51
-    assert (TERMS[0], TERMS[-1]) == (127, 0)
+    assert np.abs(TERMS - 127 * 256 * np.exp(-np.arange(512) / 32)).max() < 1.5
+    assert (TERMS[0], TERMS[-1]) == (127 * 256, 0)
+
+
+def test_a_long_faint_tail_keeps_its_weight():
+    terms = operations.exponentiate(np.array([0] + [-6 * 32] * 239))
+    assert terms[0] == 127 and terms[1:].sum() == pytest.approx(239 * 127 * np.exp(-6), abs=1.5)
 
 
 def test_the_papers_input_drops_noise_and_is_clipped():

@@ -107,7 +107,7 @@ def test_look_up(pace):
 
 @paces
 def test_softmax(pace):
-    scores = wide_rows(20, spreads=(3, 60, 200, 100_000))
+    scores = wide_rows(20, spreads=(3, 60, 200, 300, 100_000))
     terms = operations.exponentiate(scores)
-    check(Exponentiate(20), scores.ravel(), terms.ravel(), pace, 19 + 5)
+    check(Exponentiate(20), scores.ravel(), terms.ravel(), pace, 19 + 6)
     check(sharer(20), terms.ravel(), 2**SHARE_FRACTION // terms.sum(axis=1), pace, 19 + 18)
