@@ -1,7 +1,7 @@
 """How a transformer is laid onto hardware. Results never depend on the plan; time and area do."""
 
 from dataclasses import dataclass, fields
-from math import gcd
+from math import ceil, gcd
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ MAX_GRAIN = 16
 BUS_BYTES = 8  # of a beat from the processing system's memory
 _RESIDENT_BYTES = 160 * 2**10  # of matrices, beyond which a 7020's block RAM has no room for them
 _MAX_VECTORS = 8
+_BUS_LOAD = 0.75  # of its cycles, at most
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Plan:
     def products(self, shape: Shape) -> int:
         """In a cycle."""
         return self.vectors * self.lanes * grain(shape)
+
+    def least_groups(self, shape: Shape) -> int:
+        """That each fetch of a weight must serve, for the memory to keep up."""
+        return ceil(self.lanes * grain(shape) / (BUS_BYTES * _BUS_LOAD)) if self.streamed else 1
 
 
 def grain(shape: Shape) -> int:
@@ -59,16 +64,24 @@ def check_plan(shape: Shape, plan: Plan) -> None:
         raise InputError(
             f"streamed weights need tokens, and values in a head and in each layer, by the {BUS_BYTES}"
         )
+    if plan.least_groups(shape) * plan.vectors > shape.tokens:
+        raise InputError("memory cannot keep up with this plan; give it fewer lanes or vectors")
 
 
 def _profile(network: Transformer, name: str) -> Plan:
     """`balanced` leaves a 7020 room for the classifier, unless the model is too large to share it anyway."""
     shape = network.shape
     matrices = sum(network.parts(node)["weight"].size for node in network.graph if node.operation == "dense")
-    streamed = matrices > _RESIDENT_BYTES
+    streamed = matrices > _RESIDENT_BYTES and grain(shape) >= BUS_BYTES
     vectors, lanes = {"small": (1, 2), "balanced": (3, 8 if streamed else 4), "fast": (3, 8)}[name]
-    vectors = next(count for count in range(vectors, 0, -1) if shape.tokens % count == 0)
-    return Plan(vectors, min(lanes, grain(shape)), streamed)
+    plans = [
+        Plan(count, min(rows, grain(shape)), streamed)
+        for count in range(vectors, 0, -1)
+        for rows in (8, 4, 2)
+        if rows <= lanes and shape.tokens % count == 0
+    ]
+    fed = [plan for plan in plans if plan.least_groups(shape) * plan.vectors <= shape.tokens]
+    return max(fed or plans, key=lambda plan: plan.products(shape))
 
 
 def _plan(content: Any) -> Plan:

@@ -11,11 +11,10 @@ from .graph import ANSWERS, Node, narrowed
 from .instructions import Finish, Instruction, Scaling, Unit
 from .network import Transformer
 from .parameters import burst_bytes, padded
-from .plan import BUS_BYTES, Plan, check_plan, grain
+from .plan import Plan, check_plan, grain
 
 _DIVISION_OVERHEAD = 2  # cycles beside one for each bit of the quotient
 _MIN_RING_BYTES = 2048  # enough to cover the memory's latency
-_BUS_LOAD = 0.75  # of its cycles, at most
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,9 @@ class Program:
         self._room = self.groups * shape.width // self.grain
         attention = self.groups * (shape.width + shape.tokens) // self.grain
         head = (self.groups + 1) * 2 * shape.decoder // self.grain
-        self.operand_words = _power_of_two(self._room + max(attention, head, shape.hidden // self.grain))
+        most_parts = self.groups // plan.least_groups(shape)
+        feed_forward = -(-self.groups // most_parts) * shape.hidden // self.grain
+        self.operand_words = _power_of_two(self._room + max(attention, head, feed_forward))
 
         # Weights: the matrices, or a ring of two of their largest tiles, and then one head's keys or values.
         ring = max(_power_of_two(2 * self.grain * self.longest_sum), _MIN_RING_BYTES)
@@ -190,8 +191,6 @@ class Program:
         rows, beats = rows or range(outputs), terms // self.grain
         start = self._matrices[name] + rows.start * terms
         if self.plan.streamed:
-            if fields.get("groups", self.groups) * _BUS_LOAD * BUS_BYTES < self.word_bytes:
-                raise InputError(f"memory cannot keep up with {name}; give the plan fewer lanes or vectors")
             burst = burst_bytes(self.network)
             earlier = sum(fetch.count for fetch in self.fetches[1:]) * burst
             self.fetches.append(Fetch(1 + start // burst, len(rows) * terms // burst))

@@ -6,6 +6,7 @@ import pytest
 from berts import STREAMABLE, TINY, random_transformer
 
 from nilm_fpga.golden.errors import InputError
+from nilm_fpga.golden.plans import PROFILE_NAMES
 from nilm_fpga.golden.transformer.graph import CLIP
 from nilm_fpga.golden.transformer.model import load_disaggregator
 from nilm_fpga.golden.transformer.parameters import burst_bytes, weight_image
@@ -57,3 +58,13 @@ def test_a_plan_file_may_be_in_any_letter_case_and_hold_a_description(tmp_path):
 def test_an_impossible_plan_is_refused(shape, plan, message):
     with pytest.raises(InputError, match=message):
         Program(random_transformer(RNG, shape), plan)
+
+
+@pytest.mark.parametrize("profile", PROFILE_NAMES)
+@pytest.mark.parametrize(
+    "shape", [Shape(hidden=2048, depth=1), Shape(window=128, depth=1), Shape(600, 96, 2, 2, 256, 32)], ids=str
+)
+def test_every_profile_suits_an_awkward_shape(shape, profile):
+    network = random_transformer(RNG, shape)
+    program = Program(network, resolve_plan(network, profile))
+    assert min(step.instruction.groups for step in program.steps) >= program.plan.least_groups(shape)
