@@ -1,7 +1,10 @@
 """Small transformers with random integer tensors, scaled so that values spread out and some saturate."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from nilm_fpga.golden.arith.requantise import SHIFTS
 from nilm_fpga.golden.transformer import operations
 from nilm_fpga.golden.transformer.appliances import Appliance
 from nilm_fpga.golden.transformer.formats import READING
@@ -55,6 +58,18 @@ def random_transformer(rng, shape=TINY, encoding=ROOT, appliances=2):
         results[node.name] = getattr(operations, node.operation)(*inputs, **parts, **settings)
         tensors |= {f"{node.name}.{part}": values for part, values in parts.items()}
     return Transformer(shape, encoding, appliances, tensors)
+
+
+def at_the_limits(rng, network):
+    """With most weights, and many other values, at one end of what can be loaded."""
+    tensors = dict(network.tensors)
+    for node in network.graph:
+        for part, (shape, number_format) in node.tensors.items():
+            ends = {"weight": [-127, 127], "shift": SHIFTS, "limit": [1, number_format.max]}
+            extreme = rng.choice(ends.get(part, [number_format.min, number_format.max]), shape)
+            chosen = rng.random(shape) < (0.9 if part == "weight" else 0.4)
+            tensors[f"{node.name}.{part}"] = np.where(chosen, extreme, tensors[f"{node.name}.{part}"])
+    return replace(network, tensors=tensors)
 
 
 def as_model(network, *, paper=False):

@@ -64,6 +64,7 @@ async def check_void(bench):
     result = await packet(bench)
     assert result.flags == Flags.NO_WEIGHTS, "wrong flags"
     assert result.answers.shape[0] == WINDOW and not result.answers[..., 0].any()
+    assert (result.answers[..., 1] < 0).all(), "an appliance is on"
 
 
 async def in_mid_fetch(bench, dut):

@@ -23,7 +23,7 @@ from ..disaggregation.evaluation import ApplianceScores, house_scores
 from ..disaggregation.training import trained, trained_as_paper, training_logs
 from .figures import Figure
 
-PAPER_EPOCHS = 13  # an hour on one core
+PAPER_EPOCHS = 10  # about an hour on a busy core
 SEEDS = range(3)
 _YEAR_READINGS = 365 * 86_400 // READING_SECONDS
 # The least F1 in per cent, and the most MAE in watts.

@@ -64,7 +64,8 @@ def layers(subject: str, program: Program) -> Iterator[Figure]:
 
 def _simulated(logs: Path, subject: str, design: TransformerDesign) -> Iterator[Figure]:
     result = verify_logs([longest_log(logs, "redd")], design, windows=_WINDOWS[subject], engine="cxxrtl")
-    levels = np.array([[0], [1234], [READING.max]]).repeat(design.model.network.shape.window, axis=1)
+    pairs = np.array([[0, 0], [1234, 1234], [READING.min, READING.max]])
+    levels = np.tile(pairs, design.model.network.shape.tokens)
     extremes = Simulation(design.runs(), "cxxrtl").verify(levels)
     yield Figure(f"{subject}: windows", result.compared, "simulated", at_least=_WINDOWS[subject])
     values = {

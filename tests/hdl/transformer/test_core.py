@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from berts import STREAMABLE, TINY, extreme_readings, random_readings, random_transformer
+from berts import STREAMABLE, TINY, at_the_limits, extreme_readings, random_readings, random_transformer
 
 from nilm_fpga.golden.transformer.graph import CLIP, ENCODINGS
 from nilm_fpga.golden.transformer.model import load_disaggregator
@@ -34,6 +34,13 @@ def test_a_tiny_random_configuration(seed):
     vectors = int(rng.choice([count for count in range(1, 5) if tokens % count == 0]))
     plan = Plan(vectors, int(rng.choice([2, grain(shape)])), streamed=False)
     assert_exact(simulation(network, plan).verify(random_readings(rng, shape)))
+
+
+@pytest.mark.parametrize("spoil", [lambda _, network: network, at_the_limits], ids=["usual", "at the limits"])
+def test_zero_constant_and_full_scale_windows(spoil):
+    rng, shape = np.random.default_rng(1), Shape(4, 2, 1, 1, 2, 2)
+    network = spoil(rng, random_transformer(rng, shape))
+    assert_exact(simulation(network, Plan(1, 2, streamed=False)).verify(extreme_readings(shape)[[0, 1, 4]]))
 
 
 def test_streamed_weights_that_wrap_the_ring_and_are_fetched_twice():
