@@ -82,7 +82,7 @@ def assemble(readings: Readings, house: House, hints: Hints) -> Log:
         appliances[key] = total
         if len(channels) > 1:
             notes.append(f"{key} = {' + '.join(repr(channel.name) for channel in channels)}")
-    if left_out:
+    if left_out and house.data_set != "refit":  # whose columns have only numbers
         notes.append(f"left out: {listed(left_out)}")
 
     start = pd.Timestamp(span.first, unit="ms") if readings.dated else None

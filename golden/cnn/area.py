@@ -139,9 +139,18 @@ def store_area(width: int, depth: int) -> Area:
 def memory_area(width: int, depth: int) -> Area:
     if depth == 1:
         return Area()
-    lut = 4 * beats(width, 6) if depth <= 32 else 4 * beats(width, 3) * beats(depth, 64)
     blocks = block_area(width, depth)
-    return blocks if lut > _BLOCK_WORTH_LUTS * blocks.bram36 else Area(lut + _choice(width, beats(depth, 64)))
+    return (
+        blocks if _storing_luts(width, depth) > _BLOCK_WORTH_LUTS * blocks.bram36 else lut_area(width, depth)
+    )
+
+
+def lut_area(width: int, depth: int) -> Area:
+    return Area(_storing_luts(width, depth) + _choice(width, beats(depth, 64)))
+
+
+def _storing_luts(width: int, depth: int) -> int:
+    return 4 * beats(width, 6) if depth <= 32 else 4 * beats(width, 3) * beats(depth, 64)
 
 
 def block_area(width: int, depth: int) -> Area:

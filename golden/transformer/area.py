@@ -5,7 +5,7 @@ DSPs are counted. LUTs and block RAM are estimates.
 
 from ..arith.products import WIDE_BITS
 from ..arith.requantise import SCALING_BYTES, biased
-from ..cnn.area import Area, Cost, block_area, memory_area, store_area, total
+from ..cnn.area import Area, Cost, block_area, lut_area, memory_area, store_area, total
 from ..integers import Format
 from .formats import LEVEL, OPERAND, READING, SHARE, WIDE
 from .parameters import WIDE_BYTES, parameters
@@ -58,12 +58,12 @@ def _memories(program: Program) -> Area:
     vector = (
         block_area(_BYTE_LANE_BITS * program.grain, program.operand_words)
         + block_area(WIDE.bits, program.residual_words)
-        + total(memory_area(WIDE.bits, row) for row in waiting_rows)
+        + total(lut_area(WIDE.bits, row) for row in waiting_rows)
     )
     return (
         total(store_area(8 * word, len(content) // word) for content, word in stores)
         + block_area(_BYTE_LANE_BITS * program.word_bytes, program.weight_words)
-        + memory_area(READING.bits, shape.window)
+        + lut_area(READING.bits, shape.window)
         + memory_area(SHARE.bits * vectors, program.groups)
         + vector * vectors
     )

@@ -18,7 +18,7 @@ from .program import Program
 _HANDOVER = 3  # from an instruction's end to the next one's first step
 _READ = 3  # from a step to its operands, weights or residuals
 _ROW = 2  # from a row's last value to its first again, beside a statistic that takes no time of its own
-_CONVOLVE, _POOL, _PLACE = 12, 3 + WIDE.bits, 6
+_CONVOLVE, _POOL, _PLACE = 13, 3 + WIDE.bits, 6
 _SCALE, _AFFINE = 8, 6
 _JOIN = 1  # where several units' streams meet
 _FINISH = {Finish.BOTH: 1, Finish.NARROW: 1, Finish.LOOK_UP: 2, Finish.EXPONENTIATE: _ROW + 4}

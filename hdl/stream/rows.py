@@ -68,7 +68,7 @@ class Fold(Stage):
 class WithStatistic(Stage):
     """Gives each value again, beside what `statistic` made of its whole `row`.
 
-    `latency` is at least the statistic's, from a row's last value; the values wait for that long.
+    `latency` is at least the statistic's, from a row's last value; the values wait for that long, in LUTs.
     Latency: the statistic's + 1, from a row's last value to its first. Throughput: one value a cycle.
     """
 
@@ -79,7 +79,7 @@ class WithStatistic(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        waiting = Fifo(width=len(self.i.payload), depth=self._row + self._latency + 3, buffered=True)
+        waiting = Fifo(width=len(self.i.payload), depth=self._row + self._latency + 3)
         held = Fifo(width=len(self._statistic.o.payload), depth=2)
         left, right = fork(m, self.i)
         values = chain(m, left, [("values", waiting)])

@@ -76,7 +76,7 @@ class Neighbours(Stage):
 class Convolve(Stage):
     """Both of a token's sums for one channel after another, in LUTs.
 
-    Latency: 6 cycles. Throughput: one channel a cycle.
+    Latency: 7 cycles. Throughput: one channel a cycle.
     """
 
     load: Stream
@@ -97,14 +97,14 @@ class Convolve(Stage):
                 pipeline.flip_flops(value, name, cycles + n // LUT_ROWS) for n, value in enumerate(values)
             ]
 
-        weights = skewed([taps.words[0].word_select(n, 8).as_signed() for n in range(TAPS)], "tap", 0)
+        weights = skewed([taps.words[0].word_select(n, 8).as_signed() for n in range(TAPS)], "tap", 1)
         levels = list(self.i.payload)
-        sums = [booth_dot(pipeline, weights, skewed(levels[at : at + TAPS], "level", 1)) for at in range(2)]
+        sums = [booth_dot(pipeline, weights, skewed(levels[at : at + TAPS], "level", 2)) for at in range(2)]
         m.d.comb += [
             taps.address.eq(channel.value),
             taps.read.eq(pipeline.advance),
             self.i.ready.eq(pipeline.advance & channel.last),
-            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=6)),
+            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=7)),
             *(result.eq(each) for result, each in zip(self.o.payload, sums, strict=True)),
         ]
         return m
