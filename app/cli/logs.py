@@ -32,8 +32,9 @@ def reads_logs(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_options(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _HINTS}
-        command(**arguments, hints=Hints(**given | {"mains": tuple(given["mains"] or ())}))
+        given: dict[str, Any] = {name: arguments.pop(name) for name in _HINTS}
+        given["mains"] = tuple(given["mains"] or ())
+        command(**arguments, hints=Hints(**given))
 
     own = [each for name, each in signature(command).parameters.items() if name != "hints"]
     added = [

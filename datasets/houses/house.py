@@ -35,6 +35,6 @@ class House:
 
     def starts(self, window: int, stride: int) -> NDArray[np.int64]:
         """Of the windows that span no gap, and in which some appliance is metered."""
-        usable = runs(~np.isnan(self.watts).all(axis=0))
+        usable = runs(np.sum(~np.isnan(self.watts), axis=0) > 0)
         starts = [np.arange(first, stop - window + 1, stride) for first, stop in usable]
         return np.concatenate([np.empty(0, np.int64), *starts])

@@ -88,7 +88,7 @@ class Remixer:
                     watts[row], on[row] = np.maximum(watts[row], run), on[row] | running
             elif random.random() < (mix.added * (not on[row].any()) if habit == _Habit.LONG else mix.swapped):
                 watts[row], on[row] = self._run(random, row, house.data_set)
-        mains = rest + (mix.apparent ** random.random(len(watts), np.float32) ** 2) @ watts
+        mains = rest + np.power(np.float32(mix.apparent), random.random(len(watts), np.float32) ** 2) @ watts
         if random.random() < mix.coarse:
             mains, watts, on = _coarsened(Window(mains, watts, on), int(random.integers(2, 6)))
         return Window(mains, np.where(unmetered, np.float32("nan"), watts), on)

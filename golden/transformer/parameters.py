@@ -34,7 +34,7 @@ def parameters(network: Transformer) -> Parameters:
         return [padded(network, node) for node in network.graph if node.operation in operations]
 
     def scaling(parts: dict[str, Integers]) -> bytes:
-        return scaling_records(parts.get("bias", np.int64(0)), parts["multiplier"], parts["shift"])
+        return scaling_records(parts.get("bias", np.array(0)), parts["multiplier"], parts["shift"])
 
     (embedding,), (positions,), side = of("embed"), of("place"), grain(network.shape)
     norms = np.concatenate([np.stack([parts["gain"], parts["offset"]], axis=1) for parts in of("norm")])

@@ -29,10 +29,10 @@ class Step:
 
 
 class Fetch(NamedTuple):
-    """Of the weight image, in bursts."""
+    """Of the weight image."""
 
-    first: int
-    count: int
+    first: int  # burst
+    bursts: int
 
 
 class Program:
@@ -85,8 +85,8 @@ class Program:
         terms, stack = self._room + self.groups * wide, self.matrix_words
         for head in range(shape.heads):
             place = self._room + head * narrow
-            into = {"target": place, "target_stride": wide}
-            out_of = {"source": place, "source_stride": wide}
+            into: dict[str, Any] = {"target": place, "target_stride": wide}
+            out_of: dict[str, Any] = {"source": place, "source_stride": wide}
             rows = range(head * shape.head_width, (head + 1) * shape.head_width)
 
             self._project(f"{block}_keys", rows, into)
@@ -131,7 +131,7 @@ class Program:
         parts = -(-self.groups // ((self.operand_words - self._room) // hidden))
         for part in range(parts):
             first, stop = (self.groups * at // parts for at in (part, part + 1))
-            some = {"first_group": first, "groups": stop - first}
+            some: dict[str, Any] = {"first_group": first, "groups": stop - first}
             self._look_up(f"{block}_expanded", f"{block}_gelu", source=first * wide, **some)
             residual = first * self.residual_stride
             self._dense(
@@ -171,7 +171,7 @@ class Program:
             target_stride=width // self.grain,
         )
 
-    def _project(self, name: str, rows: range, target: dict[str, int]) -> None:
+    def _project(self, name: str, rows: range, target: dict[str, Any]) -> None:
         self._dense(name, narrowed(name), rows=rows, first_channel=rows.start, finish=Finish.NARROW, **target)
 
     def _look_up(self, name: str, finished: str, **fields: Any) -> None:
@@ -192,7 +192,7 @@ class Program:
         start = self._matrices[name] + rows.start * terms
         if self.plan.streamed:
             burst = burst_bytes(self.network)
-            earlier = sum(fetch.count for fetch in self.fetches[1:]) * burst
+            earlier = sum(fetch.bursts for fetch in self.fetches[1:]) * burst
             self.fetches.append(Fetch(1 + start // burst, len(rows) * terms // burst))
             start = earlier % (self.matrix_words * self.word_bytes)
         self._multiply(

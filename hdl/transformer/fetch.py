@@ -1,5 +1,7 @@
 """Keeps a ring of the weights' memory filled from outside, ahead of the matrix engine."""
 
+from typing import Any
+
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
@@ -84,9 +86,8 @@ class Fetcher(wiring.Component):
         fetches = self._program.fetches
         size = max(first + count for first, count in fetches).bit_length()
         layout = data.StructLayout({"first": size, "count": size})
-        m.submodules.fetches = rom = Memory(
-            shape=layout, depth=len(fetches), init=[each._asdict() for each in fetches]
-        )
+        words: list[Any] = [{"first": first, "count": count} for first, count in fetches]
+        m.submodules.fetches = rom = Memory(shape=layout, depth=len(words), init=words)
         read, (busy, ends), looking_up = rom.read_port(), running(m, self.start), Signal()
         within = Loop(m, read.data.count, fires(self.requests), name="burst")
         fetch = Counter(m, len(fetches), within.wraps, name="fetch")

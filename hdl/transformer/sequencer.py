@@ -1,7 +1,7 @@
 """The program's ROM, and the order of results that every unit follows."""
 
 from dataclasses import asdict, fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from amaranth import Module, Signal, Value
 from amaranth.lib import data, wiring
@@ -43,7 +43,10 @@ class Sequencer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        words = [{k: int(v) for k, v in asdict(step.instruction).items()} for step in self._program.steps]
+        words: list[Any] = [
+            {name: int(value) for name, value in asdict(step.instruction).items()}
+            for step in self._program.steps
+        ]
         m.submodules.program = rom = Memory(
             shape=self._layout, depth=len(words), init=words, attrs={"rom_style": "logic"}
         )

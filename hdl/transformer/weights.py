@@ -57,7 +57,7 @@ class Weights(wiring.Component):
         )
         beat = pipeline.register(chosen, "write")
         terms = pipeline.flip_flops(
-            Mux(self.restacked.valid | self.filled.valid, chosen.terms, 0), "terms", 1
+            Mux(bits(self.restacked.valid) | self.filled.valid, chosen.terms, 0), "terms", 1
         )
         content, rows = (
             np.frombuffer(self._matrices, np.uint8).reshape(-1, program.plan.lanes, program.grain),
