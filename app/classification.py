@@ -11,10 +11,11 @@ from ..datasets.waveforms.read import ReadOptions, read_recording
 from ..datasets.waveforms.recording import Recording
 from ..datasets.waveforms.stretch import Stretch, steady_stretch
 from ..golden.branch import IMAGE, METER
-from ..golden.classifier.classifier import analyse
+from ..golden.classifier.classifier import Analysis, analyse
 from ..golden.cnn.profiles import DEFAULT_PROFILE
 from ..golden.errors import InputError
 from ..golden.frontend.settings import Settings
+from ..golden.model import Model
 from ..golden.packets import Result
 from .design import CLASSIFIER, Design
 from .extras import require
@@ -87,11 +88,14 @@ def _result(design: Design, stretch: Stretch, engine: str) -> Result:
         samples = Samples(stretch.codes.voltage, stretch.codes.current, stretch.registers)
         return Simulation(design.runs(), engine).results([samples])[0]
     analysis = analyse(model, stretch.window, stretch.registers)
-    if engine == "torch":
-        require()
-        from ..train.sequential import float_logits
+    return (in_float(model, analysis) if engine == "torch" else analysis).result()
 
-        inputs = {IMAGE: analysis.image[None], METER: analysis.metered.features[None]}
-        logits = {name: float_logits(branch, inputs[name]) for name, branch in model.branches.items()}
-        analysis = replace(analysis, verdict=model.decision(**logits))
-    return analysis.result()
+
+def in_float(model: Model, analysis: Analysis) -> Analysis:
+    """With the verdict of the float networks."""
+    require()
+    from ..train.sequential import float_logits
+
+    inputs = {IMAGE: analysis.image[None], METER: analysis.metered.features[None]}
+    logits = {name: float_logits(branch, inputs[name]) for name, branch in model.branches.items()}
+    return replace(analysis, verdict=model.decision(**logits))

@@ -8,6 +8,7 @@ from enum import IntEnum, IntFlag
 import numpy as np
 
 from .errors import InputError
+from .house.figures import HOUSE_BYTES, House
 from .integers import Integers
 from .meter.formulas import READINGS
 
@@ -20,6 +21,7 @@ class PacketType(IntEnum):
     CLASSIFICATION = 1
     MEASUREMENT = 2
     DISAGGREGATION = 3
+    HOUSE = 4
 
 
 class Flags(IntFlag):
@@ -47,9 +49,12 @@ class Result:
     winner: int
     probabilities: tuple[int, ...]
     readings: tuple[float, ...] = ()
+    house: House | None = None  # follows those
 
     @property
     def kind(self) -> PacketType:
+        if self.house:
+            return PacketType.HOUSE
         return PacketType.MEASUREMENT if self.readings else PacketType.CLASSIFICATION
 
     def words(self) -> Integers:
@@ -57,6 +62,8 @@ class Result:
             np.array(self.readings, "<f4").tobytes()
             + np.array([self.winner, *self.probabilities], "<u2").tobytes()
         )
+        if self.house:
+            body += self.house.packed()
         return _words(self.kind, self.flags, self.sequence, body)
 
 
@@ -75,11 +82,16 @@ class Disaggregation:
 
 
 _CUT_SHORT = "a packet is cut short"
-_READING_COUNTS = {PacketType.CLASSIFICATION: 0, PacketType.MEASUREMENT: len(READINGS)}
+_READING_COUNTS = {
+    PacketType.CLASSIFICATION: 0,
+    PacketType.MEASUREMENT: len(READINGS),
+    PacketType.HOUSE: len(READINGS),
+}
 
 
 def body_bytes(kind: PacketType, classes: int) -> int:
-    return 4 * _READING_COUNTS[kind] + 2 * (1 + classes)
+    plain = 4 * _READING_COUNTS[kind] + 2 * (1 + classes)
+    return plain + HOUSE_BYTES if kind == PacketType.HOUSE else plain
 
 
 def packet_words(body: int) -> int:
@@ -92,9 +104,11 @@ def read_packets(data: bytes) -> Iterator[Result]:
         if kind in _READING_COUNTS:
             if len(body) < body_bytes(PacketType(kind), 1):
                 raise InputError(_CUT_SHORT)
-            count = _READING_COUNTS[PacketType(kind)]
+            count, house = _READING_COUNTS[PacketType(kind)], None
+            if kind == PacketType.HOUSE:
+                body, house = body[:-HOUSE_BYTES], House.unpacked(body[-HOUSE_BYTES:])
             values = struct.unpack_from(f"<{count}f{len(body) // 2 - 2 * count}H", body)
-            yield Result(sequence, flags, values[count], values[count + 1 :], values[:count])
+            yield Result(sequence, flags, values[count], values[count + 1 :], values[:count], house)
 
 
 def read_disaggregations(data: bytes, appliances: int) -> Iterator[Disaggregation]:

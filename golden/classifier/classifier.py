@@ -8,6 +8,7 @@ from ..cnn.parameters import parameter_bytes
 from ..frontend.image import draw
 from ..frontend.settings import Registers
 from ..frontend.windows import Blank, Window
+from ..house.figures import House
 from ..integers import Integers
 from ..meter.formulas import READINGS
 from ..meter.meter import Metered, meter
@@ -29,10 +30,10 @@ class Analysis:
     def image(self) -> Integers:
         return self.traces[IMAGE][INPUT][0, :, :, 0]
 
-    def result(self, sequence: int = 0) -> Result:
+    def result(self, sequence: int = 0, house: House | None = None) -> Result:
         winner, probabilities = int(self.verdict.winners[0]), tuple(self.verdict.probabilities[0].tolist())
         flags = self.flags | Flags.UNSURE if self.verdict.unsure[0] else self.flags
-        return Result(sequence, flags, winner, probabilities, tuple(self.metered.readings.tolist()))
+        return Result(sequence, flags, winner, probabilities, tuple(self.metered.readings.tolist()), house)
 
 
 def analyse(model: Model, window: Window, registers: Registers) -> Analysis:

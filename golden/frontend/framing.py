@@ -38,19 +38,23 @@ def slope(voltage: Integers, box: int) -> Integers:
 
 def crossings(level: Integers, hysteresis: int) -> Integers:
     """Times at which `level` first reaches zero after being beyond ±`hysteresis`."""
+    return _crossings(level, hysteresis, 0)[0]
+
+
+def _crossings(level: Integers, hysteresis: int, now: int) -> tuple[Integers, int]:
+    """Those from sample `now` on, and the sample from which a search of a longer `level` would go on."""
     beyond = np.flatnonzero(np.abs(level) > hysteresis)
     reached = {True: np.flatnonzero(level <= 0), False: np.flatnonzero(level >= 0)}
     times: list[int] = []
-    now = 0
     while (index := np.searchsorted(beyond, now)) < len(beyond):
         armed = beyond[index]
         candidates = reached[bool(level[armed] > 0)]
         if (index := np.searchsorted(candidates, armed)) == len(candidates):
-            break
+            return np.array(times, np.int64), int(armed)
         now = int(candidates[index])
         before, after = abs(int(level[now - 1])), abs(int(level[now]))
         times.append((now << TIME_BITS) - (after << TIME_BITS) // (before + after))
-    return np.array(times, np.int64)
+    return np.array(times, np.int64), max(len(level), now)
 
 
 def boundaries(voltage: Integers, registers: Registers) -> Integers:
@@ -64,7 +68,39 @@ def boundaries(voltage: Integers, registers: Registers) -> Integers:
 
 
 def periods(voltage: Integers, registers: Registers) -> Iterator[Period]:
-    """One of an impossible length is dropped, which leaves a gap."""
-    for period in starmap(Period, pairwise(boundaries(voltage, registers).tolist())):
-        if registers.shortest <= period.samples.stop - period.samples.start <= registers.longest:
-            yield period
+    return Framer(registers).periods(voltage)
+
+
+class Framer:
+    """Finds the same periods in a voltage however it is cut into pieces."""
+
+    def __init__(self, registers: Registers) -> None:
+        self._registers, self._searched, self._odd, self._boundary = registers, 0, False, list[int]()
+
+    def periods(self, voltage: Integers) -> Iterator[Period]:
+        """Those that no earlier call gave, for a `voltage` that has grown.
+
+        One of an impossible length is dropped, which leaves a gap.
+        """
+        registers = self._registers
+        if len(voltage) < 2 * registers.box:
+            return iter(())
+        level = slope(voltage >> SAMPLE_BITS, registers.box)
+        times, self._searched = _crossings(level, registers.hysteresis, self._searched)
+        found = [*self._boundary, *times[self._odd :: 2].tolist()]
+        self._odd, self._boundary = self._odd != len(times) % 2, found[-1:]
+        return (
+            period
+            for period in starmap(Period, pairwise(found))
+            if registers.shortest <= period.samples.stop - period.samples.start <= registers.longest
+        )
+
+    @property
+    def needed(self) -> int:
+        """The first sample that may still be read."""
+        return max(self._searched - self._registers.longest - 2 * self._registers.box - 2, 0)
+
+    def forget(self, samples: int) -> None:
+        """The voltage will come without that many of its first."""
+        self._searched -= samples
+        self._boundary = [time - (samples << TIME_BITS) for time in self._boundary]

@@ -1,7 +1,7 @@
 """What the front end is told, in physical units, and the integer registers that follow from it."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from typing import Any
 
 from ..arith.logarithm import LOG, LOG_FRACTION
@@ -27,8 +27,8 @@ _BOXES_A_SECOND = 330  # a box of about a sixth of a period passes no harmonic m
 _GAINS = (2**-16, 2**2)
 
 
-def _register(bits: int, meaning: str, *, signed: bool = False) -> Any:
-    return field(metadata={"format": Format(bits, signed), "meaning": meaning})
+def _register(bits: int, meaning: str, *, signed: bool = False, default: Any = MISSING) -> Any:
+    return field(default=default, metadata={"format": Format(bits, signed), "meaning": meaning})
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,11 @@ class Registers:
     log_volts: int = _register(LOG.bits, "65,536 × log₂ of the volts in a code", signed=True)
     log_amperes: int = _register(LOG.bits, "65,536 × log₂ of the amperes in a code", signed=True)
     log_pace: int = _register(LOG.bits, "65,536 × log₂ of rate × periods", signed=True)
+    least_step: int = _register(
+        28, "Least step of an event: codes × codes / 4; 0 watches no house", default=0
+    )
+    reading_samples: int = _register(19, "Samples in a house's reading: 6 × rate", default=0)
+    reversed: int = _register(1, "1 if the house's clamp reads consumption as negative", default=0)
 
     def __post_init__(self) -> None:
         for name, number_format in REGISTER_FORMATS.items():

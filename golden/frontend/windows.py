@@ -1,6 +1,6 @@
 """The whole front end: the ADC codes of a recording in, one result for each window of consecutive periods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ..packets import Flags
 from . import framing
 from .alignment import Aligned, align
 from .resampling import areas, levels
-from .settings import LEVEL_BITS, Registers
+from .settings import LEVEL_BITS, TIME_BITS, Registers
 
 
 class Totals(NamedTuple):
@@ -44,46 +44,65 @@ class Window:
     areas: Integers  # (channel, point), summed over the periods
     voltage: Integers  # the mean period, in ADC codes with LEVEL_BITS
     current: Integers  # the same, in the direction that makes the power positive
+    turned: bool = False  # whether that is against the sensor's
 
 
 def windows(voltage: Integers, current: Integers, registers: Registers) -> Iterator[Window | Blank]:
     """Windows do not overlap. A gap in the periods, or a report of no mains, starts the window afresh."""
-    aligned = align(voltage, current, registers)
+    return streamed_windows([(voltage, current)], registers)
+
+
+def streamed_windows(
+    pieces: Iterable[tuple[Integers, Integers]], registers: Registers
+) -> Iterator[Window | Blank]:
+    """The same, for a recording that comes in pieces. It keeps no more than a piece and a window."""
+    framer, codes, forgotten = framing.Framer(registers), np.zeros((2, 0), np.int64), 0
     run: list[framing.Period] = []
     reported = 0  # the aligned sample of the last result, if there was one
 
-    def overdue(before: int) -> Iterator[Blank]:
+    def overdue(aligned: Aligned, before: int) -> Iterator[Blank]:
         nonlocal reported, run
         while reported + registers.watchdog < before:
             reported, run = reported + registers.watchdog, []
-            yield Blank(aligned.skipped + reported, Flags.NO_MAINS)
+            yield Blank(forgotten + aligned.skipped + reported, Flags.NO_MAINS)
 
-    for period in framing.periods(aligned.voltage, registers):
-        yield from overdue(period.samples.stop)
-        if period.samples.start >= reported:
-            run = [*run, period] if run and run[-1].end == period.start else [period]
-        if len(run) == registers.periods:
-            yield _window(aligned, run, registers)
-            reported, run = period.samples.stop, []
-    yield from overdue(len(aligned.voltage))
-    if not reported:
-        yield Blank(len(voltage) - 1, Flags.SHORT_FRAME)
+    for piece in pieces:
+        codes = np.concatenate([codes, piece], axis=1)
+        aligned = align(codes[0], codes[1], registers)
+        for period in framer.periods(aligned.voltage):
+            yield from overdue(aligned, period.samples.stop)
+            if period.samples.start >= reported:
+                run = [*run, period] if run and run[-1].end == period.start else [period]
+            if len(run) == registers.periods:
+                yield _window(aligned, run, registers, forgotten)
+                reported, run = period.samples.stop, []
+        yield from overdue(aligned, len(aligned.voltage))
+
+        spent = min([framer.needed, *(period.start >> TIME_BITS for period in run[:1])])
+        run = [framing.Period(*(time - (spent << TIME_BITS) for time in period)) for period in run]
+        codes, forgotten, reported = codes[:, spent:], forgotten + spent, reported - spent
+        framer.forget(spent)
+    if not forgotten + reported:
+        yield Blank(forgotten + codes.shape[1] - 1, Flags.SHORT_FRAME)
 
 
-def _window(aligned: Aligned, run: Sequence[framing.Period], registers: Registers) -> Window:
+def polarised(voltage: Integers, current: Integers, registers: Registers) -> tuple[bool, Integers, Flags]:
+    """An appliance only consumes. Gives whether the current had to be turned, the result, and any flag."""
+    power = int(voltage @ current)
+    flags = Flags.NO_LOAD if abs(power) >> 2 * LEVEL_BITS < registers.no_load else Flags(0)
+    return power < 0, -current if power < 0 else current, flags
+
+
+def _window(aligned: Aligned, run: Sequence[framing.Period], registers: Registers, forgotten: int) -> Window:
     duration = run[-1].end - run[0].start
     summed = np.array([areas(samples, run).sum(axis=0) for samples in (aligned.voltage, aligned.current)])
     voltage, current = levels(summed, duration)
-    power = int(voltage @ current)
-    if power < 0:  # an appliance only consumes, so the clamp is reversed
-        current, power = -current, -power
+    turned, current, flags = polarised(voltage, current, registers)
 
     span = slice(run[0].samples.start, run[-1].samples.stop)
-    flags = Flags(0)
     if aligned.clipped[span].any():
         flags |= Flags.CLIPPED
-    if power >> 2 * LEVEL_BITS < registers.no_load:
-        flags |= Flags.NO_LOAD
     v, i = aligned.voltage[span], aligned.current[span]
     totals = Totals(*map(int, (len(v), v.sum(), i.sum(), v @ v, i @ i, v @ i, i.max(), i.min())))
-    return Window(aligned.skipped + span.stop, flags, totals, duration, summed, voltage, current)
+    last_sample = forgotten + aligned.skipped + span.stop
+    return Window(last_sample, flags, totals, duration, summed, voltage, current, turned)

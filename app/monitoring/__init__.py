@@ -1,0 +1,1 @@
+"""`monitor`: a whole house's events and energy."""

@@ -1,0 +1,41 @@
+"""How a whole house is watched, and the formats of what is counted."""
+
+from dataclasses import dataclass, replace
+
+from ..errors import InputError
+from ..frontend.settings import LEVEL_BITS, POINTS, Registers, Settings
+from ..integers import Format
+from ..transformer.appliances import READING_SECONDS
+
+POWER = Format(30, signed=True)  # mean of volts × amperes, in units of POWER_UNIT codes × codes
+POWER_UNIT_BITS = 2
+POWER_SHIFT = 2 * LEVEL_BITS + (POINTS - 1).bit_length() + POWER_UNIT_BITS  # from a sum over the mean period
+CONDUCTANCE = Format(24, signed=False)  # the power's magnitude over the mean square of the voltage
+CONDUCTANCE_FRACTION = 18
+ENERGY = Format(64, signed=False)  # power × time
+ENERGY_SHIFT = 12
+READING_COUNT = Format(24, signed=False)
+
+MOST_WAITED = 4  # windows for a step to settle
+SETTLED_SHIFT = 5  # a step has settled once it changes by under 1/32 in a window
+VOLTAGE_SHIFT = 8  # and it is no step unless the conductance changes by over 1/256
+CALMING_SHIFT = 2  # the allowance for a restless load loses a quarter in each calm window
+
+
+@dataclass(frozen=True)
+class Watch:
+    step_watts: float = 15.0  # the least change that is an event
+    reversed: bool = False  # whether the clamp reads consumption as negative
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.step_watts <= 10_000:
+            raise InputError(f"the least step must lie from 1 to 10,000 W, not {self.step_watts!r}")
+
+    def registers(self, settings: Settings, rate: float) -> Registers:
+        unit = settings.volts_per_code * settings.amperes_per_code * 2**POWER_UNIT_BITS
+        return replace(
+            settings.registers(rate),
+            least_step=max(round(self.step_watts / unit), 1),
+            reading_samples=round(READING_SECONDS * rate),
+            reversed=int(self.reversed),
+        )
