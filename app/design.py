@@ -9,6 +9,7 @@ from ..golden.cnn.plan import Plan, serial_plan, stages
 from ..golden.cnn.profiles import DEFAULT_PROFILE, resolve_plan
 from ..golden.container import DISAGGREGATOR
 from ..golden.errors import InputError
+from ..golden.house.settings import Watch
 from ..golden.identity import CLASSIFIER, CNN, Identity, kind_for
 from ..golden.model import Model, load_model
 from ..golden.transformer import plan as transformer
@@ -24,6 +25,7 @@ class Design:
     core: str
     model: Model
     plan: Plan
+    watch: Watch | None = None  # for a `classifier` that watches a whole house
 
     @staticmethod
     def of(
@@ -65,7 +67,7 @@ class Design:
         return (
             CnnRuns(self.model.network, self.plan)
             if self.core == CNN
-            else ClassifierRuns(self.model, self.plan)
+            else ClassifierRuns(self.model, self.plan, watching=bool(self.watch))
         )
 
 

@@ -61,7 +61,7 @@ def standalone(
     settings = calibrated(design.model.settings, volts_per_count, amperes_per_count)
     model = replace(design.model, settings=settings)
     (design,), profile = fitted([replace(design, model=model)], target.part, profile, dmas=False)
-    pace = Pace.of(model, design.plan, clock_hz=CLOCK_HZ, rate=rate, baud=baud)
+    pace = Pace.of(model, design.plan, clock_hz=CLOCK_HZ, rate=rate, baud=baud, watching=bool(design.watch))
 
     description = {
         "board": board,
@@ -73,9 +73,10 @@ def standalone(
         "volts_per_count": volts_per_count,
         "amperes_per_count": amperes_per_count,
         "settings": {"rate": pace.rate, **asdict(settings)},
+        "monitor": design.watch and asdict(design.watch),
         "plan": asdict(design.plan),
     }
-    contents = sources(Standalone(model, design.plan, pace), target)
+    contents = sources(Standalone(model, design.plan, pace, design.watch), target)
     contents[DESCRIPTION] = json_bytes(description)
     files, bitstream = {output / name: data for name, data in contents.items()}, output / BITSTREAM
     script = output / VIVADO_SCRIPT if VIVADO_SCRIPT in contents else None
@@ -113,7 +114,9 @@ def verify_standalone(
         for wave, unit in ((recording.voltage, volts_per_count), (recording.current, amperes_per_count))
     )
     model = replace(design.model, settings=settings)
-    simulation = StandaloneSimulation(model, design.plan, clock_hz=clock_hz, rate=recording.rate, baud=baud)
+    simulation = StandaloneSimulation(
+        model, design.plan, clock_hz=clock_hz, rate=recording.rate, baud=baud, watch=design.watch
+    )
     return simulation.run(voltage, current)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..golden.files import check_writable, replacing
 from ..golden.frontend.image import draw
 from ..golden.frontend.settings import Settings
 from ..golden.frontend.windows import Window, windows
+from ..golden.house.settings import Watch, registers_for
 from ..golden.integers import Integers
 from ..golden.transformer.estimate import every_window
 from ..sim.classifier import Samples
@@ -50,7 +52,7 @@ def verify(
         raise InputError("name at least one recording")
     if vcd:
         check_writable(vcd, overwrite=force)
-    prepare = _image if design.core == CNN else samples_of
+    prepare = _image if design.core == CNN else partial(samples_of, watch=design.watch)
     inputs = [prepare(source, design.model.settings, own) for source, own in _recordings(sources, options)]
     if not any(
         not isinstance(each, Samples) or any(isinstance(w, Window) for w in windows(*each)) for each in inputs
@@ -120,6 +122,11 @@ def _image(source: Path | Recording, settings: Settings, options: ReadOptions | 
     return draw(window.voltage, window.current, settings.image_size)
 
 
-def samples_of(source: Path | Recording, settings: Settings, options: ReadOptions | None = None) -> Samples:
+def samples_of(
+    source: Path | Recording,
+    settings: Settings,
+    options: ReadOptions | None = None,
+    watch: Watch | None = None,
+) -> Samples:
     codes = digitise(as_recording(source, options), settings)
-    return Samples(codes.voltage, codes.current, settings.registers(codes.rate))
+    return Samples(codes.voltage, codes.current, registers_for(settings, codes.rate, watch))

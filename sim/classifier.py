@@ -17,6 +17,7 @@ from ..golden.frontend.alignment import align
 from ..golden.frontend.framing import boundaries
 from ..golden.frontend.settings import CODE, LEVEL, SAMPLE, TIME_BITS, Registers
 from ..golden.frontend.windows import Window, windows
+from ..golden.house.watcher import Watcher
 from ..golden.integers import Format, Integers
 from ..golden.meter.formulas import FEATURE
 from ..golden.model import Model
@@ -41,9 +42,9 @@ class Samples(NamedTuple):
 class ClassifierRuns:
     """Its inputs are `Samples`. Neighbours with the same registers follow each other with no reset."""
 
-    def __init__(self, model: Model, plan: Plan) -> None:
+    def __init__(self, model: Model, plan: Plan, *, watching: bool = False) -> None:
         self._model, self._plan, self._timing = model, plan, classifier_schedule(model, plan)
-        self.latency = self._timing.latency
+        self.latency = int(self._timing.house[-1]) + 1 if watching else self._timing.latency
 
     def core(self) -> Classifier:
         return Classifier(self._model, self._plan)
@@ -60,7 +61,7 @@ class ClassifierRuns:
         registers = recordings[0].registers
         spacing, start, free, sent = self._timing.sample_spacing(registers), 0, 0, 0
         expected: dict[str, list[Beats]] = defaultdict(list)
-        causes: list[int] = []
+        causes, watcher = list[int](), Watcher()
         for item, samples in enumerate(recordings, first):
             results = list(windows(*samples))
             # A very short recording waits, so that its result does not catch up with the one before.
@@ -71,11 +72,13 @@ class ClassifierRuns:
             for result in results:
                 cycle = int(cycles[result.last_sample])
                 if isinstance(result, Window):
-                    analysis = analyse(self._model, result, registers)
-                    found += self._window_taps(item, result, analysis, cycle)
-                    packet = packet_beats(
-                        item, analysis.result(len(causes)), cycle + self._timing.cycles[OUTPUT]
+                    window, house = (
+                        watcher(result, registers, sent) if registers.least_step else (result, None)
                     )
+                    analysis = analyse(self._model, window, registers)
+                    found += self._window_taps(item, window, analysis, cycle)
+                    words = self._timing.house if house else self._timing.cycles[OUTPUT]
+                    packet = packet_beats(item, analysis.result(len(causes), house), cycle + words)
                 else:
                     packet = packet_beats(
                         item, blank_result(self._model, result, len(causes)), cycle + self._timing.blank

@@ -45,7 +45,7 @@ class CxxrtlEngine:
         }
         with TemporaryDirectory() as scratch:
             for name, values in inputs.items():
-                np.asarray(values).astype(np.uint32).tofile(Path(scratch, name))
+                np.asarray(values).astype(np.uint32, copy=False).tofile(Path(scratch, name))
             _run([program, *([vcd.absolute()] if vcd else [])], Path(scratch), "the simulation")
             observed = {}
             for tap, (name, words) in enumerate(zip(self._bench.names, self._bench.tap_words, strict=True)):

@@ -36,8 +36,8 @@ template <class... Ports> static std::vector<Tap> open_taps(const Ports &...port
 }
 
 int main(int, char **argv) {
-    const auto load = read_words("load"), beats = read_words("beats"), earliest = read_words("earliest"),
-               offers = read_words("offers"), accepts = read_words("accepts"), ending = read_words("ending");
+    const auto load = read_words("load"), offers = read_words("offers"), accepts = read_words("accepts"),
+               ending = read_words("ending");
     const uint32_t outputs = ending[0], linger = ending[1], limit = ending[2];
 
     const auto design = std::make_unique<cxxrtl_design::p_bench>();
@@ -84,20 +84,24 @@ int main(int, char **argv) {
     }
     bench.p_load__valid.set(false);
 
-    const size_t beat_words = bench.p_i__payload.chunks;
-    uint32_t sent = 0, given = 0, lingered = 0;
-    bool offering = false;
+    // The beats are read as they are needed, for there may be hours of them.
+    std::ifstream beats("beats", std::ios::binary), earliests("earliest", std::ios::binary);
+    uint32_t earliest, given = 0, lingered = 0;
+    const auto next_beat = [&] { return bool(earliests.read(reinterpret_cast<char *>(&earliest), 4)); };
+    bool pending = next_beat(), loaded = false, offering = false;
     for (uint32_t cycle = 0; cycle < limit && lingered <= linger; cycle++) {
-        if (!offering && sent < earliest.size() && cycle >= earliest[sent]) {
+        if (!offering && pending && cycle >= earliest) {
             offering = offers[cycle % offers.size()];
-            std::copy_n(&beats[sent * beat_words], beat_words, bench.p_i__payload.data);
+            if (!loaded)
+                beats.read(reinterpret_cast<char *>(bench.p_i__payload.data), 4 * bench.p_i__payload.chunks);
+            loaded = true;
         }
         bench.p_i__valid.set(offering);
         bench.p_o__ready.set<bool>(accepts[cycle % accepts.size()]);
         tick([&] {
             if (offering && bench.p_i__ready.get<bool>()) {
-                sent++;
-                offering = false;
+                pending = next_beat();
+                loaded = offering = false;
             }
             for (size_t tap = 0; tap < taps.size(); tap++) {
                 if (!bench.p_fired.bit(tap))
@@ -107,7 +111,7 @@ int main(int, char **argv) {
                 given += tap + 1 == taps.size();
             }
         });
-        lingered += sent == earliest.size() && given >= outputs;
+        lingered += !pending && given >= outputs;
     }
     return std::any_of(taps.begin(), taps.end(), [](Tap &tap) { return !tap.file.flush(); });
 }

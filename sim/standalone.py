@@ -8,11 +8,12 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
-from ..golden.classifier.classifier import analyse, blank_result
+from ..golden.classifier.classifier import analysed
 from ..golden.classifier.timing import classifier_schedule
 from ..golden.cnn.plan import Plan
 from ..golden.frontend.settings import CODE
-from ..golden.frontend.windows import Window, windows
+from ..golden.frontend.windows import windows
+from ..golden.house.settings import Watch, registers_for
 from ..golden.integers import Integers
 from ..golden.model import Model
 from ..golden.packets import WORD_BYTES, Flags, Result
@@ -47,13 +48,16 @@ class StandaloneRun:
 class StandaloneSimulation:
     """Runs on CXXRTL. The golden model is told the rate that is measured, never the design's registers."""
 
-    def __init__(self, model: Model, plan: Plan, *, clock_hz: int, rate: float, baud: int) -> None:
+    def __init__(
+        self, model: Model, plan: Plan, *, clock_hz: int, rate: float, baud: int, watch: Watch | None = None
+    ) -> None:
+        self._watch = watch
         self._model, self._clock_hz, self._rate, self._baud = model, clock_hz, rate, baud
         timing = classifier_schedule(model, plan)
-        packet_bits = (len(timing.blank) * WORD_BYTES + 1) * BITS_A_BYTE
+        packet_bits = (len(timing.house if watch else timing.blank) * WORD_BYTES + 1) * BITS_A_BYTE
         self._drain = timing.latency + round(clock_hz * (2 / rate + 1.05 * packet_bits / baud))
-        pace = Pace.of(model, plan, clock_hz=clock_hz, rate=rate, baud=baud)
-        self._engine = CxxrtlEngine(Bench(_Rig(Standalone(model, plan, pace), clock_hz)))
+        pace = Pace.of(model, plan, clock_hz=clock_hz, rate=rate, baud=baud, watching=bool(watch))
+        self._engine = CxxrtlEngine(Bench(_Rig(Standalone(model, plan, pace, watch), clock_hz)))
 
     def run(self, voltage: Integers, current: Integers) -> StandaloneRun:
         """Takes the converter's counts. The last pair stays on its inputs while the last packet leaves."""
@@ -86,15 +90,14 @@ class StandaloneSimulation:
         return StandaloneRun(rate, violations, received[:kept], starts[:kept] / self._baud, lamps, expected)
 
     def _golden(self, voltage: Integers, current: Integers, rate: float) -> list[Result]:
-        registers = self._model.settings.registers(rate)
+        registers = registers_for(self._model.settings, rate, self._watch)
         voltage, current = (counts * CODES_PER_COUNT + CODE.min for counts in (voltage, current))
+        results = (
+            result for result, _ in analysed(self._model, windows(voltage, current, registers), registers)
+        )
         return [
-            analyse(self._model, each, registers).result(sequence)
-            if isinstance(each, Window)
-            else blank_result(self._model, each, sequence)
-            for sequence, each in enumerate(windows(voltage, current, registers))
-            if each.flags != Flags.SHORT_FRAME  # a converter's recording never ends
-        ]
+            each for each in results if each.flags != Flags.SHORT_FRAME
+        ]  # a converter's recording never ends
 
 
 class _Rig(wiring.Component):

@@ -120,8 +120,8 @@ def _overhang(run: Run, tap: str) -> int:
 
 
 def _latencies(run: Run, taken: np.ndarray, packets: Observed) -> list[int]:
-    words = len(run.expected[OUTPUT][0].cycles)
-    ends = zip(run.causes, packets.cycles[words - 1 :: words], strict=False)
+    lasts = np.cumsum([len(packet.cycles) for packet in run.expected[OUTPUT]]) - 1
+    ends = zip(run.causes, packets.cycles[lasts[lasts < len(packets.cycles)]], strict=False)
     return [int(end - taken[cause]) + 1 for cause, end in ends if cause < len(taken)]
 
 

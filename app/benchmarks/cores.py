@@ -20,14 +20,22 @@ from .figures import Figure, Task, figures_of, kept
 
 _ALWAYS = {"logic_ns": 4.5, "differences": 0, "differences under stalls": 0, "mispredicted dsp": 0}
 _AREAS = ("lut", "ff", "dsp", "bram36")
+_WATCHING = {"lut": 2000, "bram36": 4}  # allowed on top, for watching a house
 # The most that each may take.
 _LIMITS = {
     (CNN, "fast"): {"latency": 1000, "dsp": 200, "lut": 20_000},
     (CNN, "balanced"): {"latency": 3000, "interval": 2600, "dsp": 80, "lut": 6000, "bram36": 16},
     (CNN, "small"): {"latency": 60_000, "dsp": 8, "lut": 2500},
     (CLASSIFIER, "fast"): {name: getattr(XC7Z020, name) for name in _AREAS},
-    (CLASSIFIER, "balanced"): {"latency": 15_000, "dsp": 180, "lut": 11_000, "bram36": 40},
-    (CLASSIFIER, "small"): {name: (getattr(XC7Z010, name) - 1) // 2 for name in _AREAS},
+    (CLASSIFIER, "balanced"): {
+        "latency": 15_000,
+        "dsp": 180,
+        "lut": 11_000 + _WATCHING["lut"],
+        "bram36": 40 + _WATCHING["bram36"],
+    },
+    (CLASSIFIER, "small"): {
+        name: (getattr(XC7Z010, name) - 1) // 2 + _WATCHING.get(name, 0) for name in _AREAS
+    },
 }
 
 

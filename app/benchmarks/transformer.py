@@ -30,7 +30,7 @@ def tasks(logs: Path) -> list[Task]:
     designs = {_SHIPPED: TransformerDesign.of(), _PAPER: TransformerDesign.of(model=paper_model(logs))}
     return [
         *(partial(_simulated, logs, subject, design) for subject, design in designs.items()),
-        *(partial(_synthesised, subject, design) for subject, design in designs.items()),
+        partial(_synthesised, _PAPER, designs[_PAPER]),
         _shared,
         *(partial(layers, subject, design.program) for subject, design in designs.items()),
     ]

@@ -1,7 +1,7 @@
 """Commands that put a design on a board."""
 
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -70,6 +70,11 @@ def build(
         float | None, Option(help="Standalone calibration: the amperes in one 12-bit count.")
     ] = None,
     baud: Annotated[int | None, Option(help="Standalone: the serial line's bits a second.")] = None,
+    monitor: Annotated[bool, Option("--monitor", help="Standalone: watch a whole house.")] = False,
+    step_watts: Annotated[float | None, Option(help="With --monitor: the least step of an event.")] = None,
+    reversed: Annotated[
+        bool, Option("--reversed", help="With --monitor: the clamp reads use as negative.")
+    ] = False,
     current_lead_us: options.CurrentLead = None,
     no_load_watts: options.NoLoadWatts = None,
     force: options.Force = False,
@@ -85,6 +90,10 @@ def build(
         )
     if not standalone and (volts_per_count, amperes_per_count, baud) != (None, None, None):
         raise InputError("--volts-per-count, --amperes-per-count and --baud are only for --standalone")
+    if monitor and not standalone:
+        raise InputError("--monitor is only for --standalone; a processor writes the register `least_step`")
+    if not monitor and (step_watts is not None or reversed):
+        raise InputError("--step-watts and --reversed need --monitor")
     if standalone and (volts_per_code, amperes_per_code) != (None, None):
         raise InputError("a standalone build is calibrated with --volts-per-count and --amperes-per-count")
     designs = designs_of(
@@ -101,10 +110,12 @@ def build(
     )
     rate = rate_or_default(rate)
     if standalone:
+        from ...golden.house.settings import Watch
         from .. import standalone as alone
 
+        watch = Watch(Watch.step_watts if step_watts is None else step_watts, reversed) if monitor else None
         result = alone.standalone(
-            designs[0],
+            replace(designs[0], watch=watch),
             target.name,
             output,
             volts_per_count=volts_per_count,

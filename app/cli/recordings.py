@@ -1,6 +1,6 @@
 """Commands that take recordings."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -105,6 +105,7 @@ def verify(
     current_scale: options.CurrentScale = 1.0,
     periods: options.Periods = None,
     current_lead_us: options.CurrentLead = None,
+    monitor: Annotated[bool, Option("--monitor", help="Have the classifier watch a whole house.")] = False,
     windows: Annotated[int | None, Option(min=1, help="Of each meter log, spread over it: 4.")] = None,
     model: options.Model = None,
     force: options.Force = False,
@@ -114,9 +115,11 @@ def verify(
 ) -> None:
     """Run the RTL beside the golden model, and compare every stage's values and cycles."""
     from ...datasets.waveforms.read import ReadOptions
+    from ...golden.house.settings import Watch
     from ..design import Design, TransformerDesign
     from ..verification import WINDOWS, verify, verify_logs
 
+    options.not_for(core, monitor=monitor and core != options.Core.classifier)
     how = {"engine": engine, "stalls": stalls, "vcd": vcd, "force": force}
     if core == options.Core.disaggregator:
         options.not_for(core, rate=rate, columns=columns, periods=periods, current_lead_us=current_lead_us)
@@ -127,6 +130,7 @@ def verify(
         options.not_for(core, windows=windows, **asdict(hints))
         lead = options.seconds(current_lead_us)
         design = Design.of(core, model=model, profile=profile, periods=periods, current_lead_s=lead)
+        design = replace(design, watch=Watch() if monitor else None)
         result = verify(
             files, design, options=ReadOptions(rate, columns, voltage_scale, current_scale), **how
         )

@@ -1,14 +1,13 @@
 """From a long recording's codes to the packets of a core that watches the house."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
-from ...golden.classifier.classifier import analyse, blank_result
+from ...golden.classifier.classifier import analysed
 from ...golden.errors import InputError
 from ...golden.frontend.settings import Registers
-from ...golden.frontend.windows import Blank, streamed_windows
-from ...golden.house.watcher import Watcher
+from ...golden.frontend.windows import streamed_windows
 from ...golden.integers import Integers
-from ...golden.model import Model
 from ...golden.packets import Result
 from ..classification import ENGINES, RTL_ENGINES, in_float
 from ..design import Design
@@ -29,18 +28,10 @@ def watched(
         from ...sim.listening import listen
 
         return ((result, None) for result in listen(design.runs(), engine, pieces, registers))
-    return _modelled(pieces, design.model, registers, floating=engine == "torch")
-
-
-def _modelled(
-    pieces: Pieces, model: Model, registers: Registers, *, floating: bool
-) -> Iterator[tuple[Result, Integers | None]]:
-    watcher = Watcher()
-    for sequence, window in enumerate(streamed_windows(pieces, registers)):
-        if isinstance(window, Blank):
-            yield blank_result(model, window, sequence), None
-            continue
-        chosen, house = watcher(window, registers)
-        analysis = analyse(model, chosen, registers)
-        analysis = in_float(model, analysis) if floating and house.onset else analysis
-        yield analysis.result(sequence, house), analysis.image if house.onset else None
+    revise = [partial(in_float, design.model)] if engine == "torch" else []
+    return (
+        (result, analysis.image if analysis and result.house and result.house.onset else None)
+        for result, analysis in analysed(
+            design.model, streamed_windows(pieces, registers), registers, *revise
+        )
+    )

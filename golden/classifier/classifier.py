@@ -1,5 +1,6 @@
 """The whole classifier, from the front end's windows to packets."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from ..branch import IMAGE, METER
@@ -9,6 +10,7 @@ from ..frontend.image import draw
 from ..frontend.settings import Registers
 from ..frontend.windows import Blank, Window
 from ..house.figures import House
+from ..house.watcher import Watcher
 from ..integers import Integers
 from ..meter.formulas import READINGS
 from ..meter.meter import Metered, meter
@@ -48,6 +50,24 @@ def analyse(model: Model, window: Window, registers: Registers) -> Analysis:
 
 def blank_result(model: Model, blank: Blank, sequence: int) -> Result:
     return Result(sequence, blank.flags, 0, (0,) * len(model.classes), (0.0,) * len(READINGS))
+
+
+def analysed(
+    model: Model,
+    found: Iterable[Window | Blank],
+    registers: Registers,
+    revise: Callable[[Analysis], Analysis] = lambda analysis: analysis,
+) -> Iterator[tuple[Result, Analysis | None]]:
+    """The packets of one recording after a reset, each with its working. `revise` may replace an event's."""
+    watcher = Watcher()
+    for sequence, window in enumerate(found):
+        if isinstance(window, Blank):
+            yield blank_result(model, window, sequence), None
+            continue
+        window, house = watcher(window, registers) if registers.least_step else (window, None)
+        analysis = analyse(model, window, registers)
+        analysis = revise(analysis) if house and house.onset else analysis
+        yield analysis.result(sequence, house), analysis
 
 
 def classifier_bytes(model: Model) -> bytes:

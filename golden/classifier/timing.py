@@ -25,7 +25,8 @@ ALIGNED_DELAY = 6
 _MARKED_DELAY = ALIGNED_DELAY + 6
 BOUNDARY_DELAY = _MARKED_DELAY + TIME_BITS + 1
 _AREAS_DELAY = _MARKED_DELAY + 14
-_LAST_LEVEL = _AREAS_DELAY + POINTS + 27 + (2 * POINTS - 1) * (LEVEL.bits + 1)
+_LAST_WEIGHED = _AREAS_DELAY + POINTS + 29 + (2 * POINTS - 1) * (LEVEL.bits + 2)
+_LAST_LEVEL = _LAST_WEIGHED + 58 + 2 * POINTS
 _LAST_POINT = _LAST_LEVEL + 4 + POINTS  # of the mean period
 _PERIOD_CYCLES = 2 * (POINTS + 1) + 14  # for which a period occupies the resampler
 _BOUNDARY_CYCLES = TIME_BITS + 2
@@ -38,6 +39,7 @@ _LOGARITHM_CYCLES = 67
 class ClassifierSchedule:
     cycles: dict[str, Integers]  # of each stage's beats for a window
     blank: Integers  # of the words of a packet with no window
+    house: Integers  # of the words of a window's packet, while a house is watched
     networks: dict[str, Schedule]
 
     @property
@@ -48,7 +50,7 @@ class ClassifierSchedule:
     @property
     def busy(self) -> int:
         """The fewest cycles from one window's end to the next one's."""
-        return max(self.latency, *(network.interval for network in self.networks.values()))
+        return max(int(self.house[-1]) + 1, *(network.interval for network in self.networks.values()))
 
     def sample_spacing(self, registers: Registers) -> int:
         """Cycles, for which even the closest boundaries and the shortest periods leave time enough."""
@@ -99,7 +101,8 @@ def classifier_schedule(model: Model, plan: Plan) -> ClassifierSchedule:
     done = np.maximum(joined + softmax_delay(classes, plan), cycles["readings"])
     words = np.arange(packet_words(body_bytes(PacketType.MEASUREMENT, classes)))
     cycles |= {"joined": np.array([joined]), "readings": done, "softmax": done, OUTPUT: done + 1 + words}
-    return ClassifierSchedule(cycles, _MARKED_DELAY + 2 + words, networks)
+    house = done + 1 + np.arange(packet_words(body_bytes(PacketType.HOUSE, classes)))
+    return ClassifierSchedule(cycles, _MARKED_DELAY + 2 + words, house, networks)
 
 
 def _meter(last_point: int) -> dict[str, Integers]:

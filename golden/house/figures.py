@@ -9,7 +9,7 @@ from ..transformer.appliances import READING_SECONDS
 from .settings import ENERGY_SHIFT, POWER_UNIT_BITS
 
 _LAYOUT = struct.Struct("<IIiiiiIQQ")
-_ONSET_BITS = 8
+ONSET_BITS = 8
 HOUSE_BYTES = _LAYOUT.size
 
 
@@ -29,12 +29,12 @@ class House(NamedTuple):
 
     def packed(self) -> bytes:
         *first, readings, onset, imported, exported = self
-        return _LAYOUT.pack(*first, readings << _ONSET_BITS | onset, imported, exported)
+        return _LAYOUT.pack(*first, readings << ONSET_BITS | onset, imported, exported)
 
     @staticmethod
     def unpacked(data: bytes) -> "House":
         *first, both, imported, exported = _LAYOUT.unpack(data)
-        return House._make([*first, *divmod(both, 1 << _ONSET_BITS), imported, exported])
+        return House._make([*first, *divmod(both, 1 << ONSET_BITS), imported, exported])
 
     @property
     def rate(self) -> float:

@@ -14,6 +14,7 @@ CONDUCTANCE = Format(24, signed=False)  # the power's magnitude over the mean sq
 CONDUCTANCE_FRACTION = 18
 ENERGY = Format(64, signed=False)  # power × time
 ENERGY_SHIFT = 12
+ELAPSED = Format(26, signed=False)  # the time in a reading
 READING_COUNT = Format(24, signed=False)
 
 MOST_WAITED = 4  # windows for a step to settle
@@ -39,3 +40,7 @@ class Watch:
             reading_samples=round(READING_SECONDS * rate),
             reversed=int(self.reversed),
         )
+
+
+def registers_for(settings: Settings, rate: float, watch: Watch | None) -> Registers:
+    return watch.registers(settings, rate) if watch else settings.registers(rate)

@@ -8,7 +8,15 @@ from ..frontend.settings import LEVEL, POINTS, TIME_BITS, Registers
 from ..frontend.windows import Window, polarised
 from ..packets import Flags
 from .figures import House
-from .settings import CONDUCTANCE, CONDUCTANCE_FRACTION, ENERGY, ENERGY_SHIFT, POWER_SHIFT, READING_COUNT
+from .settings import (
+    CONDUCTANCE,
+    CONDUCTANCE_FRACTION,
+    ELAPSED,
+    ENERGY,
+    ENERGY_SHIFT,
+    POWER_SHIFT,
+    READING_COUNT,
+)
 from .steps import Load, Reference, StepFinder
 
 
@@ -25,11 +33,11 @@ class Counter:
         self.exported = (self.exported + energy * (power < 0)) & ENERGY.max
         self._energy += power * duration
         self._duration += duration
-        self._elapsed += duration
+        self._elapsed = (self._elapsed + duration) & ELAPSED.max
         if self._elapsed >= reading_samples << TIME_BITS:
             self.reading = abs(self._energy) // self._duration * (-1 if self._energy < 0 else 1)
             self.readings = (self.readings + 1) & READING_COUNT.max
-            self._elapsed = min(self._elapsed - (reading_samples << TIME_BITS), duration)
+            self._elapsed -= reading_samples << TIME_BITS
             self._energy = self._duration = 0
 
 

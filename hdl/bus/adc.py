@@ -8,7 +8,7 @@ from ..arith.store import LOAD
 from ..classifier.core import Classifier
 from ..frontend.formats import CODES, REGISTERS
 from ..stream.fifo import Fifo
-from ..stream.ports import Counter, Stream, bits, fires, join
+from ..stream.ports import Stream, bits, fires, join
 
 
 class AdcAdapter(wiring.Component):
@@ -48,8 +48,10 @@ class AdcAdapter(wiring.Component):
         wiring.connect(m, wiring.flipped(self.load), core.load)
         m.d.comb += core.registers.eq(self.registers)
 
-        held, keeping = Signal(range(self._packets + 1)), Signal()
-        begins = core.o.valid & Counter(m, self._words, core.o.valid, name="word").first
+        held, keeping, within = Signal(range(self._packets + 1)), Signal(), Signal()
+        begins = core.o.valid & ~within
+        with m.If(core.o.valid):
+            m.d.sync += within.eq(~core.o.payload.last)
         kept = begins & (held < self._packets)
         with m.If(begins):
             m.d.sync += [keeping.eq(kept), self.dropped.eq(self.dropped + ~kept)]

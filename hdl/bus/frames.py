@@ -87,3 +87,33 @@ class Packetise(Stage):
             words.o.ready.eq(self.o.ready),
         ]
         return m
+
+
+class Shorten(Stage):
+    """While `brief`, which must not change within a packet, makes each one a `kind` with only `body_bytes`.
+
+    Latency: none. The words that are cut off take a cycle each.
+    """
+
+    brief: Signal
+
+    def __init__(self, kind: PacketType, *, body_bytes: int) -> None:
+        self._kind, self._body_bytes = kind, body_bytes
+        super().__init__(framed(8 * WORD_BYTES), framed(8 * WORD_BYTES), brief=In(1))
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        word, words = self.i.payload.data, packet_words(self._body_bytes)
+        index = Signal(range(words + 1))  # stops at `words`
+        ends, dropping = self.brief & (index == words - 1), self.brief & (index == words)
+        with m.If(fires(self.i)):
+            m.d.sync += index.eq(Mux(self.i.payload.last, 0, index + (index != words)))
+        header = Cat(Const(int(self._kind), 8), word.word_select(1, FLAG_BITS), Const(self._body_bytes, 16))
+        padded = word[: 8 * (self._body_bytes % WORD_BYTES or WORD_BYTES)]
+        m.d.comb += [
+            self.i.ready.eq(self.o.ready | dropping),
+            self.o.valid.eq(self.i.valid & ~dropping),
+            self.o.payload.data.eq(Mux(self.brief & (index == 0), header, Mux(ends, padded, word))),
+            self.o.payload.last.eq(self.i.payload.last | ends),
+        ]
+        return m

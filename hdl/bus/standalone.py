@@ -10,6 +10,7 @@ from amaranth.lib.wiring import Out
 from ...golden.classifier.timing import classifier_schedule
 from ...golden.cnn.plan import Plan
 from ...golden.errors import InputError
+from ...golden.house.settings import Watch, registers_for
 from ...golden.model import Model
 from ...golden.packets import WORD_BYTES, Flags
 from ..classifier.core import Classifier
@@ -36,7 +37,9 @@ class Pace:
     bit_cycles: int
 
     @staticmethod
-    def of(model: Model, plan: Plan, *, clock_hz: int, rate: float, baud: int) -> "Pace":
+    def of(
+        model: Model, plan: Plan, *, clock_hz: int, rate: float, baud: int, watching: bool = False
+    ) -> "Pace":
         """The nearest to `rate` and `baud`. Refuses those at which a sample or a packet could be lost."""
         model.settings.registers(rate)  # refuses a rate that is out of range, before it divides
         pace = Pace(clock_hz, round(clock_hz / rate), round(clock_hz / baud) if baud > 0 else 0)
@@ -50,7 +53,8 @@ class Pace:
                 "choose a faster --profile or more --periods"
             )
         window_cycles = registers.periods * registers.shortest * pace.sample_cycles
-        longest_bit = window_cycles // ((len(timing.blank) * WORD_BYTES + GAP_BYTES) * BITS_A_BYTE)
+        words = len(timing.house if watching else timing.blank)
+        longest_bit = window_cycles // ((words * WORD_BYTES + GAP_BYTES) * BITS_A_BYTE)
         if pace.bit_cycles > longest_bit:
             raise InputError(
                 f"{baud} baud cannot keep up with the packets; raise --periods, "
@@ -74,8 +78,8 @@ class Standalone(wiring.Component):
     tx: Signal
     lamps: Stream
 
-    def __init__(self, model: Model, plan: Plan, pace: Pace) -> None:
-        self._core, self._registers = Classifier(model, plan), model.settings.registers(pace.rate)
+    def __init__(self, model: Model, plan: Plan, pace: Pace, watch: Watch | None = None) -> None:
+        self._core, self._registers = Classifier(model, plan), registers_for(model.settings, pace.rate, watch)
         self._converter = PmodAd1(clock_hz=pace.clock_hz, sample_cycles=pace.sample_cycles)
         self._uart = Transmit(bit_cycles=pace.bit_cycles)
         super().__init__({"converter": Out(AD1_PINS), "tx": Out(1, init=1), "lamps": Out(LAMPS)})
@@ -96,9 +100,12 @@ class Standalone(wiring.Component):
             self.tx.eq(uart.tx),
         ]
 
-        byte = Counter(m, self._core.packet_words * WORD_BYTES, fires(uart.i), name="byte")
+        in_packet, is_header = Signal(), Signal(reset_less=True)
+        with m.If(fires(split.i)):
+            m.d.sync += [is_header.eq(~in_packet), in_packet.eq(~adapter.o.payload.last)]
+        byte = Counter(m, WORD_BYTES, fires(uart.i), name="byte")
         m.d.sync += self.lamps.no_converter.eq(converter.absent)
-        with m.If(fires(uart.i) & (byte.value == 1)):  # the header's flags
+        with m.If(fires(uart.i) & is_header & (byte.value == 1)):  # the header's flags
             m.d.sync += [
                 self.lamps.beat.eq(~self.lamps.beat),
                 self.lamps.no_mains.eq((uart.i.payload & int(Flags.NO_MAINS)).any()),

@@ -11,7 +11,7 @@ from ...golden.frontend.image import PIXEL
 from ...golden.model import Model
 from ...golden.packets import WORD_BYTES, Flags, PacketType, body_bytes
 from ..arith.store import LOAD, load_in_turn
-from ..bus.frames import Packetise, framed
+from ..bus.frames import Packetise, Shorten, framed
 from ..cnn.layers import Layers
 from ..frontend.core import FrontEnd
 from ..frontend.formats import CODES, REGISTERS
@@ -28,9 +28,9 @@ _MOST_UNDER_WAY = 31  # samples and results; the pipeline that marks samples hol
 class Classifier(Stage):
     """Takes codes, the voltage's in the low half of each beat, and gives one packet for each window.
 
-    `last` ends a recording, and `registers` should change only between recordings. `load` takes the
-    `classifier_bytes` of any model of the same shape. `busy` is high from the cycle after a sample is taken
-    until it is known to end no result, or that result has left.
+    `last` ends a recording, and `registers` should change only between recordings. With a `least_step`, it
+    watches a whole house. `load` takes the `classifier_bytes` of any model of the same shape. `busy` is high
+    from the cycle after a sample is taken until it is known to end no result, or that result has left.
     `golden.classifier.timing` gives latency and throughput.
     """
 
@@ -55,8 +55,9 @@ class Classifier(Stage):
         self._decide = Decide(
             model.decision, classes=classes, branches=len(model.branches), folded=plan.folded_exponential
         )
-        self.packet_words = len(timing.blank)
-        self._packets = Packetise(kind, body_bytes=body_bytes(kind, classes))
+        self.packet_words = len(timing.house)  # at most
+        self._packets = Packetise(PacketType.HOUSE, body_bytes=body_bytes(PacketType.HOUSE, classes))
+        self._shorten = Shorten(kind, body_bytes=body_bytes(kind, classes))
         super().__init__(
             framed(CODES.size), framed(8 * WORD_BYTES), registers=In(REGISTERS), load=In(LOAD), busy=Out(1)
         )
@@ -94,7 +95,7 @@ class Classifier(Stage):
             meter.totals.eq(front_end.totals),
             meter.duration.eq(front_end.duration),
             packets.i.valid.eq(front_end.blank | decide.o.valid & meter.readings.valid),
-            packets.i.payload.eq(Mux(front_end.blank, 0, body)),
+            packets.i.payload.eq(Cat(Mux(front_end.blank, 0, body), front_end.house)),
             packets.flags.valid.eq(1),
             packets.flags.payload.eq(
                 front_end.flags | Mux(decide.unsure & ~front_end.blank, int(Flags.UNSURE), 0)
@@ -103,7 +104,9 @@ class Classifier(Stage):
             meter.readings.ready.eq(classified),
             front_end.done.eq(fires(packets.i)),
         ]
-        join(m, packets.o, self.o)
+        with m.If(fires(packets.i)):
+            m.d.sync += self._shorten.brief.eq(front_end.blank | (self.registers.least_step == 0))
+        join(m, chain(m, packets.o, [("shorten", self._shorten)]), self.o)
         self._count_under_way(m)
         return m
 

@@ -4,8 +4,10 @@ from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib.wiring import In, Out
 
 from ...golden.frontend.windows import Totals
+from ...golden.house.figures import HOUSE_BYTES
 from ...golden.packets import Flags
 from ..bus.frames import FLAG_BITS, framed
+from ..house.watcher import Watcher
 from ..stream.ports import Stage, Stream, Tap, array, bits, chain, fires, join
 from .alignment import Align
 from .formats import CODES, DURATION_BITS, LEVELS, REGISTERS
@@ -19,12 +21,13 @@ class FrontEnd(Stage):
     """Takes pairs of codes. For each window it gives the mean period; a `blank` result has none.
 
     One result is under way at a time, from the sample that ends it until `done`. Meanwhile `totals`,
-    `duration`, `flags` and `blank` stay as they are, and a sample that would end another is refused.
+    `duration`, `house`, `flags` and `blank` stay as they are, and a sample that would end another waits.
     """
 
     registers: Stream
     totals: Stream
     duration: Signal
+    house: Signal
     flags: Signal
     blank: Signal
     done: Signal
@@ -38,6 +41,7 @@ class FrontEnd(Stage):
             registers=In(REGISTERS),
             totals=Out(array(signed(TOTAL_BITS), len(Totals._fields))),
             duration=Out(DURATION_BITS),
+            house=Out(8 * HOUSE_BYTES),
             flags=Out(FLAG_BITS),
             blank=Out(1),
             done=In(1),
@@ -58,10 +62,17 @@ class FrontEnd(Stage):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.resample, m.submodules.totals = resample, totals = self._resample, self._totals
+        watcher, taken, clock = Watcher(), Signal(32), Signal(32, reset_less=True)
         marked = chain(m, self.i, self._marking.items())
-        join(m, chain(m, resample.o, [("level", self._level), ("polarise", self._polarise)]), self.o)
+        join(
+            m,
+            chain(
+                m, resample.o, [("level", self._level), ("watcher", watcher), ("polarise", self._polarise)]
+            ),
+            self.o,
+        )
         m.d.comb += [
-            stage.registers.eq(self.registers) for stage in (*self._marking.values(), self._polarise)
+            stage.registers.eq(self.registers) for stage in (*self._marking.values(), watcher, self._polarise)
         ]
 
         marks, busy, no_mains = marked.payload.marks, Signal(), Signal()
@@ -69,7 +80,9 @@ class FrontEnd(Stage):
         ends = is_blank | marks.closes
         waits = busy & ends
         with m.If(fires(marked) & ends):
-            m.d.sync += [busy.eq(1), self.blank.eq(is_blank), no_mains.eq(marks.no_mains)]
+            m.d.sync += [busy.eq(1), self.blank.eq(is_blank), no_mains.eq(marks.no_mains), clock.eq(taken)]
+        with m.If(fires(marked)):
+            m.d.sync += taken.eq(taken + 1)
         with m.If(self.done):
             m.d.sync += [busy.eq(0), self.blank.eq(0)]
         with m.If(resample.o.valid):
@@ -85,6 +98,8 @@ class FrontEnd(Stage):
             totals.i.valid.eq(fires(marked)),
             totals.i.payload.eq(marked.payload),
             self._level.duration.eq(self.duration),
+            watcher.duration.eq(self.duration),
+            self.house.eq(Cat(clock, watcher.figures)),
             self.totals.eq(totals.o.payload),
             self.flags.eq(
                 Mux(self.blank, Mux(no_mains, int(Flags.NO_MAINS), int(Flags.SHORT_FRAME)), faults)

@@ -11,11 +11,12 @@ from ...golden.arith.requantise import WEIGHT_LIMIT
 from ...golden.transformer.formats import INDEX, OPERAND_SHIFT, SHARE_FRACTION, TERM_COUNT, TERM_FRACTION
 from ...golden.transformer.tables import TERMS
 from ..arith.divide import Divide
+from ..arith.saturate import saturated
 from ..arith.store import LOAD, Store
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stage, Stream
 from ..stream.rows import Chain, Fold, Map, WithStatistic
-from .values import OPERAND, SHARE, WIDE, saturated
+from .values import OPERAND, SHARE, WIDE
 
 _FINE_BITS = WEIGHT_LIMIT.bit_length() + TERM_FRACTION
 

@@ -15,11 +15,12 @@ from ...golden.transformer.shape import TAPS, Shape
 from ..arith.booth import booth_dot
 from ..arith.requantise import Requantise
 from ..arith.root import square_root
+from ..arith.saturate import saturated
 from ..arith.store import LOAD, Store, load_in_turn
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stage, Stream, array, bits, chain, fires, has_room, join, shape_of
 from ..stream.rows import Chain, Fold, Map, WithStatistic
-from .values import LEVEL, READING, WIDE, saturated
+from .values import LEVEL, READING, WIDE
 
 _SUM = sum_format(formats.LEVEL, TAPS)
 _SPAN = TAPS + 1  # levels under a token's two features

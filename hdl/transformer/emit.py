@@ -7,13 +7,14 @@ from amaranth.lib.wiring import In, Out
 from ...golden.packets import WORD_BYTES, PacketType
 from ...golden.transformer.formats import ANSWER
 from ...golden.transformer.program import Program
+from ..arith.saturate import saturated
 from ..arith.store import LOAD, Store
 from ..bus.frames import FLAG_BITS, framed
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stream, array, bits, fires, select
 from ..stream.width import Gather
 from .loops import running
-from .values import WIDE, saturated
+from .values import WIDE
 
 
 class Emitter(wiring.Component):

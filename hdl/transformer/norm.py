@@ -18,11 +18,12 @@ from ...golden.transformer.parameters import WIDE_BYTES
 from ..arith.divide import Divide
 from ..arith.multiply import multiply
 from ..arith.root import SerialRoot
+from ..arith.saturate import saturated
 from ..arith.store import LOAD, Store
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stage, Stream, array, bits, fires
 from ..stream.rows import Chain, Fold, Map, WithStatistic
-from .values import WIDE, saturated
+from .values import WIDE
 
 
 def normaliser(width: int) -> Stage:

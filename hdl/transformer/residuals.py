@@ -8,12 +8,13 @@ from amaranth.lib.wiring import In, Out
 from ...golden.transformer import formats
 from ...golden.transformer.instructions import Finish, Unit
 from ...golden.transformer.program import Program
+from ..arith.saturate import saturated
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Stream, array, bits
 from ..stream.replay import BLOCK_RAM
 from .loops import Loop, running
 from .sequencer import Walk, instruction_layout
-from .values import WIDE, saturated
+from .values import WIDE
 
 
 class Residuals(wiring.Component):

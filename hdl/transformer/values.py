@@ -1,21 +1,13 @@
-"""The shapes of the transformer's values, and the little arithmetic that its units share."""
+"""The shapes of the transformer's values, and the joining of its units."""
 
 from amaranth import Cat, Module, Mux, Value
 
-from ...golden.integers import Format
 from ...golden.transformer import formats
 from ..stream.ports import Stream, bits, shape_of
 
 READING, LEVEL, WIDE, OPERAND, SHARE = map(
     shape_of, (formats.READING, formats.LEVEL, formats.WIDE, formats.OPERAND, formats.SHARE)
 )
-
-
-def saturated(value: Value, result: Format) -> Value:
-    """Both are signed."""
-    kept, sign = result.bits - 1, value[-1]
-    spills = (value[kept:] ^ sign.replicate(len(value) - kept)).any()
-    return Cat(Mux(spills, (~sign).replicate(kept), value[:kept]), sign).as_signed()
 
 
 def feed(m: Module, source: Stream, sink: Stream, *, when: Value | int = 1) -> None:

@@ -30,8 +30,8 @@ def test_each_register_is_a_word_of_its_own():
 def test_fields_are_packed_from_bit_0_and_signs_are_extended():
     assert VERSION.pack(interface=3, core=2, beat_bytes=5) == 0x050203
     assert [name for name, value in STATUS.unpack(0b10010).items() if value] == ["whole", "refused"]
-    assert CALIBRATION[-1].pack(log_pace=-2) == 0xFFFF_FFFE
-    assert CALIBRATION[-1].unpack(0xFFFF_FFFE) == {"log_pace": -2}
+    assert CALIBRATION[11].pack(log_pace=-2) == 0xFFFF_FFFE
+    assert CALIBRATION[11].unpack(0xFFFF_FFFE) == {"log_pace": -2}
     with pytest.raises(InputError, match="core = 256"):
         VERSION.pack(interface=0, core=256)
 
