@@ -9,20 +9,32 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..datasets.examples import Example, batch, read_examples
+from ..datasets.features import is_feature_table
 from ..datasets.scores import REFUSED, Scores, score
 from ..datasets.waveforms.appliances import OTHER
-from ..datasets.waveforms.labelled import Label
-from ..golden.branch import Branch
+from ..datasets.waveforms.labelled import Label, read_labelled_set
+from ..golden.branch import IMAGE, Branch
 from ..golden.classifier.decision import UNKNOWN, Decision, Verdict
 from ..golden.errors import InputError
+from ..golden.files import write_files
 from ..golden.frontend.settings import Settings
 from ..golden.model import load_model
 from ..train.recipe import Recipe
 from .extras import require
+from .outputs import check_outputs
 from .training import train_folds
 from .workers import workers
+
+# The fields of Scores that are one number, with their names in tables.
+SCORES = {
+    "paper_f_score": "Paper's F-score",
+    "macro_f1": "Pooled macro-F1",
+    "device_accuracy": "Accuracy by device",
+    "accuracy": "Accuracy by recording",
+}
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +44,7 @@ class Answer(NamedTuple):
     fixed: str
     floating: str | None  # None without torch
     guess: str  # in fixed point, however unsure
+    image: NDArray[np.integer] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,21 +69,43 @@ class Evaluation:
         return f"{self.group or 'All'}, {self.periods} periods, {' and '.join(self.branches)}"
 
 
-def evaluate(data: Path, *, model: Path | None = None, image_only: bool = False) -> list[Evaluation]:
-    """Scores one model file. Float scores need torch, and are left out without it."""
+def evaluate(
+    data: Path,
+    *,
+    model: Path | None = None,
+    image_only: bool = False,
+    report: Path | None = None,
+    force: bool = False,
+) -> list[Evaluation]:
+    """Scores one model file; `report` gets a page. Float scores need torch, and are left out without it."""
+    if report:
+        check_outputs([report], [model, *files_of(data)], force=force)
     loaded = load_model(model).without_meter() if image_only else load_model(model)
     examples = read_examples(data, loaded.settings)
+    cautions = []
     if seen := sorted(
         {example.label.house for example in examples} & set(loaded.trained_on.get("houses", ()))
     ):
-        log.warning(
-            "the model was trained on %d of these houses, so the scores flatter it; `crossval` does not",
-            len(seen),
+        cautions.append(
+            f"the model was trained on {len(seen)} of these houses, so the scores flatter it; "
+            "`crossval` does not"
         )
     if foreign := sorted({example.label.appliance for example in examples} - {*loaded.classes, OTHER}):
-        log.warning("the model has no class %s, so those recordings count as wrong", ", ".join(foreign))
+        cautions.append(f"the model has no class {', '.join(foreign)}, so those recordings count as wrong")
+    for caution in cautions:
+        log.warning("%s", caution)
     answers = _answers(loaded.branches, loaded.decision, loaded.classes, examples)
-    return _evaluations(answers, loaded.settings.periods, tuple(loaded.branches))
+    results = _evaluations(answers, loaded.settings.periods, tuple(loaded.branches))
+    if report:
+        from .reports.classes import classes_page
+
+        write_files({report: classes_page(data, model, results, answers, cautions)}, overwrite=force)
+    return results
+
+
+def files_of(data: Path) -> list[Path]:
+    """A labelled set and its recordings, which a manifest may take from anywhere."""
+    return [data] if is_feature_table(data) else [data, *(each.path for each in read_labelled_set(data))]
 
 
 def crossval(
@@ -113,6 +148,7 @@ def _answers(
 ) -> list[Answer]:
     refused = [Answer(example.label, REFUSED, REFUSED, REFUSED) for example in examples if not example.origin]
     labels = [example.label for example in examples if example.origin]
+    images = [example.inputs.get(IMAGE) for example in examples if example.origin]
     if not labels:
         return refused
 
@@ -129,7 +165,7 @@ def _answers(
             decision(**{name: float_logits(branch, inputs[name]) for name, branch in branches.items()})
         )
     return refused + list(
-        map(Answer, labels, names(fixed), floating, np.take(classes, fixed.winners).tolist())
+        map(Answer, labels, names(fixed), floating, np.take(classes, fixed.winners).tolist(), images)
     )
 
 

@@ -1,5 +1,6 @@
 """Figures, as PNG."""
 
+import warnings
 from collections.abc import Sequence
 from io import BytesIO
 from typing import TYPE_CHECKING
@@ -8,6 +9,8 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import imsave
+from numpy.typing import NDArray
 
 from ..datasets.waveforms.stretch import Stretch
 from ..golden.frontend.image import draw
@@ -63,7 +66,22 @@ def _confusion(axes: Axes, scores: "Scores") -> None:
     axes.set(xlabel="answer", ylabel="label")
 
 
+def trajectory_picture(image: NDArray[np.integer]) -> bytes:
+    """A V-I image, pixel for pixel."""
+    buffer = BytesIO()
+    imsave(buffer, image, vmin=0, vmax=255, cmap="gray_r", format="png", metadata={"Software": None})  # pyright: ignore[reportArgumentType]
+    return buffer.getvalue()
+
+
+def caption(text: str, most: int) -> str:
+    """On one line of at most `most` characters, however odd a name it holds."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
 def png(figure: Figure) -> bytes:
     buffer = BytesIO()
-    figure.savefig(buffer, format="png")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # it is drawn as a box
+        figure.savefig(buffer, format="png")
     return buffer.getvalue()

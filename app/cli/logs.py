@@ -13,6 +13,8 @@ from ...golden.plans import DEFAULT_PROFILE
 from . import options
 from .output import print_files, print_json, print_table
 
+Report = Annotated[Path | None, Option(help="Also write a self-contained HTML page to this file.")]
+
 _HINTS = {
     "interval": Annotated[float | None, Option(help="Seconds between the rows of a log that has no times.")],
     "mains": Annotated[
@@ -52,6 +54,7 @@ def disaggregate(
     output: Annotated[Path, Option("--output", "-o", help="The CSV file to write.")],
     plot: Annotated[Path | None, Option(help="The PNG file to write; by default beside the CSV.")] = None,
     no_plot: Annotated[bool, Option("--no-plot", help="Write no PNG file.")] = False,
+    report: Report = None,
     engine: options.EngineOption = options.Engine.golden,
     model: options.Model = None,
     profile: options.Profile = DEFAULT_PROFILE,
@@ -65,9 +68,17 @@ def disaggregate(
 
     plot = None if no_plot else plot or output.parent / f"{output.stem}.png"
     summary = disaggregate(
-        file, output, plot=plot, hints=hints, model=model, engine=engine, profile=profile, force=force
+        file,
+        output,
+        plot=plot,
+        report=report,
+        hints=hints,
+        model=model,
+        engine=engine,
+        profile=profile,
+        force=force,
     ).summary()
-    files = [path for path in (output, plot) if path]
+    files = [path for path in (output, plot, report) if path]
     if json:
         print_json({**summary._asdict(), "engine": engine, "files": files})
         return

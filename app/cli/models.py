@@ -13,7 +13,7 @@ from ...golden.files import check_writable
 from ...train.recipe import PAPER, PAPER_PERIODS, Recipe
 from ...train.transformer import recipe as transformer
 from . import options
-from .logs import reads_logs
+from .logs import Report, reads_logs
 from .options import Kind, not_for
 from .output import print_files, print_json
 from .scores import report_classes, report_houses
@@ -171,6 +171,7 @@ def evaluate(
     model: options.Model = None,
     image_only: options.ImageOnly = False,
     plot: Plot = None,
+    report: Report = None,
     force: options.Force = False,
     json: options.Json = False,
     *,
@@ -179,19 +180,23 @@ def evaluate(
     """Score one model: a classifier on a labelled set, or a disaggregator on meter logs."""
     from ...golden.container import kind_of
     from ..kinds import kind_of_data
+    from ..outputs import check_outputs
 
     if (kind := kind_of(model) if model else kind_of_data(data)) == Kind.disaggregator:
         from ..disaggregation.evaluation import evaluate
 
         not_for(kind, image_only=image_only, output=plot)
-        report_houses(evaluate(data, model=model, hints=hints), json)
+        report_houses(evaluate(data, model=model, hints=hints, report=report, force=force), json)
     else:
-        from ..evaluation import evaluate
+        from ..evaluation import evaluate, files_of
 
         not_for(kind, **asdict(hints))
         if plot:
-            check_writable(plot, overwrite=force)
-        report_classes(evaluate(data, model=model, image_only=image_only), plot, force, json)
+            check_outputs([plot, report], [model, *files_of(data)], force=force)
+        results = evaluate(data, model=model, image_only=image_only, report=report, force=force)
+        report_classes(results, plot, force, json)
+    if report and not json:
+        print_files([report])
 
 
 @reads_logs

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from ..disaggregation.evaluation import HouseScores
     from ..evaluation import Evaluation
 
-_ANSWERS = {"fixed": "fixed point", "floating": "float", "published": "the paper", "always_off": "always off"}
-
 
 def report_houses(results: Sequence["HouseScores"], json: bool) -> None:
+    from ..disaggregation.evaluation import ANSWERS
+
     if json:
         print_json({"results": [asdict(result) | {"mean": asdict(result.mean)} for result in results]})
         return
@@ -27,7 +27,7 @@ def report_houses(results: Sequence["HouseScores"], json: bool) -> None:
             *[("(mean)", result.mean)] * (len(result.appliances) > 1),
         ]:
             energy = f"{scores.kwh:,.1f} of {scores.true_kwh:,.1f}"
-            for part, label in _ANSWERS.items():
+            for part, label in ANSWERS.items():
                 if each := getattr(scores, part):
                     shares = (f"{share:.3f}" for share in (each.accuracy, each.f1, each.mre))
                     first = part == "fixed"
@@ -51,19 +51,15 @@ def report_classes(results: Sequence["Evaluation"], plot: Path | None, force: bo
 
 
 def _print_evaluation(result: "Evaluation") -> None:
+    from ..evaluation import SCORES
+
     print(
         f"{result.title}: {result.scored} of {result.recordings} recordings scored, {result.refused} refused"
     )
     columns = {"fixed": result.fixed} | ({"float": result.floating} if result.floating else {})
-    names = {
-        "paper_f_score": "Paper's F-score",
-        "macro_f1": "Pooled macro-F1",
-        "device_accuracy": "Accuracy by device",
-        "accuracy": "Accuracy by recording",
-    }
     print_table(
         ["", *columns],
-        [(label, *(f"{getattr(s, key):.1%}" for s in columns.values())) for key, label in names.items()],
+        [(label, *(f"{getattr(s, key):.1%}" for s in columns.values())) for key, label in SCORES.items()],
     )
     if result.agreement is not None:
         print(f"Fixed point gives the same answer as float in {result.agreement:.1%}")

@@ -2,12 +2,14 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...datasets.houses.appliances import metered
 from ...datasets.houses.house import House
@@ -17,14 +19,19 @@ from ...datasets.logs.houses import read_houses
 from ...datasets.logs.log import Log, Watts
 from ...datasets.logs.read import Hints
 from ...golden.errors import InputError
+from ...golden.files import write_files
 from ...golden.transformer.appliances import PAPER_RULES
 from ...golden.transformer.estimate import Estimate, kwh
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.status import Flags
 from ...train.transformer.recipe import PaperRecipe, Recipe
 from ..extras import require
+from ..outputs import check_outputs
 from .running import engine_for, estimated, tell_notes
 from .training import trained, trained_as_paper
+
+# The fields of ApplianceScores that score an answer, with their names in tables.
+ANSWERS = {"fixed": "fixed point", "floating": "float", "published": "the paper", "always_off": "always off"}
 
 log = logging.getLogger(__name__)
 
@@ -64,16 +71,41 @@ class HouseScores:
         return ApplianceScores(fixed, over("floating"), always_off, over("published"), *energies)
 
 
-def evaluate(data: Path, *, model: Path | None = None, hints: Hints | None = None) -> list[HouseScores]:
-    """Scores one model file on each log. Float scores need torch, and are left out without it."""
+class Comparison(NamedTuple):
+    scores: ApplianceScores
+    watts: NDArray[np.int16]  # in fixed point
+    true_watts: Watts  # NaN where it is not scored
+
+
+def evaluate(
+    data: Path,
+    *,
+    model: Path | None = None,
+    hints: Hints | None = None,
+    report: Path | None = None,
+    force: bool = False,
+) -> list[HouseScores]:
+    """Scores one model file on each log; `report` gets a page. Float scores are left out without torch."""
+    check_outputs([report], [data, model], force=force)
     loaded, logs = load_disaggregator(model), read_houses(data, hints or Hints())
     tell_notes(logs)
-    results = [result for each in logs if (result := house_scores(each, [loaded])).appliances]
+    results, page = [], None
+    if report:
+        from ..reports.houses import HousesPage
+
+        page = HousesPage(data, model)
+    for each in logs:
+        if compared := _compared(each, loaded):
+            results.append(_house_scores(each, [loaded], compared))
+            if page:
+                page.add(each, results[-1], compared)
     if not results:
         names = ", ".join(appliance.name for appliance in loaded.appliances)
         raise InputError(f"{data} meters none of the model's appliances: {names}")
     if seen := {result.house for result in results if result.trained_on}:
         log.warning("the model was trained on %d of these houses, so their scores flatter it", len(seen))
+    if report and page:
+        write_files({report: page.rendered()}, overwrite=force)
     return results
 
 
@@ -119,12 +151,19 @@ def crossval(
 
 
 def house_scores(source: Log, models: Sequence[Disaggregator]) -> HouseScores:
-    scores = {name: each for model in models for name, each in _scores(source, model).items()}
+    compared = {name: each for model in models for name, each in _compared(source, model).items()}
+    return _house_scores(source, models, compared)
+
+
+def _house_scores(
+    source: Log, models: Sequence[Disaggregator], compared: Mapping[str, Comparison]
+) -> HouseScores:
+    scores = {name: each.scores for name, each in compared.items()}
     seen = any(source.name in model.trained_on.get("houses", ()) for model in models)
     return HouseScores(source.name, source.interval, seen, scores)
 
 
-def _scores(source: Log, model: Disaggregator) -> dict[str, ApplianceScores]:
+def _compared(source: Log, model: Disaggregator) -> dict[str, Comparison]:
     """REDD and UK-DALE are scored by the paper's limits and thresholds, so that scores can be compared."""
     rules = [PAPER_RULES.get(source.data_set, {}).get(each.name, each) for each in model.appliances]
     truth = House.labelled(source, rules)
@@ -159,4 +198,8 @@ def _scores(source: Log, model: Disaggregator) -> dict[str, ApplianceScores]:
             kwh(true_watts),
         )
 
-    return {rule.name: one(row) for row, rule in enumerate(rules) if scored[row].any()}
+    return {
+        rule.name: Comparison(one(row), fixed.watts[row], truth.watts[row])
+        for row, rule in enumerate(rules)
+        if scored[row].any()
+    }

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from ...datasets.logs.log import Log
 from ...datasets.logs.read import Hints, read_log
 from ...golden.errors import InputError
-from ...golden.files import check_writable, replacing, write_files
+from ...golden.files import replacing, write_files
 from ...golden.integers import Integers
 from ...golden.packets import read_disaggregations
 from ...golden.plans import DEFAULT_PROFILE
@@ -24,6 +24,7 @@ from ...golden.transformer.windows import Engine
 from ..classification import ENGINES, RTL_ENGINES
 from ..design import TransformerDesign
 from ..extras import require
+from ..outputs import check_outputs
 from ..progress import progress, progress_in_parts
 from .table import write_table
 
@@ -69,14 +70,16 @@ def disaggregate(
     output: Path | None = None,
     *,
     plot: Path | None = None,
+    report: Path | None = None,
     hints: Hints | None = None,
     model: Path | None = None,
     engine: str = "golden",
     profile: str | Path = DEFAULT_PROFILE,
     force: bool = False,
 ) -> Disaggregated:
-    """`output` gets the CSV, and `plot` a PNG. All engines but `torch`, which is float, agree exactly."""
-    _check_outputs(source, [path for path in (output, plot) if path], force)
+    """`output` gets the CSV, `plot` a PNG and `report` a page. All engines but `torch` agree exactly."""
+    inputs = [source if isinstance(source, Path) else None, model, Path(profile)]
+    check_outputs([output, plot, report], inputs, force=force)
     loaded = load_disaggregator(model)
     run = engine_for(loaded, engine, profile)
     if isinstance(source, Path):
@@ -96,6 +99,10 @@ def disaggregate(
         from .picture import picture
 
         write_files({plot: picture(source, names, result.estimate)}, overwrite=force)
+    if report:
+        from ..reports.disaggregation import disaggregation_page
+
+        write_files({report: disaggregation_page(result, model, engine)}, overwrite=force)
     return result
 
 
@@ -139,11 +146,3 @@ def tell_notes(logs: Iterable[Log]) -> None:
     for each in logs:
         for note in each.notes:
             log.info("%s: %s", each.name, note)
-
-
-def _check_outputs(source: Path | Log, outputs: list[Path], force: bool) -> None:
-    paths = [path.resolve() for path in (source, *outputs) if isinstance(path, Path)]
-    if len(set(paths)) < len(paths):
-        raise InputError("the log, the table and the plot must be different files")
-    for path in outputs:
-        check_writable(path, overwrite=force)

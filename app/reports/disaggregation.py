@@ -1,0 +1,42 @@
+"""The page of `disaggregate`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ...datasets.logs.log import Log, Watts
+from ...golden.transformer.appliances import READING_SECONDS
+from ..disaggregation.picture import Found, timeline
+from ..disaggregation.running import Disaggregated
+from .page import MOST_PANELS, Chart, name_of, render
+
+_DAY = 86_400 // READING_SECONDS  # readings
+
+
+def disaggregation_page(result: Disaggregated, model: Path | None, engine: str) -> bytes:
+    log, found = result.log, dict(zip(result.appliances, result.estimate.watts, strict=True))
+    return render(
+        "disaggregation.html",
+        log=log,
+        model=name_of(model),
+        engine=engine,
+        summary=result.summary(),
+        reading_seconds=READING_SECONDS,
+        charts=log_charts(log, found),
+    )
+
+
+def log_charts(log: Log, found: Found, truths: Mapping[str, Watts] | None = None) -> list[Chart]:
+    """The whole log and, where single runs would be lost in that, the day on which appliances used most."""
+    used = found if truths is None else truths
+    days = np.arange(0, len(log.mains), _DAY)
+    daily = {name: np.add.reduceat(np.nan_to_num(row), days, dtype=np.float32) for name, row in used.items()}
+    largest = sorted(daily, key=lambda name: -daily[name].sum())[:MOST_PANELS]
+    shown = {name: watts for name, watts in found.items() if name in largest}
+    some = f", with the {len(shown)} appliances that used most" * (len(shown) < len(found))
+    charts = [Chart.of(f"The whole log{some}", timeline(log, shown, truths))]
+    if len(log.mains) > 2 * _DAY:
+        first = min(int(days[np.argmax(np.sum([*daily.values()], axis=0))]), len(log.mains) - _DAY)
+        charts.append(Chart.of("The busiest day", timeline(log, shown, truths, slice(first, first + _DAY))))
+    return charts

@@ -1,0 +1,106 @@
+"""Watts over time, in panels one below the other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from .pictures import caption, plain_text, png
+
+POINTS = 2000  # across; more are averaged
+_SECONDS_A_DAY = 86_400
+_UNITS = ((3 * 3600, 3600, "hours"), (600, 60, "minutes"), (0, 1, "seconds"))  # from what length on
+
+
+class Panel(NamedTuple):
+    title: str
+    watts: NDArray[np.floating]  # between the timeline's edges; NaN in a gap
+    truth: NDArray[np.floating] | None = None
+
+
+class Steps(NamedTuple):
+    """A panel of switching events."""
+
+    title: str
+    seconds: NDArray[np.floating]
+    watts: NDArray[np.floating]  # negative for an off
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    edges: NDArray[np.number]  # seconds
+    panels: Sequence[Panel | Steps]
+    start: datetime | None = None  # the time at 0 s
+    remark: str = ""  # under the axis of dates
+
+    @property
+    def step(self) -> float:
+        return float(self.edges[1] - self.edges[0])
+
+
+def means(watts: NDArray[np.number], known: NDArray[np.bool_], step: int) -> NDArray[np.floating]:
+    """Of what is known in each `step` readings."""
+    firsts = np.arange(0, len(known), step)
+    counts = np.add.reduceat(known, firsts, dtype=np.int32)
+    sums = np.add.reduceat(np.where(known, watts, 0), firsts, dtype=np.float32)
+    return sums / np.where(counts, counts, np.nan)
+
+
+@plain_text
+def timeline_picture(timeline: Timeline, *, title: str = "", inches: float = 13, dpi: int = 100) -> bytes:
+    narrow, count = inches < 6, len(timeline.panels)
+    height = 0.6 + 0.4 * bool(title) + (1.1 if narrow else 1.4) * max(count, 1.5)
+    figure = Figure(figsize=(inches, height), dpi=dpi, layout="constrained")
+    if title:
+        figure.suptitle(caption(title, 140))
+    panels = figure.subplots(count, sharex=True, squeeze=False)[:, 0]
+    origin, unit = _time_axis(panels[-1], timeline, narrow)
+    edges = origin + timeline.edges / unit
+    for number, (axes, panel) in enumerate(zip(panels, timeline.panels, strict=True)):
+        if isinstance(panel, Steps):
+            _steps(axes, origin + panel.seconds / unit, panel.watts, f"C{number}")
+        else:
+            _panel(axes, panel, edges, f"C{number}")
+        axes.set_xlim(edges[0], edges[-1])
+        axes.set_title(caption(panel.title, round(10 * inches)), loc="left", fontsize="medium")
+    return png(figure)
+
+
+def _panel(axes: Axes, panel: Panel, edges: NDArray[np.number], colour: str) -> None:
+    def fill(values: NDArray[np.number] | NDArray[np.bool_], **style: object) -> None:
+        # `stairs` finds its limits a segment at a time, which takes longer than all the drawing.
+        axes.fill_between(edges, np.append(values, values[-1]), step="post", linewidth=0, **style)  # pyright: ignore[reportArgumentType]
+
+    fill(panel.watts, color=colour, alpha=1 if panel.truth is None else 0.6)
+    if panel.truth is not None:
+        axes.step(edges, np.append(panel.truth, panel.truth[-1]), "k", where="post", linewidth=0.6)
+    fill(np.isnan(panel.watts), color="0.85", transform=axes.get_xaxis_transform())
+    lowest = None if (panel.watts < 0).any() else 0
+    axes.set_ylim(lowest, max(axes.get_ylim()[1], 10))
+
+
+def _steps(axes: Axes, times: NDArray[np.floating], watts: NDArray[np.floating], colour: str) -> None:
+    axes.axhline(0, color="0.7", linewidth=0.6)
+    axes.vlines(times, 0, watts, colour, linewidth=0.8)
+    for which, marker in ((watts >= 0, "^"), (watts < 0, "v")):
+        axes.plot(times[which], watts[which], marker, color=colour, markersize=4)
+    axes.margins(y=0.15)
+
+
+def _time_axis(axes: Axes, timeline: Timeline, narrow: bool) -> tuple[float, int]:
+    """Gives where 0 s lies on the axis, and the seconds in its unit."""
+    seconds, start = timeline.edges, timeline.start
+    if start is None:
+        unit, name = next((unit, name) for least, unit, name in _UNITS if seconds[-1] - seconds[0] >= least)
+        axes.set_xlabel(name)
+        return 0, unit
+    ticks = AutoDateLocator(start.tzinfo, minticks=2 if narrow else 5, maxticks=6 if narrow else None)
+    axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks, start.tzinfo))
+    axes.set_xlabel(timeline.remark, loc="left")
+    return float(date2num(start)), _SECONDS_A_DAY
