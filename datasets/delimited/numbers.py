@@ -1,10 +1,11 @@
 """Long tables of numbers. The first lines tell the layout, and pandas reads the rest."""
 
+import io
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 import numpy as np
 import pandas as pd
@@ -17,27 +18,36 @@ MAX_COLUMNS = 64
 _HEAD_LINES = 1000  # the numbers must begin within these
 _SAMPLE_ROWS = 20
 _SAMPLE_CHARACTERS = 4096  # of a row
-_CHUNK_CELLS = 1 << 20
+_LINE_CHARACTERS = 1 << 16  # a longer line is a whole series
+_BLOCK_CELLS = 1 << 22  # at most, even if every line is empty
 _NO_TABLE = f"no table with two or more columns of numbers begins in the first {_HEAD_LINES} lines"
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    preamble: list[str]  # the lines above the numbers: titles, names, units
+    """A block of rows."""
+
+    preamble: list[str]  # the lines above the table's numbers: titles, names, units
     separator: str
     values: NDArray[np.float64]  # rows × columns; NaN for other text; ISO 8601 times as Unix seconds
-    lines: NDArray[np.int64]  # each row's line number
-    contents: bytes
+    text: str
+    first_line: int  # the number of the text's first line in the file
+    lines: NDArray[np.int64]  # each row's index among the text's lines
 
     def locate(self, row: int) -> str:
         line = int(self.lines[row])
-        text = next(islice(_text(self.contents), line - 1, None), "")
-        return f"line {line} ({text.strip()[:80]!r})"
+        text = next(islice(io.StringIO(self.text), line, None), "")
+        return f"line {self.first_line + line} ({text.strip()[:80]!r})"
 
 
-def read_numbers(contents: bytes) -> Numbers:
-    head = list(islice(_text(contents), _HEAD_LINES))
+def read_numbers(stream: BinaryIO, whole: Callable[[], bytes]) -> Iterator[Numbers]:
+    """`whole` gives all the bytes at once, which only a table with one series to a line needs."""
+    text = streamed = _text(stream)  # closes the stream once nothing refers to it
+    head = list(islice(iter(lambda: streamed.readline(_LINE_CHARACTERS), ""), _HEAD_LINES))
+    if any(len(line) >= _LINE_CHARACTERS for line in head):
+        text = _text(whole())
+        head = list(islice(text, _HEAD_LINES))
     filled = [line for line in head if not is_blank(line) and not is_comment(line)]
     sample = [line[:_SAMPLE_CHARACTERS] for line in filled[-_SAMPLE_ROWS:]]
     separator = max(SEPARATORS, key=lambda separator: _share_of_numbers(sample, separator))
@@ -45,20 +55,38 @@ def read_numbers(contents: bytes) -> Numbers:
         raise InputError(_NO_TABLE)
     rows = [split(line, separator) for line in sample]
     if max(map(len, rows)) > MAX_COLUMNS:
-        return read_numbers(_transposed(filled, separator))
+        upright = _transposed(filled, separator)
+        yield from read_numbers(io.BytesIO(upright), lambda: upright)
+        return
 
     counts = [count_numbers(column) for column in zip_longest(*rows, fillvalue="")]
     numeric = [index for index, count in enumerate(counts) if 2 * count > max(counts)]
     start = _first_row(head, separator, numeric)
     width = max(len(row) for row in rows[len(rows) // 2 :])
     decimal = "," if any("," in cell and _NUMBER.fullmatch(cell) for row in rows for cell in row) else "."
-    values, lines = _parse(contents, start, separator, decimal, width)
-    return Numbers(head[:start], separator, values, lines, contents)
+    for line, block in _blocks("".join(head[start:]), text, start + 1, _BLOCK_CELLS // width):
+        try:
+            values, lines = _parse(block, separator, decimal, width)
+        except ValueError as error:
+            raise InputError(f"the table from line {line} on is malformed ({error})") from error
+        yield Numbers(head[:start], separator, values, block, line, lines)
 
 
-def _text(contents: bytes) -> TextIO:
+def _text(contents: bytes | BinaryIO) -> TextIO:
     # Numbers are ASCII, so a stray byte in an instrument's title does no harm.
     return open_text(contents, errors="replace")
+
+
+def _blocks(opening: str, text: TextIO, line: int, size: int) -> Iterator[tuple[int, str]]:
+    """Whole lines, about `size` characters at a time, under the number of the first."""
+    while block := opening + text.read(size):
+        rest = text.readline(_LINE_CHARACTERS)
+        block, opening = block + rest, ""
+        following = line + block.count("\n")
+        if len(rest) == _LINE_CHARACTERS and not rest.endswith("\n"):
+            raise InputError(f"line {following} has over {_LINE_CHARACTERS:,} characters; mend or delete it")
+        yield line, block
+        line = following
 
 
 def count_numbers(cells: Iterable[str]) -> int:
@@ -97,33 +125,27 @@ def _first_row(head: list[str], separator: str, numeric: list[int]) -> int:
 
 
 def _parse(
-    contents: bytes, start: int, separator: str, decimal: str, width: int
+    block: str, separator: str, decimal: str, width: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    # Comments and blank lines stay as empty rows, so that rows keep their line numbers.
-    text = _text(re.sub(rf"\n{COMMENT}[^\r\n]*".encode(), b"\n", contents))
-    for _ in range(start):
-        text.readline()
-    values, lines = [], []
-    try:
-        for chunk in pd.read_csv(
-            text,
-            sep=r"\s+" if separator == " " else separator,
-            decimal=decimal,
-            names=range(width),
-            usecols=range(width),
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            keep_default_na=False,
-            na_values=[""],
-            chunksize=_CHUNK_CELLS // width,
-            low_memory=False,
-        ):
-            rows = chunk.dropna(how="all")
-            values.append(np.column_stack([_floats(rows[index], decimal) for index in range(width)]))
-            lines.append(rows.index.to_numpy() + start + 1)
-    except ValueError as error:
-        raise InputError(f"the table from line {start + 1} on is malformed ({error})") from error
-    return np.concatenate(values), np.concatenate(lines)
+    # The header sets the width, whatever the block begins with.
+    text = separator.join(map(str, range(width))) + "\n" + block
+    if "#" in block:
+        # Comments and blank lines stay as empty rows, so that rows keep their line numbers.
+        text = re.sub(rf"\n{COMMENT}[^\n]*", "\n", text)
+    rows = pd.read_csv(
+        # pandas ends a cell at a zero byte, which would leave a plausible number where a disk lost the rest.
+        io.BytesIO(text.replace("\0", "?").encode()),
+        sep=r"\s+" if separator == " " else separator,
+        decimal=decimal,
+        usecols=range(width),
+        index_col=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        keep_default_na=False,
+        na_values=[""],
+        low_memory=False,
+    ).dropna(how="all")
+    return np.array([_floats(cells, decimal) for _, cells in rows.items()]).T, rows.index.to_numpy()
 
 
 def _floats(cells: pd.Series, decimal: str) -> NDArray[np.float64]:

@@ -5,8 +5,9 @@ import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,13 @@ from .labels import named_role
 from .table import Column, Table
 
 _RATE_NAME = re.compile(r"(f_?s|sr|rate|sampl(e|ing)_?(rate|freq|frequency))(_?hz)?", re.IGNORECASE)
+_NUMPY = "a NumPy file of plain arrays; pickled objects are never loaded"
 _MAT_HEADER = 128
 _MAT_COMPRESSED = 15
 
 
 def read_numpy(contents: bytes) -> Table:
-    with _decoding("a NumPy file of plain arrays; pickled objects are never loaded"):
+    with _decoding(_NUMPY):
         loaded = np.load(io.BytesIO(contents), allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return _table({"": loaded})
@@ -33,6 +35,17 @@ def read_numpy(contents: bytes) -> Table:
             with suppress(ValueError):  # pickled notes beside the samples
                 variables[name] = loaded[name]
     return _table(variables)
+
+
+def map_numpy(path: Path, start: int, stop: int) -> tuple[Table, list[int]]:
+    """Those rows of an .npy file, and each column's whole length.
+
+    The map lasts for one call, because every page that was touched counts as memory until it is closed.
+    """
+    with _decoding(_NUMPY):
+        series, rate = _series({"": np.load(path, mmap_mode="r", allow_pickle=False)})
+    columns = [Column(name, np.array(values[start:stop], float)) for name, values in series]
+    return Table(columns, _sample(start), rate, is_part=True), [len(values) for _, values in series]
 
 
 def read_matlab(contents: bytes) -> Table:
@@ -70,7 +83,17 @@ def _unpacked_size(contents: bytes) -> int:
 
 
 def _table(variables: Mapping[str, Any]) -> Table:
-    columns, rate = [], None
+    series, rate = _series(variables)
+    return Table([Column(name, values.astype(float)) for name, values in series], _sample(0), rate)
+
+
+def _sample(start: int) -> Callable[[int], str]:
+    return lambda row: f"sample {start + row + 1}"
+
+
+def _series(variables: Mapping[str, Any]) -> tuple[list[tuple[str, np.ndarray]], float | None]:
+    """Views of the vectors under their names, and the rate where a variable gives it."""
+    found, rate = [], None
     for name, array in _numeric_arrays(variables):
         if array.size == 1 and _RATE_NAME.fullmatch(name):
             rate = float(array.item())
@@ -78,12 +101,11 @@ def _table(variables: Mapping[str, Any]) -> Table:
             series = np.atleast_2d(array)
             series = series.T if series.shape[0] > series.shape[1] else series
             if len(series) <= MAX_COLUMNS:
-                columns += [Column(name, values.astype(float)) for values in series]
-    if not columns:
+                found += [(name, values) for values in series]
+    if not found:
         raise InputError(f"holds no vector of real numbers, nor a matrix of up to {MAX_COLUMNS} of them")
-    longest = max(len(column.values) for column in columns)
-    kept = [column for column in columns if len(column.values) == longest or named_role(column.label)]
-    return Table(kept, lambda row: f"sample {row + 1}", rate)
+    longest = max(len(values) for _, values in found)
+    return [(name, values) for name, values in found if len(values) == longest or named_role(name)], rate
 
 
 def _numeric_arrays(variables: Mapping[str, Any]) -> Iterator[tuple[str, np.ndarray]]:

@@ -1,8 +1,10 @@
 """Finding a recording's sample rate."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...golden.errors import InputError
 from .labels import TIME, unit
@@ -12,6 +14,7 @@ from .table import Column, Table
 LOWEST_RATE, HIGHEST_RATE = 4_000.0, 250_000.0
 _TOLERANCE = 0.002  # for rounded time stamps
 _UNEVENNESS = 0.6  # of a step: more than rounding adds, less than a lost sample does
+_DRIFT_S, _DRIFT = 0.05, 2e-5  # in seconds, and of the time so far: a crystal that warms up
 _IGNORE_TIME = "skip the time column with - in --columns and give --rate"
 _RANGE = f"{LOWEST_RATE:,.0f}–{HIGHEST_RATE:,.0f} Hz"
 
@@ -55,10 +58,37 @@ def _checked(stated: float, given: float | None, source: str, remedy: str) -> fl
     return given or stated
 
 
+class Clock:
+    """Holds a long file's times to the step of its opening, since samples are timed by counting them."""
+
+    def __init__(self, opening: Table, clock: Column, rate: float) -> None:
+        self._step, self._rate = _even_step(opening, clock), rate
+        self._start = float(clock.values[0])
+        self._last, self._rows = self._start - self._step, 0
+
+    def check(self, table: Table, clock: Column) -> None:
+        """Takes each part of the file in turn, from the first row on."""
+        times = table.finite(clock, TIME, f", or {_IGNORE_TIME}")
+        _check_steps(np.diff(times, prepend=self._last), self._step, table.locate)
+        rows = self._rows + np.arange(len(times))
+        astray = np.abs((times - self._start) / self._step - rows) > _DRIFT_S * self._rate + _DRIFT * rows
+        if astray.any():
+            raise InputError(
+                f"the times have drifted from the opening's {self._rate:g} Hz at "
+                f"{table.locate(int(astray.argmax()))}; cut it where the rate changes, or {_IGNORE_TIME}"
+            )
+        self._last, self._rows = float(times[-1]), self._rows + len(times)
+
+
 def _even_step(table: Table, clock: Column) -> float:
     times = table.finite(clock, TIME, f", or {_IGNORE_TIME}")
     steps = np.diff(times)
-    usual = np.median(steps)
+    _check_steps(steps, float(np.median(steps)), lambda step: table.locate(step + 1))
+    # The span, because rounding biases the usual step.
+    return float(times[-1] - times[0]) / len(steps)
+
+
+def _check_steps(steps: NDArray[np.float64], usual: float, locate: Callable[[int], str]) -> None:
     for fault, rows in (
         ("goes backwards", steps < 0),
         ("repeats", steps == 0),
@@ -66,11 +96,9 @@ def _even_step(table: Table, clock: Column) -> float:
     ):
         if rows.any():
             raise InputError(
-                f"the time or index {fault} at {table.locate(int(rows.argmax()) + 1)}; samples must be in "
+                f"the time or index {fault} at {locate(int(rows.argmax()))}; samples must be in "
                 f"order and evenly spaced. If they are and the times are only coarse, {_IGNORE_TIME}"
             )
-    # The span, because rounding biases the usual step.
-    return float(times[-1] - times[0]) / len(steps)
 
 
 def _in_range(rate: float) -> bool:

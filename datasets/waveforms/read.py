@@ -1,5 +1,6 @@
 """Reading a waveform file into volts, amperes and hertz."""
 
+import io
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from .labels import CURRENT, TIME, VOLTAGE, unit
 from .rate import check_rate, sample_rate
 from .recording import Recording
 from .roles import assign_roles, parse_columns
-from .table import Column, Table
+from .table import Column, Table, joined
 from .text import read_text
 
 LOWEST_VOLTS, HIGHEST_VOLTS = 85.0, 280.0
@@ -43,33 +44,46 @@ def read_recording(path: Path, options: ReadOptions = ReadOptions()) -> Recordin
     # Infinities get their own message, so NumPy need not warn of them.
     with naming(path), np.errstate(invalid="ignore", over="ignore"):
         options.check()
-        table = _read_table(path, options)
-        rows = max(len(column.values) for column in table.columns)
-        if rows < _FEWEST_ROWS:
-            raise InputError(f"holds only {rows} samples; record two mains periods or more")
-        roles = assign_roles(table.columns, options.columns)
-        voltage = table.finite(roles[VOLTAGE], VOLTAGE) * _scale(roles[VOLTAGE], options.voltage_scale)
-        current = table.finite(roles[CURRENT], CURRENT) * _scale(roles[CURRENT], options.current_scale)
+        table = read_table(path, options)
+        roles = find_roles(table, options)
+        voltage, current = signals(table, roles, options)
         rate = sample_rate(table, roles.get(TIME), options.rate)
-        _check_voltage(voltage, table, roles, options)
+        check_voltage(voltage, table, roles, options)
         return Recording(voltage, current, rate)
 
 
-def _read_table(path: Path, options: ReadOptions) -> Table:
-    contents = read_contents(path)
+def format_of(path: Path) -> str:
+    """One of .mat, .npy and .npz, or "" for text."""
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix == ".mat":
-        return read_matlab(contents)
-    if suffix in (".npy", ".npz"):
-        return read_numpy(contents)
-    return read_text(contents, needs_names=options.columns is None)
+    return suffix if suffix in (".mat", ".npy", ".npz") else ""
+
+
+def read_table(path: Path, options: ReadOptions) -> Table:
+    contents = read_contents(path)
+    if suffix := format_of(path):
+        return read_matlab(contents) if suffix == ".mat" else read_numpy(contents)
+    return joined(
+        list(read_text(io.BytesIO(contents), lambda: contents, needs_names=options.columns is None))
+    )
+
+
+def find_roles(table: Table, options: ReadOptions) -> dict[str, Column]:
+    if len(table) < _FEWEST_ROWS:
+        raise InputError(f"holds only {len(table)} samples; record two mains periods or more")
+    return assign_roles(table.columns, options.columns)
+
+
+def signals(table: Table, roles: dict[str, Column], options: ReadOptions) -> list[NDArray[np.float64]]:
+    """Volts and amperes."""
+    scales = {VOLTAGE: options.voltage_scale, CURRENT: options.current_scale}
+    return [table.finite(roles[role], role) * _scale(roles[role], scale) for role, scale in scales.items()]
 
 
 def _scale(column: Column, option: float) -> float:
     return option * unit(column.label)[1] if abs(option) == 1 else option
 
 
-def _check_voltage(
+def check_voltage(
     voltage: NDArray[np.float64], table: Table, roles: dict[str, Column], options: ReadOptions
 ) -> None:
     rms = voltage.std()

@@ -9,6 +9,7 @@ from .labels import CURRENT, ROLES, TIME, VOLTAGE, named_role, unit
 from .table import Column
 
 _SKIP = "-"
+_IDLE_SHARE = 0.01
 _REMEDY = "name the columns in file order with --columns, such as time,voltage,current (- skips one)"
 
 
@@ -26,10 +27,14 @@ def parse_columns(option: str) -> list[str]:
 def assign_roles(columns: list[Column], option: str | None) -> dict[str, Column]:
     """Always finds voltage and current; time only where the file has it."""
     roles = _inferred(columns) if option is None else _as_told(columns, parse_columns(option))
-    if len({len(column.values) for column in roles.values()}) > 1:
-        lengths = ", ".join(f"{role} {len(column.values)}" for role, column in roles.items())
-        raise InputError(f"the columns differ in length ({lengths})")
+    check_lengths({role: len(column.values) for role, column in roles.items()})
     return roles
+
+
+def check_lengths(lengths: dict[str, int]) -> None:
+    if len(set(lengths.values())) > 1:
+        listed = ", ".join(f"{role} {length}" for role, length in lengths.items())
+        raise InputError(f"the columns differ in length ({listed})")
 
 
 def _as_told(columns: list[Column], names: list[str]) -> dict[str, Column]:
@@ -37,7 +42,7 @@ def _as_told(columns: list[Column], names: list[str]) -> dict[str, Column]:
         raise InputError(f"--columns names {len(names)} columns, but the file has {len(columns)}")
     roles = {name: column for name, column in zip(names, columns, strict=False) if name != _SKIP}
     for role in (VOLTAGE, CURRENT):
-        if _is_ramp(roles[role]):
+        if _is_ramp(roles[role], signal=True):
             raise InputError(f"the column given as {role} runs one way, like a time or an index; {_REMEDY}")
     return roles
 
@@ -81,10 +86,14 @@ def is_index(column: Column) -> bool:
     return bool(step == 1 if named_role(column.label) == TIME else step >= 1)
 
 
-def _is_ramp(column: Column) -> bool:
+def _is_ramp(column: Column, *, signal: bool = False) -> bool:
     """Mains rises as often as it falls. A clock with a few faults must still be known for one."""
     directions = np.sign(np.diff(column.values[np.isfinite(column.values)]))
-    return bool(abs(directions.sum()) > 0.8 * np.count_nonzero(directions))
+    moves = np.count_nonzero(directions)
+    # With no load, a current may stand still but for a step or two of its offset.
+    if (signal or named_role(column.label) == CURRENT) and moves < _IDLE_SHARE * len(directions):
+        return False
+    return bool(abs(directions.sum()) > 0.8 * moves)
 
 
 def _is_filler(column: Column) -> bool:

@@ -1,6 +1,8 @@
 """CSV and other text files: matching the rows above the numbers to the columns."""
 
 import re
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
 
 import numpy as np
 
@@ -11,10 +13,11 @@ from .labels import is_unit, named_role
 from .table import Column, Table
 
 
-def read_text(contents: bytes, *, needs_names: bool) -> Table:
-    numbers = read_numbers(contents)
-    labels = _labels(numbers, needs_names)
-    return Table(list(map(Column, labels, numbers.values.T)), numbers.locate)
+def read_text(stream: BinaryIO, whole: Callable[[], bytes], *, needs_names: bool) -> Iterator[Table]:
+    labels = []
+    for numbers in read_numbers(stream, whole):
+        labels = labels or _labels(numbers, needs_names)
+        yield Table(list(map(Column, labels, numbers.values.T)), numbers.locate)
 
 
 def _labels(numbers: Numbers, needs_names: bool) -> list[str]:

@@ -128,7 +128,7 @@ def test_missing_values_are_located(read, cell, row):
 
 
 def test_line_numbers_hold_across_chunks(read, monkeypatch):
-    monkeypatch.setattr(numbers, "_CHUNK_CELLS", 60)
+    monkeypatch.setattr(numbers, "_BLOCK_CELLS", 600)
     text = CLEAN.replace("\n", "\n\n").replace(",", ";").replace(".", ",")
     assert_right(read(text))
     with pytest.raises(InputError, match=r"in 1 of 201 rows, first at line 403 "):

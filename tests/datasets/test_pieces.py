@@ -1,0 +1,180 @@
+import gzip
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from nilm_fpga.datasets.delimited import numbers
+from nilm_fpga.datasets.waveforms import pieces, sources
+from nilm_fpga.datasets.waveforms.adc import digitise
+from nilm_fpga.datasets.waveforms.pieces import open_recording
+from nilm_fpga.datasets.waveforms.read import ReadOptions, read_recording
+from nilm_fpga.golden.errors import InputError
+from nilm_fpga.golden.frontend.settings import Settings
+
+RATE = 6000
+DEFAULTS, SETTINGS = ReadOptions(), Settings()
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(pieces, "OPENING_ROWS", 2400)
+    monkeypatch.setattr(pieces, "PIECE_SAMPLES", 1000)
+    monkeypatch.setattr(sources, "_BLOCK_ROWS", 700)
+    monkeypatch.setattr(numbers, "_BLOCK_CELLS", 90_000)
+
+
+def house(rows: int = 6000, rate: float = RATE) -> np.ndarray:
+    """Time, voltage and current. Nothing is on for the first half, and then the house exports."""
+    time = np.arange(rows) / rate
+    wave = np.sin(2 * np.pi * 50 * time)
+    current = 0.25 - 5 * wave * (np.arange(rows) > rows // 2)
+    return np.column_stack([time.round(6), (325 * wave).round(2), current.round(3)])
+
+
+def lines_of(table: np.ndarray) -> list[str]:
+    return ["time,voltage,current", *(",".join(map(str, row)) for row in table.tolist())]
+
+
+def write(path: Path, lines: list[str]) -> Path:
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def codes(path: Path, options: ReadOptions = DEFAULTS) -> np.ndarray:
+    return np.hstack(list(open_recording(path, options, SETTINGS).pieces()))
+
+
+def check_codes(found: np.ndarray, table: np.ndarray) -> None:
+    # Half a code each from rounding the wave and its offset.
+    units = [SETTINGS.volts_per_code, SETTINGS.amperes_per_code]
+    assert found.shape == (2, len(table))
+    assert np.abs(found.T - table[:, 1:] / units).max() <= 1
+
+
+def structured(table: np.ndarray) -> np.ndarray:
+    return np.rec.fromarrays(list(table.T[::-1]), names="i,v,t")
+
+
+WRITERS: dict[str, Callable[[Path, np.ndarray], object]] = {
+    "plain.csv": lambda path, table: write(path, lines_of(table)),
+    "windows.csv": lambda path, table: path.write_text(
+        "\ufeffScope\r\n" + "\r\n# note\r\n".join(lines_of(table)).replace(",", ";").replace(".", ",")
+    ),
+    "spaces.txt": lambda path, table: np.savetxt(path, table, "%12.6f"),
+    "sideways.csv": lambda path, table: np.savetxt(path, table.T, delimiter=","),
+    "tall.npy": np.save,
+    "wide.npy": lambda path, table: np.save(path, table.T.copy()),
+    "fortran.npy": lambda path, table: np.save(path, np.asfortranarray(table)),
+    "fields.npy": lambda path, table: np.save(path, structured(table)),
+    "named.npz": lambda path, table: np.savez(path, v=table[:, 1], i=table[:, 2], fs=RATE),
+}
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_gives_the_codes(tmp_path: Path, name: str, zipped: bool) -> None:
+    path, table = tmp_path / name, house(5602)
+    WRITERS[name](path, table)
+    if zipped:
+        contents, path = path.read_bytes(), tmp_path / f"{name}.gz"
+        path.write_bytes(gzip.compress(contents, 1))
+    recording, fractions = open_recording(path, ReadOptions(), SETTINGS), []
+    found = list(recording.pieces(fractions.append))
+    assert [len(voltage) for voltage, _ in found] == [1000] * 5 + [602]
+    check_codes(np.hstack(found), table)
+    assert recording.rate == pytest.approx(RATE, rel=2e-6)
+    assert recording.seconds == (pytest.approx(5602 / RATE, rel=2e-6) if ".np" in name else None)
+    assert fractions == sorted(fractions)
+    assert fractions[-1] == 1
+
+
+def test_a_short_file_equals_the_whole_reading(tmp_path: Path) -> None:
+    path = write(tmp_path / "a.csv", lines_of(house(2000)))
+    whole, recording = digitise(read_recording(path), SETTINGS), open_recording(path, ReadOptions(), SETTINGS)
+    assert (recording.rate, recording.seconds) == (whole.rate, 2000 / whole.rate)
+    for _ in range(2):
+        assert np.array_equal(np.hstack(list(recording.pieces())), [whole.voltage, whole.current])
+
+
+def test_cuts_do_not_change_averaged_codes(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    np.save(path := tmp_path / "a.npy", house(9001, 120_000)[:, 1:])
+    options = ReadOptions(rate=120_000)
+    assert open_recording(path, options, SETTINGS).rate == 40_000
+    first = codes(path, options)
+    monkeypatch.setattr(pieces, "PIECE_SAMPLES", 77)
+    assert first.shape == (2, 3000)
+    assert np.array_equal(codes(path, options), first)
+
+
+def test_an_offset_that_overflows_is_taken_out(tmp_path: Path) -> None:
+    np.save(path := tmp_path / "a.npy", house() + np.array([0, 600, 200]))
+    check_codes(codes(path), house() - np.array([0, 0, 0.25]))
+
+
+@pytest.mark.parametrize("columns", [None, "current,voltage"])
+def test_an_idle_current_and_a_power_cut(tmp_path: Path, columns: str | None) -> None:
+    table = house()
+    table[:500, 2] = 0.24  # its only step in the opening looks like a clock's
+    table[:, 1] *= 0.5
+    table[600:4000, 1] = 0
+    np.save(path := tmp_path / "a.npy", np.rec.fromarrays([table[:, 2], table[:, 1]], names="i,v"))
+    check_codes(codes(path, ReadOptions(rate=RATE, columns=columns)), table)
+
+
+@pytest.mark.parametrize("row", [4000, 4321])  # at a cut, and within a piece
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (lambda lines: lines[1:], "has a gap or an uneven step"),
+        (lambda lines: ["0.1,1,1", *lines], "goes backwards"),
+        (lambda lines: ["x,1,1", *lines[1:]], "the time is empty.*number"),
+        (lambda lines: [lines[0] + "e", *lines[1:]], "the current is empty.*number"),
+        (lambda lines: [lines[0] + "\0\0", *lines[1:]], "the current is empty.*number"),
+    ],
+)
+def test_a_late_fault_names_its_line(
+    tmp_path: Path, row: int, fault: Callable[[list[str]], list[str]], message: str
+) -> None:
+    lines = lines_of(house())
+    path = write(tmp_path / "a.csv", [*lines[: row + 1], "", "# note", *fault(lines[row + 1 :])])
+    found = open_recording(path, ReadOptions(), SETTINGS).pieces()
+    next(found)
+    with pytest.raises(InputError, match=rf"a\.csv: .*{message} at line {row + 4} "):
+        list(found)
+
+
+def test_a_change_of_rate_is_refused(tmp_path: Path) -> None:
+    table = house()
+    table[3000:, 0] = 0.5 + np.arange(3000) / 5000
+    np.save(path := tmp_path / "a.npy", table)
+    with pytest.raises(InputError, match=r"drifted from the opening's 6000.* Hz at sample 450\d"):
+        codes(path)
+
+
+def test_a_cut_gzip_file_is_refused(tmp_path: Path) -> None:
+    (path := tmp_path / "a.csv.gz").write_bytes(gzip.compress("\n".join(lines_of(house())).encode())[:-99])
+    with pytest.raises(InputError, match="cut short"):
+        codes(path)
+
+
+def test_columns_that_differ_in_length_late(tmp_path: Path) -> None:
+    np.savez(path := tmp_path / "a.npz", v=house()[:, 1], i=house()[:-1, 2], fs=RATE)
+    with pytest.raises(InputError, match="voltage 6000, current 5999"):
+        open_recording(path, ReadOptions(), SETTINGS)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.npy"])
+def test_memory_does_not_grow(tmp_path: Path, name: str) -> None:
+    peaks = []
+    for rows in (9000, 45_000):
+        path = tmp_path / f"{rows}{name}"
+        WRITERS["plain.csv" if "csv" in name else "tall.npy"](plain := tmp_path / name[:5], house(rows))
+        path.write_bytes(gzip.compress(plain.read_bytes(), 1) if ".gz" in name else plain.read_bytes())
+        tracemalloc.start()
+        assert sum(len(v) for v, _ in open_recording(path, ReadOptions(), SETTINGS).pieces()) == rows
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + 300_000
