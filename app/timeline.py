@@ -73,14 +73,15 @@ def timeline_picture(timeline: Timeline, *, title: str = "", inches: float = 13,
 
 
 def _panel(axes: Axes, panel: Panel, edges: NDArray[np.number], colour: str) -> None:
-    def fill(values: NDArray[np.number] | NDArray[np.bool_], **style: object) -> None:
-        # `stairs` finds its limits a segment at a time, which takes longer than all the drawing.
-        axes.fill_between(edges, np.append(values, values[-1]), step="post", linewidth=0, **style)  # pyright: ignore[reportArgumentType]
-
-    fill(panel.watts, color=colour, alpha=1 if panel.truth is None else 0.6)
+    # `stairs` finds its limits a segment at a time, which takes longer than all the drawing.
+    corners, watts = edges.repeat(2)[1:-1], panel.watts.repeat(2)
+    # The outline keeps a run that is narrower than a pixel in sight.
+    axes.fill_between(corners, watts, color=colour, linewidth=0.4, alpha=1 if panel.truth is None else 0.6)
     if panel.truth is not None:
-        axes.step(edges, np.append(panel.truth, panel.truth[-1]), "k", where="post", linewidth=0.6)
-    fill(np.isnan(panel.watts), color="0.85", transform=axes.get_xaxis_transform())
+        axes.plot(corners, panel.truth.repeat(2), "k", linewidth=0.6)
+    axes.fill_between(
+        corners, np.isnan(watts), color="0.85", linewidth=0, transform=axes.get_xaxis_transform()
+    )
     lowest = None if (panel.watts < 0).any() else 0
     axes.set_ylim(lowest, max(axes.get_ylim()[1], 10))
 

@@ -18,7 +18,7 @@ from nilm_fpga.golden.transformer.estimate import Estimate
 
 ODD = """<script>"it's" $x^$ {{ 6*7 }} & 冷"""
 HARMLESS = {"lang", "charset", "name", "content", "http-equiv", "rel", "media"}
-HARMLESS |= {"class", "style", "title", "alt", "rowspan"}
+HARMLESS |= {"class", "style", "title", "alt", "colspan"}
 YEAR = 365 * 14_400
 
 
