@@ -39,10 +39,12 @@ model: .venv/.test
 	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[train,benchmark,cluster,test]'
 	touch $@
 
-# The tests run the exported Verilog under Icarus and the Vivado scripts under tclsh, and compile CXXRTL.
+# The tests run the exported Verilog under Icarus and the Vivado scripts under tclsh, compile CXXRTL,
+# and publish to a Mosquitto of their own. Debian puts that in /usr/sbin.
 simulators:
-	@command -v iverilog >/dev/null && command -v tclsh >/dev/null && command -v c++ >/dev/null || { \
+	@command -v iverilog >/dev/null && command -v tclsh >/dev/null && command -v c++ >/dev/null && \
+		PATH="$$PATH:/usr/sbin" command -v mosquitto >/dev/null || { \
 		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-		if command -v apt-get >/dev/null; then $$sudo apt-get update -qq && $$sudo apt-get install -y -qq iverilog tcl g++; \
-		elif command -v brew >/dev/null; then brew install icarus-verilog tcl-tk; \
-		else echo "Install Icarus Verilog, Tcl and a C++ compiler, then run this again." >&2; exit 2; fi; }
+		if command -v apt-get >/dev/null; then $$sudo apt-get update -qq && $$sudo apt-get install -y -qq iverilog tcl g++ mosquitto; \
+		elif command -v brew >/dev/null; then brew install icarus-verilog tcl-tk mosquitto; \
+		else echo "Install Icarus Verilog, Tcl, Mosquitto and a C++ compiler, then run this again." >&2; exit 2; fi; }

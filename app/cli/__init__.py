@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ...golden.errors import UserError
-from . import boards, hardware, logs, models, recordings
+from . import boards, hardware, logs, models, monitor, recordings
 
 cli = typer.Typer(
     help="Appliance recognition from one voltage and current sensor, on an FPGA.",
@@ -16,7 +16,7 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(recordings.demo, recordings.classify, logs.disaggregate, recordings.verify),
+    *(recordings.demo, recordings.classify, logs.disaggregate, monitor.monitor, recordings.verify),
     *(hardware.verilog, hardware.synth, hardware.plan, hardware.benchmark),
     *(boards.build, boards.flash),
     *(models.download, models.train, models.quantize, models.evaluate, models.crossval),

@@ -16,8 +16,18 @@ class Event:
     event: Literal["on", "off"]
     appliance: str  # the step's class; for an off, that of the on which it ends
     watts: float  # the size of the step, never negative
-    probability: float  # of the step's likeliest class
+    probability: float  # of that class in this step; for `unknown`, of the likeliest
     image: NDArray[np.uint8] | None = field(default=None, compare=False, repr=False)  # V-I, of the step
+
+    def figures(self) -> dict[str, str | float]:
+        """For JSON."""
+        return {
+            "time_s": round(self.time_s, 3),
+            "event": self.event,
+            "appliance": self.appliance,
+            "watts": round(self.watts, 1),
+            "probability": round(self.probability, 3),
+        }
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,7 @@ class Energies:
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """Energies cover the whole run. The timeline holds only the latest of it, so that a run may be endless."""
+    """Energies cover the whole run. The timeline holds only its latest part, so a run may be endless."""
 
     source: str  # the file's name, or the port
     seconds: float

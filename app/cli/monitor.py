@@ -1,0 +1,166 @@
+"""The command that watches a whole house."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ...golden.cnn.profiles import DEFAULT_PROFILE
+from ...golden.errors import InputError
+from ..monitoring.broker import DEFAULT_DISCOVERY, DEFAULT_NAME, PASSWORD_VARIABLE, Broker
+from . import options
+from .output import print_files, print_json, print_table
+
+if TYPE_CHECKING:
+    from ..monitoring.summary import Event, Summary
+
+
+def monitor(
+    file: Annotated[Path | None, Argument(help="Voltage and current at the mains, of any length.")] = None,
+    serial: Annotated[
+        str | None, Option(metavar="PORT", help="In place of a file, a standalone board's serial port.")
+    ] = None,
+    baud: Annotated[int | None, Option(min=1, help="The serial line's bits a second.")] = None,
+    reverse: Annotated[bool, Option("--reversed", help="The clamp reads consumption as negative.")] = False,
+    step_watts: Annotated[float | None, Option(help="The least change that is an event.")] = None,
+    rate: options.Rate = None,
+    columns: options.Columns = None,
+    voltage_scale: options.VoltageScale = 1.0,
+    current_scale: options.CurrentScale = 1.0,
+    periods: options.Periods = None,
+    current_lead_us: options.CurrentLead = None,
+    amperes_per_code: options.AmperesPerCode = None,
+    engine: options.EngineOption = options.Engine.golden,
+    model: Annotated[
+        list[Path] | None, Option(help="A model file in place of the shipped one, once for each kind.")
+    ] = None,
+    profile: options.Profile = DEFAULT_PROFILE,
+    state: Annotated[Path | None, Option(help="A file that keeps the totals from run to run.")] = None,
+    mqtt: Annotated[
+        str | None, Option(metavar="URL", help="Publish to mqtt://[USER@]HOST[:PORT]; mqtts:// for TLS.")
+    ] = None,
+    mqtt_password_file: Annotated[
+        Path | None, Option(help=f"Holds the password, in place of {PASSWORD_VARIABLE}.")
+    ] = None,
+    mqtt_ca: Annotated[Path | None, Option(help="The certificate that signed the broker's.")] = None,
+    mqtt_name: Annotated[str, Option(help="This meter's name, and its topics' root.")] = DEFAULT_NAME,
+    mqtt_discovery: Annotated[str, Option(help="Home Assistant's discovery prefix.")] = DEFAULT_DISCOVERY,
+    report: Annotated[Path | None, Option(help="The HTML page to write at the end.")] = None,
+    force: options.Force = False,
+    json: Annotated[bool, Option("--json", help="Print one JSON object a line, for each event.")] = False,
+) -> None:
+    """Tell what switches on and off in a whole house, and each appliance's energy."""
+    source = file or serial
+    if not source or (file and serial is not None):
+        raise InputError("give either a file or --serial PORT")
+    if serial:
+        options.not_for(
+            "board, whose settings are built in",
+            **{"reversed": reverse, "step_watts": step_watts, "rate": rate, "columns": columns},
+            **{"voltage_scale": voltage_scale != 1, "current_scale": current_scale != 1, "periods": periods},
+            **{"current_lead_us": current_lead_us, "amperes_per_code": amperes_per_code},
+            **{"engine": engine != options.Engine.golden, "profile": profile != DEFAULT_PROFILE},
+        )
+    else:
+        options.not_for("file", baud=baud)
+    if mqtt is None:
+        broker = None
+        options.not_for(
+            "run without --mqtt",
+            **{"mqtt_password_file": mqtt_password_file, "mqtt_ca": mqtt_ca},
+            **{"mqtt_name": mqtt_name != DEFAULT_NAME, "mqtt_discovery": mqtt_discovery != DEFAULT_DISCOVERY},
+        )
+    else:
+        broker = Broker.of(
+            mqtt, password_file=mqtt_password_file, ca_file=mqtt_ca, name=mqtt_name, discovery=mqtt_discovery
+        )
+
+    with _stopped_by_signals() as stop:
+        from ...datasets.waveforms.read import ReadOptions
+        from ...golden.house.settings import Watch
+        from ...golden.identity import CLASSIFIER, DISAGGREGATOR, models_by_kind
+        from ..classification import RTL_ENGINES
+        from ..design import Design
+        from ..monitoring.running import Line, monitor
+
+        models = models_by_kind(model or [], [CLASSIFIER, DISAGGREGATOR])
+        design = Design.of(
+            model=models.get(CLASSIFIER),
+            profile=None if profile == DEFAULT_PROFILE and engine not in RTL_ENGINES else profile,
+            periods=periods,
+            current_lead_s=options.seconds(current_lead_us),
+            amperes_per_code=amperes_per_code,
+        )
+        out = sys.stdout  # a progress bar would divert it to standard error
+
+        def tell(event: "Event") -> None:
+            with redirect_stdout(out if json or not out.isatty() else sys.stdout):
+                print_json(event.figures()) if json else _print_event(event)
+            out.flush()
+
+        summary = monitor(
+            source if isinstance(source, Path) else Line(source, baud),
+            design,
+            disaggregator=models.get(DISAGGREGATOR),
+            options=ReadOptions(rate, columns, voltage_scale, current_scale),
+            watch=Watch(Watch.step_watts if step_watts is None else step_watts, reverse),
+            engine=engine,
+            state=state,
+            broker=broker,
+            report=report,
+            force=force,
+            on_event=tell,
+            stop=stop,
+        )
+    with redirect_stdout(sys.stderr if json else sys.stdout):
+        _print_summary(summary)
+        if report:
+            print_files([report])
+
+
+@contextmanager
+def _stopped_by_signals() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM asks for a clean end. A second acts as usual."""
+    stop = threading.Event()
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def ask(*_: object) -> None:
+        stop.set()
+        restore()
+
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in usual:
+        signal.signal(number, ask)
+    try:
+        yield stop
+    finally:
+        restore()
+
+
+def _print_event(event: "Event") -> None:
+    print(f"{event.time_s:10.2f} s  {event.event:3}  {event.watts:8,.1f} W  {event.appliance}")
+
+
+def _print_summary(summary: "Summary") -> None:
+    # A short recording would be all zeros in kWh.
+    unit, scale = ("kWh", 1) if max(summary.imported_kwh, summary.exported_kwh) >= 1 else ("Wh", 1000)
+    print(
+        f"{summary.seconds:,.1f} s, {summary.event_count:,} event(s): {summary.imported_kwh * scale:,.3f} "
+        f"{unit} imported, {summary.exported_kwh * scale:,.3f} {unit} exported"
+    )
+    estimates = {"By events": summary.by_events, "By the disaggregator": summary.by_disaggregator}
+    for title, energies in estimates.items():
+        rows = [
+            *sorted(energies.kwh.items(), key=lambda row: -row[1]),
+            ("(unassigned)", energies.unassigned_kwh),
+        ]
+        print_table([title, unit], [(name, f"{kwh * scale:,.3f}") for name, kwh in rows])
+    print("These are two estimates of the same import. Do not add them.")

@@ -1,0 +1,75 @@
+"""Where to publish, and as whom."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from ...golden.errors import InputError
+
+PASSWORD_VARIABLE = "NILM_FPGA_MQTT_PASSWORD"
+DEFAULT_NAME, DEFAULT_DISCOVERY = "nilm-fpga", "homeassistant"
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_LEVEL = r"[A-Za-z0-9_-]{1,64}"
+
+
+@dataclass(frozen=True)
+class Broker:
+    host: str
+    port: int
+    tls: bool = False
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    ca_file: Path | None = None  # in place of the system's authorities
+    name: str = DEFAULT_NAME  # of this meter: the topics' root, and the device in Home Assistant
+    discovery: str = DEFAULT_DISCOVERY
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(_LEVEL, self.name):
+            raise InputError("--mqtt-name takes up to 64 letters, digits, - and _")
+        if not re.fullmatch(f"{_LEVEL}(/{_LEVEL})*", self.discovery):
+            raise InputError("--mqtt-discovery takes letters, digits, - and _, with / between levels")
+        if self.ca_file and not self.tls:
+            raise InputError("--mqtt-ca needs an address that begins with mqtts://")
+        if self.password is not None and not self.user:
+            raise InputError("an MQTT password needs a user, as in --mqtt mqtt://USER@HOST")
+
+    @staticmethod
+    def of(
+        address: str,
+        *,
+        password_file: Path | None = None,
+        ca_file: Path | None = None,
+        name: str = DEFAULT_NAME,
+        discovery: str = DEFAULT_DISCOVERY,
+    ) -> "Broker":
+        """From `[mqtt[s]://][USER@]HOST[:PORT]`. No message repeats it, in case it holds a password."""
+        scheme, _, rest = address.partition("://") if "://" in address else ("mqtt", "", address)
+        if ":" in rest.rpartition("@")[0]:
+            raise InputError(
+                "--mqtt takes no password, since other users can read a command's arguments; "
+                f"set {PASSWORD_VARIABLE}, or use --mqtt-password-file"
+            )
+        try:
+            parts = urlsplit(f"//{rest.removesuffix('/')}")
+            if not parts.hostname or parts.port == 0 or parts.path or parts.query or parts.fragment:
+                raise ValueError
+            parts.hostname.encode("idna")
+            default, host = _PORTS[scheme.lower()], parts.hostname
+        except (ValueError, KeyError):
+            raise InputError("--mqtt takes mqtt://[USER@]HOST[:PORT], or mqtts://… for TLS") from None
+        user, tls = unquote(parts.username or "") or None, scheme.lower() == "mqtts"
+        return Broker(
+            host, parts.port or default, tls, user, _password(password_file), ca_file, name, discovery
+        )
+
+
+def _password(file: Path | None) -> str | None:
+    if file is None:
+        return os.environ.get(PASSWORD_VARIABLE) or None
+    try:
+        return file.read_text("utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError):
+        # Not by name: someone may have given the password itself.
+        raise InputError("--mqtt-password-file must name a readable text file") from None

@@ -1,0 +1,32 @@
+"""When a step began, more finely than the windows tell."""
+
+from collections.abc import Sequence
+
+from .ticks import Tick
+
+_NOISE = 0.03  # of a step
+# An inrush hides how much of its window it filled. Most are weaker than their peak, so guess over half.
+_INRUSH_SHARE = 0.65
+
+
+def step_time(ticks: Sequence[Tick]) -> float:
+    """For the event in the last tick. A window's power tells for what share of it the load had changed."""
+    house, sequence = ticks[-1].house, ticks[-1].result.sequence
+    before = house.power - house.step
+    by_age = {(sequence - tick.result.sequence) % 2**32: tick for tick in ticks}
+    shares = {age: (tick.house.power - before) / house.step for age, tick in by_age.items()}
+    if house.onset not in by_age or house.onset + 1 not in by_age:  # lost, or before the first
+        return max(ticks[-1].end_s - (house.onset + 0.5) * _window_seconds(ticks), 0.0)
+
+    first, earlier = by_age[house.onset], by_age[house.onset + 1]
+    share = shares[house.onset] / max(share for age, share in shares.items() if age < house.onset)
+    # The step may have begun in the window before, by too little to be noticed there.
+    if share > 1 - 4 * _NOISE and _NOISE < shares[house.onset + 1] < 1 and not earlier.house.onset:
+        return earlier.end_s - shares[house.onset + 1] / max(share, 1) * _window_seconds(ticks)
+    share = _INRUSH_SHARE if share > 1 + _NOISE else min(max(share, 0), 1)
+    return first.end_s - share * _window_seconds(ticks)
+
+
+def _window_seconds(ticks: Sequence[Tick]) -> float:
+    """A longer tick holds lost packets, or a break in the mains."""
+    return min((tick.end_s - tick.start_s for tick in ticks if tick.end_s > tick.start_s), default=0.0)

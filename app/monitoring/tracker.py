@@ -1,0 +1,131 @@
+"""From ticks to events, totals and a summary."""
+
+import logging
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...board.driver.answer import Answer
+from ...golden.house.settings import MOST_WAITED
+from ...golden.packets import Flags
+from .loads import Loads
+from .readings import Readings
+from .summary import KEPT_EVENTS, Energies, Event, Summary
+from .ticks import Mark, Tick
+from .timing import step_time
+from .totals import Totals
+
+_JOULES_PER_KWH = 3.6e6
+_HELD_TICKS = MOST_WAITED + 2  # no event reaches further back
+_LONGEST_GAP_S = 10  # after more, nobody knows what was running
+_IDLE_WATTS = 10  # less says nothing of the clamp's direction
+_EXPORT_SHARE, _EXPORT_TICKS = 0.95, 1500
+_LAST_PERIOD_S = 0.02
+
+_CLIPPED = "the sensor clipped, so some power is too low and some events are unknown"
+_REVERSED = (
+    "this house exports nearly all the time; unless it has that much generation, "
+    "the clamp is the wrong way round: turn it, or use --reversed"
+)
+
+log = logging.getLogger(__name__)
+
+
+class Tracker:
+    """Its memory does not grow with time."""
+
+    def __init__(self, classes: Sequence[str], readings: Readings) -> None:
+        self._classes, self._readings, self._loads = classes, readings, Loads()
+        self._held: deque[Tick] = deque()
+        self._events: deque[Event] = deque(maxlen=KEPT_EVENTS)
+        self._event_count = self._exporting = self._loaded = 0
+        self._booked, self._notes, self._seconds = Totals(), list[str](), 0.0
+        self.mark: Mark | None = None  # up to where `totals` go
+
+    @property
+    def totals(self) -> Totals:
+        return replace(self._booked, disaggregator_kwh=dict(self._readings.kwh))
+
+    def note(self, text: str) -> None:
+        """Warns once, and keeps the warning for the summary."""
+        if text not in self._notes:
+            self._notes.append(text)
+            log.warning("%s", text)
+
+    def take(self, tick: Tick, end_s: float = math.inf) -> Event | None:
+        """Nothing happens from `end_s` on, though a step may still settle."""
+        self._held.append(tick)
+        self._seconds = min(tick.end_s, end_s)
+        event = self._event(tick, end_s) if tick.house.onset and tick.house.step else None
+        if tick.reading is not None:
+            self._readings.add(tick.end_s, tick.reading)
+        if tick.result.flags & Flags.CLIPPED:
+            self.note(_CLIPPED)
+        if abs(tick.watts) > _IDLE_WATTS:
+            self._loaded, self._exporting = self._loaded + 1, self._exporting + (tick.watts < 0)
+            if self._loaded == _EXPORT_TICKS:
+                self._check_direction()
+        if len(self._held) > _HELD_TICKS:
+            self._book(self._held.popleft())
+        return event
+
+    def finish(self) -> None:
+        while self._held:
+            self._book(self._held.popleft())
+        self._readings.finish()
+        self._check_direction()
+
+    def summary(self, source: str, seconds: float | None = None) -> Summary:
+        totals, readings = self.totals, self._readings
+        rest = max(totals.imported_kwh - sum(totals.disaggregator_kwh.values()), 0.0)
+        return Summary(
+            source,
+            self._seconds if seconds is None else seconds,
+            totals.imported_kwh,
+            totals.exported_kwh,
+            Energies(totals.events_kwh, totals.unassigned_kwh),
+            Energies(totals.disaggregator_kwh, rest),
+            list(self._events),
+            self._event_count,
+            readings.start_s,
+            readings.watts,
+            readings.estimate,
+            tuple(self._notes),
+        )
+
+    def _event(self, tick: Tick, end_s: float) -> Event | None:
+        time_s = max([step_time(self._held), *(each.time_s for each in list(self._events)[-1:])])
+        if time_s > end_s - _LAST_PERIOD_S:  # only the repeating of the last period made it a step
+            return None
+        answer, watts = Answer.of(tick.result, self._classes), abs(tick.house.watts(tick.house.step))
+        appliance, on = answer.appliance, tick.house.step > 0
+        if on:
+            self._loads.switch_on(time_s, appliance, watts, tick.watts)
+        else:
+            appliance = self._loads.switch_off(time_s, appliance, watts)
+        image = None if tick.image is None else tick.image.astype(np.uint8)
+        probability = answer.probabilities.get(appliance, max(answer.probabilities.values()))
+        event = Event(time_s, "on" if on else "off", appliance, watts, probability, image)
+        self._events.append(event)
+        self._event_count += 1
+        return event
+
+    def _book(self, tick: Tick) -> None:
+        start_s, end_s, shares = tick.start_s, min(tick.end_s, self._seconds), {}
+        if end_s - start_s <= _LONGEST_GAP_S:
+            shares = self._loads.shares(start_s, end_s, tick.imported_j)
+        self._loads.reconcile(start_s, tick.end_s, tick.watts)
+        self._booked += Totals(
+            tick.imported_j / _JOULES_PER_KWH,
+            tick.exported_j / _JOULES_PER_KWH,
+            max(tick.imported_j - sum(shares.values()), 0.0) / _JOULES_PER_KWH,
+            {name: joules / _JOULES_PER_KWH for name, joules in shares.items()},
+        )
+        self.mark = tick.mark
+
+    def _check_direction(self) -> None:
+        if self._exporting > _EXPORT_SHARE * self._loaded:
+            self.note(_REVERSED)
