@@ -19,7 +19,7 @@ from .page import MOST_CLASSES, MOST_EXAMPLES, name_of, render
 class Gallery(NamedTuple):
     label: str
     right: int
-    count: int
+    recordings: int
     examples: list[tuple[Answer, bool, str]]  # with whether it is right, and its file's name
 
 
