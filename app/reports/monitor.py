@@ -43,7 +43,9 @@ def _readings(summary: Summary) -> tuple[np.ndarray, list[Panel], list[Panel]]:
         return Panel(title, np.append(means(watts, known, step), tail))
 
     largest = sorted(summary.estimate, key=lambda name: -summary.estimate[name].sum())[:MOST_PANELS]
-    estimated = [panel(name, watts) for name, watts in summary.estimate.items() if name in largest]
+    estimated = [
+        panel(name, watts) for name, watts in summary.estimate.items() if name in largest and watts.any()
+    ]
     return np.append(edges, [end] * len(tail)), [panel("mains", summary.readings)], estimated
 
 
