@@ -98,3 +98,14 @@ class ComposedHouse:
                 random.normal(voltage, _NOISE_VOLTS), random.normal(current, _NOISE_AMPERES), RATE
             )
             running, first = [each for each in running if each is not loop] + [loop] * on, stop
+
+
+def drifting_heater(*, seconds: int, rate: int, drift_seconds: float = 300) -> Iterator[Recording]:
+    """3 kW, in pieces. The mains swings by ±3 % in `drift_seconds`, and by ±0.2 Hz a little faster."""
+    random, swing = np.random.default_rng(0), 2 * np.pi / drift_seconds
+    for first in range(0, seconds, 10):
+        times = np.arange(first * rate, min(first + 10, seconds) * rate) / rate
+        angle = 2 * np.pi * (HERTZ * times + 0.2 / (1.7 * swing) * np.sin(1.7 * swing * times))
+        voltage = VOLTS * np.sqrt(2) * (1 + 0.03 * np.sin(swing * times)) * np.cos(angle)
+        current = voltage * MOST_WATTS / VOLTS**2
+        yield Recording(random.normal(voltage, _NOISE_VOLTS), random.normal(current, _NOISE_AMPERES), rate)

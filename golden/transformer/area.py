@@ -1,6 +1,6 @@
 """What a program costs on the 7 series, worked out without synthesis.
 
-DSPs are counted. LUTs and block RAM are estimates.
+DSPs and block RAM are counted. The LUTs are fitted to two syntheses, both with three vectors.
 """
 
 from ..arith.products import WIDE_BITS
@@ -15,7 +15,7 @@ from .timing import Schedule
 
 _BYTE_LANE_BITS = 9  # of a block RAM that is written by the byte
 _STATISTIC_CYCLES = 56  # that a row waits for its inverse length
-_FIXED_LUTS, _VECTOR_LUTS, _PRODUCT_LUTS, _WORD_BYTE_LUTS, _MASTER_LUTS = 3500, 1500, 16, 16, 300
+_FIXED_LUTS, _VECTOR_LUTS, _PRODUCT_LUTS, _WORD_BYTE_LUTS, _MASTER_LUTS = 3100, 1300, 8, 11, 300
 
 
 def cost(program: Program) -> Cost:
