@@ -34,7 +34,7 @@ class Publisher:
         self._broker, self._totals, self._note = broker, totals, note
         self._where, self._status = f"{broker.host}:{broker.port}", topics.topic(broker, topics.STATUS)
         self._lock, self._answered = threading.Lock(), threading.Event()
-        self._connected, self._refusal = False, None
+        self._connected, self._closing, self._refusal = False, False, None
 
         client = self._client = Client(CallbackAPIVersion.VERSION2)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
@@ -68,7 +68,7 @@ class Publisher:
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            connected, self._connected = self._connected, False
+            connected, self._connected, self._closing = self._connected, False, True
         delivered = False
         if connected:
             # Once this is acknowledged, all that went before it has arrived.
@@ -110,7 +110,7 @@ class Publisher:
                 self._refusal = refusal
         else:
             with self._lock:
-                self._connected = True
+                self._connected = not self._closing  # or `online` would be the last word
                 self._send(topics.discovery_messages(self._broker, self._totals), retain=True)
                 self._send(topics.energy_messages(self._broker, self._totals), retain=True)
                 self._send({self._status: topics.ONLINE}, retain=True)

@@ -28,7 +28,7 @@ _LAST_PERIOD_S = 0.02
 _CLIPPED = "the sensor clipped, so some power is too low and some events are unknown"
 _REVERSED = (
     "this house exports nearly all the time; unless it has that much generation, "
-    "the clamp is the wrong way round: turn it, or use --reversed"
+    "the clamp is the wrong way round: turn it, or use --reversed (for a board, in its build)"
 )
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,5 @@
 import pytest
+from houses import line_bytes, packets
 
 from nilm_fpga.board.standalone.reader import read_serial
 from nilm_fpga.golden.packets import Flags, Result
@@ -41,3 +42,16 @@ def test_a_packet_that_lost_bytes_is_skipped_and_the_next_is_read(lost):
 def test_packets_of_another_type_are_skipped():
     other = Result(0, Flags(0), 0, (32_768, 0, 0)).words().astype("<u4").tobytes()
     assert list(read_serial([other, LINE], classes=3)) == RESULTS
+
+
+def test_a_house_is_found_among_blanks_and_after_a_loss():
+    first, second, third = packets([100, 200, 300])
+    line, size = line_bytes([first, RESULTS[1], second, third]), len(line_bytes([first]))
+    assert list(read_serial((bytes([byte]) for byte in line), classes=3)) == [
+        first,
+        RESULTS[1],
+        second,
+        third,
+    ]
+    for at in range(size):
+        assert list(read_serial([line[:at], line[at + 1 :]], classes=3))[-3:] == [RESULTS[1], second, third]

@@ -1,0 +1,129 @@
+import csv
+import json
+import threading
+
+import pytest
+from houses import write_recording
+
+from nilm_fpga.app.monitoring import state
+from nilm_fpga.app.monitoring.running import monitor
+from nilm_fpga.golden.errors import InputError
+
+HEATER = [50] * 15 + [1050] * 30 + [50] * 20
+
+
+@pytest.fixture
+def recording(tmp_path):
+    return write_recording(tmp_path / "house.npz", HEATER)
+
+
+def test_each_measured_run_gives_one_on_and_one_off(shared_data):
+    runs = list(csv.DictReader((shared_data / "events/events.csv").read_text().splitlines()))
+    assert len(runs) == 10
+    for run in runs:
+        on, off = monitor(shared_data / "events" / run["file"]).events
+        assert (on.event, off.event) == ("on", "off")
+        assert (on.time_s, off.time_s) == pytest.approx((float(run["on_s"]), float(run["off_s"])), abs=0.3)
+        assert on.watts == pytest.approx(float(run["watts"]), rel=0.15)
+        assert off.watts == pytest.approx(float(run["watts"]), rel=0.05)
+
+
+@pytest.mark.parametrize("end", [[50] * 2, [1050] * 2, [1050] * 3])
+def test_the_end_of_a_file_counts_and_the_added_time_does_not(tmp_path, end):
+    watts = [50] * 15 + [1050] * 40 + end
+    summary = monitor(write_recording(tmp_path / "short.npz", watts))
+    assert [event.event for event in summary.events] == ["on", "off"][: 1 + (end[0] == 50)]
+    assert summary.imported_kwh * 3.6e6 == pytest.approx(sum(watts) / 10, rel=0.002)
+    assert (summary.seconds, len(summary.readings)) == (pytest.approx(len(watts) / 10), 0)
+
+
+def test_json_is_a_line_for_each_event_and_nothing_is_written(run, recording, tmp_path):
+    status, out, err = run("monitor", recording, "--json", "--step-watts", 2000)
+    assert (status, out) == (0, "") and "0 event(s)" in err
+    write_recording(recording, HEATER[:40])
+    status, event, _ = run("monitor", recording, "--json")
+    assert (event["event"], event["watts"]) == ("on", pytest.approx(1000, rel=0.01))
+    assert event["time_s"] == pytest.approx(1.5, abs=0.05) and event["appliance"]
+    assert list(tmp_path.iterdir()) == [recording]
+
+
+def test_a_reversed_clamp_gets_a_hint_and_no_flip(run, recording, caplog):
+    status, out, _ = run("monitor", recording, "--current-scale", -1)
+    assert status == 0 and "0.000 Wh imported" in out and "--reversed" in caplog.text
+    caplog.clear()
+    _, out, _ = run("monitor", recording, "--current-scale", -1, "--reversed")
+    assert "0.000 Wh exported" in out and not caplog.text
+
+
+def test_a_report_is_not_replaced_without_force(run, recording, tmp_path):
+    assert run("monitor", recording, "--report", "page.html")[0] == 0
+    assert b"<html" in (tmp_path / "page.html").read_bytes()
+    status, out, err = run("monitor", recording, "--report", "page.html")
+    assert (status, out) == (2, "") and "--force" in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "either"),
+        (["house.npz", "--serial", "port"], "either"),
+        (["house.npz", "--baud", 9600], "--baud"),
+        (["house.npz", "--step-watts", 0], "least step"),
+        (["house.npz", "--mqtt-name", "cellar"], "without --mqtt"),
+        (["house.npz", "--state", "house.npz"], "different files"),
+        (["missing.csv", "--state", "state.json"], "missing.csv"),
+        (["--serial", "port", "--reversed"], "--reversed"),
+        (["--serial", "house.npz"], "serial port"),
+    ],
+)
+def test_bad_arguments_are_named(run, recording, arguments, cause):
+    status, _, err = run("monitor", *arguments)
+    assert status == 2 and cause in err
+
+
+def test_files_add_up_and_none_counts_twice(recording, tmp_path):
+    path, copy = tmp_path / "state.json", tmp_path / "copy.npz"
+    first = monitor(recording, state=path)
+    copy.write_bytes(recording.read_bytes())
+    assert "already" in monitor(copy, state=path).notes[0]
+    second = monitor(write_recording(copy, HEATER[:30]), state=path)
+    assert state.load(path).totals.imported_kwh == pytest.approx(first.imported_kwh + second.imported_kwh)
+
+    copy.write_bytes(recording.read_bytes() + b"more")
+    with pytest.raises(InputError, match="already counted"):
+        state.fingerprint(copy, state.load(path))
+
+
+def test_a_file_that_is_stopped_is_left_out_whole(recording, tmp_path):
+    path, stop = tmp_path / "state.json", threading.Event()
+    summary = monitor(recording, state=path, stop=stop, on_event=lambda _: stop.set())
+    assert summary.event_count == 1 and summary.imported_kwh > 0
+    assert (state.load(path).totals.imported_kwh, state.load(path).files) == (0, {})
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        b"",
+        b"[]",
+        b"\xff{",
+        {"version": 2},
+        {"format": "other"},
+        {"imported_kwh": 5.0},
+        {"exported_kwh": -1},
+        {"exported_kwh": float("nan")},
+        {"events_kwh": []},
+        {"files": None},
+        {"board": {"sequence": 1}},
+    ],
+)
+def test_a_damaged_state_is_refused_and_left_alone(recording, tmp_path, damage):
+    path = tmp_path / "state.json"
+    state.save(path, state.State())
+    content = (
+        damage if isinstance(damage, bytes) else json.dumps(json.loads(path.read_text()) | damage).encode()
+    )
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=r"damaged|version 2"):
+        monitor(recording, state=path)
+    assert path.read_bytes() == content

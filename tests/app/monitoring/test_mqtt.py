@@ -1,0 +1,87 @@
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+from houses import until, write_recording
+
+from nilm_fpga.app.monitoring import topics
+from nilm_fpga.app.monitoring.broker import PASSWORD_VARIABLE, Broker
+from nilm_fpga.app.monitoring.totals import Totals
+
+SECRET = "correct-horse"
+
+
+@pytest.fixture
+def recording(tmp_path):
+    return write_recording(tmp_path / "house.npz", [0] * 15 + [1000] * 18 + [0] * 10)
+
+
+def test_home_assistant_is_told_of_all_that_is_published(run, mosquitto, recording, tmp_path):
+    mosquitto.start()
+    heard = mosquitto.subscribe()
+    for _ in range(2):
+        assert run("monitor", recording, "--mqtt", mosquitto.url, "--mqtt-name", "cellar")[0] == 0
+    until(lambda: heard.get("cellar/status") == ["online", "offline"] * 2)
+    assert [json.loads(each)["event_type"] for each in heard["cellar/event"]] == ["on", "off"]
+    assert list(map(float, heard["cellar/energy/imported"])) == pytest.approx([0, 5e-4, 5e-4], rel=0.01)
+    assert list((tmp_path / "home").rglob("cellar.json"))
+
+    late = mosquitto.subscribe()  # it hears only what is retained
+    until(lambda: set(late) == set(heard) - {"cellar/event"})
+    configs = [json.loads(late[topic][0]) for topic in late if topic.startswith("homeassistant/")]
+    energies = [config for config in configs if config.get("device_class") == "energy"]
+    assert {each["state_topic"] for each in energies} == {t for t in late if t.startswith("cellar/energy/")}
+    assert {(each["state_class"], each["unit_of_measurement"]) for each in energies} == {
+        ("total_increasing", "kWh")
+    }
+    assert {each["availability_topic"] for each in configs} == {"cellar/status"}
+
+
+def test_totals_that_missed_the_broker_go_with_the_next_run(run, mosquitto, recording, caplog):
+    assert run("monitor", recording, "--mqtt", mosquitto.url)[0] == 0
+    assert "did not reach" in caplog.text
+    mosquitto.start()
+    heard = mosquitto.subscribe()
+    run("monitor", recording, "--mqtt", mosquitto.url)
+    until(lambda: heard.get("nilm-fpga/status") == ["online", "offline"])
+    assert list(map(float, heard["nilm-fpga/energy/imported"])) == pytest.approx([5e-4], rel=0.01)
+
+
+def test_any_names_give_plain_and_different_topics():
+    names = ["a/b", "a+b", "a#b", "a b", "a_b", "a_20b", "a-b", "A-b", "{{ x }}", "Kühl", "Kühl ", "imported"]
+    totals = Totals(events_kwh=dict.fromkeys(names, 0.0), disaggregator_kwh=dict.fromkeys(names, 0.0))
+    messages = topics.discovery_messages(Broker("", 1), totals)
+    configs = [json.loads(each) for each in messages.values()]
+    assert len({each["unique_id"] for each in configs}) == 2 * len(names) + 5
+    assert all(re.fullmatch(r"homeassistant(/[\w-]+){3}/config", topic, re.ASCII) for topic in messages)
+    assert all(re.fullmatch(r"[\w-]+(/[\w-]+){1,3}", each["state_topic"], re.ASCII) for each in configs)
+    assert "a/b (events)" in [each["name"] for each in configs]
+
+
+@pytest.mark.parametrize(
+    "url", ["mqtt://me:{}@HOST", "me:{}@HOST", "mqtts://me:1/{}@HOST", "mqtt://HOST?password={}", "me:{}"]
+)
+def test_a_password_in_the_address_is_refused_and_not_repeated(run, mosquitto, recording, url):
+    address = url.format(SECRET).replace("HOST", f"127.0.0.1:{mosquitto.port}")
+    status, out, err = run("monitor", recording, "--mqtt", address)
+    assert status == 2 and "--mqtt takes" in err and SECRET not in out + err
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_a_password_over_tls(run, mosquitto, recording, tmp_path, monkeypatch, caplog):
+    certify = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert"
+    subject = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    for command in (f"{certify} {subject}", f"mosquitto_passwd -b -c users me {SECRET}"):
+        subprocess.run(command.split(), check=True, capture_output=True)
+    mosquitto.start(f"certfile {tmp_path}/cert", f"keyfile {tmp_path}/key", f"password_file {tmp_path}/users")
+    command = ["monitor", recording, "--mqtt", f"mqtts://me@127.0.0.1:{mosquitto.port}"]
+
+    monkeypatch.setenv(PASSWORD_VARIABLE, f"{SECRET}-not")
+    untrusted, refused = run(*command), run(*command, "--mqtt-ca", "cert")
+    assert (untrusted[0], refused[0]) == (2, 2) and "--mqtt-ca" in untrusted[2] and "refused" in refused[2]
+    (tmp_path / "password").write_text(f"{SECRET}\n")
+    taken = run(*command, "--mqtt-ca", "cert", "--mqtt-password-file", "password")
+    assert taken[0] == 0 and not caplog.text
+    assert SECRET not in repr([untrusted, refused, taken, Broker.of(command[-1])])

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from houses import packets
+
+from nilm_fpga.app.monitoring import readings as module
+from nilm_fpga.app.monitoring.readings import Readings
+from nilm_fpga.app.monitoring.ticks import file_ticks
+from nilm_fpga.app.monitoring.tracker import Tracker
+from nilm_fpga.golden.transformer.estimate import estimate
+from nilm_fpga.golden.transformer.model import load_disaggregator
+
+MODEL = load_disaggregator()
+
+
+def threshold(windows):
+    """A quick stand-in for the network: every appliance takes a tenth of any reading over 500 W."""
+    answers = np.stack([windows // 10, windows - 500], axis=-1)
+    return np.repeat(answers[:, :, None], len(MODEL.appliances), axis=2)
+
+
+def tracked(watts):
+    tracker = Tracker(["Fan", "Heater", "Lamp"], Readings(MODEL, threshold, live=False))
+    for tick in file_ticks((result, None) for result in packets(watts)):
+        tracker.take(tick)
+    tracker.finish()
+    return tracker.summary("")
+
+
+@pytest.mark.parametrize(("watts", "inrush", "within"), [(1000, 1, 0.02), (25, 1, 0.02), (200, 6, 0.3)])
+def test_a_step_is_timed_within_its_window(watts, inrush, within):
+    for start in range(200, 240):  # hundredths of a second
+        fine = np.full(600, 100.0)
+        fine[start:] += watts
+        fine[start : start + 10] += watts * (inrush - 1)
+        event = tracked(fine.reshape(-1, 40).mean(axis=1)).events[0]
+        assert event.time_s == pytest.approx(start / 100, abs=within)
+
+
+def test_import_is_shared_out_and_export_is_apart():
+    summary = tracked([100] * 10 + [1100] * 10 + [100] * 10 + [-500] * 10)
+    joules = np.array([summary.imported_kwh, summary.exported_kwh, summary.by_events.unassigned_kwh]) * 3.6e6
+    assert joules == pytest.approx([5200, 2000, 1200])
+    assert summary.by_events.kwh == pytest.approx({"Heater": 4000 / 3.6e6})
+    assert not summary.notes
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_readings_in_parts_give_the_estimate_of_the_whole(live, monkeypatch):
+    monkeypatch.setattr(module, "_FILE_STRIDES", 2)
+    mains = np.resize(np.repeat(np.float32([100, 2000]), 700), 4000)
+    mains[2200:2210] = np.nan
+    readings, grown = Readings(MODEL, threshold, live=live), []
+    for at in np.flatnonzero(~np.isnan(mains)):
+        readings.add(6 * (at + 1) + 0.4 * (at % 2), mains[at])
+        grown.append(readings.kwh["fridge"])
+    readings.finish()
+    whole = estimate(mains, MODEL, threshold)
+    np.testing.assert_array_equal(readings.watts, mains)
+    np.testing.assert_array_equal(list(readings.estimate.values()), whole.watts)
+    assert grown == sorted(grown) and 0 < grown[-1] <= readings.kwh["fridge"] == pytest.approx(whole.kwh[0])
+
+
+def test_only_the_latest_readings_are_kept(monkeypatch):
+    monkeypatch.setattr(module, "KEPT_READINGS", 1000)
+    readings = Readings(MODEL, threshold, live=True)
+    for at in range(1500):
+        readings.add(6 * (at + 1), at)
+    readings.finish()
+    assert (readings.start_s, readings.watts[0], len(readings.estimate["fridge"])) == (3000, 500, 1000)

@@ -1,0 +1,106 @@
+"""Stand-ins for a board that watches a house, and for the broker that it is published to."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+
+import numpy as np
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from nilm_fpga.golden.frontend.settings import TIME_BITS
+from nilm_fpga.golden.house.figures import House
+from nilm_fpga.golden.house.steps import Load, StepFinder
+from nilm_fpga.golden.house.watcher import Counter
+from nilm_fpga.golden.packets import Flags, Result
+
+WINDOW_S, _SAMPLES, _READING_SAMPLES, _UNITS_A_WATT, _LOG_SCALE = 0.4, 4000, 60_000, 2**12, -14 * 2**16
+
+
+def packets(watts, *, classes=3, winner=1, clock=0):
+    """From a reset, one for each window's power."""
+    finder, counter, results = StepFinder(), Counter(), []
+    probabilities = tuple(2**15 * (each == winner) for each in range(classes))
+    for number, each in enumerate(watts):
+        power = round(each * _UNITS_A_WATT)
+        _, step, onset = finder(Load(power, abs(power)), 15 * _UNITS_A_WATT)
+        counter.add(power, _SAMPLES << TIME_BITS, _READING_SAMPLES)
+        now, counts = (clock + (number + 1) * _SAMPLES) % 2**32, (counter.imported, counter.exported)
+        house = House(
+            now, _READING_SAMPLES, _LOG_SCALE, power, step, counter.reading, counter.readings, onset, *counts
+        )
+        results.append(Result(number, Flags(0), winner, probabilities, (1.0,) * 12, house))
+    return results
+
+
+def line_bytes(results):
+    return b"".join(result.words().astype("<u4").tobytes() for result in results)
+
+
+def write_recording(path, watts, *, hertz=49.8, rate=5000):
+    """A resistor that draws each of `watts` for a tenth of a second."""
+    conductance = np.repeat(watts, rate // 10) / 230**2
+    times = np.arange(len(conductance)) / rate
+    voltage = 230 * np.sqrt(2) * np.sin(2 * np.pi * hertz * times)
+    np.savez(path, time=times, voltage=voltage, current=voltage * conductance)
+    return path
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ.get('PATH', '')}{os.pathsep}/usr/sbin")
+
+
+class Mosquitto:
+    """On a free port of the loopback interface."""
+
+    def __init__(self, folder):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.folder, self.url, self._process, self._clients = (
+            folder,
+            f"mqtt://127.0.0.1:{self.port}",
+            None,
+            [],
+        )
+
+    def start(self, *settings):
+        # Started by root, it would become a user who cannot read the test's folder.
+        lines = [f"listener {self.port} 127.0.0.1", *["user root"] * (os.getuid() == 0)]
+        config = self.folder / "mosquitto.conf"
+        config.write_text("\n".join([*lines, *(settings or ["allow_anonymous true"])]))
+        self._process = subprocess.Popen([MOSQUITTO, "-c", config], stderr=subprocess.DEVNULL)
+        until(self._listens)
+
+    def stop(self):
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+        while self._clients:
+            client = self._clients.pop()
+            client.disconnect()
+            client.loop_stop()
+
+    def subscribe(self):
+        """Gives a dictionary that fills with each topic's payloads, in order."""
+        heard, ready, client = {}, [], Client(CallbackAPIVersion.VERSION2)
+        client.on_message = lambda _, __, it: heard.setdefault(it.topic, []).append(it.payload.decode())
+        client.on_subscribe = lambda *_: ready.append(True)
+        client.connect("127.0.0.1", self.port)
+        client.subscribe("#")
+        client.loop_start()
+        self._clients.append(client)
+        until(lambda: ready)
+        return heard
+
+    def _listens(self):
+        assert self._process.poll() is None, "mosquitto did not start"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
