@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from .ticks import Tick
 
 _NOISE = 0.03  # of a step
-# An inrush hides how much of its window it filled. Most are weaker than their peak, so guess over half.
+# An inrush hides how much of its window it filled. This guess is never far from either end.
 _INRUSH_SHARE = 0.65
 
 
@@ -19,12 +19,13 @@ def step_time(ticks: Sequence[Tick]) -> float:
         return max(ticks[-1].end_s - (house.onset + 0.5) * _window_seconds(ticks), 0.0)
 
     first, earlier = by_age[house.onset], by_age[house.onset + 1]
-    share = shares[house.onset] / max(share for age, share in shares.items() if age < house.onset)
+    peak = max(share for age, share in shares.items() if age < house.onset)
+    share = shares[house.onset] / peak
     # The step may have begun in the window before, by too little to be noticed there.
     if share > 1 - 4 * _NOISE and _NOISE < shares[house.onset + 1] < 1 and not earlier.house.onset:
         return earlier.end_s - shares[house.onset + 1] / max(share, 1) * _window_seconds(ticks)
-    share = _INRUSH_SHARE if share > 1 + _NOISE else min(max(share, 0), 1)
-    return first.end_s - share * _window_seconds(ticks)
+    most = _INRUSH_SHARE if max(share, peak) > 1 + _NOISE else 1
+    return first.end_s - min(max(share, 0), most) * _window_seconds(ticks)
 
 
 def _window_seconds(ticks: Sequence[Tick]) -> float:
