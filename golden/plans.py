@@ -25,7 +25,7 @@ def read_plan(path: Path, build: Callable[[Any], AnyPlan]) -> AnyPlan:
             f"{path} is neither a profile ({', '.join(PROFILE_NAMES)}) nor a plan file of up to 1 MiB"
         )
     try:
-        return build(json.loads(path.read_bytes(), object_pairs_hook=_unique))
+        return build(json.loads(path.read_bytes(), object_pairs_hook=_unique, parse_float=_number))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, RecursionError) as error:
@@ -40,6 +40,12 @@ def members(content: Any, kind: type, ignored: Collection[str] = ()) -> dict[str
     if unknown := sorted(content.keys() - {*known, *ignored}):
         raise InputError(f"{unknown[0]!r} is not one of {', '.join(known)}")
     return {key: value for key, value in content.items() if key in known}
+
+
+def _number(text: str) -> int | float:
+    """JSON has one kind of number, and some writers give every one a point."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

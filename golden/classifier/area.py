@@ -7,7 +7,7 @@ from ..integers import Integers
 from ..model import Model
 from .timing import branch_plans, classifier_schedule, image_cycles
 
-_AROUND_THE_NETWORKS = Area(4100, 14, 17)  # the front end and the meter, which no plan changes
+_AROUND_THE_NETWORKS = Area(5700, 14, 18.5)  # the front end, the watcher and the meter, which no plan changes
 _EACH_SHARE = Area(110, 1)
 
 

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from .settings import CALMING_SHIFT, MOST_WAITED, SETTLED_SHIFT, VOLTAGE_SHIFT
+from .settings import CALMING_SHIFT, LEAST_WAITED, MOST_WAITED, SETTLED_SHIFT, VOLTAGE_SHIFT
 
 
 class Load(NamedTuple):
@@ -55,7 +55,7 @@ class StepFinder:
         raised = self._unrest + (least_step >> 1)
         restless = change > raised + (abs(step) >> SETTLED_SHIFT)
 
-        if far and (not waited or (restless and waited < MOST_WAITED)):
+        if far and (waited < LEAST_WAITED or (restless and waited < MOST_WAITED)):
             self._waited += 1
             return Verdict(Reference.SAME)
         self._waited = 0

@@ -8,6 +8,7 @@ from ...golden.frontend.settings import REGISTER_FORMATS
 from ...golden.house.settings import (
     CALMING_SHIFT,
     CONDUCTANCE,
+    LEAST_WAITED,
     MOST_WAITED,
     POWER,
     SETTLED_SHIFT,
@@ -59,7 +60,7 @@ class FindSteps(Stage):
         restless = pipeline.register((change > raised + (distance >> SETTLED_SHIFT)) & known, "restless")
 
         judging = pipeline.valid(fires(self.i), cycles=3)
-        waits = far & (~waited.any() | restless & (waited < MOST_WAITED))
+        waits = far & ((waited < LEAST_WAITED) | restless & (waited < MOST_WAITED))
         event, afresh = far & ~waits, ~waits & (waited.any() | ~known)
         m.d.comb += self.i.ready.eq(1)
         m.d.sync += self.o.valid.eq(judging)

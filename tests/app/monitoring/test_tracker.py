@@ -32,10 +32,8 @@ def test_a_step_is_timed_within_its_window(watts, inrush, within):
         fine = np.full(600, 100.0)
         fine[start:] += watts
         fine[start : start + 10] += watts * (inrush - 1)
-        event, *more = tracked(fine.reshape(-1, 40).mean(axis=1)).events
-        # An inrush that raises two windows alike passes for settled, and its end for a step of its own.
-        assert not more or (inrush > 1 and start == 232)
-        assert event.time_s == pytest.approx(start / 100, abs=0.4 if more else within)
+        (event,) = tracked(fine.reshape(-1, 40).mean(axis=1)).events
+        assert event.time_s == pytest.approx(start / 100, abs=within)
 
 
 def test_import_is_shared_out_and_export_is_apart():

@@ -23,12 +23,13 @@ def steps(watts, conductances=None):
 @pytest.mark.parametrize(
     ("watts", "found"),
     [
-        ([0, 0, 0, 10, 30, 30, 30, 0, 0], [(5, 30, 1), (8, -30, 1)]),  # it begins below the least step
+        ([0, 0, 0, 10, 30, 30, 30, 0, 0, 0], [(6, 30, 2), (9, -30, 2)]),  # it begins below the least step
         ([0, 0, 900, 400, 210, 200, 200], [(5, 200, 3)]),  # an inrush
+        ([0, 0, 250, 250, 200, 200, 200, 200], [(5, 200, 3)]),  # one that raises two windows alike
         ([0, 0, 900, 0, 0, 0], []),  # a blip
         ([500 + 5 * n for n in range(40)], []),  # a slow ramp
-        ([-900, -900, -900, -700, -700], [(4, 200, 1)]),  # while exporting
-        ([0, 0, *[1000, 1200] * 12, 0, 0], [(6, 1000, 4), (27, -1000, 1)]),  # a load that never settles
+        ([-900, -900, -900, -700, -700, -700], [(5, 200, 2)]),  # while exporting
+        ([0, 0, *[1000, 1200] * 12, 0, 0, 0], [(6, 1000, 4), (28, -1000, 2)]),  # a load that never settles
     ],
 )
 def test_steps(watts, found):
