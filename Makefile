@@ -16,11 +16,13 @@ lint: .venv/.test
 
 DATA ?= ../shared/data/waveforms
 FEATURES ?= ../shared/data/plaid/features.csv
+EVENTS ?= ../shared/data/events
 LOGS ?= ../shared/data/power
 
 # Needs Verilator too. ONLY="profiles boards" runs some parts.
 benchmark: .venv/.test
-	$(BIN)/nilm-fpga benchmark $(DATA) --features $(FEATURES) --logs $(LOGS) --jobs 2 $(ONLY:%=--only %) \
+	$(BIN)/nilm-fpga benchmark $(DATA) --features $(FEATURES) --events $(EVENTS) --logs $(LOGS) \
+		--jobs 2 $(ONLY:%=--only %) \
 		$(if $(filter profiles,$(or $(ONLY),profiles)),--plot docs/latency-area.png --force)
 
 # Retrains the models that ship in the package.

@@ -9,6 +9,7 @@ from ..board import ecp5
 from ..board.standalone.boards import standalone_board
 from ..board.standalone.clocks import CLOCK_HZ
 from ..board.standalone.flows import BITSTREAM, VIVADO_SCRIPT, sources, through_nextpnr, through_vivado
+from ..board.standalone.reader import DEFAULT_BAUD
 from ..board.vivado.reports import Reports
 from ..board.vivado.tool import find_vivado
 from ..datasets.waveforms.recording import Recording
@@ -21,8 +22,6 @@ from ..sim.standalone import StandaloneRun, StandaloneSimulation
 from .building import DESCRIPTION
 from .design import CLASSIFIER, AnyDesign, Design
 from .planning import fitted
-
-DEFAULT_BAUD = 115_200
 
 _LEAST_PEAK_VOLTS = 140  # of 100 V mains
 

@@ -101,12 +101,13 @@ def benchmark(
     features: Annotated[
         Path | None, Option(help="PLAID's table of features, for the held-out scores.")
     ] = None,
+    events: Annotated[Path | None, Option(help="Off-on-off runs and their events.csv, for house.")] = None,
     logs: Annotated[Path | None, Option(help="REDD, UK-DALE and REFIT, for the disaggregator.")] = None,
     only: Annotated[
         list[str] | None,
         Option(
             help="A part, once for each: profiles, classifier, boards, arithmetic, held-out, "
-            "disaggregation, seeds, paper or transformer."
+            "house, disaggregation, seeds, paper or transformer."
         ),
     ] = None,
     plot: Annotated[Path | None, Option(help="A PNG to write: latency against area.")] = None,
@@ -118,7 +119,7 @@ def benchmark(
     from ..benchmarks import benchmark
 
     figures = benchmark(
-        data, features=features, logs=logs, only=only or (), plot=plot, jobs=jobs, force=force
+        data, features=features, logs=logs, events=events, only=only or (), plot=plot, jobs=jobs, force=force
     )
     if json:
         print_json({"figures": [{**asdict(figure), "met": figure.met} for figure in figures]})

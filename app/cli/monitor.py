@@ -87,7 +87,9 @@ def monitor(
         from ..classification import RTL_ENGINES
         from ..design import Design
         from ..monitoring.running import Line, monitor
+        from ..outputs import check_outputs
 
+        check_outputs([report], [*(model or []), mqtt_password_file, mqtt_ca, Path(profile)], force=force)
         models = models_by_kind(model or [], [CLASSIFIER, DISAGGREGATOR])
         design = Design.of(
             model=models.get(CLASSIFIER),

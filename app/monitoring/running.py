@@ -8,17 +8,19 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
+from ...board.standalone.reader import DEFAULT_BAUD
 from ...datasets.waveforms.pieces import open_recording
 from ...datasets.waveforms.read import ReadOptions
 from ...golden.classifier.decision import UNKNOWN
 from ...golden.cnn.profiles import DEFAULT_PROFILE
 from ...golden.errors import InputError
-from ...golden.files import check_writable, write_files
+from ...golden.files import write_files
 from ...golden.house.settings import Watch
 from ...golden.transformer.model import load_disaggregator
 from ..classification import RTL_ENGINES
 from ..design import Design
 from ..disaggregation.running import engine_for
+from ..outputs import check_outputs
 from ..progress import progress_in_parts
 from .accounts import Accounts, open_accounts, state_path
 from .broker import Broker
@@ -63,11 +65,9 @@ def monitor(
     `options` and `watch` are only for a file, and of `design` a line takes only the classes' names.
     """
     state = state_path(state, broker)
-    paths = [path.resolve() for path in (source, state, report) if isinstance(path, Path)]
-    if len(set(paths)) < len(paths):
-        raise InputError("the recording, the state and the report must be different files")
-    if report:
-        check_writable(report, overwrite=force)
+    inputs = [source if isinstance(source, Path) else None, disaggregator]
+    check_outputs([state], inputs, force=True)
+    check_outputs([report], [*inputs, state], force=force)
     design = design or Design.of(profile=DEFAULT_PROFILE if engine in RTL_ENGINES else None)
     model, classes = load_disaggregator(disaggregator), design.model.classes
     # The disaggregator's RTL would give the golden model's bits, only later.
@@ -132,11 +132,7 @@ class _Run:
 
     def line(self, source: Line) -> None:
         tracker, accounts, publisher = self.tracker, self.accounts, self.accounts.publisher
-        baud = source.baud
-        if baud is None:
-            from ..standalone import DEFAULT_BAUD
-
-            baud = DEFAULT_BAUD
+        baud = source.baud or DEFAULT_BAUD
 
         def commit() -> None:
             accounts.commit(tracker.totals, board=tracker.mark or accounts.opening.board)

@@ -18,6 +18,8 @@ from ...golden.packets import (
     read_packets,
 )
 
+DEFAULT_BAUD = 115_200
+
 _CERTAIN = 1 << PROBABILITY_FRACTION
 _ROUNDING = _CERTAIN >> 10  # the most by which a probability is off
 _LARGEST_LOG_SCALE = 32 << LOG_FRACTION  # of the finest gains
