@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from typing import BinaryIO
 
 from ...golden.errors import InputError
@@ -33,6 +34,11 @@ def split(line: str, separator: str) -> list[str]:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     except csv.Error as error:
         raise InputError(f"is not a table ({error})") from error
+
+
+def plain(text: str) -> str:
+    """With typeset minus signs, full-width digits and fixed spaces in their ASCII forms."""
+    return unicodedata.normalize("NFKC", text).replace("−", "-")
 
 
 def is_blank(line: str) -> bool:

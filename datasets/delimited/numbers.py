@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, zip_longest
 from typing import BinaryIO, TextIO
 
@@ -12,7 +13,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...golden.errors import InputError
-from .cells import COMMENT, SEPARATORS, is_blank, is_comment, is_missing, is_numbering, open_text, split
+from .cells import (
+    COMMENT,
+    SEPARATORS,
+    is_blank,
+    is_comment,
+    is_missing,
+    is_numbering,
+    open_text,
+    plain,
+    split,
+)
 
 MAX_COLUMNS = 64
 _HEAD_LINES = 1000  # the numbers must begin within these
@@ -43,11 +54,16 @@ class Numbers:
 
 def read_numbers(stream: BinaryIO, whole: Callable[[], bytes]) -> Iterator[Numbers]:
     """`whole` gives all the bytes at once, which only a table with one series to a line needs."""
-    text = streamed = _text(stream)  # closes the stream once nothing refers to it
-    head = list(islice(iter(lambda: streamed.readline(_LINE_CHARACTERS), ""), _HEAD_LINES))
+    with _text(stream) as text:
+        yield from _read(text, whole)
+
+
+def _read(text: TextIO, whole: Callable[[], bytes]) -> Iterator[Numbers]:
+    head = list(islice(iter(partial(text.readline, _LINE_CHARACTERS), ""), _HEAD_LINES))
     if any(len(line) >= _LINE_CHARACTERS for line in head):
         text = _text(whole())
         head = list(islice(text, _HEAD_LINES))
+    head = list(map(plain, head))
     filled = [line for line in head if not is_blank(line) and not is_comment(line)]
     sample = [line[:_SAMPLE_CHARACTERS] for line in filled[-_SAMPLE_ROWS:]]
     separator = max(SEPARATORS, key=lambda separator: _share_of_numbers(sample, separator))
@@ -128,7 +144,7 @@ def _parse(
     block: str, separator: str, decimal: str, width: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     # The header sets the width, whatever the block begins with.
-    text = separator.join(map(str, range(width))) + "\n" + block
+    text = separator.join(map(str, range(width))) + "\n" + plain(block)
     if "#" in block:
         # Comments and blank lines stay as empty rows, so that rows keep their line numbers.
         text = re.sub(rf"\n{COMMENT}[^\n]*", "\n", text)

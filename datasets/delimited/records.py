@@ -5,7 +5,9 @@ import re
 from collections.abc import Collection
 
 from ...golden.errors import InputError
-from .cells import NOT_TEXT, SEPARATORS, is_comment, open_text, split
+from .cells import NOT_TEXT, SEPARATORS, is_comment, open_text, plain, split
+
+_THOUSANDS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 
 
 def read_records(
@@ -52,10 +54,10 @@ def has_columns(opening: bytes, required: Collection[str]) -> bool:
 
 
 def parse_number(cell: str) -> float:
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", plain(cell)):
         raise InputError(f"{cell!r} is ambiguous; write {cell.replace(',', '')} or {cell.replace(',', '.')}")
     try:
-        return float(cell.replace(",", "."))
+        return float(_THOUSANDS.sub("", plain(cell)).replace(",", "."))
     except ValueError:
         raise InputError(f"{cell!r} is not a plain number") from None
 
@@ -66,7 +68,9 @@ def _find_header(lines: list[str], required: Collection[str]) -> tuple[int, str,
             names = [_key(cell) for cell in split(line, separator)]
             if not is_comment(line) and set(required) <= set(names):
                 return number, separator, names
-    raise InputError(f"no header row names the columns {' and '.join(required)}")
+    raise InputError(
+        f"no header row names the columns {(', ' if len(required) > 2 else ' and ').join(required)}"
+    )
 
 
 def _key(name: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...golden.errors import InputError
 from ..contents import naming, read_contents
+from ..delimited.cells import plain
 from ..delimited.records import parse_number, read_records
 from . import plaid
 from .appliances import APPLIANCES, OTHER
@@ -46,14 +47,14 @@ def read_labelled_set(path: Path) -> list[Labelled]:
 
 
 class Spellings:
-    """Gives labels that differ only in letter case or spacing the spelling that came first."""
+    """Gives labels that differ only in case, width, spacing or a full stop the first one's spelling."""
 
     def __init__(self, *known: str) -> None:
         self._first = {label.casefold(): label for label in known}
 
     def __call__(self, label: str) -> str:
         label = " ".join(label.split())
-        return self._first.setdefault(label.casefold(), label)
+        return self._first.setdefault(plain(label).casefold().removesuffix(".") or label, label)
 
 
 def _read_plaid(folder: Path) -> list[Labelled]:
