@@ -55,7 +55,7 @@ def check_codes(found: np.ndarray, table: np.ndarray) -> None:
 
 
 def structured(table: np.ndarray) -> np.ndarray:
-    return np.rec.fromarrays(list(table.T[::-1]), names="i,v,t")
+    return np.rec.fromarrays(list(table.T[::-1]), dtype=[(name, float) for name in "ivt"])
 
 
 WRITERS: dict[str, Callable[[Path, np.ndarray], object]] = {
@@ -63,6 +63,7 @@ WRITERS: dict[str, Callable[[Path, np.ndarray], object]] = {
     "windows.csv": lambda path, table: path.write_text(
         "\ufeffScope\r\n" + "\r\n# note\r\n".join(lines_of(table)).replace(",", ";").replace(".", ",")
     ),
+    "typeset.csv": lambda path, table: write(path, [line.replace("-", "−") for line in lines_of(table)]),
     "spaces.txt": lambda path, table: np.savetxt(path, table, "%12.6f"),
     "sideways.csv": lambda path, table: np.savetxt(path, table.T, delimiter=","),
     "tall.npy": np.save,
@@ -120,7 +121,7 @@ def test_an_idle_current_and_a_power_cut(tmp_path: Path, columns: str | None) ->
     table[:500, 2] = 0.24  # its only step in the opening looks like a clock's
     table[:, 1] *= 0.5
     table[600:4000, 1] = 0
-    np.save(path := tmp_path / "a.npy", np.rec.fromarrays([table[:, 2], table[:, 1]], names="i,v"))
+    np.save(path := tmp_path / "a.npy", structured(table))
     check_codes(codes(path, ReadOptions(rate=RATE, columns=columns)), table)
 
 
@@ -160,13 +161,21 @@ def test_a_cut_gzip_file_is_refused(tmp_path: Path) -> None:
         codes(path)
 
 
+def test_an_unzipped_copy_does_not_stay(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with gzip.open(path := tmp_path / "a.npy.gz", "wb") as file:
+        np.save(file, house())
+    check_codes(codes(path), house())
+    assert list(tmp_path.iterdir()) == [path]
+
+
 def test_columns_that_differ_in_length_late(tmp_path: Path) -> None:
     np.savez(path := tmp_path / "a.npz", v=house()[:, 1], i=house()[:-1, 2], fs=RATE)
     with pytest.raises(InputError, match="voltage 6000, current 5999"):
         open_recording(path, ReadOptions(), SETTINGS)
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.npy"])
+@pytest.mark.parametrize("name", ["a.csv", "a.npy", "a.npy.gz"])
 def test_memory_does_not_grow(tmp_path: Path, name: str) -> None:
     peaks = []
     for rows in (9000, 45_000):
