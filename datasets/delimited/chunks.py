@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -22,6 +22,7 @@ _LINE_CHARACTERS = 1 << 16
 _DATUM = re.compile(
     r"[-+−]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?( ?k?W)?|.*\d:\d\d.*|\d+[-/.]\d+[-/.]\d+", re.IGNORECASE
 )
+_RULE = re.compile(r"(?=.*(---|===))[-=+:|,;\s]*")  # drawn under a header
 _TIME = re.compile(r"(\S+[ T])?\d\d?:\d\d|^\d{10}")
 _DATE_THEN_TIME = re.compile(r"\d+[-/.]\d+[-/.]\d+ +\d\d?:\d\d\S*")
 
@@ -34,6 +35,12 @@ class Table:
     sample: list[list[str]]  # each column's cells in the first rows
     skip: int  # lines above the first row
     blank_rows: bool  # whether an empty line is a row: in a single column it is an empty cell
+    above: list[str]  # the lines above the first that holds a number
+
+    def headed_above(self, line: int) -> "Table":
+        """With the header sought above that line, for callers that know the rest to be none."""
+        skip, names = _header(self.above[:line], self.separator, self.sample)
+        return replace(self, skip=skip, names=names)
 
     def chunks(
         self, columns: Collection[int], progress: Callable[[float], None] | None = None
@@ -84,10 +91,11 @@ def open_table(path: Path) -> Table:
     first = _first_row(rows, width)
     body = [row + [""] * width for index, row in rows.items() if index >= first]
     sample = [[row[column] for row in body] for column in range(width)]
-    skip, names = _header(head[:first], separator, sample)
+    above = ["\n" if _RULE.fullmatch(line) else line for line in head[:first]]
+    skip, names = _header(above, separator, sample)
     # Some programs on Windows leave every second line empty.
     spaced = len(head) > 3 and not any(map(str.strip, head[1::2]))
-    return Table(path, separator, names, sample, skip, blank_rows=width == 1 and not spaced)
+    return Table(path, separator, names, sample, skip, blank_rows=width == 1 and not spaced, above=above)
 
 
 def _holds_data(row: list[str]) -> bool:
@@ -100,10 +108,8 @@ def _separator(lines: list[str]) -> str:
         rows = [split(line, separator) for line in sample]
         if 2 * sum(len(row) > 1 and _holds_data(row) for row in rows) >= max(len(rows) - 1, 1):
             # "power" above "230,5" is one column with decimal commas.
-            lone = (
-                separator == "," and "," not in lines[0] and len(lines) > 1 and lines[1][0] in "-0123456789"
-            )
-            if not (lone and all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:])):
+            lone = separator == "," and "," not in lines[0] and len(lines) > 1
+            if not (lone and all(re.fullmatch(r"-?\d+,\d+\s*", line) for line in lines if "," in line)):
                 return separator
             break
     return SEPARATORS[0]

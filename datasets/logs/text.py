@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from ...golden.transformer.appliances import READING_SECONDS
 from ..delimited.cells import COMMENT, is_missing
 from ..delimited.chunks import MAX_COLUMNS, Table
 from .assemble import Channel, Readings
+from .header import under_its_header
 from .hints import WATTS_PER_UNIT, Hints
 from .mains import choose_mains, could_be_mains, is_appliance, is_named, is_same_meter
 from .names import appliance_key, parse_name, words
@@ -20,7 +21,7 @@ from .public import House
 from .series import SECOND, Series, Spool, Times
 from .span import Span, check_interval, check_length, find_span
 from .times import NO_TIME, TimeColumn, find_times
-from .values import Values, clear_decimal
+from .values import NUMERIC, Values, clear_decimal
 
 _ENTITY = (
     "entity id",
@@ -36,8 +37,6 @@ _ENTITY = (
 )
 _STATE = ("state", "value")
 _UNIT = ("unit", "unit of measurement")
-_NUMERIC = re.compile(r"[-+−.,]*\d")
-_TITLE_LINES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class _Column:
 
 class TextReader:
     def __init__(self, table: Table, house: House, hints: Hints, spool: Spool) -> None:
-        table = _below_titles(table)
+        table = under_its_header(table, hints.mains)
         self._table, self._house, self._hints, self._spool = table, house, hints, spool
         self._clock, taken = find_times(table, hints.day_first)
         if self._clock and not self._clock.dated and hints.interval:
@@ -275,31 +274,11 @@ class TextReader:
 
 
 def _is_step(cell: str) -> bool:
-    return bool(_NUMERIC.match(cell) or (cell and is_missing(cell)))
-
-
-def _below_titles(table: Table) -> Table:
-    """Above a single column, a date or a serial number looks like a first row and hides the header."""
-    if table.names != ["column 1"] or not table.blank_rows:
-        return table
-    lines = [cell.strip() for cell in next(table.chunks({0}))[0]]
-    headers = [
-        index
-        for index, line in enumerate(lines[:_TITLE_LINES])
-        if not re.search(r"\d|^#", line)
-        and (parse_name(line).quantity == "power" or line.casefold() in ("mains", "aggregate", "value"))
-    ]
-    if not headers:
-        return table
-    first = next((index for index in range(headers[-1] + 1, len(lines)) if lines[index]), None)
-    if first is None:
-        return table
-    sample = [line for line in lines[first : first + len(table.sample[0])] if _NUMERIC.match(line)]
-    return replace(table, names=[lines[headers[-1]]], sample=[sample or [""]], skip=table.skip + first)
+    return bool(NUMERIC.match(cell) or (cell and is_missing(cell)))
 
 
 def _may_hold_numbers(table: Table, column: int) -> bool:
     cells = [cell for cell in table.sample[column] if cell]
-    if parse_name(table.names[column]).quantity == "power" or any(_NUMERIC.match(cell) for cell in cells):
+    if parse_name(table.names[column]).quantity == "power" or any(NUMERIC.match(cell) for cell in cells):
         return True
     return not table.names[column].startswith("column ") and all(map(is_missing, cells))

@@ -19,7 +19,19 @@ _ISO = "ISO8601"
 _OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|[+-]\d\d:?\d\d)?", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}[-/. ]+\w{1,9}[-/. ]+\d{1,4}|[a-z]{3,9} \d\d?,? \d{4}", re.IGNORECASE)
 _OFFSET = re.compile(r":\d\d(?:[.,]\d+)?(?: ?[AP]M)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)\s*$", re.IGNORECASE)
-_NAMES = {"time", "timestamp", "ts", "t", "date", "datetime", "unix", "epoch", "seconds", "elapsed", "millis"}
+TIME_NAMES = {
+    "time",
+    "timestamp",
+    "ts",
+    "t",
+    "date",
+    "datetime",
+    "unix",
+    "epoch",
+    "seconds",
+    "elapsed",
+    "millis",
+}
 _DATES = [
     *(mark.join(order) for mark in "/-." for order in (("%d", "%m", "%Y"), ("%d", "%m", "%y"))),
     *(mark.join(order) for mark in "/-" for order in (("%m", "%d", "%Y"), ("%m", "%d", "%y"))),
@@ -116,7 +128,7 @@ def _counted(column: int, name: str, cells: list[str]) -> TimeColumn | None:
     """Unix times, a spreadsheet's days, or time since the start."""
     numbers = pd.to_numeric(pd.Series(cells).str.replace(",", "."), errors="coerce").dropna().to_numpy(float)
     said = set(words(name))
-    named = bool(said & _NAMES) and not said & {"power", "w", "kw"}
+    named = bool(said & TIME_NAMES) and not said & {"power", "w", "kw"}
     if not len(numbers):
         if named:
             raise InputError(f"cannot read times such as {cells[0]!r}; write them as 2024-01-31 18:00:06")

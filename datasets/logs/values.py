@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ...golden.errors import InputError
+from ..delimited.cells import plain
 from .hints import WATTS_PER_UNIT
 from .log import Watts
 
+NUMERIC = re.compile(r"[-+−.,]*\d")  # how a number begins
 _NUMBER = re.compile(r"([-+]?[\d.,]*\d[.,]?(?:e[-+]?\d+)?)(k?w)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")  # 1.234 may be one or a thousand
 _SPACING = re.compile(r"[\s'’]")
@@ -31,8 +33,8 @@ class Values:
         texts = np.asarray(uniques, object)
         self._decimal = self._decimal or self._find_decimal(list(map(str, texts[:5000])))
         # Swapped, not replaced: among decimal commas a point groups thousands.
-        plain = [str(text).translate(_SWAP) for text in texts] if self._decimal == "," else texts
-        numbers = np.array(pd.to_numeric(np.asarray(plain, object), errors="coerce"), np.float64)
+        pointed = [str(text).translate(_SWAP) for text in texts] if self._decimal == "," else texts
+        numbers = np.array(pd.to_numeric(np.asarray(pointed, object), errors="coerce"), np.float64)
         unreadable = np.zeros(len(texts), bool)
         for index in np.flatnonzero(np.isnan(numbers)):
             text = str(texts[index])
@@ -97,4 +99,4 @@ def _matches(cells: Iterable[str]) -> list[re.Match[str]]:
 
 
 def _bare(text: str) -> str:
-    return _SPACING.sub("", text).replace("−", "-").casefold()
+    return _SPACING.sub("", plain(text)).casefold()
