@@ -53,8 +53,11 @@ class Loads:
             return appliance if load.appliance == UNKNOWN else load.appliance
 
         # An appliance with several levels may come on in many steps and go off in one, or the reverse.
-        for load in sorted(self._running(), key=lambda load: load.watts):
-            if load.appliance == appliance != UNKNOWN and watts > _SMALL_WATTS / 2:
+        own = [load for load in self._running() if load.appliance == appliance != UNKNOWN]
+        if watts > math.exp(_SAME_CLASS) * sum(load.watts for load in own):
+            return appliance  # too large to be theirs
+        for load in sorted(own, key=lambda load: load.watts):
+            if watts > _SMALL_WATTS / 2:
                 if load.watts > watts * (1 + _SAG):
                     self._loads.append(replace(load, watts=load.watts - watts))
                     load.watts = watts

@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from ...board.standalone.reader import DEFAULT_BAUD
-from ...datasets.waveforms.pieces import open_recording
+from ...datasets.waveforms.pieces import LongRecording, open_recording
 from ...datasets.waveforms.read import ReadOptions
 from ...golden.classifier.decision import UNKNOWN
 from ...golden.cnn.profiles import DEFAULT_PROFILE
@@ -75,12 +75,19 @@ def monitor(
     tracker = Tracker(classes, Readings(model, network, live=isinstance(source, Line)))
     zero = tracker.totals + Totals(events_kwh=dict.fromkeys([*classes, UNKNOWN], 0.0))
 
+    # A file that cannot be read must leave no state, and publish nothing.
+    recording = (
+        None
+        if isinstance(source, Line)
+        else open_recording(source, options or ReadOptions(), design.model.settings)
+    )
     with open_accounts(state, broker, zero, tracker.note) as accounts:
         run = _Run(design, tracker, accounts, on_event or (lambda _: None), stop or threading.Event())
         if isinstance(source, Line):
             name, seconds = source.port, run.line(source)
         else:
-            name, seconds = source.name, run.file(source, options or ReadOptions(), watch or Watch(), engine)
+            assert recording
+            name, seconds = source.name, run.file(source, recording, watch or Watch(), engine)
     summary = tracker.summary(name, seconds)
     if report:
         from ..reports.monitor import monitor_page
@@ -97,10 +104,9 @@ class _Run:
     on_event: Callable[[Event], None]
     stop: threading.Event
 
-    def file(self, path: Path, options: ReadOptions, watch: Watch, engine: str) -> float | None:
+    def file(self, path: Path, recording: LongRecording, watch: Watch, engine: str) -> float | None:
         """A file joins the totals whole or not at all. Gives its seconds, if it was read to the end."""
         tracker, accounts, settings = self.tracker, self.accounts, self.design.model.settings
-        recording = open_recording(path, options, settings)
         digest, size = fingerprint(path, accounts.opening) if accounts.path else ("", 0)
         registers = watch.registers(settings, recording.rate)
         ending = Ending(registers, recording.rate)
@@ -108,6 +114,8 @@ class _Run:
             pieces = takewhile(lambda _: not self.stop.is_set(), recording.pieces(show))
             packets = watched(ending.continued(pieces), self.design, registers, engine)
             for tick in ending.cut(file_ticks(packets)):
+                if tick.end_s - tick.start_s > registers.watchdog / recording.rate and tick.start_s:
+                    tracker.note("the mains was lost at times; each break also loses up to a window's energy")
                 if event := tracker.take(tick, ending.seconds):
                     self.on_event(event)
                 if self.stop.is_set():
@@ -123,6 +131,9 @@ class _Run:
             raise InputError(f"{path} holds no mains voltage; check --columns, --rate and --voltage-scale")
         if digest in accounts.opening.files:
             tracker.note(f"{path.name} is already in the totals, and is not counted again")
+            tracker.note(
+                f"if it was counted with wrong options, move {accounts.path} away to start from zero"
+            )
         else:
             accounts.commit(tracker.totals, files=accounts.opening.files | {digest: size})
             if accounts.publisher:

@@ -76,20 +76,24 @@ def line_ticks(results: Iterable[Result], last: Mark | None = None) -> Iterator[
 def _believed(results: Iterable[Result]) -> Iterator[tuple[Result, House]]:
     """Packets have no checksum, and a wrong counter would stay in the totals for ever.
 
-    So one that does not go straight on from the last must wait until the next agrees with it.
+    So one that does not go straight on from the last must wait until the next goes straight on from it.
     """
     last, doubted = None, None
     for result in results:
         if not (house := result.house):
             continue
         mark = Mark(result.sequence, house)
-        if not (last and _windows(last, mark) == 1 and _follows(last, mark)):
-            if not (doubted and _follows(Mark(doubted[0].sequence, doubted[1]), mark)):
+        if not (last and _is_next(last, mark)):
+            if not (doubted and _is_next(Mark(doubted[0].sequence, doubted[1]), mark)):
                 doubted = result, house
                 continue
             yield doubted
         last, doubted = mark, None
         yield result, house
+
+
+def _is_next(last: Mark, mark: Mark) -> bool:
+    return _windows(last, mark) == 1 and _follows(last, mark)
 
 
 def _follows(last: Mark, mark: Mark) -> bool:

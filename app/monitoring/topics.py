@@ -49,10 +49,11 @@ def discovery_messages(broker: Broker, totals: Totals) -> dict[str, str]:
             "name": title,
             "unique_id": f"{broker.name}-{key}",
             "state_topic": topic(broker, path),
-            "availability_topic": topic(broker, STATUS),
             "device": {"identifiers": [broker.name], "name": broker.name, "model": "nilm-fpga monitor"},
             "origin": {"name": "nilm-fpga"},
         }
+        if kind is not _ENERGY:  # a total stays true while the monitor is off
+            config["availability_topic"] = topic(broker, STATUS)
         messages[f"{broker.discovery}/{component}/{broker.name}/{key}/config"] = json.dumps(config | kind)
     return messages
 

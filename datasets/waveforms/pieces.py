@@ -13,7 +13,7 @@ from ...golden.frontend.settings import Settings
 from ...golden.integers import Integers
 from ..contents import naming
 from .adc import Converter, converters
-from .labels import TIME, VOLTAGE
+from .labels import TIME
 from .rate import Clock, sample_rate
 from .read import ReadOptions, check_voltage, find_roles, signals
 from .recording import Recording
@@ -22,13 +22,13 @@ from .sources import Source, open_source
 
 OPENING_ROWS = 1 << 18
 PIECE_SAMPLES = 1 << 18
+_DEAD_VOLTS = 5
 _SPAN_S = 0.1  # over which the mains counts as present or absent
 
 
 @dataclass(frozen=True, eq=False)
 class LongRecording:
     rate: float  # of the codes, in hertz
-    seconds: float | None  # unknown for text that goes on beyond the opening
     _path: Path
     _options: ReadOptions
     _source: Source
@@ -65,17 +65,19 @@ def open_recording(path: Path, options: ReadOptions, settings: Settings) -> Long
             raise InputError("holds no samples; record two mains periods or more")
         roles = find_roles(table, options)
         places = {role: table.columns.index(column) for role, column in roles.items()}
-        rows = len(table) if len(table) < OPENING_ROWS else None
         if source.lengths:
             check_lengths({role: source.lengths[place] for role, place in places.items()})
-            rows = source.lengths[places[VOLTAGE]]
         voltage, current = signals(table, roles, options)
         rate = sample_rate(table, roles.get(TIME), options.rate)
+        if len(table) >= OPENING_ROWS and _live(voltage, rate).std() < _DEAD_VOLTS:
+            raise InputError(
+                f"there is no mains voltage in its first {len(table) / rate:.0f} s; cut that part off, or if "
+                "the column is not in volts, give --voltage-scale"
+            )
         check_voltage(_live(voltage, rate), table, roles, options)
         clock = Clock(table, roles[TIME], rate) if TIME in roles else None
         pair = converters(Recording(voltage, current, rate), settings)
-    seconds = None if rows is None else rows / rate
-    return LongRecording(rate / pair[0].factor, seconds, path, options, source, places, pair, clock)
+    return LongRecording(rate / pair[0].factor, path, options, source, places, pair, clock)
 
 
 def _live(voltage: NDArray[np.float64], rate: float) -> NDArray[np.float64]:

@@ -19,6 +19,7 @@ READING_COUNT = Format(24, signed=False)
 
 LEAST_WAITED, MOST_WAITED = 2, 4  # windows for a step to settle; the one in which it begins proves nothing
 SETTLED_SHIFT = 5  # a step has settled once it changes by under 1/32 in a window
+RAMP_SHIFT = 3  # it is a ramp while it still grows by 1/8 in a window
 VOLTAGE_SHIFT = 8  # and it is no step unless the conductance changes by over 1/256
 CALMING_SHIFT = 2  # the allowance for a restless load loses a quarter in each calm window
 

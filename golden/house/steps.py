@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from .settings import CALMING_SHIFT, LEAST_WAITED, MOST_WAITED, SETTLED_SHIFT, VOLTAGE_SHIFT
+from .settings import CALMING_SHIFT, LEAST_WAITED, MOST_WAITED, RAMP_SHIFT, SETTLED_SHIFT, VOLTAGE_SHIFT
 
 
 class Load(NamedTuple):
@@ -27,15 +27,15 @@ class Verdict(NamedTuple):
 
 class StepFinder:
     def __init__(self) -> None:
-        self._reference, self._previous = None, Load(0, 0)
+        self._reference = self._previous = Load(0, 0)
+        self._seen = 0  # windows; the first may hold the beginning of a step, with nothing before it
         self._waited = 0  # windows since a step began
         self._unrest = 0  # by how much the load has lately moved on its own
 
     def __call__(self, load: Load, least_step: int) -> Verdict:
+        self._seen += 1
         verdict = (
-            Verdict(Reference.THIS)
-            if self._reference is None
-            else self._judge(load, self._reference, least_step)
+            self._judge(load, self._reference, least_step) if self._seen > 2 else Verdict(Reference.THIS)
         )
         choices = {Reference.SAME: self._reference, Reference.PREVIOUS: self._previous, Reference.THIS: load}
         self._reference, self._previous = choices[verdict.reference], load
@@ -54,12 +54,14 @@ class StepFinder:
         )
         raised = self._unrest + (least_step >> 1)
         restless = change > raised + (abs(step) >> SETTLED_SHIFT)
+        growing = (load.power < self._previous.power) == (step < 0)
+        ramp = growing and change > abs(step) >> RAMP_SHIFT and change > least_step >> 2
 
-        if far and (waited < LEAST_WAITED or (restless and waited < MOST_WAITED)):
+        if far and (waited < LEAST_WAITED or ((restless or ramp) and waited < MOST_WAITED)):
             self._waited += 1
             return Verdict(Reference.SAME)
         self._waited = 0
-        if far:
+        if far and not ramp:
             self._unrest = change if restless else self._unrest
             return Verdict(Reference.THIS, step, waited)
         self._unrest = raised if restless else self._unrest - (self._unrest >> CALMING_SHIFT)

@@ -11,6 +11,7 @@ from ...golden.house.settings import (
     LEAST_WAITED,
     MOST_WAITED,
     POWER,
+    RAMP_SHIFT,
     SETTLED_SHIFT,
     VOLTAGE_SHIFT,
 )
@@ -41,14 +42,15 @@ class FindSteps(Stage):
         pipeline, load, verdict = Pipeline(m), self.i.payload, self.o.payload
         reference: Stream = Signal(LOAD, reset_less=True)
         previous: Stream = Signal(LOAD, reset_less=True)
-        known, waited, unrest = Signal(), Signal.like(verdict.onset), Signal(POWER.bits + 1)
+        seen, waited, unrest = Signal(2), Signal.like(verdict.onset), Signal(POWER.bits + 1)
 
         differences = (
             load.power - reference.power,
             load.power - previous.power,
             load.conductance - reference.conductance,
         )
-        step, *_ = held = [pipeline.register(each, "difference") for each in differences]
+        known = seen[1]  # the first window may hold the beginning of a step, with nothing before it
+        step, moved, _ = held = [pipeline.register(each, "difference") for each in differences]
         distance, change, drift = (
             pipeline.register(negated_if(each[-1], each), "magnitude") for each in held
         )
@@ -58,22 +60,24 @@ class FindSteps(Stage):
             (distance > pipeline.register(self.least_step + unrest, "least")) & switched & known, "far"
         )
         restless = pipeline.register((change > raised + (distance >> SETTLED_SHIFT)) & known, "restless")
+        large = (change > distance >> RAMP_SHIFT) & (change > self.least_step >> 2)
+        ramp = pipeline.register((moved[-1] == step[-1]) & large, "ramp")
 
         judging = pipeline.valid(fires(self.i), cycles=3)
-        waits = far & ((waited < LEAST_WAITED) | restless & (waited < MOST_WAITED))
-        event, afresh = far & ~waits, ~waits & (waited.any() | ~known)
+        waits = far & ((waited < LEAST_WAITED) | (restless | ramp) & (waited < MOST_WAITED))
+        event, afresh = far & ~waits & ~ramp, ~waits & (waited.any() | ~known)
         m.d.comb += self.i.ready.eq(1)
         m.d.sync += self.o.valid.eq(judging)
         with m.If(judging):
             m.d.sync += [
-                known.eq(1),
+                seen.eq(Cat(1, seen[0])),
                 previous.eq(load),
                 waited.eq(Mux(waits, waited + 1, 0)),
                 verdict.eq(Cat(Mux(event, step, 0), Mux(event, waited, 0), ~waits & ~afresh, afresh)),
             ]
             with m.If(~waits):
                 m.d.sync += reference.eq(Mux(afresh, load, previous))
-            with m.If(~far):
+            with m.If(~waits & ~event):
                 m.d.sync += unrest.eq(Mux(restless, raised, unrest - (unrest >> CALMING_SHIFT)))
             with m.Elif(event & restless):
                 m.d.sync += unrest.eq(change)

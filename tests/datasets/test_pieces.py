@@ -87,7 +87,6 @@ def test_every_format_gives_the_codes(tmp_path: Path, name: str, zipped: bool) -
     assert [len(voltage) for voltage, _ in found] == [1000] * 5 + [602]
     check_codes(np.hstack(found), table)
     assert recording.rate == pytest.approx(RATE, rel=2e-6)
-    assert recording.seconds == (pytest.approx(5602 / RATE, rel=2e-6) if ".np" in name else None)
     assert fractions == sorted(fractions)
     assert fractions[-1] == 1
 
@@ -95,7 +94,7 @@ def test_every_format_gives_the_codes(tmp_path: Path, name: str, zipped: bool) -
 def test_a_short_file_equals_the_whole_reading(tmp_path: Path) -> None:
     path = write(tmp_path / "a.csv", lines_of(house(2000)))
     whole, recording = digitise(read_recording(path), SETTINGS), open_recording(path, ReadOptions(), SETTINGS)
-    assert (recording.rate, recording.seconds) == (whole.rate, 2000 / whole.rate)
+    assert recording.rate == whole.rate
     for _ in range(2):
         assert np.array_equal(np.hstack(list(recording.pieces())), [whole.voltage, whole.current])
 

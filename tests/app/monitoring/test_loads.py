@@ -18,6 +18,7 @@ def running(*loads, base=0):
         (("Hairdryer", 980), "Heater", {"Lamp": 90, "Fan": 110}),  # the size, where the class differs
         (("Fridge", 400), "Fridge", {"Lamp": 90, "Fan": 110, "Heater": 1000}),  # on since before the start
         (("Heater", 400), "Heater", {"Lamp": 90, "Fan": 110, "Heater": 600}),  # a lower level
+        (("Heater", 2500), "Heater", {"Lamp": 90, "Fan": 110, "Heater": 1000}),  # another heater
     ],
 )
 def test_an_off_ends_the_load_that_fits(off, name, left):

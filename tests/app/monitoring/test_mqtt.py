@@ -36,7 +36,10 @@ def test_home_assistant_is_told_of_all_that_is_published(run, mosquitto, recordi
     assert {(each["state_class"], each["unit_of_measurement"]) for each in energies} == {
         ("total_increasing", "kWh")
     }
-    assert {each["availability_topic"] for each in configs} == {"cellar/status"}
+    assert {(each.get("device_class") == "energy", each.get("availability_topic")) for each in configs} == {
+        (True, None),
+        (False, "cellar/status"),
+    }
 
 
 def test_totals_that_missed_the_broker_go_with_the_next_run(run, mosquitto, recording, caplog):

@@ -43,10 +43,19 @@ def test_a_later_run_goes_on_from_the_mark():
 def test_a_spoilt_packet_never_changes_the_totals():
     line = line_bytes(STEADY)
     for at in range(5 * SIZE, 6 * SIZE):
-        flipped = [line[:at] + bytes([line[at] ^ bit]) + line[at + 1 :] for bit in (1, 128)]
+        flipped = [
+            line[:at] + bytes([line[at] ^ bit]) + line[at + 1 :] for bit in (1, 2, 4, 8, 16, 32, 64, 128)
+        ]
         for spoilt in (line[:at] + line[at + 1 :], line[:at] + line[at + 5 :], *flipped):
             _, imported, exported = counted(read_serial([spoilt], classes=3))
             assert (imported, exported) == pytest.approx((4400, 0), abs=10), at
+
+
+@pytest.mark.parametrize("bit", range(32))
+def test_a_spoilt_sequence_number_is_no_reset(bit):
+    results = packets([1000] * 49)
+    results[45] = replace(results[45], sequence=45 ^ 1 << bit)
+    assert counted(results) == windows(48)
 
 
 def test_a_spoilt_first_packet_is_not_the_start():

@@ -28,6 +28,9 @@ def steps(watts, conductances=None):
         ([0, 0, 250, 250, 200, 200, 200, 200], [(5, 200, 3)]),  # one that raises two windows alike
         ([0, 0, 900, 0, 0, 0], []),  # a blip
         ([500 + 5 * n for n in range(40)], []),  # a slow ramp
+        ([0] * 3 + [40 * n for n in range(40)], []),  # a quick one
+        ([round(-1000 * np.cos(n / 36)) for n in range(450)], []),  # clouds over panels
+        ([1300, 2000, 2000, 2000, 2000, 2000], []),  # a step in the first window has no known size
         ([-900, -900, -900, -700, -700, -700], [(5, 200, 2)]),  # while exporting
         ([0, 0, *[1000, 1200] * 12, 0, 0, 0], [(6, 1000, 4), (28, -1000, 2)]),  # a load that never settles
     ],

@@ -51,14 +51,14 @@ def test_any_steps_through_import_and_export(simulation, levels, reversed):
     assert simulation.verify([house(np.repeat(*zip(*levels, strict=True)), reversed=reversed)]).first is None
 
 
-def test_a_step_that_settles_one_that_never_does_and_a_blip(simulation):
-    amperes = [0] * 3 + [2] * 4 + [4, 6, 8, 10, 12, 14] + [14] * 3 + [40] + [14] * 4
+def test_a_step_that_settles_one_that_never_does_a_ramp_and_a_blip(simulation):
+    amperes = [0] * 3 + [2] * 4 + [9, 12] * 4 + [14, 16, 18, 20, 22, 24] + [24] * 3 + [40] + [24] * 4
     assert onsets(simulation, [house(amperes)])[:2] == [2, 4]
     assert simulation.verify([house(amperes)], stalls=np.random.default_rng(0)).first is None
 
 
 def test_history_outlasts_an_outage_and_a_recording_that_begins_in_the_other_half(simulation):
-    before, after = house([3] * 14), house([5] * 5)
+    before, after = house([3] * 14), house([5] * 6)
     before.voltage[300:800] = 0
     assert len(onsets(simulation, [before, Samples(-after.voltage, -after.current, after.registers)])) >= 1
 
