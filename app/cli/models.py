@@ -186,7 +186,12 @@ def evaluate(
         from ..disaggregation.evaluation import evaluate
 
         not_for(kind, image_only=image_only, output=plot)
-        report_houses(evaluate(data, model=model, hints=hints, report=report, force=force), json)
+        try:
+            report_houses(evaluate(data, model=model, hints=hints, report=report, force=force), json)
+        except InputError as error:
+            if model or not data.is_dir():
+                raise
+            raise InputError(f"{error} ({data} has no manifest.csv, so it was read as meter logs)") from None
     else:
         from ..evaluation import evaluate, files_of
 
