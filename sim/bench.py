@@ -36,7 +36,7 @@ class Stimulus:
     registers: int
     load: bytes
     beats: Words  # (beat, word)
-    earliest: Integers  # cycle, for each beat
+    earliest: NDArray[np.integer]  # cycle, for each beat
     offers: NDArray[np.bool_]  # whether the source may start offering a beat
     accepts: NDArray[np.bool_]  # whether the sink is ready
     outputs: int  # beats that the last tap should give

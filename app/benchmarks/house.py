@@ -93,6 +93,7 @@ def _measured(runs: Path) -> Iterator[Figure]:
 
 def _composed(data: Path) -> Iterator[Figure]:
     design, true, found, matched, same = Design.of(profile=None), 0, 0, 0, 0
+    alone: dict[Loop, str] = {}
     for house in houses(data, design, _EVENTS):
         alone = {
             loop: classify(loop.alone(30), design).appliance
@@ -140,9 +141,8 @@ def _simulated(data: Path, runs: Path) -> Iterator[Figure]:
     design = replace(Design.of(), watch=Watch())
     *_, house = houses(data, design, _SIMULATED_EVENTS)
     pieces = list(house.pieces())
-    whole = Recording(
-        *(np.concatenate([getattr(p, part) for p in pieces]) for part in ("voltage", "current")), RATE
-    )
+    voltage, current = np.concatenate([[each.voltage, each.current] for each in pieces], axis=1)
+    whole = Recording(voltage, current, RATE)
     sources = {"the measured runs": sorted(runs.glob("*.csv.gz")), "a composed house": [whole]}
     for name, own in sources.items():
         result = verify(own, design, engine="cxxrtl")

@@ -39,7 +39,9 @@ class Loop:
         voltage, current = (
             np.interp(times, np.arange(len(codes)), codes) * unit / 2**SAMPLE_BITS
             for codes, unit in zip(
-                aligned, (settings.volts_per_code, settings.amperes_per_code), strict=False
+                (aligned.voltage, aligned.current),
+                (settings.volts_per_code, settings.amperes_per_code),
+                strict=True,
             )
         )
         lead = np.angle(np.fft.rfft(voltage)[len(found)]) / (2 * np.pi)
