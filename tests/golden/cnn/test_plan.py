@@ -49,7 +49,7 @@ def test_pixels_that_a_stride_never_reads_are_not_made():
         (2, {"conv1": {"pixels": 5}}, r"pixels must be one of \[1, 2\]"),
         (1, {"conv1": {"lanes": 0}}, "whole numbers"),
         (1, {"conv1": {"colour": 1}}, "conv1: 'colour' is not one of pixels, lanes"),
-        (1, {"conv1": {"products_per_dsp": 2.0}}, "1 or 2"),
+        (1, {"conv1": {"products_per_dsp": 1.5}}, "1 or 2"),
         (1, {"conv1": {"lut_terms": 2}}, "from 0 to terms"),
         (1, {"conv1": {"scan": 1}}, "true or false"),
         (1, {"logits": {"scan": True}}, "logits: only a convolution"),
