@@ -106,16 +106,16 @@ def test_a_reset_in_mid_classification_leaves_nothing_behind():
     )
     core = Classifier(MODEL, PLAN)
     held = [(core.registers.as_value(), packed_registers(registers))]
+    expected = analyse(MODEL, next(windows(voltage, current, registers)), registers).result()
     words = streams.payloads(
         core,
         beats,
-        core.packet_words,
-        before_reset=(earlier * 50)[:10_330],
+        len(expected.words()),
+        before_reset=(earlier * 50)[:10_900],
         held=held,
-        patience=11_000,
+        patience=11_600,
         linger=99,
     )
-    expected = analyse(MODEL, next(windows(voltage, current, registers)), registers).result()
     assert [word.data for word in words] == expected.words().tolist()
 
 

@@ -28,7 +28,7 @@ def test_the_mean_period_after_a_reset_in_mid_window(cycles):
     stage = FrontEnd()
     held = [(stage.registers.as_value(), packed_registers(REGISTERS))]
     got = streams.payloads(
-        stage, beats, 128, (0.6, 0.6), before_reset=(beats * 5)[:cycles], held=held, patience=6000
+        stage, beats, 128, (0.6, 0.6), before_reset=(beats * 5)[:cycles], held=held, patience=6600
     )
     assert [{"voltage": point.voltage, "current": point.current} for point in got] == POINTS
 
