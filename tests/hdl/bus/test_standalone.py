@@ -9,9 +9,11 @@ from nilm_fpga.app.design import CLASSIFIER, Design
 from nilm_fpga.app.standalone import calibrated, verify_standalone
 from nilm_fpga.board.standalone.reader import read_serial
 from nilm_fpga.datasets.waveforms.labelled import read_labelled_set
+from nilm_fpga.datasets.waveforms.recording import Recording
 from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.frontend.settings import Settings
+from nilm_fpga.golden.house.settings import Watch
 from nilm_fpga.golden.meter.formulas import READINGS
 from nilm_fpga.golden.packets import Flags
 from nilm_fpga.hdl.bus.standalone import GAP_BYTES, Pace
@@ -44,6 +46,17 @@ def test_a_measured_recording_from_the_converters_pins_to_the_serial_line(shared
     last = slice(-3 * 128, None)
     assert readings["volts"] == pytest.approx(recording.voltage[last].std(), rel=0.02)
     assert readings["amperes"] == pytest.approx(recording.current[last].std(), rel=0.05)
+
+
+def test_a_house_is_watched_from_the_converters_pins_to_the_serial_line():
+    times = np.arange(4000) / LINK["rate"]
+    voltage = 325 * np.sin(2 * np.pi * 50 * times)
+    recording = Recording(voltage, voltage / 529 * np.where(times < 0.3, 1, 6), LINK["rate"])
+    design = Design(CLASSIFIER, MODEL, PLAN, Watch())
+    run = verify_standalone(recording, design, **CALIBRATION, clock_hz=LINK["clock_hz"], baud=38_400)
+    assert run.matches
+    houses = [result.house for result in read_serial([run.received], classes=3)]
+    assert [house.watts(house.step) for house in houses if house.onset] == [pytest.approx(500, rel=0.02)]
 
 
 def test_the_fastest_mains_leaves_a_gap_before_each_packet_and_faults_light_their_lamps():
