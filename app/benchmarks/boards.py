@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +14,7 @@ from ...datasets.waveforms.labelled import read_labelled_set
 from ...datasets.waveforms.recording import Recording
 from ...golden.errors import InputError, ToolError
 from ...golden.frontend.settings import MAX_RATE
+from ...golden.house.settings import Watch
 from ...golden.identity import CLASSIFIER
 from ..design import Design
 from ..hardware import core_top
@@ -54,7 +55,11 @@ def _netlist(recording: Recording) -> Iterator[Figure]:
 def _bitstream() -> Iterator[Figure]:
     with TemporaryDirectory() as scratch:
         built = standalone(
-            Design.of(), "ulx3s-85f", Path(scratch), volts_per_count=_VOLTS, amperes_per_count=_AMPERES
+            replace(Design.of(), watch=Watch()),
+            "ulx3s-85f",
+            Path(scratch),
+            volts_per_count=_VOLTS,
+            amperes_per_count=_AMPERES,
         )
         size = built.bitstream.stat().st_size if built.bitstream else 0
     assert isinstance(built.reports, ecp5.Routed)
