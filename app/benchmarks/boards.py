@@ -23,7 +23,7 @@ from ..standalone import standalone, verify_standalone
 from ..verification import samples_of
 from .figures import Figure, Task, figures_of
 
-_VOLTS, _AMPERES = 0.2, 0.01  # in a count of the converter
+_VOLTS, _AMPERES = 0.25, 0.0161  # in a count of the converter
 _PERIODS = 5  # in a window: every cycle is simulated, so a recording is cut to a little over one
 _SECONDS = 0.14
 
