@@ -12,11 +12,11 @@ from ..datasets.waveforms.recording import Recording
 from ..datasets.waveforms.stretch import Stretch, steady_stretch
 from ..golden.branch import IMAGE, METER
 from ..golden.classifier.classifier import Analysis, analyse
-from ..golden.cnn.profiles import DEFAULT_PROFILE
 from ..golden.errors import InputError
 from ..golden.frontend.settings import Settings
 from ..golden.model import Model
 from ..golden.packets import Result
+from ..golden.plan.cnn.profiles import DEFAULT_PROFILE
 from .design import CLASSIFIER, Design
 from .extras import require
 

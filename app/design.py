@@ -5,16 +5,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from ..golden.cnn.plan import Plan, serial_plan, stages
-from ..golden.cnn.profiles import DEFAULT_PROFILE, resolve_plan
 from ..golden.container import DISAGGREGATOR
 from ..golden.errors import InputError
 from ..golden.house.settings import Watch
 from ..golden.identity import CLASSIFIER, CNN, Identity, kind_for
 from ..golden.model import Model, load_model
-from ..golden.transformer import plan as transformer
+from ..golden.plan.cnn.plan import Plan, serial_plan, stages
+from ..golden.plan.cnn.profiles import DEFAULT_PROFILE, resolve_plan
+from ..golden.plan.transformer import plan as transformer
+from ..golden.plan.transformer.program import Program
 from ..golden.transformer.model import Disaggregator, load_disaggregator
-from ..golden.transformer.program import Program
 
 if TYPE_CHECKING:
     from ..sim.verify import Runs

@@ -15,19 +15,19 @@ from ..datasets.simulated.mains import example_mains
 from ..datasets.simulated.sensor import simulate
 from ..golden.arith.softmax import PROBABILITY_FRACTION
 from ..golden.branch import IMAGE
-from ..golden.classifier.timing import classifier_schedule
-from ..golden.cnn.timing import schedule
 from ..golden.files import json_bytes, write_files
 from ..golden.frontend.settings import DEFAULT_RATE
 from ..golden.header import HEADER_NAME, c_header
 from ..golden.integers import Integers
 from ..golden.model import Model
+from ..golden.plan.classifier.timing import classifier_schedule
+from ..golden.plan.cnn.timing import schedule
+from ..golden.plan.transformer.area import packed_dsps
+from ..golden.plan.transformer.plan import BUS_BYTES
+from ..golden.plan.transformer.timing import Schedule
 from ..golden.registers import CALIBRATION
-from ..golden.transformer.area import packed_dsps
 from ..golden.transformer.estimate import as_readings
 from ..golden.transformer.parameters import burst_bytes, weight_image
-from ..golden.transformer.plan import BUS_BYTES
-from ..golden.transformer.timing import Schedule
 from ..hdl.bus.axis import AxiTop
 from ..hdl.bus.reader import Reader
 from ..hdl.export import side_by_side, to_verilog

@@ -8,17 +8,18 @@ from typing import TypeVar, cast
 
 from ..board.boards import find_part
 from ..board.parts import Part
-from ..golden.classifier.area import ClassifierCosts
-from ..golden.cnn.area import Area, CnnCosts, Cost, Costs, total
-from ..golden.cnn.plan import Plan
-from ..golden.cnn.planner import Budget, choose_plan
 from ..golden.errors import InputError
 from ..golden.files import check_writable, json_bytes, write_files
 from ..golden.identity import CNN
-from ..golden.plans import DEFAULT_PROFILE, PROFILE_NAMES, read_plan
-from ..golden.transformer import area as transformer_area
-from ..golden.transformer import planner as transformer_planner
-from ..golden.transformer.plan import Plan as TransformerPlan
+from ..golden.plan.area import Area, Cost, total
+from ..golden.plan.classifier.area import ClassifierCosts
+from ..golden.plan.cnn.area import CnnCosts, Costs
+from ..golden.plan.cnn.plan import Plan
+from ..golden.plan.cnn.planner import Budget, choose_plan
+from ..golden.plan.files import DEFAULT_PROFILE, PROFILE_NAMES, read_plan
+from ..golden.plan.transformer import area as transformer_area
+from ..golden.plan.transformer import planner as transformer_planner
+from ..golden.plan.transformer.plan import Plan as TransformerPlan
 from .design import AnyDesign, Design, TransformerDesign
 
 Fitted = TypeVar("Fitted", bound=AnyDesign)

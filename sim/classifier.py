@@ -10,9 +10,7 @@ from ..golden.arith.logarithm import LOG
 from ..golden.arith.softmax import LOGIT, PROBABILITY
 from ..golden.branch import METER
 from ..golden.classifier.classifier import Analysis, analyse, blank_result
-from ..golden.classifier.timing import ALIGNED_DELAY, BOUNDARY_DELAY, branch_plans, classifier_schedule
 from ..golden.cnn.network import INPUT, OUTPUT
-from ..golden.cnn.plan import Plan
 from ..golden.frontend.alignment import align
 from ..golden.frontend.framing import boundaries
 from ..golden.frontend.settings import CODE, LEVEL, SAMPLE, TIME_BITS, Registers
@@ -21,6 +19,8 @@ from ..golden.house.watcher import Watcher
 from ..golden.integers import Format, Integers
 from ..golden.meter.formulas import FEATURE
 from ..golden.model import Model
+from ..golden.plan.classifier.timing import ALIGNED_DELAY, BOUNDARY_DELAY, branch_plans, classifier_schedule
+from ..golden.plan.cnn.plan import Plan
 from ..hdl.classifier.core import SAMPLES, Classifier
 from ..hdl.frontend.formats import AREA_BITS, packed_registers
 from ..hdl.frontend.totals import TOTAL_BITS

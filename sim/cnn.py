@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..golden.cnn.network import INPUT, OUTPUT, Network
-from ..golden.cnn.plan import Plan
-from ..golden.cnn.timing import schedule
 from ..golden.packets import WORD_BYTES, Flags, Result
+from ..golden.plan.cnn.plan import Plan
+from ..golden.plan.cnn.timing import schedule
 from ..hdl.cnn.core import Cnn
 from .bench import Words
 from .expected import Run, layer_streams, map_beats, packet_beats

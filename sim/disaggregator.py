@@ -10,12 +10,12 @@ import numpy as np
 from ..golden.cnn.network import OUTPUT
 from ..golden.integers import Format, Integers
 from ..golden.packets import Disaggregation, Flags
+from ..golden.plan.transformer.instructions import Finish, Unit
+from ..golden.plan.transformer.program import Program, Step
+from ..golden.plan.transformer.timing import Schedule
 from ..golden.transformer.formats import LEVEL, OPERAND, READING, WIDE
 from ..golden.transformer.graph import ANSWERS, READINGS
-from ..golden.transformer.instructions import Finish, Unit
 from ..golden.transformer.parameters import burst_bytes, weight_image
-from ..golden.transformer.program import Program, Step
-from ..golden.transformer.timing import Schedule
 from ..hdl.transformer.core import Disaggregator
 from .bench import Core
 from .expected import FRAMED_WORD, Beats, Run, framed

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..golden.cnn.geometry import beats
 from ..golden.cnn.network import INPUT, Network
-from ..golden.cnn.plan import Plan, stages
 from ..golden.integers import Format, Integers
 from ..golden.packets import WORD_BYTES, Result
+from ..golden.plan.cnn.geometry import beats
+from ..golden.plan.cnn.plan import Plan, stages
 from .bench import Words
 
 FRAMED_WORD = Format(8 * WORD_BYTES + 1, signed=False)  # `last` rides above the data

@@ -8,7 +8,7 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In
 
-from ..golden.transformer.plan import BUS_BYTES
+from ..golden.plan.transformer.plan import BUS_BYTES
 from ..hdl.bus.reader import AXI_READ, MAX_OUTSTANDING, OFFSET_BITS, Reader
 from ..hdl.stream.fifo import Fifo
 from ..hdl.stream.pipeline import Pipeline

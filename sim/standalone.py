@@ -9,14 +9,14 @@ from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
 from ..golden.classifier.classifier import analysed
-from ..golden.classifier.timing import classifier_schedule
-from ..golden.cnn.plan import Plan
 from ..golden.frontend.settings import CODE
 from ..golden.frontend.windows import windows
 from ..golden.house.settings import Watch, registers_for
 from ..golden.integers import Integers
 from ..golden.model import Model
 from ..golden.packets import WORD_BYTES, Flags, Result
+from ..golden.plan.classifier.timing import classifier_schedule
+from ..golden.plan.cnn.plan import Plan
 from ..hdl.arith.store import LOAD
 from ..hdl.bus.spi import CODES_PER_COUNT, COUNT_BITS
 from ..hdl.bus.standalone import LAMPS, Pace, Standalone

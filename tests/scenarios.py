@@ -23,12 +23,12 @@ from nilm_fpga.board.driver.transport import BoardError
 from nilm_fpga.datasets.waveforms.recording import Recording
 from nilm_fpga.golden import registers
 from nilm_fpga.golden.classifier.classifier import analyse, blank_result
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.frontend.windows import Blank, windows
 from nilm_fpga.golden.identity import Identity
 from nilm_fpga.golden.model import load_model
 from nilm_fpga.golden.packets import Flags, Result, read_packets
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.sim.axi import AxiBench, SimulatedTransport
 
 FOLDER = Path(os.environ["SCENARIO"])

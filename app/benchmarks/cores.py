@@ -8,10 +8,10 @@ from pathlib import Path
 from ...board import ecp5
 from ...board.parts import XC7Z010, XC7Z020
 from ...board.synthesis import synthesise
-from ...golden.cnn.plan import stages
-from ...golden.cnn.profiles import DEFAULT_PROFILE, PROFILES
 from ...golden.errors import InputError
 from ...golden.identity import CLASSIFIER, CNN
+from ...golden.plan.cnn.plan import stages
+from ...golden.plan.cnn.profiles import DEFAULT_PROFILE, PROFILES
 from ..design import Design
 from ..hardware import core_verilog
 from ..planning import predicted

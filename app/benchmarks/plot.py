@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from matplotlib import figure, ticker
 
-from ...golden.cnn.profiles import PROFILES
 from ...golden.identity import CNN
+from ...golden.plan.cnn.profiles import PROFILES
 from ..pictures import png
 from .figures import CLOCK_MHZ, Figure
 

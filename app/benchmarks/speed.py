@@ -12,10 +12,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...golden.branch import IMAGE
-from ...golden.cnn.profiles import DEFAULT_PROFILE, PROFILES
 from ...golden.errors import ToolError
 from ...golden.identity import CNN
 from ...golden.model import load_model
+from ...golden.plan.cnn.profiles import DEFAULT_PROFILE, PROFILES
 from ...sim.verify import Simulation
 from ..design import Design
 from .figures import Figure

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from ...board.synthesis import synthesise
+from ...golden.plan.transformer.instructions import Unit
+from ...golden.plan.transformer.program import Program
+from ...golden.plan.transformer.timing import Schedule
 from ...golden.transformer.formats import READING
-from ...golden.transformer.instructions import Unit
-from ...golden.transformer.program import Program
-from ...golden.transformer.timing import Schedule
 from ...sim.verify import Simulation
 from ..design import Design, TransformerDesign
 from ..hardware import core_verilog, shared_verilog

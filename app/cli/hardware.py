@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from ...golden.cnn.profiles import DEFAULT_PROFILE
+from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from . import options
 from .designs import designs_of, rate_or_default
 from .output import print_figures, print_files, print_json, print_table

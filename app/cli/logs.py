@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ...datasets.logs.hints import Hints
-from ...golden.plans import DEFAULT_PROFILE
+from ...golden.plan.files import DEFAULT_PROFILE
 from . import options
 from .output import print_files, print_json, print_table
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ...golden.cnn.profiles import DEFAULT_PROFILE
 from ...golden.errors import InputError
+from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from ..monitoring.broker import DEFAULT_DISCOVERY, DEFAULT_NAME, PASSWORD_VARIABLE, Broker
 from . import options
 from .output import print_files, print_json, print_table

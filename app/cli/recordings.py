@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from ...datasets.logs.hints import Hints
-from ...golden.cnn.profiles import DEFAULT_PROFILE
+from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from . import options
 from .logs import reads_logs
 from .output import print_files, print_json, print_table

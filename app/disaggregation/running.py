@@ -16,7 +16,7 @@ from ...golden.errors import InputError
 from ...golden.files import replacing, write_files
 from ...golden.integers import Integers
 from ...golden.packets import read_disaggregations
-from ...golden.plans import DEFAULT_PROFILE
+from ...golden.plan.files import DEFAULT_PROFILE
 from ...golden.transformer.appliances import READING_SECONDS
 from ...golden.transformer.estimate import Estimate, estimate, kwh, window_count
 from ...golden.transformer.model import Disaggregator, load_disaggregator

@@ -12,10 +12,10 @@ from ...board.standalone.reader import DEFAULT_BAUD
 from ...datasets.waveforms.pieces import LongRecording, open_recording
 from ...datasets.waveforms.read import ReadOptions
 from ...golden.classifier.decision import UNKNOWN
-from ...golden.cnn.profiles import DEFAULT_PROFILE
 from ...golden.errors import InputError
 from ...golden.files import write_files
 from ...golden.house.settings import Watch
+from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from ...golden.transformer.model import load_disaggregator
 from ..classification import RTL_ENGINES
 from ..design import Design

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from amaranth import Cat, Const, Mux, Value, signed
 
-from ...golden.arith.products import LUT_ROWS
 from ...golden.arith.requantise import WEIGHT
+from ...golden.plan.products import LUT_ROWS
 from ..stream.pipeline import Pipeline
 from .adder import add_to
 

@@ -7,8 +7,8 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
-from ...golden.arith.products import LUT_ROWS, PACKED_LANE_BITS, Products
 from ...golden.arith.requantise import WEIGHT, WEIGHT_LIMIT, accumulator
+from ...golden.plan.products import LUT_ROWS, PACKED_LANE_BITS, Products
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Stage, array, bits, shape_of, widened
 from .adder import add_to

@@ -3,7 +3,7 @@
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
 
-from ...golden.arith.products import NARROW_BITS, WIDE_BITS
+from ...golden.plan.products import NARROW_BITS, WIDE_BITS
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stage, fires
 

@@ -6,7 +6,7 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from ...golden.cnn.geometry import LUT_MEMORY_DEPTH
+from ...golden.plan.cnn.geometry import LUT_MEMORY_DEPTH
 from ..stream.ports import Counter, Stream, array, bits
 from ..stream.replay import BLOCK_RAM
 

@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...golden.transformer.plan import BUS_BYTES
+from ...golden.plan.transformer.plan import BUS_BYTES
 from ..stream.ports import Stream, bits, fires
 
 OFFSET_BITS = 32

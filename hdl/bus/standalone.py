@@ -7,12 +7,12 @@ from amaranth import Module, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import Out
 
-from ...golden.classifier.timing import classifier_schedule
-from ...golden.cnn.plan import Plan
 from ...golden.errors import InputError
 from ...golden.house.settings import Watch, registers_for
 from ...golden.model import Model
 from ...golden.packets import WORD_BYTES, Flags
+from ...golden.plan.classifier.timing import classifier_schedule
+from ...golden.plan.cnn.plan import Plan
 from ..classifier.core import Classifier
 from ..frontend.formats import packed_registers
 from ..stream.ports import Counter, Stream, bits, fires, join

@@ -4,12 +4,12 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib.wiring import In, Out
 
 from ...golden.branch import IMAGE, METER
-from ...golden.classifier.timing import branch_plans, classifier_schedule
 from ...golden.cnn.network import INPUT, OUTPUT
-from ...golden.cnn.plan import Plan
 from ...golden.frontend.image import PIXEL
 from ...golden.model import Model
 from ...golden.packets import WORD_BYTES, Flags, PacketType, body_bytes
+from ...golden.plan.classifier.timing import branch_plans, classifier_schedule
+from ...golden.plan.cnn.plan import Plan
 from ..arith.store import LOAD, load_in_turn
 from ..bus.frames import Packetise, Shorten, framed
 from ..cnn.layers import Layers
@@ -31,7 +31,7 @@ class Classifier(Stage):
     `last` ends a recording, and `registers` should change only between recordings. With a `least_step`, it
     watches a whole house. `load` takes the `classifier_bytes` of any model of the same shape. `busy` is high
     from the cycle after a sample is taken until it is known to end no result, or that result has left.
-    `golden.classifier.timing` gives latency and throughput.
+    `golden.plan.classifier.timing` gives latency and throughput.
     """
 
     registers: Stream

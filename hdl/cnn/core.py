@@ -5,10 +5,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.cnn.network import INPUT, OUTPUT, Network
-from ...golden.cnn.plan import Plan
-from ...golden.cnn.timing import schedule
 from ...golden.frontend.image import PIXEL
 from ...golden.packets import WORD_BYTES, PacketType, body_bytes
+from ...golden.plan.cnn.plan import Plan
+from ...golden.plan.cnn.timing import schedule
 from ..arith.softmax import Softmax
 from ..arith.store import LOAD
 from ..bus.frames import FLAG_BITS, FixLength, Packetise, framed
@@ -22,7 +22,7 @@ class Cnn(Stage):
 
     `load` takes the `parameter_bytes` of any network of the same shape, while no image is under way.
     `busy` is high from the cycle after an image's first beat until its packet has left.
-    `taps` has each stage's output, for simulation. `golden.cnn.timing` gives latency and throughput.
+    `taps` has each stage's output, for simulation. `golden.plan.cnn.timing` gives latency and throughput.
     """
 
     load: Stream

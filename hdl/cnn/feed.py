@@ -5,7 +5,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib.wiring import In
 
 from ...golden.arith.requantise import centre
-from ...golden.cnn.geometry import Folding
+from ...golden.plan.cnn.geometry import Folding
 from ..arith.mac import Mac
 from ..arith.store import LOAD, Store
 from ..stream.pipeline import Pipeline

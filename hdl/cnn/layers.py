@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from amaranth import Module
 from amaranth.lib.wiring import In
 
-from ...golden.cnn import layers, plan
-from ...golden.cnn.geometry import beats
+from ...golden.cnn import layers
 from ...golden.cnn.network import Network
-from ...golden.cnn.timing import Schedule
+from ...golden.plan.cnn import plan
+from ...golden.plan.cnn.geometry import beats
+from ...golden.plan.cnn.timing import Schedule
 from ..arith.store import LOAD, load_in_turn
 from ..stream.fifo import Fifo
 from ..stream.ports import Stage, Stream, chain, join

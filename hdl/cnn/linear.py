@@ -4,9 +4,9 @@ from amaranth import Cat, Module
 from amaranth.lib.wiring import In
 
 from ...golden.cnn import layers
-from ...golden.cnn.geometry import Folding
 from ...golden.cnn.parameters import scaling_bytes, weight_bytes
 from ...golden.integers import Format
+from ...golden.plan.cnn.geometry import Folding
 from ..arith.mac import Mac
 from ..arith.requantise import Requantise
 from ..arith.store import LOAD, load_in_turn

@@ -3,8 +3,8 @@
 from amaranth import Cat, Const, Module, Mux
 from amaranth.lib.memory import Memory
 
-from ...golden.cnn.geometry import Sweep, beats
 from ...golden.cnn.layers import Layout
+from ...golden.plan.cnn.geometry import Sweep, beats
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stage, among, array, bits, chain, fires, select, shape_of
 from .window import Window

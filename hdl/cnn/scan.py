@@ -3,7 +3,7 @@
 from amaranth import Const, Module, Mux, Signal
 from amaranth.lib.memory import Memory
 
-from ...golden.cnn.geometry import Sweep
+from ...golden.plan.cnn.geometry import Sweep
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stage, fires, select
 

@@ -3,7 +3,7 @@
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.memory import Memory
 
-from ...golden.cnn.geometry import Sweep
+from ...golden.plan.cnn.geometry import Sweep
 from ..stream.ports import Counter, Stage, Stream, among, array, bits, fires, has_room
 
 

@@ -38,7 +38,7 @@ class Meter(Stage):
     """Takes the mean period. Gives the features in one beat of `o`, and the readings in one of `readings`.
 
     `totals`, `duration` and `registers` must stay as they are meanwhile. One multiplier, one logarithm and
-    one power serve every formula in turn; `golden.classifier.timing` gives the latency.
+    one power serve every formula in turn; `golden.plan.classifier.timing` gives the latency.
     """
 
     registers: Stream

@@ -8,11 +8,11 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.cnn.network import OUTPUT
 from ...golden.packets import WORD_BYTES, Flags
+from ...golden.plan.transformer.instructions import Finish, Unit
+from ...golden.plan.transformer.plan import BUS_BYTES
+from ...golden.plan.transformer.program import Program
 from ...golden.transformer.graph import READINGS
-from ...golden.transformer.instructions import Finish, Unit
 from ...golden.transformer.parameters import parameters, tag
-from ...golden.transformer.plan import BUS_BYTES
-from ...golden.transformer.program import Program
 from ..arith.store import LOAD, load_in_turn
 from ..bus.frames import FLAG_BITS, FixLength, framed
 from ..bus.reader import FETCHED, OFFSET_BITS
@@ -38,7 +38,7 @@ class Disaggregator(Stage):
     `load` takes the `parameter_bytes` of any network of the same shape, while no window is under way.
     `busy` is high from the cycle after a window's first beat until its packet has left.
     Under a streamed plan, `requests` and `fetched` join a `Reader` of the `weight_image`.
-    `taps` has each node's values, for simulation. `golden.transformer.timing` gives their cycles.
+    `taps` has each node's values, for simulation. `golden.plan.transformer.timing` gives their cycles.
     """
 
     load: Stream

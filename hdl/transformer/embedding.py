@@ -4,9 +4,9 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
-from ...golden.arith.products import LUT_ROWS
 from ...golden.arith.requantise import accumulator as sum_format
 from ...golden.arith.requantise import biased
+from ...golden.plan.products import LUT_ROWS
 from ...golden.transformer import formats
 from ...golden.transformer.appliances import NOISE_WATTS, PAPER_CEILING
 from ...golden.transformer.graph import ROOT

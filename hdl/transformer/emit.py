@@ -5,8 +5,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.packets import WORD_BYTES, PacketType
+from ...golden.plan.transformer.program import Program
 from ...golden.transformer.formats import ANSWER
-from ...golden.transformer.program import Program
 from ..arith.saturate import saturated
 from ..arith.store import LOAD, Store
 from ..bus.frames import FLAG_BITS, framed

@@ -7,9 +7,9 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from ...golden.plan.transformer.plan import BUS_BYTES
+from ...golden.plan.transformer.program import Program
 from ...golden.transformer.parameters import TAG_BYTES, burst_bytes
-from ...golden.transformer.plan import BUS_BYTES
-from ...golden.transformer.program import Program
 from ..arith.store import LOAD, Store
 from ..bus.reader import FETCHED, OFFSET_BITS
 from ..stream.ports import Counter, Stream, fires

@@ -4,8 +4,8 @@ from amaranth import Module
 from amaranth.lib import stream
 from amaranth.lib.wiring import In, Out
 
-from ...golden.transformer.instructions import Finish
-from ...golden.transformer.program import Program
+from ...golden.plan.transformer.instructions import Finish
+from ...golden.plan.transformer.program import Program
 from ..arith.store import LOAD
 from ..stream.ports import Stage, Stream, among, array, join
 from ..stream.rows import Abreast

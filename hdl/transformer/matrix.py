@@ -5,11 +5,11 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from ...golden.arith.products import Products
 from ...golden.arith.requantise import SCALING_BYTES, SHIFTS, accumulator, biased
+from ...golden.plan.products import Products
+from ...golden.plan.transformer.instructions import Scaling
+from ...golden.plan.transformer.program import Program
 from ...golden.transformer import formats
-from ...golden.transformer.instructions import Scaling
-from ...golden.transformer.program import Program
 from ..arith.mac import Mac
 from ..arith.multiply import multiply
 from ..arith.requantise import SCALING, shift_and_saturate

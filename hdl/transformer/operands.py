@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from ...golden.transformer.program import Program
+from ...golden.plan.transformer.program import Program
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Stream, array, bits
 from ..stream.replay import BLOCK_RAM

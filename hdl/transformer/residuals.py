@@ -5,9 +5,9 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from ...golden.plan.transformer.instructions import Finish, Unit
+from ...golden.plan.transformer.program import Program
 from ...golden.transformer import formats
-from ...golden.transformer.instructions import Finish, Unit
-from ...golden.transformer.program import Program
 from ..arith.saturate import saturated
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Stream, array, bits

@@ -4,7 +4,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...golden.transformer.program import Program
+from ...golden.plan.transformer.program import Program
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stream, array, bits, select
 from .loops import Loop, running

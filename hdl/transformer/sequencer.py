@@ -8,8 +8,8 @@ from amaranth.lib import data, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from ...golden.transformer.instructions import Instruction
-from ...golden.transformer.program import Program
+from ...golden.plan.transformer.instructions import Instruction
+from ...golden.plan.transformer.program import Program
 from ..stream.ports import Counter, Stream
 from .loops import Loop
 

@@ -18,8 +18,8 @@ from nilm_fpga.app.planning import fitted, plan, predicted
 from nilm_fpga.board.parts import XC7Z010, XC7Z020
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.model import save_model
+from nilm_fpga.golden.plan.transformer.plan import Plan
 from nilm_fpga.golden.transformer.model import disaggregator_file
-from nilm_fpga.golden.transformer.plan import Plan
 from nilm_fpga.golden.transformer.shape import Shape
 from nilm_fpga.hdl.yosys import run_yosys
 

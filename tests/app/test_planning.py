@@ -8,9 +8,9 @@ from nilm_fpga.app.design import Design
 from nilm_fpga.app.hardware import core_top
 from nilm_fpga.app.planning import fitted, plan
 from nilm_fpga.board.parts import LFE5U_85F, XC7Z010, XC7Z020
-from nilm_fpga.golden.classifier.area import ClassifierCosts
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.errors import InputError
+from nilm_fpga.golden.plan.classifier.area import ClassifierCosts
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.export import to_verilog
 from nilm_fpga.hdl.yosys import run_yosys
 

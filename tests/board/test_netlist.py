@@ -7,8 +7,8 @@ import pytest
 from nilm_fpga.app.design import Design
 from nilm_fpga.app.hardware import core_top
 from nilm_fpga.board.netlist import Verdict, netlist_of, run_bench, simulate_netlist
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.errors import ToolError
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.export import to_verilog
 from nilm_fpga.sim.testbench import verilog_testbench
 

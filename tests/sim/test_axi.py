@@ -11,8 +11,8 @@ from nilm_fpga.app.hardware import core_top
 from nilm_fpga.datasets.waveforms.labelled import read_labelled_set
 from nilm_fpga.datasets.waveforms.read import read_recording
 from nilm_fpga.golden.cnn.layers import Linear
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.model import load_model, save_model
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.export import to_verilog
 from nilm_fpga.sim.icarus import run_cocotb
 

@@ -12,8 +12,8 @@ from berts import STREAMABLE, TINY, as_model, random_transformer
 
 from nilm_fpga.app.design import TransformerDesign
 from nilm_fpga.app.hardware import verilog
+from nilm_fpga.golden.plan.transformer.plan import Plan
 from nilm_fpga.golden.transformer.model import disaggregator_file
-from nilm_fpga.golden.transformer.plan import Plan
 from nilm_fpga.sim.icarus import run_cocotb
 
 TOP = "nilm_disaggregator"

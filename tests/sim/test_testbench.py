@@ -8,8 +8,8 @@ import pytest
 
 from nilm_fpga.app.design import Design
 from nilm_fpga.app.hardware import verilog
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.identity import Identity
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.bus.axis import AxiTop
 from nilm_fpga.hdl.cnn.core import Cnn
 from nilm_fpga.hdl.export import to_verilog

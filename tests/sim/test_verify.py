@@ -5,11 +5,11 @@ import networks
 import numpy as np
 import pytest
 
-from nilm_fpga.golden.cnn.geometry import Unroll
 from nilm_fpga.golden.cnn.parameters import parameter_bytes
-from nilm_fpga.golden.cnn.plan import Plan
-from nilm_fpga.golden.cnn.timing import schedule
 from nilm_fpga.golden.errors import ToolError
+from nilm_fpga.golden.plan.cnn.geometry import Unroll
+from nilm_fpga.golden.plan.cnn.plan import Plan
+from nilm_fpga.golden.plan.cnn.timing import schedule
 from nilm_fpga.hdl.cnn.core import Cnn
 from nilm_fpga.sim import cxxrtl
 from nilm_fpga.sim.bench import Observed

@@ -8,9 +8,9 @@ from torch import nn
 from nilm_fpga.app.training import quantize
 from nilm_fpga.datasets.examples import simulated_inputs
 from nilm_fpga.golden.cnn.layers import image_layout
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.model import SHIPPED, load_model
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.sim.cnn import CnnRuns
 from nilm_fpga.sim.verify import Simulation
 from nilm_fpga.train.networks import logits

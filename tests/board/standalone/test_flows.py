@@ -17,9 +17,9 @@ from nilm_fpga.app.standalone import standalone
 from nilm_fpga.board import ecp5
 from nilm_fpga.board.standalone import flows
 from nilm_fpga.board.standalone.boards import STANDALONE_BOARDS
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.errors import InputError, ToolError
 from nilm_fpga.golden.files import write_files
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.bus.spi import AD1_PINS, PmodAd1
 from nilm_fpga.hdl.bus.standalone import LAMPS
 

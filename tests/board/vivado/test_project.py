@@ -18,10 +18,10 @@ from nilm_fpga.app.hardware import core_top
 from nilm_fpga.board.boards import BOARDS
 from nilm_fpga.board.driver.addresses import addresses
 from nilm_fpga.board.vivado.project import SCRIPT, ExportedCore, project_files, run_project
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.files import write_files
 from nilm_fpga.golden.identity import CORE_NUMBERS
-from nilm_fpga.golden.transformer.plan import Plan
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
+from nilm_fpga.golden.plan.transformer.plan import Plan
 from nilm_fpga.hdl.export import to_verilog
 
 ZYNQS = {

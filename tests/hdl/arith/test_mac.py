@@ -5,8 +5,8 @@ import pytest
 import streams
 from amaranth import Cat, Module, Signal, signed
 
-from nilm_fpga.golden.arith.products import Products
 from nilm_fpga.golden.integers import Format
+from nilm_fpga.golden.plan.products import Products
 from nilm_fpga.hdl.arith.mac import Mac
 from nilm_fpga.hdl.arith.store import LOAD
 from nilm_fpga.hdl.stream.pipeline import Pipeline

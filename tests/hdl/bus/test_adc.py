@@ -6,10 +6,10 @@ from amaranth.sim import Simulator
 from waves import codes
 
 from nilm_fpga.golden.classifier.classifier import analyse
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.frontend.windows import windows
 from nilm_fpga.golden.packets import Flags, read_packets
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.bus.adc import AdcAdapter
 from nilm_fpga.hdl.classifier.core import Classifier
 from nilm_fpga.hdl.frontend.formats import packed_registers

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import streams
 
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.packets import Flags, Result, read_packets
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.cnn.core import Cnn
 
 

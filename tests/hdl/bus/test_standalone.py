@@ -10,12 +10,12 @@ from nilm_fpga.app.standalone import calibrated, verify_standalone
 from nilm_fpga.board.standalone.reader import read_serial
 from nilm_fpga.datasets.waveforms.labelled import read_labelled_set
 from nilm_fpga.datasets.waveforms.recording import Recording
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.house.settings import Watch
 from nilm_fpga.golden.meter.formulas import READINGS
 from nilm_fpga.golden.packets import Flags
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.bus.standalone import GAP_BYTES, Pace
 from nilm_fpga.sim.ad7476a import Violation
 from nilm_fpga.sim.standalone import StandaloneSimulation

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from waves import codes
 
 from nilm_fpga.golden.classifier.classifier import analyse, classifier_bytes
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.frontend.windows import windows
 from nilm_fpga.golden.packets import Flags
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.classifier.core import Classifier
 from nilm_fpga.hdl.frontend.formats import REGISTERS, packed_registers
 from nilm_fpga.sim.classifier import ClassifierRuns, Samples

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import Phase, assume, given, settings
 
-from nilm_fpga.golden.cnn.geometry import Unroll
 from nilm_fpga.golden.cnn.layers import Linear
 from nilm_fpga.golden.cnn.parameters import parameter_bytes
-from nilm_fpga.golden.cnn.plan import Plan
-from nilm_fpga.golden.cnn.profiles import resolve_plan
-from nilm_fpga.golden.cnn.timing import schedule
+from nilm_fpga.golden.plan.cnn.geometry import Unroll
+from nilm_fpga.golden.plan.cnn.plan import Plan
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
+from nilm_fpga.golden.plan.cnn.timing import schedule
 from nilm_fpga.hdl.cnn.core import Cnn
 from nilm_fpga.sim.cnn import CnnRuns
 from nilm_fpga.sim.verify import Simulation

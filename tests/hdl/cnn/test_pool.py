@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import streams
 
-from nilm_fpga.golden.cnn.geometry import Sweep
 from nilm_fpga.golden.cnn.layers import Layout, MaxPool
 from nilm_fpga.golden.integers import Format
+from nilm_fpga.golden.plan.cnn.geometry import Sweep
 from nilm_fpga.hdl.cnn.pool import TilePool
 
 

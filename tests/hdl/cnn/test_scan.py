@@ -3,7 +3,7 @@ import pytest
 import streams
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nilm_fpga.golden.cnn.geometry import Sweep
+from nilm_fpga.golden.plan.cnn.geometry import Sweep
 from nilm_fpga.hdl.cnn.scan import Scan
 
 

@@ -3,7 +3,7 @@ import streams
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nilm_fpga.golden.cnn.geometry import Sweep
+from nilm_fpga.golden.plan.cnn.geometry import Sweep
 from nilm_fpga.hdl.cnn.window import Window
 
 

@@ -9,9 +9,9 @@ from waves import codes
 
 from nilm_fpga.app.design import Design
 from nilm_fpga.app.monitoring.engines import watched
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.house.settings import Watch
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.sim.classifier import ClassifierRuns, Samples
 from nilm_fpga.sim.verify import Simulation
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from berts import STREAMABLE, TINY, at_the_limits, extreme_readings, random_readings, random_transformer
 
+from nilm_fpga.golden.plan.transformer.plan import Plan, grain, resolve_plan
+from nilm_fpga.golden.plan.transformer.program import Program
 from nilm_fpga.golden.transformer.graph import CLIP, ENCODINGS
 from nilm_fpga.golden.transformer.model import load_disaggregator
 from nilm_fpga.golden.transformer.parameters import parameter_bytes
-from nilm_fpga.golden.transformer.plan import Plan, grain, resolve_plan
-from nilm_fpga.golden.transformer.program import Program
 from nilm_fpga.golden.transformer.shape import Shape
 from nilm_fpga.sim.disaggregator import DisaggregatorRuns
 from nilm_fpga.sim.verify import Simulation

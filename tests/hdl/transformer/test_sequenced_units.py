@@ -10,12 +10,12 @@ from amaranth.sim import Simulator
 from berts import STREAMABLE, at_the_limits, random_readings, random_transformer
 
 from nilm_fpga.golden.packets import Disaggregation, Flags
+from nilm_fpga.golden.plan.transformer.instructions import Unit
+from nilm_fpga.golden.plan.transformer.plan import Plan
+from nilm_fpga.golden.plan.transformer.program import Program
 from nilm_fpga.golden.transformer import operations
 from nilm_fpga.golden.transformer.formats import WIDE
-from nilm_fpga.golden.transformer.instructions import Unit
 from nilm_fpga.golden.transformer.parameters import parameters, tag, weight_image
-from nilm_fpga.golden.transformer.plan import Plan
-from nilm_fpga.golden.transformer.program import Program
 from nilm_fpga.golden.transformer.shape import Shape
 from nilm_fpga.hdl.stream.ports import join
 from nilm_fpga.hdl.transformer.emit import Emitter

@@ -3,14 +3,14 @@
 DSPs and block RAM are counted. The LUTs are fitted to two syntheses, both with three vectors.
 """
 
-from ..arith.products import WIDE_BITS
-from ..arith.requantise import SCALING_BYTES, biased
-from ..cnn.area import Area, Cost, block_area, lut_area, memory_area, store_area, total
-from ..integers import Format
-from .formats import LEVEL, OPERAND, READING, SHARE, WIDE
-from .parameters import WIDE_BYTES, parameters
+from ...arith.requantise import SCALING_BYTES, biased
+from ...integers import Format
+from ...transformer.formats import LEVEL, OPERAND, READING, SHARE, WIDE
+from ...transformer.parameters import WIDE_BYTES, parameters
+from ...transformer.shape import TAPS
+from ..area import Area, Cost, block_area, lut_area, memory_area, store_area, total
+from ..products import WIDE_BITS
 from .program import Program
-from .shape import TAPS
 from .timing import Schedule
 
 _BYTE_LANE_BITS = 9  # of a block RAM that is written by the byte

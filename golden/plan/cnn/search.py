@@ -11,12 +11,13 @@ from itertools import product
 from math import inf, prod
 from typing import NamedTuple, TypeVar
 
-from ..errors import InputError
-from ..integers import Integers
-from .area import Area, Costs, fifo_area, stage_area
+from ...cnn.layers import Conv, Linear
+from ...cnn.network import Step
+from ...errors import InputError
+from ...integers import Integers
+from ..area import Area
+from .area import Costs, fifo_area, stage_area
 from .geometry import Unroll, divisors
-from .layers import Conv, Linear
-from .network import Step
 from .plan import Plan, Stage, lay, pixel_choices
 from .timing import fifo_depth, stage_pass
 

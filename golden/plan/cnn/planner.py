@@ -7,8 +7,9 @@ from itertools import islice
 from math import inf, log
 from typing import NamedTuple
 
-from .area import Area, Cost, Costs, stage_area
-from .network import Network
+from ...cnn.network import Network
+from ..area import Area, Cost
+from .area import Costs, stage_area
 from .plan import Plan, lay, stages
 from .search import Partial, Prices, Search
 

@@ -6,14 +6,14 @@ import pytest
 from berts import STREAMABLE, TINY, random_transformer
 
 from nilm_fpga.golden.errors import InputError
-from nilm_fpga.golden.plans import PROFILE_NAMES
+from nilm_fpga.golden.plan.files import PROFILE_NAMES
+from nilm_fpga.golden.plan.transformer.plan import Plan, resolve_plan
+from nilm_fpga.golden.plan.transformer.program import Program
+from nilm_fpga.golden.plan.transformer.timing import Schedule
 from nilm_fpga.golden.transformer.graph import CLIP
 from nilm_fpga.golden.transformer.model import load_disaggregator
 from nilm_fpga.golden.transformer.parameters import burst_bytes, weight_image
-from nilm_fpga.golden.transformer.plan import Plan, resolve_plan
-from nilm_fpga.golden.transformer.program import Program
 from nilm_fpga.golden.transformer.shape import Shape
-from nilm_fpga.golden.transformer.timing import Schedule
 
 RNG = np.random.default_rng(0)
 

@@ -8,18 +8,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..branch import IMAGE, METER
-from ..cnn.network import INPUT, OUTPUT
+from ...branch import IMAGE, METER
+from ...cnn.network import INPUT, OUTPUT
+from ...errors import InputError
+from ...frontend.image import MAX_DRAWN_SIZE, STEP_BITS
+from ...frontend.settings import CODE, LEVEL, POINTS, TIME_BITS, Registers
+from ...integers import Integers
+from ...meter.formulas import FEATURES, MOMENTS, QUANTITIES, READINGS
+from ...meter.harmonics import NAMES
+from ...model import Model
+from ...packets import PacketType, body_bytes, packet_words
 from ..cnn.plan import Plan, serial_plan
 from ..cnn.timing import Schedule, layer_schedule, softmax_delay
-from ..errors import InputError
-from ..frontend.image import MAX_DRAWN_SIZE, STEP_BITS
-from ..frontend.settings import CODE, LEVEL, POINTS, TIME_BITS, Registers
-from ..integers import Integers
-from ..meter.formulas import FEATURES, MOMENTS, QUANTITIES, READINGS
-from ..meter.harmonics import NAMES
-from ..model import Model
-from ..packets import PacketType, body_bytes, packet_words
 
 ALIGNED_DELAY = 6
 _MARKED_DELAY = ALIGNED_DELAY + 6

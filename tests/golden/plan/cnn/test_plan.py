@@ -4,10 +4,10 @@ from dataclasses import asdict
 import networks
 import pytest
 
-from nilm_fpga.golden.cnn.geometry import Unroll
-from nilm_fpga.golden.cnn.plan import Plan, stages
-from nilm_fpga.golden.cnn.profiles import resolve_plan
 from nilm_fpga.golden.errors import InputError
+from nilm_fpga.golden.plan.cnn.geometry import Unroll
+from nilm_fpga.golden.plan.cnn.plan import Plan, stages
+from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 
 
 def test_a_plan_file_gives_its_plan(tmp_path):

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arith.products import Products
-from ..integers import Integers
-from .formats import INVERSE, OPERAND, ROOT_BITS, WIDE, length_bits
-from .graph import ROOT
+from ...integers import Integers
+from ...transformer.formats import INVERSE, OPERAND, ROOT_BITS, WIDE, length_bits
+from ...transformer.graph import ROOT
+from ..products import Products
 from .instructions import Finish, Instruction, Unit
 from .program import Program
 

@@ -1,10 +1,11 @@
 """What the `classifier` core costs under a plan."""
 
-from ..cnn.area import Area, Cost, ending_area, layers_area, total
-from ..cnn.network import Network
+from ...cnn.network import Network
+from ...integers import Integers
+from ...model import Model
+from ..area import Area, Cost, total
+from ..cnn.area import ending_area, layers_area
 from ..cnn.plan import Plan
-from ..integers import Integers
-from ..model import Model
 from .timing import branch_plans, classifier_schedule, image_cycles
 
 _AROUND_THE_NETWORKS = Area(5700, 14, 18.5)  # the front end, the watcher and the meter, which no plan changes

@@ -5,10 +5,10 @@ from math import ceil, gcd
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..plans import DEFAULT_PROFILE, DESCRIPTION_KEYS, PROFILE_NAMES, members, read_plan
-from .network import Transformer
-from .shape import Shape
+from ...errors import InputError
+from ...transformer.network import Transformer
+from ...transformer.shape import Shape
+from ..files import DEFAULT_PROFILE, DESCRIPTION_KEYS, PROFILE_NAMES, members, read_plan
 
 MAX_GRAIN = 16
 BUS_BYTES = 8  # of a beat from the processing system's memory

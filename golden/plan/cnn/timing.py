@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..integers import Integers
-from ..packets import PacketType, body_bytes, packet_words
+from ...cnn.layers import Relu
+from ...cnn.network import INPUT, OUTPUT, Network
+from ...integers import Integers
+from ...packets import PacketType, body_bytes, packet_words
 from .geometry import Folding, Sweep, beats
-from .layers import Relu
-from .network import INPUT, OUTPUT, Network
 from .plan import Plan, Stage, stages
 
 _FIFO_DELAY = 2

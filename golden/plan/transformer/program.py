@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from ..errors import InputError
-from ..packets import MAX_BODY_BYTES, WORD_BYTES
-from .formats import INVERSE, SHARE
-from .graph import ANSWERS, Node, narrowed
+from ...errors import InputError
+from ...packets import MAX_BODY_BYTES, WORD_BYTES
+from ...transformer.formats import INVERSE, SHARE
+from ...transformer.graph import ANSWERS, Node, narrowed
+from ...transformer.network import Transformer
+from ...transformer.parameters import burst_bytes, padded
 from .instructions import Finish, Instruction, Scaling, Unit
-from .network import Transformer
-from .parameters import burst_bytes, padded
 from .plan import Plan, check_plan, grain
 
 _DIVISION_OVERHEAD = 2  # cycles beside one for each bit of the quotient

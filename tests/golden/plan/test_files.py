@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from nilm_fpga.golden.plans import read_plan
+from nilm_fpga.golden.plan.files import read_plan
 
 
 def test_whole_numbers_may_have_a_point(tmp_path: Path) -> None:

@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InputError
-from ..plans import DEFAULT_PROFILE, DESCRIPTION_KEYS, members, read_plan
+from ...cnn.network import Network
+from ...errors import InputError
+from ..files import DEFAULT_PROFILE, DESCRIPTION_KEYS, members, read_plan
 from .area import CnnCosts
 from .geometry import Unroll
-from .network import Network
 from .plan import Plan
 from .planner import Budget, choose_plan
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from ..arith.requantise import WEIGHT_LIMIT
 from ..integers import Format
-from .requantise import WEIGHT_LIMIT
 
 PACKED_LANE_BITS = 17  # of the low product, where two share a DSP48E1
 WIDE_BITS, NARROW_BITS = 25, 18  # of a DSP48E1's signed inputs

@@ -3,46 +3,20 @@
 DSPs are counted exactly. LUTs and block RAM are estimates, whose rates come from Yosys's netlists.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from ..arith.requantise import MULTIPLIER, WEIGHT, accumulator
-from ..integers import Integers
-from .geometry import LUT_MEMORY_DEPTH, Folding, Sweep, beats
-from .network import Network
+from ...arith.requantise import MULTIPLIER, WEIGHT, accumulator
+from ...cnn.network import Network
+from ...integers import Integers
+from ..area import Area, Cost, memory_area, multiplexer_luts, store_area, total
+from .geometry import Folding, Sweep, beats
 from .plan import Plan, Stage, stages
 from .timing import Schedule, schedule
 
-_BLOCK_SHAPES = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  # of half a BRAM36: width → depth
-_BLOCK_WORTH_LUTS = 130  # where Yosys turns from LUT memory to block RAM
 _BOOTH_LUTS = 37  # for each product, and for each chain of them
 _SHELL_LUTS = 230  # framing, packets and AXI4-Lite
-
-
-@dataclass(frozen=True)
-class Area:
-    lut: float = 0
-    dsp: int = 0
-    bram36: float = 0
-
-    def __add__(self, other: "Area") -> "Area":
-        return Area(self.lut + other.lut, self.dsp + other.dsp, self.bram36 + other.bram36)
-
-    def __mul__(self, count: int) -> "Area":
-        return Area(self.lut * count, self.dsp * count, self.bram36 * count)
-
-
-def total(areas: Iterable[Area]) -> Area:
-    return sum(areas, Area())
-
-
-class Cost(NamedTuple):
-    latency: int
-    interval: int
-    area: Area
 
 
 class Costs(Protocol):
@@ -89,7 +63,7 @@ def fifo_area(stage: Stage, depth: int) -> Area:
 
 def stage_area(stage: Stage) -> Area:
     pixel = stage.source.channels * stage.source.format.bits
-    area = Area(2 + _choice(stage.pixels * pixel, stage.arriving // stage.pixels))
+    area = Area(2 + multiplexer_luts(stage.pixels * pixel, stage.arriving // stage.pixels))
     if stage.sweep:
         area += _windows(stage, stage.sweep, pixel)
     if stage.folding:
@@ -111,7 +85,7 @@ def _products(folding: Folding) -> Area:
     unroll, products = folding.unroll, folding.products
     sums, width = unroll.lanes * folding.windows, accumulator(products.operand, folding.length).bits
     weights = store_area(unroll.terms * WEIGHT.bits, folding.vectors * folding.cycles) + Area(1)
-    operands = _choice(unroll.terms * folding.source.bits, folding.beat_terms // unroll.terms)
+    operands = multiplexer_luts(unroll.terms * folding.source.bits, folding.beat_terms // unroll.terms)
     each_sum = (len(products.cascades) + len(products.chains) - 1) * 18 + len(products.cascades)
     each_sum += _BOOTH_LUTS * (products.lut_terms + len(products.chains))
     each_sum += (folding.vectors * folding.term_folds > 1) * (width + 2)
@@ -123,36 +97,6 @@ def _scaling(folding: Folding, result_bits: int) -> Area:
     lanes, biased = folding.requantised_lanes, folding.biased.bits
     width = accumulator(folding.products.operand, folding.vectors * folding.length).bits
     store = store_area(biased + MULTIPLIER.bits + 2, folding.outputs // lanes)
-    each = 14 + 2 * result_bits + _choice(width, folding.unroll.lanes // lanes)
+    each = 14 + 2 * result_bits + multiplexer_luts(width, folding.unroll.lanes // lanes)
     each += folding.unroll.serial_scaling * (2 * biased + 14)
     return store * lanes + Area(15 + lanes * folding.windows * each, folding.dsps)
-
-
-def _choice(width: int, choices: int) -> float:
-    return width * beats(choices - 1, 3)
-
-
-def store_area(width: int, depth: int) -> Area:
-    return block_area(width, depth) if depth > LUT_MEMORY_DEPTH else memory_area(width, depth)
-
-
-def memory_area(width: int, depth: int) -> Area:
-    if depth == 1:
-        return Area()
-    blocks = block_area(width, depth)
-    return (
-        blocks if _storing_luts(width, depth) > _BLOCK_WORTH_LUTS * blocks.bram36 else lut_area(width, depth)
-    )
-
-
-def lut_area(width: int, depth: int) -> Area:
-    return Area(_storing_luts(width, depth) + _choice(width, beats(depth, 64)))
-
-
-def _storing_luts(width: int, depth: int) -> int:
-    return 4 * beats(width, 6) if depth <= 32 else 4 * beats(width, 3) * beats(depth, 64)
-
-
-def block_area(width: int, depth: int) -> Area:
-    halves = min(beats(width, wide) * beats(depth, deep) for wide, deep in _BLOCK_SHAPES.items())
-    return Area(bram36=halves / 2)

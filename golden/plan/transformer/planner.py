@@ -5,12 +5,12 @@ from contextlib import suppress
 from itertools import product
 from math import inf
 
-from ..cnn.area import Cost
+from ...errors import InputError
+from ...transformer.network import Transformer
+from ..area import Cost
 from ..cnn.geometry import divisors
 from ..cnn.planner import PRICES, Budget
-from ..errors import InputError
 from .area import cost
-from .network import Transformer
 from .plan import Plan, grain, resolve_plan
 from .program import Program
 

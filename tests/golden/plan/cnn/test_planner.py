@@ -5,14 +5,14 @@ import networks
 import pytest
 from hypothesis import given, settings
 
-from nilm_fpga.golden.classifier.area import ClassifierCosts
-from nilm_fpga.golden.cnn.area import CnnCosts
-from nilm_fpga.golden.cnn.geometry import Unroll, divisors
-from nilm_fpga.golden.cnn.plan import Plan
-from nilm_fpga.golden.cnn.planner import PRICES, Budget, choose_plan
-from nilm_fpga.golden.cnn.profiles import PROFILES, resolve_plan
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.model import load_model
+from nilm_fpga.golden.plan.classifier.area import ClassifierCosts
+from nilm_fpga.golden.plan.cnn.area import CnnCosts
+from nilm_fpga.golden.plan.cnn.geometry import Unroll, divisors
+from nilm_fpga.golden.plan.cnn.plan import Plan
+from nilm_fpga.golden.plan.cnn.planner import PRICES, Budget, choose_plan
+from nilm_fpga.golden.plan.cnn.profiles import PROFILES, resolve_plan
 
 MODEL = load_model()
 

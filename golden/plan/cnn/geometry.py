@@ -8,10 +8,10 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..arith.products import WIDE_BITS, Products
-from ..arith.requantise import MULTIPLIER, biased, centre
-from ..errors import InputError
-from ..integers import Format
+from ...arith.requantise import MULTIPLIER, biased, centre
+from ...errors import InputError
+from ...integers import Format
+from ..products import WIDE_BITS, Products
 
 LUT_MEMORY_DEPTH = 64  # parameters that need more words go to block RAM
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import gcd
 
-from ..errors import InputError
+from ...cnn.layers import Conv, Dense, Layer, Layout, Linear, MaxPool
+from ...cnn.network import Network, Step
+from ...errors import InputError
 from .geometry import Folding, Sweep, Unroll, divisors
-from .layers import Conv, Dense, Layer, Layout, Linear, MaxPool
-from .network import Network, Step
 
 
 @dataclass(frozen=True)

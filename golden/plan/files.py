@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .errors import InputError
+from ..errors import InputError
 
 PROFILE_NAMES = ("small", "balanced", "fast")
 DEFAULT_PROFILE = "balanced"

@@ -1,0 +1,1 @@
+"""Timing and area of the `classifier` core."""

@@ -1,0 +1,1 @@
+"""Plans for the `cnn` core, and for the networks inside `classifier`."""
