@@ -15,6 +15,7 @@ from ..hdl.frontend.formats import REGISTERS
 from ..hdl.stream.ports import Stream, bits, fires
 
 WORD_BITS = 32
+LOAD_PATIENCE = 1000  # cycles that a core has to store its last byte
 Words = NDArray[np.uint32]
 
 
@@ -31,7 +32,7 @@ class Core(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Stimulus:
-    """`load` goes in first, and cycle 0 follows it. `offers` and `accepts` repeat, by cycle."""
+    """`load` goes in first, and cycle 0 follows once it is stored. `offers` and `accepts` repeat, by cycle."""
 
     registers: int
     load: bytes
@@ -62,6 +63,7 @@ class Bench(wiring.Component):
     o_ready: Signal
     load_data: Signal
     load_valid: Signal
+    load_full: Signal
     fired: Signal
 
     def __init__(self, core: Core) -> None:
@@ -77,6 +79,7 @@ class Bench(wiring.Component):
                 "o_ready": In(1),
                 "load_data": In(8),
                 "load_valid": In(1),
+                "load_full": Out(1),
                 "fired": Out(len(self.names)),
                 **{f"tap{n}": Out(len(bits(tap.payload))) for n, tap in enumerate(core.taps.values())},
             }
@@ -96,6 +99,7 @@ class Bench(wiring.Component):
             core.o.ready.eq(self.o_ready),
             core.load.data.eq(self.load_data),
             core.load.valid.eq(self.load_valid),
+            self.load_full.eq(core.load.full),
             self.fired.eq(Cat(fires(tap) for tap in core.taps.values())),
         ]
         if isinstance(core, Classifier):

@@ -17,7 +17,7 @@ from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
 from ..golden.errors import ToolError
 from ..golden.files import cache_folder
 from ..hdl.yosys import CXXRTL_HEADERS, run_yosys
-from .bench import Bench, Observed, Stimulus
+from .bench import LOAD_PATIENCE, Bench, Observed, Stimulus
 
 _DRIVER = Path(__file__).with_name("driver.cc")
 _CELLS_A_PART = 20
@@ -41,7 +41,7 @@ class CxxrtlEngine:
             "earliest": stimulus.earliest,
             "offers": stimulus.offers,
             "accepts": stimulus.accepts,
-            "ending": [stimulus.outputs, stimulus.linger, stimulus.limit],
+            "ending": [stimulus.outputs, stimulus.linger, stimulus.limit, LOAD_PATIENCE],
         }
         with TemporaryDirectory() as scratch:
             for name, values in inputs.items():

@@ -38,7 +38,7 @@ template <class... Ports> static std::vector<Tap> open_taps(const Ports &...port
 int main(int, char **argv) {
     const auto load = read_words("load"), offers = read_words("offers"), accepts = read_words("accepts"),
                ending = read_words("ending");
-    const uint32_t outputs = ending[0], linger = ending[1], limit = ending[2];
+    const uint32_t outputs = ending[0], linger = ending[1], limit = ending[2], load_patience = ending[3];
 
     const auto design = std::make_unique<cxxrtl_design::p_bench>();
     auto &bench = *design;
@@ -83,6 +83,9 @@ int main(int, char **argv) {
         tick([] {});
     }
     bench.p_load__valid.set(false);
+    bool stored = load.empty();
+    for (uint32_t waited = 0; !stored && waited < load_patience; waited++)
+        tick([&] { stored = bench.p_load__full.get<bool>(); });
 
     // The beats are read as they are needed, for there may be hours of them.
     std::ifstream beats("beats", std::ios::binary), earliests("earliest", std::ios::binary);

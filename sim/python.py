@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from amaranth.sim import Simulator
 
-from .bench import WORD_BITS, Bench, Observed, Stimulus
+from .bench import LOAD_PATIENCE, WORD_BITS, Bench, Observed, Stimulus
 
 _CLOCK_PERIOD = 10e-9
 
@@ -29,6 +29,10 @@ class PythonEngine:
                 ctx.set(bench.load_valid, 1)
                 await ctx.tick()
             ctx.set(bench.load_valid, 0)
+            for _ in range(LOAD_PATIENCE if stimulus.load else 0):
+                if ctx.get(bench.load_full):
+                    break
+                await ctx.tick()
             sent, offering, lingered = 0, False, 0
             for cycle in range(stimulus.limit):
                 if not offering and sent < len(stimulus.beats) and cycle >= stimulus.earliest[sent]:

@@ -4,10 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .cnn.geometry import LUT_MEMORY_DEPTH, beats
-
-_BLOCK_SHAPES = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  # of half a BRAM36: width → depth
-_BLOCK_WORTH_LUTS = 130  # where Yosys turns from LUT memory to block RAM
+from .memories import LUT_MEMORY_DEPTH, block_pieces, blocks, storing_luts, suits_block_ram
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Cost(NamedTuple):
 
 
 def multiplexer_luts(width: int, choices: int) -> float:
-    return width * beats(choices - 1, 3)
+    return width * -(-(choices - 1) // 3)
 
 
 def store_area(width: int, depth: int) -> Area:
@@ -42,22 +39,16 @@ def store_area(width: int, depth: int) -> Area:
 
 
 def memory_area(width: int, depth: int) -> Area:
+    """In block RAM or in LUTs, whichever suits it. A single word lies in flip-flops."""
     if depth == 1:
         return Area()
-    blocks = block_area(width, depth)
-    return (
-        blocks if _storing_luts(width, depth) > _BLOCK_WORTH_LUTS * blocks.bram36 else lut_area(width, depth)
-    )
+    return block_area(width, depth) if suits_block_ram(width, depth) else lut_area(width, depth)
 
 
 def lut_area(width: int, depth: int) -> Area:
-    return Area(_storing_luts(width, depth) + multiplexer_luts(width, beats(depth, 64)))
+    return Area(storing_luts(width, depth) + multiplexer_luts(width, -(-depth // 64)))
 
 
-def _storing_luts(width: int, depth: int) -> int:
-    return 4 * beats(width, 6) if depth <= 32 else 4 * beats(width, 3) * beats(depth, 64)
-
-
-def block_area(width: int, depth: int) -> Area:
-    halves = min(beats(width, wide) * beats(depth, deep) for wide, deep in _BLOCK_SHAPES.items())
-    return Area(bram36=halves / 2)
+def block_area(width: int, depth: int, *, by_byte: bool = False) -> Area:
+    choice = multiplexer_luts(width, len(block_pieces(width, depth, by_byte=by_byte)))
+    return Area(choice, bram36=blocks(width, depth, by_byte=by_byte))

@@ -8,25 +8,27 @@ from amaranth.lib import data
 from amaranth.lib.memory import Memory
 
 from ...golden.arith.requantise import WEIGHT, WEIGHT_LIMIT, accumulator
+from ...golden.plan import latency
 from ...golden.plan.products import LUT_ROWS, PACKED_LANE_BITS, Products
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stage, array, bits, shape_of, widened
+from ..stream.ports import Pipe, array, bits, shape_of, widened
 from .adder import add_to
 from .booth import booth_dot
 
 Leaves = list[list[list[Value]]]  # by lane and vector
 
 
-class Mac(Stage):
+class Mac(Pipe):
     """Sums of products, for `lanes` rows of weights against `vectors` rows of operands.
 
-    A sum runs from a beat marked `first` to one marked `last`, and has at most `length` terms. Up to
-    `contexts` sums may be under way in turns. Weights lie in ±127.
+    `products` says how many terms a beat has, and which are multiplied in DSPs and which in LUTs. A sum runs
+    from a beat marked `first` to one marked `last`, and has at most `length` terms. Up to `contexts` sums may
+    be under way in turns, and each beat names its `context`. Weights lie in ±127.
 
-    With two products in a DSP, each odd lane's weights for the DSPs must come less 1 wherever those of the
+    With two `products_per_dsp`, each odd lane's weights for the DSPs must come less 1 wherever those of the
     lane before are negative. Stored weights pay for that borrow once, as they are loaded.
 
-    Latency: `products.delay` + 1 cycles. Throughput: one beat a cycle.
+    Latency: `latency.mac`. Throughput: one beat a cycle.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class Mac(Stage):
         terms = products.dsp_terms + products.lut_terms
         self._products, self._contexts, self._sharing = products, contexts, products_per_dsp
         self._accumulates = length > terms
+        self.latency = latency.mac(products)
         self.sum = accumulator(products.operand, length)
         beat = {
             "operands": array(shape_of(products.operand), vectors, terms),
@@ -56,7 +59,7 @@ class Mac(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline, beat, delay = Pipeline(m, self.o), self.i.payload, self._products.delay
+        pipeline, beat, delay = Pipeline(m), self.i.payload, self._products.delay
         leaves: Leaves = [[[] for _ in beat.operands] for _ in beat.weights]
         for terms in self._products.cascades:
             self._in_dsps(pipeline, terms, leaves)
@@ -66,7 +69,7 @@ class Mac(Stage):
 
         valid = pipeline.valid(self.i.valid, cycles=delay)
         first, last, context = (
-            pipeline.register(beat[field], field, cycles=delay) for field in ("first", "last", "context")
+            pipeline.flip_flops(beat[field], field, delay) for field in ("first", "last", "context")
         )
         sums, updated = Signal.like(self.o.payload, name="sums", reset_less=True), Signal.like(self.o.payload)
         earlier = sums
@@ -74,7 +77,7 @@ class Mac(Stage):
             m.submodules.contexts = memory = Memory(shape=sums.shape(), depth=self._contexts, init=[])
             read, write = memory.read_port(domain="comb"), memory.write_port()
             m.d.comb += [read.addr.eq(context), write.addr.eq(context), write.data.eq(updated)]
-            m.d.comb += write.en.eq(pipeline.advance & valid)
+            m.d.comb += write.en.eq(valid)
             earlier = read.data
         m.d.comb += bits(updated).eq(
             Cat(
@@ -85,11 +88,10 @@ class Mac(Stage):
                 for vector, value in enumerate(row)
             )
         )
-        with m.If(pipeline.advance & valid):
+        with m.If(valid):
             m.d.sync += sums.eq(updated)
         m.d.comb += [
-            self.i.ready.eq(pipeline.advance),
-            self.o.valid.eq(pipeline.valid(valid & last, cycles=1)),
+            self.o.valid.eq(pipeline.valid(valid & last, cycles=latency.ACCUMULATE)),
             bits(self.o.payload).eq(sums),
         ]
         return m

@@ -9,14 +9,33 @@ from ..stream.ports import Counter, Stage, fires
 
 
 def multiply(pipeline: Pipeline, wide: Value, narrow: Value) -> Value:
-    """Takes 2 cycles, on one DSP, or on two if it must. `wide` is signed."""
+    """`wide` × `narrow`, after `latency.MULTIPLY` cycles, on one DSP or on two if it must. `wide` is signed.
+
+    A factor that synthesis may find to be constant must come from a `Store`, or through `full_width`.
+    """
+    narrow_bits = len(narrow) + (not narrow.shape().signed)
     shape = signed(len(wide) + len(narrow))
-    if len(wide) <= WIDE_BITS and len(narrow) + (not narrow.shape().signed) <= NARROW_BITS:
-        return pipeline.register(wide * narrow, "product", cycles=2, shape=shape)
+    if len(wide) <= WIDE_BITS and narrow_bits <= NARROW_BITS:
+        product = pipeline.register(wide, "factor") * pipeline.register(narrow, "factor")
+        return pipeline.register(product, "product", cycles=2, shape=shape)
+    # The low half runs a cycle ahead, so that the high half's DSP can add it from a register.
     cut = NARROW_BITS - 1
-    low = pipeline.register(wide[:cut] * narrow, "low_product")
-    high = pipeline.register(wide[cut:].as_signed() * narrow, "high_product")
-    return pipeline.register(Cat(low[:cut], high + (low >> cut)).as_signed(), "product", shape=shape)
+    low = pipeline.register(wide[:cut] * narrow, "low_product", cycles=2)
+    high = pipeline.register(wide[cut:].as_signed(), "factor") * pipeline.register(narrow, "factor")
+    top = pipeline.register(
+        pipeline.register(high, "high_product") + low.shift_right(cut), "product", shape=shape.width - cut
+    )
+    return Cat(pipeline.register(low[:cut], "product"), top).as_signed()
+
+
+def full_width(factor: Value, valid: Value) -> Value:
+    """`factor` while `valid` is high. Otherwise its top bit is inverted, so synthesis cannot narrow it.
+
+    Yosys narrows a product whose factor turns out to be constant, and then leaves the sign bits of the
+    product's register undriven when it packs that register into a DSP48E1.
+    """
+    guarded = Cat(factor[:-1], factor[-1] ^ ~valid)
+    return guarded.as_signed() if factor.shape().signed else guarded
 
 
 FACTOR_TAG = data.StructLayout({"second": 1, "subtract": 1, "last": 1})

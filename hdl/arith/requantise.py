@@ -6,8 +6,9 @@ from amaranth.lib.wiring import In
 
 from ...golden.arith.requantise import CENTRED_BIAS_BITS, MULTIPLIER, SCALING_BYTES, SHIFTS
 from ...golden.integers import Format
+from ...golden.plan import latency
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stage, Stream, array, bits, fires, select, shape_of
+from ..stream.ports import Counter, Pipe, Stream, array, bits, select, shape_of
 from .adder import add_to
 from .multiply import multiply
 from .store import LOAD, Store
@@ -17,13 +18,14 @@ SCALING = data.StructLayout(
 )
 
 
-class Requantise(Stage):
+class Requantise(Pipe):
     """saturate((sum + bias) × multiplier >> shift), for `lanes` channels of `vectors` pixels a beat.
 
-    Beats go round the channels in order, and `scaling` holds each channel's parameters. Each sum + bias
-    must fit `biased`. A `serial` one has no DSP, and takes a cycle for each bit of the multiplier.
+    Sums have the format `source`, each sum + bias must fit `biased`, and `result` is what they saturate to.
+    Beats go round the channels in order. `scaling` holds each channel's parameters, and `load` replaces them.
+    A `serial` one has no DSP: each beat must stay valid for as many cycles as the multiplier has bits.
 
-    Latency: 6 cycles, or 21. Throughput: one beat a cycle, or one in 16.
+    Latency: `latency.requantise`. Throughput: one beat a cycle, or one in 16 if serial.
     """
 
     load: Stream
@@ -40,7 +42,11 @@ class Requantise(Stage):
         serial: bool = False,
     ) -> None:
         self._biased, self._result, self._serial = biased, result, serial
-        self._store = Store(scaling, banks=lanes, word_bytes=SCALING_BYTES, run=1)
+        groups = len(scaling) // SCALING_BYTES // lanes
+        self._store = Store(
+            scaling, banks=lanes, word_bytes=SCALING_BYTES, latency=latency.parameter_read(groups)
+        )
+        self.latency = latency.requantise(groups, serial=serial)
         super().__init__(
             array(shape_of(source), lanes, vectors), array(shape_of(result), lanes, vectors), load=In(LOAD)
         )
@@ -49,37 +55,40 @@ class Requantise(Stage):
         m = Module()
         m.submodules.store = store = self._store
         wiring.connect(m, wiring.flipped(self.load), store.load)
-        pipeline, width = Pipeline(m, self.o), self._biased.bits
-        bit = Counter(m, MULTIPLIER.bits if self._serial else 1, self.i.valid & pipeline.advance, name="bit")
-        m.d.comb += [
-            store.address.eq(Counter(m, store.depth, fires(self.i), name="group").value),
-            store.read.eq(pipeline.advance),
-            self.i.ready.eq(pipeline.advance & bit.last),
-            self.o.valid.eq(pipeline.valid(self.i.valid & bit.last, cycles=6)),
-        ]
-        index = pipeline.register(bit.value, "index")
-        first = pipeline.register(index == 0, "first", cycles=2)
+        pipeline, width = Pipeline(m), self._biased.bits
+        bit = Counter(m, MULTIPLIER.bits if self._serial else 1, self.i.valid, name="bit")
+        # The multiplier's bit is chosen as the bias is added, so a serial product needs both a cycle later.
+        index = pipeline.flip_flops(bit.value, "index", store.latency)
+        first = pipeline.flip_flops(bit.first, "first", store.latency + latency.BIAS + 1)
+        to_product = latency.BIAS + (latency.SHIFT_AND_ADD if self._serial else latency.MULTIPLY)
         results = []
         for word, sums in zip(store.words, self.i.payload, strict=True):
             scaling: Stream = SCALING(word)
             factor = select(list(scaling.multiplier), index) if self._serial else scaling.multiplier
             factor = pipeline.register(factor, "multiplier")
-            shift = pipeline.register(scaling.shift, "shift", cycles=3)
+            shift = pipeline.flip_flops(scaling.shift, "shift", to_product)
             for value in sums:
                 # The stored bias may wrap, for the total is known to fit.
-                total = pipeline.register(value, "sum") + scaling.bias[:width].as_signed()
+                total = (
+                    pipeline.register(value, "sum", cycles=store.latency) + scaling.bias[:width].as_signed()
+                )
                 biased = pipeline.register(total, "biased", shape=signed(width))
                 if self._serial:
                     product = _shift_and_add(m, pipeline, biased, factor, first)
                 else:
                     product = multiply(pipeline, biased, factor)
                 results.append(shift_and_saturate(pipeline, product, shift, self._result))
-        m.d.comb += bits(self.o.payload).eq(Cat(results))
+        last_cycle = MULTIPLIER.bits - 1 if self._serial else 0
+        m.d.comb += [
+            store.address.eq(Counter(m, store.depth, bit.wraps, name="group").value),
+            self.o.valid.eq(pipeline.valid(bit.wraps, cycles=self.latency - last_cycle)),
+            bits(self.o.payload).eq(Cat(results)),
+        ]
         return m
 
 
 def shift_and_saturate(pipeline: Pipeline, product: Value, shift: Value, result: Format) -> Value:
-    """`shift` is an index into SHIFTS. Takes 2 cycles."""
+    """`shift` is an index into SHIFTS. Takes `latency.SHIFT_AND_SATURATE` cycles."""
     width = result.bits - 1
     sign = product[-1]
     extended = Cat(product, sign.replicate(max(SHIFTS) + width))
@@ -93,10 +102,9 @@ def shift_and_saturate(pipeline: Pipeline, product: Value, shift: Value, result:
 
 
 def _shift_and_add(m: Module, pipeline: Pipeline, value: Value, bit: Value, first: Value) -> Value:
-    """The multiplier's bits come lowest first, and the product 2 cycles after the last. `first` lags by 1."""
+    """The multiplier's bits come lowest first. `first` marks the cycle after the lowest."""
     addend = pipeline.register(Mux(bit, value, 0), "addend")
     product = Signal(signed(len(value) + MULTIPLIER.bits), reset_less=True)
     high = Mux(first, 0, product[MULTIPLIER.bits :].as_signed())
-    with m.If(pipeline.advance):
-        m.d.sync += product.eq(Cat(product[1 : MULTIPLIER.bits], add_to(addend, high, width=len(value) + 1)))
+    m.d.sync += product.eq(Cat(product[1 : MULTIPLIER.bits], add_to(addend, high, width=len(value) + 1)))
     return product

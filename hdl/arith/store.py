@@ -1,37 +1,44 @@
 """Memory for parameters that are built in, and can be replaced at run time."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from ...golden.plan.cnn.geometry import LUT_MEMORY_DEPTH
+from ...golden.plan.latency import RAM
+from ...golden.plan.memories import LUT_MEMORY_DEPTH
+from ..stream.memory import Ram
+from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stream, array, bits
-from ..stream.replay import BLOCK_RAM
 
-# `data` is taken in each cycle where `valid` is high. `done` answers in the cycle of the last byte.
-LOAD = wiring.Signature({"data": Out(8), "valid": Out(1), "done": In(1)})
+# A link of the chain that a load passes along. After a reset, the target keeps the first bytes that are
+# `valid` on `data`, as many as it holds. It passes later ones on through `spare_data` and `spare_valid`, a
+# cycle later. `full` is high once all of its own are stored.
+LOAD = wiring.Signature(
+    {"data": Out(8), "valid": Out(1), "spare_data": In(8), "spare_valid": In(1), "full": In(1)}
+)
+_STORING = 3  # cycles that any target has to write its last byte
 
 
 class Store(wiring.Component):
-    """Reads one word from each of `banks` banks at once.
+    """A parameter RAM. `words` has the word at `address` of each of `banks` banks, `latency` cycles later.
 
-    `content`, and every load, gives `run` words to each bank in turn, round and round. So the same
-    bytes suit any number of banks. The next byte goes to `load_byte` of a word in `load_bank`.
-
-    Latency: 1 cycle in which `read` is high.
+    `content`, and the bytes of `load`, give `run` words of `word_bytes` to each bank in turn, round and
+    round. So the same bytes suit any number of banks. A `latency` of 1 needs a store that is small enough for
+    LUTs.
     """
 
     address: Signal
-    read: Signal
     words: Stream
     load: Stream
-    load_byte: Signal
-    load_bank: Signal
 
-    def __init__(self, content: bytes, *, banks: int, word_bytes: int, run: int) -> None:
-        self._run, self._word_bytes = run, word_bytes
+    def __init__(
+        self, content: bytes, *, banks: int, word_bytes: int, run: int = 1, latency: int = RAM
+    ) -> None:
+        self._run, self._word_bytes, self.latency = run, word_bytes, latency
         rounds = np.frombuffer(content, np.uint8).reshape(-1, banks, run, word_bytes)
         self._banks = [
             [int.from_bytes(word.tobytes(), "little") for word in bank.reshape(-1, word_bytes)]
@@ -39,58 +46,70 @@ class Store(wiring.Component):
         ]
         self.depth = len(rounds) * run
         super().__init__(
-            {
-                "address": In(range(self.depth)),
-                "read": In(1),
-                "words": Out(array(8 * word_bytes, banks)),
-                "load": In(LOAD),
-                "load_byte": Out(range(word_bytes)),
-                "load_bank": Out(range(banks)),
-            }
+            {"address": In(range(self.depth)), "words": Out(array(8 * word_bytes, banks)), "load": In(LOAD)}
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        byte = Counter(m, self._word_bytes, self.load.valid, name="byte")
+        pipeline, last = Pipeline(m), Signal()
+        data, taken = take_bytes(m, self.load, last)
+        byte = Counter(m, self._word_bytes, taken, name="byte")
         offset = Counter(m, self._run, byte.wraps, name="offset")
         bank = Counter(m, len(self._banks), offset.wraps, name="bank")
-        filling, address = Signal.like(self.address), Signal.like(self.address, reset_less=True)
-        m.d.comb += [
-            self.load.done.eq(bank.wraps & (filling == self.depth - 1)),
-            self.load_byte.eq(byte.value),
-            self.load_bank.eq(bank.value),
-        ]
-        with m.If(self.load.done):
-            m.d.sync += filling.eq(0)
-        with m.Elif(byte.wraps):
+        filling = Signal.like(self.address)
+        m.d.comb += last.eq(byte.last & bank.last & (filling == self.depth - 1))
+        with m.If(byte.wraps):
             rewinds = offset.last & ~bank.last if len(self._banks) > 1 else Const(0)
             m.d.sync += filling.eq(filling + Mux(rewinds, 1 - self._run, 1))
-        word = Signal(8 * self._word_bytes, reset_less=True)
-        with m.If(self.load.valid):
-            m.d.sync += [word.eq(Cat(word[8:], self.load.data)), address.eq(filling)]
+        word, stored = Signal(8 * self._word_bytes, reset_less=True), self._stored(m, data, taken, byte, bank)
+        with m.If(taken):
+            m.d.sync += word.eq(Cat(word[8:], stored))
+        address = pipeline.register(filling, "written")
 
         words = []
         for index, content in enumerate(self._banks):
-            writing = Signal()
-            m.d.sync += writing.eq(byte.wraps & (bank.value == index))
-            m.submodules[f"bank{index}"] = memory = Memory(
-                shape=len(word),
+            m.submodules[f"bank{index}"] = memory = Ram(
+                width=len(word),
                 depth=self.depth,
                 init=content,
-                attrs=BLOCK_RAM if self.depth > LUT_MEMORY_DEPTH else {},
+                block=self.depth > LUT_MEMORY_DEPTH,
+                latency=self.latency,
             )
-            write, read = memory.write_port(), memory.read_port()
-            m.d.comb += [write.en.eq(writing), write.addr.eq(address), write.data.eq(word)]
-            m.d.comb += [read.en.eq(self.read), read.addr.eq(self.address)]
-            words.append(read.data)
+            m.d.comb += [
+                memory.write.en.eq(pipeline.valid(byte.wraps & (bank.value == index), cycles=1)),
+                memory.write.addr.eq(address),
+                memory.write.data.eq(word),
+                memory.read.addr.eq(self.address),
+            ]
+            words.append(memory.read.data)
         m.d.comb += bits(self.words).eq(Cat(words))
         return m
 
+    def _stored(self, m: Module, data: Value, taken: Value, byte: Counter, bank: Counter) -> Value:
+        """What to keep for `data`, which is `taken` for that `byte` of a word in that `bank`."""
+        return data
 
-def load_in_turn(m: Module, load: Stream, targets: list[Stream]) -> None:
-    """Hands the bytes of `load` to one target after another."""
-    finished: Value = Cat(target.done for target in targets).any()
-    turn = Counter(m, len(targets), finished, name="turn")
-    m.d.comb += load.done.eq(turn.wraps)
-    for index, target in enumerate(targets):
-        m.d.comb += [target.data.eq(load.data), target.valid.eq(load.valid & (turn.value == index))]
+
+def take_bytes(m: Module, load: Stream, last: Value) -> tuple[Value, Value]:
+    """Makes a target of `load`. Gives each byte that is its own, and a flag for it, both from flip-flops.
+
+    While that flag is high, `last` must say whether the byte is the last that the target holds.
+    """
+    pipeline, taken, filled = Pipeline(m), Signal(name="taken"), Signal(name="filled")
+    data, passes = pipeline.register(load.data, "loaded"), filled | taken & last
+    m.d.sync += [filled.eq(passes), taken.eq(load.valid & ~passes), load.spare_valid.eq(load.valid & passes)]
+    m.d.comb += [load.spare_data.eq(data), load.full.eq(pipeline.valid(filled, cycles=_STORING))]
+    return data, taken
+
+
+def load_in_turn(m: Module, load: Stream, targets: Sequence[Stream]) -> None:
+    """Chains `targets`, so that the bytes of `load` fill one after another. Every link is a register."""
+    first, last = targets[0], targets[-1]
+    m.d.comb += [first.data.eq(load.data), first.valid.eq(load.valid)]
+    for earlier, later in pairwise(targets):
+        m.d.comb += [later.data.eq(earlier.spare_data), later.valid.eq(earlier.spare_valid)]
+    m.d.comb += [
+        load.spare_data.eq(last.spare_data),
+        load.spare_valid.eq(last.spare_valid),
+        load.full.eq(last.full),
+    ]

@@ -1,31 +1,40 @@
-"""A pipeline whose registers all move together, and stand still while its output is refused."""
+"""The registers of a pipeline that moves in every cycle."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from amaranth import Module, Signal, Value
 
-from .ports import Stream, has_room
+from .ports import select
+
+_CHOICE_BITS = 4  # four LUTs and their slice's multiplexers choose among 16 values in one level
 
 
 class Pipeline:
-    """Datapath registers have no reset, so that DSPs and shift-register LUTs can absorb them."""
+    """Delays values by whole cycles. No register has an enable, so no stall signal has to reach them all.
 
-    def __init__(self, m: Module, o: Stream = None) -> None:
-        """Without `o`, it never stands still."""
+    Call its methods outside any `If` or `FSM`.
+    """
+
+    def __init__(self, m: Module) -> None:
         self._m = m
-        self.advance = Signal(name="advance")
-        m.d.comb += self.advance.eq(1 if o is None else has_room(o))
 
     def register(self, value: Any, name: str, *, cycles: int = 1, shape: Any = None) -> Any:
-        """`value`, `cycles` later. `shape` narrows it where its range is known to be smaller."""
+        """`value`, `cycles` later. `shape` narrows it where its range is known to be smaller.
+
+        These registers have no reset, so that DSPs, block RAMs and shift-register LUTs can absorb them.
+        """
         return self._delay(value, name, cycles, shape, reset_less=True)
 
     def flip_flops(self, value: Any, name: str, cycles: int) -> Any:
-        """A short delay of a wide value. A reset keeps it out of shift-register LUTs, which are scarcer."""
+        """A delay that stays out of shift-register LUTs, which are scarcer than flip-flops, and slower.
+
+        Three registers in a row would become one, and a reset prevents that.
+        """
         return self._delay(value, name, cycles, None, reset_less=False)
 
     def valid(self, valid: Value, *, cycles: int) -> Value:
+        """A flag, `cycles` later. A reset clears it all along the way."""
         return self._delay(valid, "valid", cycles, None, reset_less=False)
 
     def tree(self, values: Sequence[Value], combine: Callable[[Value, Value], Value], name: str) -> Value:
@@ -35,10 +44,18 @@ class Pipeline:
             values = [self.register(value, name) for value in [*pairs, *values[2 * len(pairs) :]]]
         return values[0]
 
+    def select(self, choices: Sequence[Any], index: Value, name: str, *, cycles: int) -> Value:
+        """The choice that `index` numbers, `cycles` later. Each cycle but the last chooses among 16."""
+        size = 1 << _CHOICE_BITS
+        for _ in range(cycles - 1):
+            groups = [choices[first : first + size] for first in range(0, len(choices), size)]
+            choices = [self.register(select(group, index[:_CHOICE_BITS]), name) for group in groups]
+            index = self.register(index[_CHOICE_BITS:], f"{name}_index")
+        return self.register(select(choices, index), name)
+
     def _delay(self, value: Any, name: str, cycles: int, shape: Any, *, reset_less: bool) -> Any:
         for _ in range(cycles):
             later = Signal(value.shape() if shape is None else shape, name=name, reset_less=reset_less)
-            with self._m.If(self.advance):
-                self._m.d.sync += later.eq(value)
+            self._m.d.sync += later.eq(value)
             value = later
         return value

@@ -1,6 +1,6 @@
 """Stream types, and the little that every stream stage needs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from amaranth import Const, Module, Mux, Shape, Signal, Value
@@ -62,6 +62,29 @@ def among(value: Value, members: Iterable[int]) -> Value:
     return Const(sum(1 << member for member in members), 1 << len(value)).bit_select(value, 1)
 
 
+def flow(shape: Any) -> stream.Signature:
+    """A stream that cannot stall: each beat is taken in the cycle in which it is `valid`."""
+    return stream.Signature(shape, always_ready=True)
+
+
+class Pipe(wiring.Component):
+    """Takes beats on the flow `i`, and gives results on the flow `o` after `latency` cycles.
+
+    A pipe that cannot take a beat in every cycle says how far apart they must come, and its producer sees to
+    it.
+    """
+
+    i: Stream
+    o: Stream
+    latency: int
+
+    def __init__(self, i: Any, o: Any, **members: wiring.Member) -> None:
+        super().__init__({"i": In(flow(i)), "o": Out(flow(o)), **members})
+
+    def elaborate(self, platform: object) -> Module:
+        raise NotImplementedError
+
+
 class Stage(wiring.Component):
     """Takes beats on `i` and gives beats on `o`. A beat that is offered stays until it is taken."""
 
@@ -76,17 +99,20 @@ class Stage(wiring.Component):
 
 
 def join(m: Module, source: Stream, sink: Stream) -> None:
-    """Joins streams whose payloads have the same bits, however each side groups them."""
+    """Joins streams whose payloads have the same bits, however each side groups them.
+
+    A flow may feed any number of flows, but no sink that could stall.
+    """
     if len(bits(source.payload)) != len(bits(sink.payload)):
         raise ValueError(f"cannot join {len(bits(source.payload))} bits to {len(bits(sink.payload))}")
-    m.d.comb += [
-        bits(sink.payload).eq(bits(source.payload)),
-        sink.valid.eq(source.valid),
-        source.ready.eq(sink.ready),
-    ]
+    if not source.signature.always_ready:
+        m.d.comb += source.ready.eq(sink.ready)
+    elif not sink.signature.always_ready:
+        raise ValueError("cannot join a flow to a sink that may stall; put a Buffer between them")
+    m.d.comb += [bits(sink.payload).eq(bits(source.payload)), sink.valid.eq(source.valid)]
 
 
-def chain(m: Module, source: Stream, stages: Iterable[tuple[str, Stage]]) -> Stream:
+def chain(m: Module, source: Stream, stages: Iterable[tuple[str, Any]]) -> Stream:
     """Adds the stages as submodules, each fed by the one before, and returns the last one's output."""
     for name, stage in stages:
         m.submodules[name] = stage
@@ -96,28 +122,32 @@ def chain(m: Module, source: Stream, stages: Iterable[tuple[str, Stage]]) -> Str
 
 
 class Counter:
-    """Counts 0 … `count` − 1, round and round, in the cycles where `step` is high."""
+    """Counts 0 … `count` − 1, round and round, in the cycles where `step` is high.
+
+    `first` and `last` are flip-flops, so nested counters do not chain their comparisons. `wraps` is high in
+    the cycle of the step from the last value to the first.
+    """
 
     def __init__(self, m: Module, count: int, step: Any, *, name: str) -> None:
+        self._m, self._count, self._step = m, count, step
         self.value = Signal(range(count), name=name)
-        # Kept in a register of its own, so that nested counters do not chain their comparisons.
+        self.first = Signal(init=1, name=f"{name}_first")
         self.last = Signal(init=count == 1, name=f"{name}_last")
-        self.first = self.value == 0
         self.wraps = self.last & step
         if count > 1:
             with m.If(step):
-                m.d.sync += self.last.eq(self.value == count - 2)
+                m.d.sync += [self.first.eq(self.last), self.last.eq(self.value == count - 2)]
                 m.d.sync += self.value.eq(self.value + 1)
-                with m.If(self.last):
-                    m.d.sync += self.value.eq(0)
+                if count & count - 1:
+                    with m.If(self.last):
+                        m.d.sync += self.value.eq(0)
 
-
-def fork(m: Module, source: Stream) -> tuple[Stream, Stream]:
-    """Two streams that each get every beat. Their takers' `ready` must not depend on `valid`."""
-    left, right = (
-        stream.Signature(source.payload.shape()).create(path=(name,)) for name in ("left", "right")
-    )
-    m.d.comb += source.ready.eq(left.ready & right.ready)
-    for branch in (left, right):
-        m.d.comb += [branch.payload.eq(source.payload), branch.valid.eq(fires(source))]
-    return left, right
+    def flag(self, members: Collection[int], name: str) -> Value:
+        """A flip-flop that is high while the value is among `members`. Call this outside any `If`."""
+        before = [value for value in range(self._count) if (value + 1) % self._count in members]
+        if len(before) in (0, self._count):
+            return Const(bool(before))
+        flag = Signal(init=0 in members, name=name)
+        with self._m.If(self._step):
+            self._m.d.sync += flag.eq(among(self.value, before))
+        return flag

@@ -3,47 +3,72 @@
 from amaranth import Cat, Module, Signal
 from amaranth.lib.wiring import Out
 
-from .ports import Counter, Stage, array, fires, has_room, select
+from ...golden.plan import latency
+from .ports import Counter, Pipe, Stage, array, fires, select
 
 
-class Split(Stage):
-    """Cuts each beat into `parts` beats of `width` bits; `last` marks the final one.
+class Serialise(Pipe):
+    """Cuts each beat into `parts` beats of `width` bits, each of which stays valid for `hold` cycles.
 
-    With `row`, only that many parts are given before the rest of a beat is dropped and a new row begins.
-    One that `pauses` idles for a cycle after each beat, which breaks the chain of `ready` signals.
-
-    Latency: 1 cycle to the first part. Throughput: one part a cycle.
+    `o.payload` comes from a multiplexer, so register it before any arithmetic.
+    Latency: `latency.SERIALISE` to the first part. Throughput: one beat in `parts` × `hold` cycles.
     """
 
-    last: Signal
+    latency = latency.SERIALISE
 
-    def __init__(self, *, width: int, parts: int, row: int | None = None, pauses: bool = False) -> None:
-        self._parts, self._row, self._pauses = parts, row, pauses
-        super().__init__(array(width, parts), width, last=Out(1))
+    def __init__(self, *, width: int, parts: int, hold: int = 1) -> None:
+        self._parts, self._hold = parts, hold
+        super().__init__(array(width, parts), width)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         held = Signal.like(self.i.payload, reset_less=True)
-        part = Signal(range(self._parts))
-        row_ends = Counter(m, self._row, fires(self.o), name="column").last if self._row else 0
-        done = self.o.ready & self.last
-        m.d.comb += [
-            self.last.eq((part == self._parts - 1) | row_ends),
-            self.o.payload.eq(select(list(held), part)),
-            self.i.ready.eq(~self.o.valid | done & (not self._pauses)),
-        ]
-        with m.If(self.i.ready):
-            m.d.sync += [held.eq(self.i.payload), self.o.valid.eq(self.i.valid), part.eq(0)]
-        with m.Elif(self.o.ready):
-            m.d.sync += [part.eq(part + 1), self.o.valid.eq(~self.last)]
+        cycle = Counter(m, self._hold, self.o.valid, name="cycle")
+        part = Counter(m, self._parts, cycle.wraps, name="part")
+        with m.If(self.i.valid):
+            m.d.sync += held.eq(self.i.payload)
+        m.d.sync += self.o.valid.eq(self.i.valid | self.o.valid & ~part.wraps)
+        m.d.comb += self.o.payload.eq(select(list(held), part.value))
         return m
 
 
-class Gather(Stage):
-    """Joins `parts` beats of `width` bits into one.
+class Split(Stage):
+    """Cuts each beat into `parts` beats of `width` bits, for a sink that may stall. `last` marks the final one.
 
-    Latency: 1 cycle from the last part. Throughput: one part a cycle.
+    It takes the next beat in the cycle after that has left, so its `ready` is a flip-flop.
+    Latency: `latency.SPLIT` to the first part. Throughput: one beat in `parts` + 1 cycles.
     """
+
+    last: Signal
+    latency = latency.SPLIT
+
+    def __init__(self, *, width: int, parts: int) -> None:
+        self._parts = parts
+        super().__init__(array(width, parts), width, last=Out(1))
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        held, empty = Signal.like(self.i.payload, reset_less=True), Signal(init=1)
+        part = Counter(m, self._parts, fires(self.o), name="part")
+        with m.If(empty):
+            m.d.sync += held.eq(self.i.payload)
+        m.d.sync += empty.eq(part.wraps | empty & ~self.i.valid)
+        m.d.comb += [
+            self.i.ready.eq(empty),
+            self.o.valid.eq(~empty),
+            self.o.payload.eq(select(list(held), part.value)),
+            self.last.eq(part.last),
+        ]
+        return m
+
+
+class Gather(Pipe):
+    """Joins `parts` beats of `width` bits into one, which stays on `o.payload` until the next part comes.
+
+    Latency: `latency.GATHER` from the last part. Throughput: one part a cycle.
+    """
+
+    latency = latency.GATHER
 
     def __init__(self, *, width: int, parts: int) -> None:
         self._width, self._parts = width, parts
@@ -52,10 +77,8 @@ class Gather(Stage):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         held = Signal.like(self.o.payload, reset_less=True)
-        part = Counter(m, self._parts, fires(self.i), name="part")
-        m.d.comb += [self.i.ready.eq(has_room(self.o)), self.o.payload.eq(held)]
-        with m.If(self.i.ready):
-            m.d.sync += self.o.valid.eq(part.wraps)
-        with m.If(fires(self.i)):
+        with m.If(self.i.valid):
             m.d.sync += held.eq(Cat(held[self._width :], self.i.payload))
+        m.d.sync += self.o.valid.eq(Counter(m, self._parts, self.i.valid, name="part").wraps)
+        m.d.comb += self.o.payload.eq(held)
         return m

@@ -13,8 +13,6 @@ from ...errors import InputError
 from ...integers import Format
 from ..products import WIDE_BITS, Products
 
-LUT_MEMORY_DEPTH = 64  # parameters that need more words go to block RAM
-
 
 def divisors(number: int) -> list[int]:
     return [divisor for divisor in range(1, number + 1) if number % divisor == 0]

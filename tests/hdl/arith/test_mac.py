@@ -17,7 +17,7 @@ from nilm_fpga.sim.cxxrtl import CxxrtlEngine
 SIGNED, UNSIGNED = Format(8, True), Format(8, False)
 
 
-@streams.paces
+@streams.gaps
 @pytest.mark.parametrize(
     ("products", "lanes", "sharing"),
     [
@@ -75,7 +75,9 @@ class Exhaust(Stage):
             m.submodules += (mac := Mac(products, vectors=1, lanes=2, length=terms))
             lent = (high - (low[-1] & lends))[:8]
             weights = Cat([low] * terms, [lent] * products.dsp_terms, [high] * products.lut_terms)
-            m.d.comb += [operand.eq(count[16:]), mac.o.ready.eq(1)]
+            m.d.comb += [
+                operand.eq(count[16:]),
+            ]
             m.d.comb += bits(mac.i.payload).eq(Cat([operand] * terms, weights, 1, 1))
             m.d.comb += mac.i.valid.eq((low != -128) & (high != -128))
             right = [

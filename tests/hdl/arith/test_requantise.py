@@ -9,7 +9,7 @@ from nilm_fpga.golden.integers import Format
 from nilm_fpga.hdl.arith.requantise import Requantise
 
 
-@streams.paces
+@streams.gaps
 @pytest.mark.parametrize(
     ("source_bits", "result_bits", "serial"),
     [(16, 9, False), (24, 8, False), (27, 20, False), (35, 9, False), (27, 20, True)],
@@ -30,8 +30,10 @@ def test_every_shift_at_every_magnitude(pace, source_bits, result_bits, serial):
         vectors=1,
         serial=serial,
     )
-    beats = sums.reshape(-1, 2, 1).tolist()
-    got = [
-        lane[0] for beat in streams.payloads(stage, beats, 240, pace, before_reset=beats[:3]) for lane in beat
-    ]
-    assert got == requantise(sums, bias, multiplier, layer.shift, result).ravel().tolist()
+    beats = np.repeat(sums.reshape(-1, 2, 1), MULTIPLIER.bits if serial else 1, axis=0).tolist()
+    pace = (1, 1) if serial else pace
+    cycles, got = zip(*streams.run(stage, beats, 240, pace, before_reset=beats[:3], linger=30), strict=True)
+    assert [lane[0] for beat in got for lane in beat] == requantise(
+        sums, bias, multiplier, layer.shift, result
+    ).ravel().tolist()
+    assert pace != (1, 1) or cycles[0] == stage.latency

@@ -1,0 +1,83 @@
+"""The latency in cycles of each component that the cores share.
+
+A component builds its chain of `valid` flags from its name here, and the timing models add up the same names.
+Unless a note says otherwise, a latency runs from the beat that completes a result to that result.
+"""
+
+from ..arith.exponential import COEFFICIENTS
+from ..arith.requantise import MULTIPLIER
+from ..arith.softmax import RECIPROCAL_FRACTION
+from .memories import LUT_MEMORY_DEPTH
+from .products import Products
+
+# Memories and streams
+LUT_RAM = 1
+RAM = 2  # the read, and the block RAM's output register
+CREDIT = 1  # from a token's return until it is available
+BUFFER = CREDIT + 1
+SKID = 1
+SERIALISE = 1  # to the first part
+SPLIT = 1  # likewise
+GATHER = 1
+
+# Arithmetic
+MULTIPLY = 3  # a DSP's operand, product and output registers
+SHIFT_AND_ADD = 2  # from the multiplier's last bit
+SHIFT_AND_SATURATE = 2
+BIAS = 1
+ACCUMULATE = 1
+
+HORNER_STEP = 2
+NORMALISE = 1
+EXPONENTIAL = HORNER_STEP * (len(COEFFICIENTS) - 1) + MULTIPLY + NORMALISE
+FOLDED_SPACING = len(COEFFICIENTS)  # between two arguments, each of which makes that many laps of one DSP
+FOLDED_EXPONENTIAL = FOLDED_SPACING * MULTIPLY + NORMALISE
+
+# The steps of a softmax
+REPLAY = 1 + RAM  # from the start of a pass to its first value
+SUBTRACT_PEAK = 2
+ALIGN_TERM = 3
+
+WEIGH_LOGITS = MULTIPLY + 2  # the products, their sum, and its saturation
+JUDGE = 2  # picking the winner's probability, and comparing it with the threshold
+
+SELECT_WORD = 2
+PACKETISE = SELECT_WORD + BUFFER  # to the first word
+
+
+def parameter_read(depth: int) -> int:
+    """Of a store of `depth` words that lies in LUTs if it can."""
+    return LUT_RAM if depth <= LUT_MEMORY_DEPTH else RAM
+
+
+def divide(quotient_bits: int) -> int:
+    return quotient_bits + 1
+
+
+def mac(products: Products) -> int:
+    return products.delay + ACCUMULATE
+
+
+def requantise(groups: int, *, serial: bool = False) -> int:
+    """From the first cycle of a beat, where the channels take `groups` beats."""
+    product = MULTIPLIER.bits - 1 + SHIFT_AND_ADD if serial else MULTIPLY
+    return parameter_read(groups) + BIAS + product + SHIFT_AND_SATURATE
+
+
+def softmax(classes: int, *, folded: bool) -> int:
+    """Three passes over the classes: the peak, the exponentials and their sum, and the products."""
+    later = classes - 1
+    exponentials = later * FOLDED_SPACING + FOLDED_EXPONENTIAL if folded else later + EXPONENTIAL
+    peak = SERIALISE + later
+    total = REPLAY + SUBTRACT_PEAK + exponentials + ALIGN_TERM + ACCUMULATE
+    return peak + total + divide(RECIPROCAL_FRACTION + 1) + REPLAY + MULTIPLY + later + GATHER
+
+
+def joined_logits(classes: int) -> int:
+    """From the later network's logits to the weighted sums of all of them."""
+    return CREDIT + classes - 1 + SELECT_WORD + WEIGH_LOGITS + GATHER
+
+
+def decision(classes: int, *, folded: bool) -> int:
+    """From the later network's logits."""
+    return joined_logits(classes) + softmax(classes, folded=folded) + JUDGE

@@ -1,0 +1,56 @@
+"""Where a memory lies, and in which pieces. The RTL is built from this layout, and the planners count it.
+
+Vivado rounds the depth of an inferred block RAM up to a power of two, and Yosys does not. Every piece here is
+a power of two deep already, so both tools use the same number of blocks.
+"""
+
+LUT_MEMORY_DEPTH = 64  # parameters that need more words go to block RAM
+
+_HALF_BLOCK_DEPTHS = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  # of a RAMB18, by its width
+_BYTE_LANE_BITS = 9  # that one write enable of a block RAM covers
+_MOST_PIECES = 3  # one LUT chooses among them
+_BLOCK_WORTH_LUTS = 130  # a memory that needs more LUTs than this for each BRAM36 goes to block RAM
+
+
+def power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
+
+
+def block_pieces(width: int, depth: int, *, by_byte: bool = False) -> list[int]:
+    """The depths, deepest first, of the pieces that hold `depth` words in the fewest blocks.
+
+    A memory that is written `by_byte` needs a write enable for each byte of a word.
+    """
+    layouts, whole = [], []
+    while depth and len(whole) < _MOST_PIECES:
+        layouts.append([*whole, power_of_two(depth)])
+        whole.append(1 << depth.bit_length() - 1)
+        depth -= whole[-1]
+    return min(layouts, key=lambda pieces: sum(_half_blocks(width, piece, by_byte) for piece in pieces))
+
+
+def blocks(width: int, depth: int, *, by_byte: bool = False) -> float:
+    """The BRAM36 that `block_pieces` take."""
+    pieces = block_pieces(width, depth, by_byte=by_byte)
+    return sum(_half_blocks(width, piece, by_byte) for piece in pieces) / 2
+
+
+def storing_luts(width: int, depth: int) -> int:
+    """Four LUTs hold 32 words of six bits, or 64 of three."""
+    return 4 * -(-width // 6) if depth <= 32 else 4 * -(-width // 3) * -(-depth // 64)
+
+
+def suits_block_ram(width: int, depth: int) -> bool:
+    return storing_luts(width, depth) > _BLOCK_WORTH_LUTS * blocks(width, depth)
+
+
+def _half_blocks(width: int, depth: int, by_byte: bool) -> int:
+    if by_byte:
+        lanes = width // 8
+        shapes = _HALF_BLOCK_DEPTHS.items()
+        return min(
+            (-(-lanes * _BYTE_LANE_BITS // wide) if wide >= _BYTE_LANE_BITS else lanes * 8 // wide)
+            * -(-depth // deep)
+            for wide, deep in shapes
+        )
+    return min(-(-width // wide) * -(-depth // deep) for wide, deep in _HALF_BLOCK_DEPTHS.items())
