@@ -1,39 +1,48 @@
 """Unsigned division, one bit a cycle."""
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Signal
 from amaranth.lib import data
 
-from ..stream.ports import Counter, Stage, fires
+from ...golden.plan import latency
+from ..stream.ports import Counter, Pipe
+from .adder import add_to
 
 
-class Divide(Stage):
+class Divide(Pipe):
     """⌊dividend / divisor⌋, which the caller keeps below 2^`quotient_bits`.
 
-    Latency: `quotient_bits` + 1 cycles. It takes the next division once the result is gone.
+    The division is non-restoring: a remainder that turns negative stays so, and the next step adds the
+    divisor where it would have subtracted. So nothing has to be chosen at the end of the carry chain.
+
+    Latency: `latency.divide(quotient_bits)`. The next division may come in the cycle in which this one's
+    result leaves. The result stays on `o` up to and including the cycle in which the next one comes.
     """
 
     def __init__(self, *, divisor_bits: int, quotient_bits: int) -> None:
         operands = {"dividend": divisor_bits + quotient_bits, "divisor": divisor_bits}
         super().__init__(data.StructLayout(operands), quotient_bits)
+        self.latency = latency.divide(quotient_bits)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        quotient_bits = len(self.o.payload)
-        running = Signal()
         divisor = Signal.like(self.i.payload.divisor, reset_less=True)
-        # The remainder above, and the dividend's unused bits below, giving way to the quotient's.
-        work = Signal.like(self.i.payload.dividend, reset_less=True)
-        top = work[quotient_bits - 1 :]
-        difference = top - divisor
-        fits = ~difference[-1]
+        remainder, fits = Signal.like(divisor, reset_less=True), Signal(reset_less=True)
+        # The dividend's unused bits leave at the top, as the quotient's come in at the bottom.
+        unused = Signal.like(self.o.payload, reset_less=True)
+        quotient, running = Cat(fits, unused[:-1]), Signal()
+        width = len(divisor) + 1
+        signed_divisor = Cat(divisor, 0) ^ fits.replicate(width)
+        following = add_to(Cat(unused[-1], remainder), signed_divisor, width=width, carry=fits)
 
-        m.d.comb += [self.i.ready.eq(~running & ~self.o.valid), self.o.payload.eq(work)]
-        with m.If(fires(self.i)):
-            m.d.sync += [running.eq(1), work.eq(self.i.payload.dividend), divisor.eq(self.i.payload.divisor)]
-        with m.If(running):
-            m.d.sync += work.eq(Cat(fits, work[: quotient_bits - 1], Mux(fits, difference, top)))
-        with m.If(Counter(m, quotient_bits, running, name="bit").wraps):
-            m.d.sync += [running.eq(0), self.o.valid.eq(1)]
-        with m.If(fires(self.o)):
-            m.d.sync += self.o.valid.eq(0)
+        ends = Counter(m, len(unused), running, name="bit").wraps
+        m.d.sync += [running.eq(self.i.valid | running & ~ends), self.o.valid.eq(ends)]
+        with m.If(self.i.valid):
+            m.d.sync += [
+                Cat(unused, remainder).eq(self.i.payload.dividend),
+                divisor.eq(self.i.payload.divisor),
+                fits.eq(1),
+            ]
+        with m.Elif(running):
+            m.d.sync += [remainder.eq(following), fits.eq(~following[-1]), unused.eq(quotient)]
+        m.d.comb += self.o.payload.eq(quotient)
         return m

@@ -1,0 +1,13 @@
+import streams
+
+from nilm_fpga.hdl.arith.divide import Divide
+
+
+@streams.gaps
+def test_every_small_division(pace):
+    stage = Divide(divisor_bits=3, quotient_bits=4)
+    cases = [(dividend, divisor) for divisor in (1, 2, 5, 7) for dividend in range(divisor << 4)]
+    beats = [{"dividend": dividend, "divisor": divisor} for dividend, divisor in cases]
+    got = streams.run(stage, beats, len(beats), pace, before_reset=beats[-2:], spacing=stage.latency)
+    assert [quotient for _, quotient in got] == [dividend // divisor for dividend, divisor in cases]
+    assert pace != (1, 1) or got[0][0] == stage.latency
