@@ -32,7 +32,7 @@ class Core(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Stimulus:
-    """`load` goes in first, and cycle 0 follows once it is stored. `offers` and `accepts` repeat, by cycle."""
+    """Cycle 0 follows once `load` is stored. `offers` and `accepts` repeat, by cycle."""
 
     registers: int
     load: bytes

@@ -34,13 +34,24 @@ FOLDED_SPACING = len(COEFFICIENTS)  # between two arguments, each of which makes
 FOLDED_EXPONENTIAL = FOLDED_SPACING * MULTIPLY + NORMALISE
 
 # The steps of a softmax
-REPLAY = 1 + RAM  # from the start of a pass to its first value
+PEAK = 1
+REPLAY = 1 + LUT_RAM  # from the start of a pass to its first value
 SUBTRACT_PEAK = 2
-ALIGN_TERM = 3
+ALIGN_TERM = 2
 
+# The steps of a decision
+SELECT_LOGIT = 1
 WEIGH_LOGITS = MULTIPLY + 2  # the products, their sum, and its saturation
 JUDGE = 2  # picking the winner's probability, and comparing it with the threshold
 
+# The stages of a CNN
+ADMIT = 1
+WINDOW = 1
+SCAN = CREDIT + 1 + RAM  # from the pixel that completes a window: the address, and then the read
+TILE_POOL = 3  # along the row, against the rows above, and the choice
+RELU = 1
+
+# Packets
 SELECT_WORD = 2
 PACKETISE = SELECT_WORD + BUFFER  # to the first word
 
@@ -64,18 +75,27 @@ def requantise(groups: int, *, serial: bool = False) -> int:
     return parameter_read(groups) + BIAS + product + SHIFT_AND_SATURATE
 
 
+def pace(parts: int) -> int:
+    """From a step of a `Pacer`, which may be `CREDIT` cycles after its beat came, to that beat or its part."""
+    return RAM + (parts > 1)
+
+
+def max_pool(kernel: int) -> int:
+    return WINDOW + (kernel**2 - 1).bit_length()
+
+
 def softmax(classes: int, *, folded: bool) -> int:
     """Three passes over the classes: the peak, the exponentials and their sum, and the products."""
     later = classes - 1
     exponentials = later * FOLDED_SPACING + FOLDED_EXPONENTIAL if folded else later + EXPONENTIAL
-    peak = SERIALISE + later
+    peak = SERIALISE + later + PEAK
     total = REPLAY + SUBTRACT_PEAK + exponentials + ALIGN_TERM + ACCUMULATE
     return peak + total + divide(RECIPROCAL_FRACTION + 1) + REPLAY + MULTIPLY + later + GATHER
 
 
 def joined_logits(classes: int) -> int:
     """From the later network's logits to the weighted sums of all of them."""
-    return CREDIT + classes - 1 + SELECT_WORD + WEIGH_LOGITS + GATHER
+    return CREDIT + classes - 1 + SELECT_LOGIT + WEIGH_LOGITS + GATHER
 
 
 def decision(classes: int, *, folded: bool) -> int:

@@ -13,58 +13,69 @@ from ...golden.arith.exponential import (
     POLYNOMIAL_FRACTION,
     ROM,
 )
+from ...golden.plan import latency
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stage, Stream, bits, select, shape_of
+from ..stream.ports import Pipe, Stream, bits, select, shape_of
+from .multiply import multiply
 
 POWER = data.StructLayout({"mantissa": shape_of(MANTISSA), "exponent": shape_of(EXPONENT)})
 _POLYNOMIAL_BITS = POLYNOMIAL_FRACTION + 2
 
 
-class Exponential(Stage):
-    """Latency: 12 cycles. Throughput: one value a cycle, on five DSPs."""
+class Exponential(Pipe):
+    """e^x as a mantissa and a power of two, on five DSPs. The argument should come from a register.
+
+    Latency: `latency.EXPONENTIAL`. Throughput: one value a cycle.
+    """
+
+    latency = latency.EXPONENTIAL
 
     def __init__(self) -> None:
         super().__init__(shape_of(ARGUMENT), POWER)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline = Pipeline(m, self.o)
-        argument = pipeline.register(self.i.payload, "argument")
+        pipeline, argument = Pipeline(m), self.i.payload
 
         fraction = argument[:ARGUMENT_FRACTION]
         polynomial: Value = Const(COEFFICIENTS[0])
-        for coefficient in COEFFICIENTS[1:]:  # Horner's rule, two cycles a step
+        for coefficient in COEFFICIENTS[1:]:  # Horner's rule
             product = pipeline.register(polynomial * fraction, "product")
             total = product + (coefficient << ARGUMENT_FRACTION)
             total = pipeline.register(total, "horner", shape=ARGUMENT_FRACTION + _POLYNOMIAL_BITS)
             polynomial = total[ARGUMENT_FRACTION:]
-            fraction = pipeline.register(fraction, "fraction", cycles=2)
-        horner_cycles = 2 * (len(COEFFICIENTS) - 1)
+            fraction = pipeline.register(fraction, "fraction", cycles=latency.HORNER_STEP)
+        horner_cycles = latency.HORNER_STEP * (len(COEFFICIENTS) - 1)
 
-        whole = pipeline.register(argument[ARGUMENT_FRACTION:], "whole", cycles=horner_cycles - 1)
-        entry = _look_up(m, pipeline, whole)
-        product = pipeline.register(polynomial * entry.mantissa, "power", cycles=2)
-        exponent = pipeline.register(entry.exponent, "exponent", cycles=2)
+        whole = pipeline.register(
+            argument[ARGUMENT_FRACTION:], "whole", cycles=horner_cycles - latency.LUT_RAM
+        )
+        entry = _look_up(m, whole)
+        product = multiply(pipeline, polynomial, entry.mantissa)
+        exponent = pipeline.register(entry.exponent, "exponent", cycles=latency.MULTIPLY)
         m.d.comb += [
-            self.i.ready.eq(pipeline.advance),
-            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=horner_cycles + 4)),
+            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency)),
             bits(self.o.payload).eq(_normalised(pipeline, product, exponent)),
         ]
         return m
 
 
-class FoldedExponential(Stage):
-    """The same on one DSP. Three values can go round it together: four laps for Horner, one for the ROM.
+class FoldedExponential(Pipe):
+    """The same on one DSP, round which each value makes four laps for Horner's rule and one for the ROM.
 
-    Latency: 16 cycles. Throughput: three values in 15 cycles.
+    A lap takes three cycles, so three values are under way at once. They never meet if they come exactly
+    `latency.FOLDED_SPACING` cycles apart, or else after the one before has left.
+    Latency: `latency.FOLDED_EXPONENTIAL`. Throughput: one value in that spacing.
     """
+
+    latency = latency.FOLDED_EXPONENTIAL
 
     def __init__(self) -> None:
         super().__init__(shape_of(ARGUMENT), POWER)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline, last_lap = Pipeline(m, self.o), len(COEFFICIENTS) - 1
+        pipeline, last_lap = Pipeline(m), len(COEFFICIENTS) - 1
         valid, lap, argument = Signal(), Signal(range(last_lap + 1)), Signal(ARGUMENT.bits)
         total = Signal(_POLYNOMIAL_BITS + MANTISSA.bits)
 
@@ -74,15 +85,15 @@ class FoldedExponential(Stage):
         circling, leaves = pipeline.valid(valid, cycles=2), laps[1] == last_lap
         returning = pipeline.valid(circling & ~leaves, cycles=1)
         earlier = pipeline.flip_flops(argument, "argument", 2)
-        entry = _look_up(m, pipeline, earlier[ARGUMENT_FRACTION:])
+        entry = _look_up(m, earlier[ARGUMENT_FRACTION:])
 
         polynomial = Mux(returning, total[ARGUMENT_FRACTION:][:_POLYNOMIAL_BITS], COEFFICIENTS[0])
-        factor = Mux(lap == last_lap, entry.mantissa, argument[:ARGUMENT_FRACTION])
+        scales = pipeline.valid(circling & (laps[1] == last_lap - 1), cycles=1)  # the lap for the ROM begins
+        factor = Mux(scales, entry.mantissa, argument[:ARGUMENT_FRACTION])
         product = pipeline.register(polynomial, "polynomial") * pipeline.register(factor, "factor")
         addends = [Const(coefficient, _POLYNOMIAL_BITS) for coefficient in (*COEFFICIENTS[1:], 0)]
         addend = pipeline.register(select(addends, laps[0]), "coefficient") << ARGUMENT_FRACTION
         m.d.comb += [
-            self.i.ready.eq(pipeline.advance & ~returning),
             valid.eq(returning | self.i.valid),
             lap.eq(Mux(returning, next_lap, 0)),
             argument.eq(Mux(returning, pipeline.register(earlier, "returned"), self.i.payload)),
@@ -95,17 +106,17 @@ class FoldedExponential(Stage):
         return m
 
 
-def _look_up(m: Module, pipeline: Pipeline, whole: Value) -> Stream:
-    """Takes 1 cycle."""
+def _look_up(m: Module, whole: Value) -> Stream:
+    """The ROM's entry, after `latency.LUT_RAM` cycles."""
     entries = [POWER.const({"mantissa": mantissa, "exponent": exponent}) for mantissa, exponent in ROM]
-    m.submodules.rom = rom = Memory(shape=POWER, depth=len(ROM), init=entries)
+    m.submodules.rom = rom = Memory(shape=POWER, depth=len(ROM), init=entries, attrs={"rom_style": "logic"})
     read = rom.read_port()
-    m.d.comb += [read.addr.eq(whole), read.en.eq(pipeline.advance)]
+    m.d.comb += read.addr.eq(whole)
     return read.data
 
 
 def _normalised(pipeline: Pipeline, product: Value, exponent: Value) -> Value:
-    """As a POWER. Takes 1 cycle."""
+    """As a POWER, after `latency.NORMALISE` cycles."""
     product = product[POLYNOMIAL_FRACTION:]
     excess = Mux(product[MANTISSA.bits + 1], 2, product[MANTISSA.bits])
     mantissa = select([product[at : at + MANTISSA.bits] for at in range(3)], excess)

@@ -1,6 +1,6 @@
 """Products that are too wide for one DSP, and sums of very wide ones."""
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib import data
 
 from ...golden.plan.products import NARROW_BITS, WIDE_BITS
@@ -9,23 +9,27 @@ from ..stream.ports import Counter, Stage, fires
 
 
 def multiply(pipeline: Pipeline, wide: Value, narrow: Value) -> Value:
-    """`wide` × `narrow`, after `latency.MULTIPLY` cycles, on one DSP or on two if it must. `wide` is signed.
+    """`wide` × `narrow`, after `latency.MULTIPLY` cycles, on one DSP or on two if it must.
 
     A factor that synthesis may find to be constant must come from a `Store`, or through `full_width`.
     """
-    narrow_bits = len(narrow) + (not narrow.shape().signed)
-    shape = signed(len(wide) + len(narrow))
-    if len(wide) <= WIDE_BITS and narrow_bits <= NARROW_BITS:
+    shape = Shape(len(wide) + len(narrow), signed=wide.shape().signed or narrow.shape().signed)
+    if _signed_bits(wide) <= WIDE_BITS and _signed_bits(narrow) <= NARROW_BITS:
         product = pipeline.register(wide, "factor") * pipeline.register(narrow, "factor")
         return pipeline.register(product, "product", cycles=2, shape=shape)
     # The low half runs a cycle ahead, so that the high half's DSP can add it from a register.
     cut = NARROW_BITS - 1
     low = pipeline.register(wide[:cut] * narrow, "low_product", cycles=2)
-    high = pipeline.register(wide[cut:].as_signed(), "factor") * pipeline.register(narrow, "factor")
+    high = pipeline.register(wide.shift_right(cut), "factor") * pipeline.register(narrow, "factor")
     top = pipeline.register(
         pipeline.register(high, "high_product") + low.shift_right(cut), "product", shape=shape.width - cut
     )
-    return Cat(pipeline.register(low[:cut], "product"), top).as_signed()
+    product = Cat(pipeline.register(low[:cut], "product"), top)
+    return product.as_signed() if shape.signed else product
+
+
+def _signed_bits(value: Value) -> int:
+    return len(value) + (not value.shape().signed)
 
 
 def full_width(factor: Value, valid: Value) -> Value:

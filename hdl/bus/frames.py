@@ -1,13 +1,17 @@
 """Frames of the right length in, whatever the sender does, and packets out."""
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from collections.abc import Sequence
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.hdl import Assert
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
 from ...golden.packets import WORD_BYTES, Flags, PacketType, packet_words
-from ..stream.ports import Counter, Stage, Stream, bits, fires
-from ..stream.width import Split
+from ...golden.plan import latency
+from ..stream.fifo import Elastic
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Counter, Pipe, Stage, Stream, array, bits, fires, join, select
 
 FLAG_BITS = 8
 
@@ -58,62 +62,78 @@ class FixLength(Stage):
 
 
 class Packetise(Stage):
-    """Sends each body of `body_bytes` as a packet, with the next beat of `flags` in its header.
+    """Sends each body as a packet, with `flags` and a sequence number in its header.
 
-    Latency: 1 cycle to the first word. Throughput: one word a cycle.
+    `formats` has the type and the body's bytes of each kind of packet, and `format` numbers the one to send.
+    A shorter body is the beginning of the longest. No copy is made, so the body, `flags` and `format` must
+    stay as they are until `i.ready`. That is high for one cycle, once every word is on its way to a buffer of
+    `depth` words.
+
+    Latency: `latency.PACKETISE` from `i.valid` to the first word. Throughput: a packet in its words + 1
+    cycles.
     """
 
-    flags: Stream
+    flags: Signal
+    format: Signal
+    latency = latency.PACKETISE
 
-    def __init__(self, kind: PacketType, *, body_bytes: int) -> None:
-        self._kind, self._body_bytes = kind, body_bytes
-        super().__init__(8 * body_bytes, framed(8 * WORD_BYTES), flags=In(stream.Signature(FLAG_BITS)))
+    def __init__(self, formats: Sequence[tuple[PacketType, int]], *, depth: int = 32) -> None:
+        self._formats, self._depth = formats, depth
+        longest = max(body_bytes for _, body_bytes in formats)
+        super().__init__(
+            8 * longest, framed(8 * WORD_BYTES), flags=In(FLAG_BITS), format=In(range(len(formats)))
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.words = words = Split(width=8 * WORD_BYTES, parts=packet_words(self._body_bytes))
-        sequence = Signal(32)
-        with m.If(fires(words.i)):
+        counts = [packet_words(body_bytes) for _, body_bytes in self._formats]
+        # Every field has an even number of bytes, so a shorter body ends with a whole word or with half of
+        # one.
+        cuts = [size % WORD_BYTES > 0 and 8 * size < len(self.i.payload) for _, size in self._formats]
+        words = _SelectWord(max(counts))
+        m.submodules.words = sending = Elastic(words, depth=self._depth)
+        join(m, sending.o, self.o)
+
+        sequence, (index, last, half) = (
+            Signal(32),
+            (sending.i.payload[name] for name in ("index", "last", "half")),
+        )
+        m.d.comb += sending.i.valid.eq(self.i.valid & ~self.i.ready)
+        m.d.sync += self.i.ready.eq(fires(sending.i) & last)
+        with m.If(self.i.ready):
             m.d.sync += sequence.eq(sequence + 1)
-        header = Cat(Const(int(self._kind), 8), self.flags.payload, Const(self._body_bytes, 16), sequence)
-        m.d.comb += [
-            bits(words.i.payload).eq(Cat(header, self.i.payload)),
-            words.i.valid.eq(self.i.valid & self.flags.valid),
-            self.i.ready.eq(fires(words.i)),
-            self.flags.ready.eq(fires(words.i)),
-            self.o.payload.data.eq(words.o.payload),
-            self.o.payload.last.eq(words.last),
-            self.o.valid.eq(words.o.valid),
-            words.o.ready.eq(self.o.ready),
+        with m.If(fires(sending.i)):
+            ends = select([index == count - 2 for count in counts], self.format)
+            padded = select([Const(cut) for cut in cuts], self.format)
+            m.d.sync += [index.eq(Mux(last, 0, index + 1)), last.eq(ends), half.eq(ends & padded)]
+
+        headers = [
+            Cat(Const(int(kind), 8), self.flags, Const(body_bytes, 16)) for kind, body_bytes in self._formats
         ]
+        m.d.comb += bits(words.packet).eq(Cat(select(headers, self.format), sequence, self.i.payload))
         return m
 
 
-class Shorten(Stage):
-    """While `brief`, which must not change within a packet, makes each one a `kind` with only `body_bytes`.
+class _SelectWord(Pipe):
+    """Gives the word of `packet` at each `index`, or only its low `half` where the body ends there."""
 
-    Latency: none. The words that are cut off take a cycle each.
-    """
+    packet: Stream
+    latency = latency.SELECT_WORD
 
-    brief: Signal
-
-    def __init__(self, kind: PacketType, *, body_bytes: int) -> None:
-        self._kind, self._body_bytes = kind, body_bytes
-        super().__init__(framed(8 * WORD_BYTES), framed(8 * WORD_BYTES), brief=In(1))
+    def __init__(self, words: int) -> None:
+        request = data.StructLayout({"index": range(words), "last": 1, "half": 1})
+        super().__init__(request, framed(8 * WORD_BYTES), packet=In(array(8 * WORD_BYTES, words)))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        word, words = self.i.payload.data, packet_words(self._body_bytes)
-        index = Signal(range(words + 1))  # stops at `words`
-        ends, dropping = self.brief & (index == words - 1), self.brief & (index == words)
-        with m.If(fires(self.i)):
-            m.d.sync += index.eq(Mux(self.i.payload.last, 0, index + (index != words)))
-        header = Cat(Const(int(self._kind), 8), word.word_select(1, FLAG_BITS), Const(self._body_bytes, 16))
-        padded = word[: 8 * (self._body_bytes % WORD_BYTES or WORD_BYTES)]
+        pipeline, request = Pipeline(m), self.i.payload
+        word: Value = pipeline.select(list(self.packet), request.index, "word", cycles=self.latency)
+        half, last = (
+            pipeline.register(flag, "flag", cycles=self.latency) for flag in (request.half, request.last)
+        )
         m.d.comb += [
-            self.i.ready.eq(self.o.ready | dropping),
-            self.o.valid.eq(self.i.valid & ~dropping),
-            self.o.payload.data.eq(Mux(self.brief & (index == 0), header, Mux(ends, padded, word))),
-            self.o.payload.last.eq(self.i.payload.last | ends),
+            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency)),
+            self.o.payload.data.eq(Mux(half, word[: len(word) // 2], word)),
+            self.o.payload.last.eq(last),
         ]
         return m

@@ -8,12 +8,12 @@ from ..arith.store import LOAD
 from ..stream.ports import Stream
 from .lite import COMMAND
 
-_SETTLING = 4  # cycles in which a core may still be storing its last byte
+_RESETTING = 3  # cycles from a rewind until the core shows that it is no longer `full`
 
 
 class Loader(wiring.Component):
     """A write of `shape` to `start` lowers `allow`. Once the core is `idle`, `rewind` resets it, and the
-    bytes of `data` go to `load` until that is done. Bytes at any other time are dropped.
+    bytes of `data` go to `load` until that is `full`. Bytes at any other time are dropped.
 
     A write of another shape ends any load, and sets `refused`. `whole` is low from the rewind until the
     last byte is stored. No reset changes it, as none restores the core's memories.
@@ -42,26 +42,25 @@ class Loader(wiring.Component):
         asked, matches = Signal(), Signal(reset_less=True)
         m.d.sync += [asked.eq(self.start.word_valid), matches.eq(self.start.word == self._shape)]
 
-        waiting, taking, settling = Signal(), Signal(), Signal(_SETTLING)
+        waiting, rewinding, taking = Signal(), Signal(_RESETTING), Signal()
         whole = Signal(init=1, reset_less=True)
-        drained = waiting & self.idle
+        drained, filled = waiting & self.idle, taking & self.load.full
         m.d.sync += [
             waiting.eq(waiting & ~drained),
-            self.rewind.eq(drained),
-            taking.eq(self.rewind | taking & ~self.load.done),
-            settling.eq(Cat(self.load.done, settling)),
+            rewinding.eq(Cat(drained, rewinding)),
+            taking.eq(rewinding[-1] | taking & ~filled),
             # A simulator's undefined values during the first reset would otherwise stay for good.
-            whole.eq(Mux(ResetSignal(), whole, (whole | settling[-1]) & ~drained)),
+            whole.eq(Mux(ResetSignal(), whole, (whole | filled) & ~drained)),
         ]
         with m.If(asked):
-            m.d.sync += [waiting.eq(matches), self.refused.eq(~matches)]
-            m.d.sync += [self.rewind.eq(0), taking.eq(0), settling.eq(0)]
+            m.d.sync += [waiting.eq(matches), self.refused.eq(~matches), rewinding.eq(0), taking.eq(0)]
         m.d.comb += [
             self.load.data.eq(self.data.byte),
             self.load.valid.eq(self.data.byte_valid & taking),
             self.allow.eq(whole & ~waiting),
             self.whole.eq(whole),
-            self.draining.eq(waiting | self.rewind),
-            self.loading.eq(taking | settling.any()),
+            self.draining.eq(waiting | rewinding.any()),
+            self.loading.eq(taking),
+            self.rewind.eq(rewinding[0]),
         ]
         return m

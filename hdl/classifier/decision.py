@@ -1,24 +1,32 @@
 """Joining the networks' logits, and judging the winner."""
 
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth import Cat, Module, Signal
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.arith.softmax import LOGIT, PROBABILITY
 from ...golden.classifier.decision import SHARE, SHARE_FRACTION, Decision
+from ...golden.plan import latency
+from ..arith.multiply import multiply
+from ..arith.saturate import saturated
 from ..arith.softmax import Softmax
 from ..arith.store import LOAD, Store
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, array, chain, join, select, shape_of
-from ..stream.width import Gather, Split
+from ..stream.ports import Counter, Stream, array, chain, flow, select, shape_of
+from ..stream.width import Gather
 
 _PARAMETERS = data.StructLayout({"shares": array(SHARE.bits, 2), "threshold": PROBABILITY.bits})
 
 
 class Decide(wiring.Component):
-    """Takes logits on each of `i`, and gives probabilities. `winner` and `unsure` are valid with them.
+    """Adds the logits of `branches` networks, each by its share, and gives the probabilities of the `classes`.
 
-    Latency: classes + 5 cycles from the later vector, and then the softmax's.
+    Each flow of `i` brings one network's logits, which must stay on its payload until the result is out, as
+    those of `Layers` do. `winner` is the likeliest class, and `unsure` says that its probability is below the
+    threshold. They and `o.payload` stay until the next logits have come. `load` replaces the shares and the
+    threshold, and `folded` is as for `Softmax`.
+
+    Latency: `latency.decision` from the later logits. The next may come once the result is out.
     """
 
     i: list[Stream]
@@ -29,13 +37,16 @@ class Decide(wiring.Component):
 
     def __init__(self, decision: Decision, *, classes: int, branches: int, folded: bool) -> None:
         self._classes = classes
-        self._store = Store(decision.parameter_bytes(), banks=1, word_bytes=_PARAMETERS.size // 8, run=1)
+        self._store = Store(
+            decision.parameter_bytes(), banks=1, word_bytes=_PARAMETERS.size // 8, latency=latency.LUT_RAM
+        )
+        self.latency = latency.decision(classes, folded=folded)
         self._gather = Gather(width=LOGIT.bits, parts=classes)
         self._softmax = Softmax(classes=classes, folded=folded)
         super().__init__(
             {
-                "i": In(stream.Signature(classes * LOGIT.bits)).array(branches),
-                "o": Out(stream.Signature(array(shape_of(PROBABILITY), classes))),
+                "i": In(flow(classes * LOGIT.bits)).array(branches),
+                "o": Out(flow(array(shape_of(PROBABILITY), classes))),
                 "load": In(LOAD),
                 "winner": Out(range(classes)),
                 "unsure": Out(1),
@@ -48,26 +59,28 @@ class Decide(wiring.Component):
         m.submodules.store, m.submodules.gather = store, gather = self._store, self._gather
         wiring.connect(m, wiring.flipped(self.load), store.load)
         parameters: Stream = _PARAMETERS(store.words[0])
-        pipeline = Pipeline(m, gather.i)
-        logits = [
-            chain(m, port, [(f"split{n}", Split(width=LOGIT.bits, parts=self._classes, pauses=True))])
-            for n, port in enumerate(self.i)
-        ]
-        all_there = Cat(port.valid for port in logits).all()
-        products = [
-            pipeline.register(pipeline.register(port.payload.as_signed(), "logit") * share, "product")
-            for port, share in zip(logits, parameters.shares, strict=False)
-        ]
-        total = pipeline.register(sum(products[1:], products[0]), "total")[SHARE_FRACTION:]
-        top = total[LOGIT.bits - 1 :]
-        saturated = Mux(top.all() | ~top.any(), total, Mux(total[-1], LOGIT.min, LOGIT.max))
-        join(m, chain(m, gather.o, [("softmax", self._softmax)]), self.o)
+        pipeline, arrived = Pipeline(m), Signal(len(self.i))
+        logit = Counter(m, self._classes, arrived.all(), name="logit")
+        m.d.sync += arrived.eq(arrived | Cat(port.valid for port in self.i))
+        with m.If(logit.wraps):
+            m.d.sync += arrived.eq(0)
+
+        products = []
+        for port, share in zip(self.i, parameters.shares, strict=False):
+            logits = list(array(LOGIT.bits, self._classes)(port.payload))
+            chosen = pipeline.select(logits, logit.value, "logit", cycles=latency.SELECT_LOGIT)
+            products.append(multiply(pipeline, chosen.as_signed(), share))
+        total = pipeline.register(sum(products[1:], products[0]), "total").shift_right(SHARE_FRACTION)
+        probabilities = chain(m, gather.o, [("softmax", self._softmax)])
+        likeliest = pipeline.register(select(list(probabilities.payload), self.winner), "likeliest")
+        m.d.sync += self.unsure.eq(likeliest < parameters.threshold)
         m.d.comb += [
-            store.read.eq(1),
-            *(port.ready.eq(all_there & pipeline.advance) for port in logits),
-            gather.i.valid.eq(pipeline.valid(all_there, cycles=4)),
-            gather.i.payload.eq(pipeline.register(saturated, "joined", shape=LOGIT.bits)),
+            gather.i.valid.eq(
+                pipeline.valid(arrived.all(), cycles=latency.SELECT_LOGIT + latency.WEIGH_LOGITS)
+            ),
+            gather.i.payload.eq(pipeline.register(saturated(total, LOGIT), "joined")),
             self.winner.eq(self._softmax.winner),
-            self.unsure.eq(select(list(self.o.payload), self.winner) < parameters.threshold),
+            self.o.valid.eq(pipeline.valid(probabilities.valid, cycles=latency.JUDGE)),
+            self.o.payload.eq(probabilities.payload),
         ]
         return m

@@ -12,13 +12,17 @@ from ...golden.plan.cnn.timing import schedule
 from ..arith.softmax import Softmax
 from ..arith.store import LOAD
 from ..bus.frames import FLAG_BITS, FixLength, Packetise, framed
-from ..stream.fifo import Fifo
-from ..stream.ports import Stage, Stream, chain, join, widened
+from ..stream.fifo import Buffer
+from ..stream.ports import Stage, Stream, chain, fires, join, widened
+from .admit import Admit
 from .layers import Layers
 
 
 class Cnn(Stage):
     """Takes images in reading order, `plan.pixels` bytes a beat, and gives one packet for each.
+
+    Nothing inside it stalls. An image is let in only once there will be room for it in every queue, and for
+    its packet in the buffer at the end.
 
     `load` takes the `parameter_bytes` of any network of the same shape, while no image is under way.
     `busy` is high from the cycle after an image's first beat until its packet has left.
@@ -30,11 +34,14 @@ class Cnn(Stage):
 
     def __init__(self, network: Network, plan: Plan) -> None:
         timing, width, kind = schedule(network, plan), plan.pixels * PIXEL.bits, PacketType.CLASSIFICATION
-        self._frames = FixLength(width=width, beats=network.source.size**2 // plan.pixels)
-        self._flags = Fifo(width=FLAG_BITS, depth=timing.latency // timing.interval + 2)
+        beats, words = len(timing.cycles[INPUT]), len(timing.cycles[OUTPUT])
+        most = -(-timing.latency // timing.interval)  # images under way, when nothing holds them up
+        self._frames = FixLength(width=width, beats=beats)
+        self._admit = Admit(width=width, beats=beats, interval=timing.interval, most=most)
+        self._flags = Buffer(FLAG_BITS, depth=most)
         self._layers = Layers(network, plan, timing)
         self._softmax = Softmax(classes=network.classes, folded=plan.folded_exponential)
-        self._packets = Packetise(kind, body_bytes=body_bytes(kind, network.classes))
+        self._packets = Packetise([(kind, body_bytes(kind, network.classes))], depth=most * words)
         super().__init__(framed(width), framed(8 * WORD_BYTES), load=In(LOAD), busy=Out(1))
         self.taps = {
             INPUT: self._frames.o,
@@ -45,17 +52,20 @@ class Cnn(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        results = chain(
-            m, self.i, [("frames", self._frames), ("layers", self._layers), ("softmax", self._softmax)]
-        )
+        frames, admit, flags, packets = self._frames, self._admit, self._flags, self._packets
+        stages = {"frames": frames, "admit": admit, "layers": self._layers, "softmax": self._softmax}
+        results, classified = chain(m, self.i, stages.items()), Signal()
         wiring.connect(m, wiring.flipped(self.load), self._layers.load)
-        m.submodules.packets = packets = self._packets
-        join(m, chain(m, self._frames.flags, [("flags", self._flags)]), packets.flags)
+        m.submodules.packets = packets
+        chain(m, frames.flags, [("flags", flags)])
+        m.d.sync += classified.eq(results.valid | classified & ~packets.i.ready)
         m.d.comb += [
             packets.i.payload.eq(Cat(widened(self._softmax.winner, 16), results.payload)),
-            packets.i.valid.eq(results.valid),
-            results.ready.eq(packets.i.ready),
-            self.busy.eq(self._frames.busy | self._flags.o.valid | packets.o.valid),
+            packets.i.valid.eq(classified & flags.o.valid),
+            packets.flags.eq(flags.o.payload),
+            flags.o.ready.eq(packets.i.ready),
+            admit.finished.eq(fires(self.o) & self.o.payload.last),
+            self.busy.eq(frames.busy | admit.busy),
         ]
         join(m, packets.o, self.o)
         return m

@@ -6,33 +6,37 @@ from amaranth import Module
 from amaranth.lib.wiring import In
 
 from ...golden.cnn import layers
-from ...golden.cnn.network import Network
+from ...golden.cnn.network import INPUT, Network
 from ...golden.plan.cnn import plan
-from ...golden.plan.cnn.geometry import beats
 from ...golden.plan.cnn.timing import Schedule
 from ..arith.store import LOAD, load_in_turn
-from ..stream.fifo import Fifo
-from ..stream.ports import Stage, Stream, chain, join
-from ..stream.width import Split
+from ..stream.ports import Pipe, Stream, chain, join
 from .linear import Linear
+from .pacer import Pacer
 from .pool import MaxPool, Relu, TilePool
 from .scan import Scan
 from .window import Window
 
 
-class Layers(Stage):
-    """`load` takes the `parameter_bytes` of any network of the same shape. `timing` sizes the FIFOs."""
+class Layers(Pipe):
+    """The logits of `network`, laid out by the plan `unrolled`. They stay on `o.payload` until the next begin.
+
+    `timing` sizes the queues. None fills, provided that no two beats come closer together than they do in it,
+    and that includes the last beat of one image and the first of the next. `load` takes the `parameter_bytes`
+    of any network of the same shape. `taps` has each layer's result, for simulation.
+    """
 
     load: Stream
 
     def __init__(self, network: Network, unrolled: plan.Plan, timing: Schedule) -> None:
-        self._parts: dict[str, Stage] = {}
+        self._parts: dict[str, Pipe] = {}
         self.taps: dict[str, Stream] = {}
         for stage in plan.stages(network, unrolled)[:-1]:
             name = stage.layer.name
-            for role, part in _parts(stage, timing.fifo_depths.get(name)):
+            for role, part in _parts(stage, timing.queue_depths.get(name)):
                 self._parts[f"{name}_{role}"] = part
                 self.taps[name] = part.o
+        self.latency = timing.last - int(timing.cycles[INPUT][0])  # from an image's first beat
         source, logits = network.source, network.steps[-1].source
         beat_bits = unrolled.pixels * source.channels * source.format.bits
         super().__init__(beat_bits, logits.channels * logits.format.bits, load=In(LOAD))
@@ -44,20 +48,18 @@ class Layers(Stage):
         return m
 
 
-def _parts(stage: plan.Stage, fifo_depth: int | None) -> Iterator[tuple[str, Stage]]:
-    pixel_bits = stage.source.channels * stage.source.format.bits
-    if fifo_depth:
-        yield "fifo", Fifo(width=stage.arriving * pixel_bits, depth=fifo_depth, buffered=True)
-    if stage.pixels < stage.arriving:
-        row = beats(stage.source.size, stage.pixels)
-        yield "split", Split(width=stage.pixels * pixel_bits, parts=stage.arriving // stage.pixels, row=row)
+def _parts(stage: plan.Stage, queue_depth: int | None) -> Iterator[tuple[str, Pipe]]:
+    pixel_bits, folding = stage.source.channels * stage.source.format.bits, stage.folding
+    if queue_depth:
+        yield "pacer", Pacer(stage.pacing, width=stage.pixels * pixel_bits, depth=queue_depth)
 
-    if isinstance(stage.layer, layers.Linear) and stage.folding:
-        if stage.sweep and stage.folding.unroll.scan:
-            yield "scan", Scan(stage.sweep, width=pixel_bits, repeats=stage.folding.lane_folds)
-        elif stage.sweep:
-            yield "window", Window(stage.sweep, width=pixel_bits)
-        yield "sums", Linear(stage.layer, stage.folding)
+    if isinstance(stage.layer, layers.Linear) and folding:
+        if stage.sweep and stage.scans:
+            hold = folding.beat_terms // folding.unroll.terms
+            yield "scan", Scan(stage.sweep, width=pixel_bits, repeats=folding.lane_folds, hold=hold)
+        else:
+            yield "window", Window(stage.pacing.sweep, width=pixel_bits)
+        yield "sums", Linear(stage.layer, folding)
     elif stage.sweep:
         yield "max", (TilePool if stage.sweep.tiles else MaxPool)(stage.source, stage.sweep)
     else:

@@ -10,22 +10,24 @@ from ...golden.plan.cnn.geometry import Folding
 from ..arith.mac import Mac
 from ..arith.requantise import Requantise
 from ..arith.store import LOAD, load_in_turn
-from ..stream.ports import Stage, Stream, array, bits, chain
-from ..stream.width import Gather, Split
+from ..stream.ports import Pipe, Stream, array, bits, chain
+from ..stream.width import Gather, Serialise
 from .feed import Feed
 
 
-class Linear(Stage):
-    """From vectors (windows, or a dense layer's input pixels) to pixels of the result.
+class Linear(Pipe):
+    """The sums of `layer`, requantised: from vectors (windows, or a dense layer's pixels) to pixels of the result.
 
-    Latency: `folding.cycles` + the MAC's + the requantisers' turns + 7 cycles from a sum's last vector.
-    Throughput: one vector in every `folding.cycles`.
+    Each vector must stay on `i.payload` as `Feed` says. A result stays on `o.payload` until the next one's
+    first channels come. `load` replaces the weights, and then the scaling.
+
+    Latency: `folding.latency` from a sum's last vector. Throughput: one vector in every `folding.cycles`.
     """
 
     load: Stream
 
     def __init__(self, layer: layers.Linear, folding: Folding) -> None:
-        self._layer, self._folding = layer, folding
+        self._layer, self._folding, self.latency = layer, folding, folding.latency
         super().__init__(
             array(folding.source.bits, folding.windows, folding.beat_terms),
             array(layer.bits, folding.windows, folding.outputs),
@@ -54,14 +56,13 @@ class Linear(Stage):
             vectors=windows,
             serial=unroll.serial_scaling,
         )
-        idles = folding.scaling_turns < folding.sum_spacing
-        stages = {
-            "feed": feed,
-            "mac": mac,
-            "split": Split(width=lanes * windows * mac.sum.bits, parts=unroll.lanes // lanes, pauses=idles),
-            "requantise": requantise,
-            "gather": Gather(width=lanes * windows * layer.bits, parts=folding.outputs // lanes),
-        }
+        stages: dict[str, Pipe] = {"feed": feed, "mac": mac}
+        if folding.scaling_turns > 1:
+            stages["serialise"] = Serialise(
+                width=lanes * windows * mac.sum.bits, parts=unroll.lanes // lanes, hold=folding.scaling_cycles
+            )
+        stages["requantise"] = requantise
+        stages["gather"] = Gather(width=lanes * windows * layer.bits, parts=folding.outputs // lanes)
         gathered = chain(m, self.i, stages.items())
         load_in_turn(m, self.load, [feed.load, requantise.load])
 
@@ -71,6 +72,5 @@ class Linear(Stage):
                 Cat(channel[window] for window in range(windows) for channel in by_channel)
             ),
             self.o.valid.eq(gathered.valid),
-            gathered.ready.eq(self.o.ready),
         ]
         return m

@@ -1,46 +1,51 @@
 """Max pooling and ReLU, on whole pixels."""
 
-from amaranth import Cat, Const, Module, Mux
-from amaranth.lib.memory import Memory
+from amaranth import Cat, Module, Mux, Signal, Value
 
 from ...golden.cnn.layers import Layout
-from ...golden.plan.cnn.geometry import Sweep, beats
+from ...golden.plan import latency
+from ...golden.plan.cnn.geometry import Sweep
+from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stage, among, array, bits, chain, fires, select, shape_of
+from ..stream.ports import Counter, Pipe, Stream, array, bits, chain, shape_of
 from .window import Window
 
 
-class MaxPool(Stage):
-    """Latency: 1 + ⌈log₂ kernel²⌉ cycles from a window's last pixel. Throughput: one step a cycle."""
+class MaxPool(Pipe):
+    """The largest value of each channel of `source` in each window of `sweep`, one comparison a cycle.
+
+    Latency: `latency.max_pool` from a window's last pixel. Throughput: one step a cycle.
+    """
 
     def __init__(self, source: Layout, sweep: Sweep) -> None:
-        self._source, self._sweep = source, sweep
+        self._sweep, self.latency = sweep, latency.max_pool(sweep.kernel)
         self._pixel = array(shape_of(source.format), source.channels)
         super().__init__(array(self._pixel, sweep.pixels), array(self._pixel, sweep.windows))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         windows = chain(m, self.i, [("window", Window(self._sweep, width=self._pixel.size))])
-        pipeline = Pipeline(m, self.o)
+        pipeline = Pipeline(m)
         largest = [
-            pipeline.tree(channel, lambda a, b: Mux(a > b, a, b), "larger")
+            pipeline.tree(channel, _larger, "larger")
             for window in windows.payload
             for channel in zip(*(self._pixel(pixel) for row in window for pixel in row), strict=True)
         ]
-        levels = (self._sweep.kernel**2 - 1).bit_length()
         m.d.comb += [
-            windows.ready.eq(pipeline.advance),
             bits(self.o.payload).eq(Cat(largest)),
-            self.o.valid.eq(pipeline.valid(windows.valid, cycles=levels)),
+            self.o.valid.eq(pipeline.valid(windows.valid, cycles=self.latency - latency.WINDOW)),
         ]
         return m
 
 
-class TilePool(Stage):
-    """Max pooling where windows abut and pixels come singly: it keeps only the largest so far in each tile.
+class TilePool(Pipe):
+    """Max pooling where `sweep.tiles` holds: it keeps only the largest value so far of each tile of a row.
 
-    Latency: 1 cycle from a tile's last pixel. Throughput: one pixel a cycle.
+    The largest along a tile's row is found first, and then compared with that of the rows above.
+    Latency: `latency.TILE_POOL` from a tile's last pixel. Throughput: one pixel a cycle.
     """
+
+    latency = latency.TILE_POOL
 
     def __init__(self, source: Layout, sweep: Sweep) -> None:
         self._sweep = sweep
@@ -49,34 +54,48 @@ class TilePool(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        size, kernel, pipeline = self._sweep.size, self._sweep.kernel, Pipeline(m, self.o)
-        column = Counter(m, size, fires(self.i), name="column")
+        size, kernel, pipeline, pixel = (
+            self._sweep.size,
+            self._sweep.kernel,
+            Pipeline(m),
+            self.i.payload.shape(),
+        )
+        column = Counter(m, size, self.i.valid, name="column")
         row = Counter(m, size, column.wraps, name="row")
-        opens, closes = (
-            among(row.value, edges) & among(column.value, edges)
-            for edges in (range(0, size, kernel), self._sweep.emitting_rows)
-        )
-        m.submodules.tiles = tiles = Memory(shape=self.i.payload.shape(), depth=beats(size, kernel), init=[])
-        write, read = tiles.write_port(), tiles.read_port(domain="comb")
-        tile = select([Const(at // kernel, len(read.addr)) for at in range(size)], column.value)
-        largest = Cat(
-            Mux(opens | (value > so_far), value, so_far)
-            for value, so_far in zip(self.i.payload, read.data, strict=True)
-        )
+        left, top = (each.flag(range(0, size, kernel), "opens") for each in (column, row))
+        right, bottom = (each.flag(self._sweep.emitting_rows, "closes") for each in (column, row))
+
+        along: Stream = Signal(pixel, reset_less=True)
+        for value, so_far in zip(self.i.payload, along, strict=True):
+            with m.If(self.i.valid & (left | (value > so_far))):
+                m.d.sync += so_far.eq(value)
+
+        count, ends_row = len(self._sweep.emitting_rows), self.i.valid & right
+        m.submodules.tiles = tiles = Ram(width=pixel.size, depth=count, block=False, latency=latency.LUT_RAM)
+        tile, opens = Counter(m, count, ends_row, name="tile").value, pipeline.register(top, "opens")
+        largest = []
+        for value, above in zip(along, pixel(tiles.read.data), strict=True):
+            wins = pipeline.register(opens | (value > above), "wins")
+            choice = Mux(wins, pipeline.register(value, "along"), pipeline.register(above, "above"))
+            largest.append(pipeline.register(choice, "largest"))
         m.d.comb += [
-            read.addr.eq(tile),
-            write.addr.eq(tile),
-            write.en.eq(fires(self.i)),
-            bits(write.data).eq(largest),
-            self.i.ready.eq(pipeline.advance),
-            bits(self.o.payload).eq(pipeline.register(bits(write.data), "largest")),
-            self.o.valid.eq(pipeline.valid(self.i.valid & closes, cycles=1)),
+            tiles.read.addr.eq(tile),
+            tiles.write.addr.eq(pipeline.flip_flops(tile, "written", self.latency)),
+            tiles.write.en.eq(pipeline.valid(ends_row, cycles=self.latency)),
+            tiles.write.data.eq(Cat(largest)),
+            bits(self.o.payload).eq(Cat(largest)),
+            self.o.valid.eq(pipeline.valid(ends_row & bottom, cycles=self.latency)),
         ]
         return m
 
 
-class Relu(Stage):
-    """Latency: 1 cycle. Throughput: one beat a cycle."""
+class Relu(Pipe):
+    """max(x, 0) for beats of `pixels` pixels, from `source` to `result`, which needs no sign.
+
+    Latency: `latency.RELU`. Throughput: one beat a cycle.
+    """
+
+    latency = latency.RELU
 
     def __init__(self, source: Layout, result: Layout, *, pixels: int) -> None:
         count = pixels * source.channels
@@ -84,13 +103,16 @@ class Relu(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline = Pipeline(m, self.o)
+        pipeline = Pipeline(m)
         rectified = Cat(
             Mux(value[-1], 0, value[:-1]) if value.shape().signed else value for value in self.i.payload
         )
         m.d.comb += [
-            self.i.ready.eq(pipeline.advance),
             bits(self.o.payload).eq(pipeline.register(rectified, "rectified")),
-            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=1)),
+            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency)),
         ]
         return m
+
+
+def _larger(left: Value, right: Value) -> Value:
+    return Mux(left > right, left, right)

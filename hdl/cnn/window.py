@@ -1,17 +1,24 @@
-"""The line buffer: from a stream of pixels to a stream of windows."""
+"""The line buffer: from a flow of pixels to a flow of windows."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib.memory import Memory
 
+from ...golden.plan import latency
 from ...golden.plan.cnn.geometry import Sweep
-from ..stream.ports import Counter, Stage, Stream, among, array, bits, fires, has_room
+from ...golden.plan.memories import suits_block_ram
+from ..stream.memory import memory_attributes
+from ..stream.ports import Counter, Pipe, Stream, array, bits
 
 
-class Window(Stage):
-    """Gives `sweep.windows` windows a beat, each as (row, column) of pixels that are `width` bits wide.
+class Window(Pipe):
+    """Takes the steps of `sweep`, and gives `sweep.windows` windows for each step that completes some.
 
-    Latency: 1 cycle from the beat that completes a window. Throughput: one step of `sweep` a cycle.
+    A window is (row, column) of pixels that are `width` bits wide. It stays on `o.payload` until the next
+    step.
+    Latency: `latency.WINDOW`. Throughput: one step a cycle.
     """
+
+    latency = latency.WINDOW
 
     def __init__(self, sweep: Sweep, *, width: int) -> None:
         self._sweep, self._width = sweep, width
@@ -19,15 +26,11 @@ class Window(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        sweep = self._sweep
-        free, step = has_room(self.o), Signal()
+        sweep, step = self._sweep, self.i.valid
         column = Counter(m, sweep.row_steps, step, name="column")
         row = Counter(m, sweep.size, column.wraps, name="row")
-        flushing = column.value >= sweep.row_beats if sweep.row_steps > sweep.row_beats else Const(0)
-        m.d.comb += [self.i.ready.eq(free & ~flushing), step.eq(free & (self.i.valid | flushing))]
-        with m.If(free):
-            emits = among(row.value, sweep.emitting_rows) & among(column.value, sweep.emitting_steps)
-            m.d.sync += self.o.valid.eq(step & emits)
+        emits = row.flag(sweep.emitting_rows, "row_emits") & column.flag(sweep.emitting_steps, "emits")
+        m.d.sync += self.o.valid.eq(step & emits)
 
         rows = []
         for arriving in [*self._rows_above(m, column.value), self.i.payload]:
@@ -40,19 +43,22 @@ class Window(Stage):
         return m
 
     def _rows_above(self, m: Module, column: Value) -> list[Value]:
-        """The beats above the one on `i`, the highest first. Each is read one beat ahead."""
-        count, depth = self._sweep.kernel - 1, self._sweep.row_beats
+        """The beats above the one on `i`, the highest first."""
+        count, depth, beat_bits = self._sweep.kernel - 1, self._sweep.row_steps, len(bits(self.i.payload))
         if not count:
             return []
-        beat_bits = len(bits(self.i.payload))
-        m.submodules.lines = lines = Memory(shape=count * beat_bits, depth=depth, init=[])
-        write = lines.write_port()
-        read = lines.read_port(transparent_for=[write] if depth == 1 else [])
-        m.d.comb += [
-            write.en.eq(fires(self.i)),
-            write.addr.eq(column),
-            write.data.eq(Cat(read.data[beat_bits:], self.i.payload)),
-            read.en.eq(fires(self.i)),
-            read.addr.eq(Mux(column == depth - 1, 0, column + 1)),
-        ]
-        return [read.data.word_select(index, beat_bits) for index in range(count)]
+        above = Signal(count * beat_bits, reset_less=True)
+        shifted = Cat(above[beat_bits:], self.i.payload)
+        if depth == 1:
+            with m.If(self.i.valid):
+                m.d.sync += above.eq(shifted)
+        else:
+            # Each step reads the word that the next one needs, and writes where the step before read.
+            attributes = memory_attributes(block=suits_block_ram(len(above), depth))
+            m.submodules.lines = lines = Memory(shape=len(above), depth=depth, init=[], attrs=attributes)
+            write, read, behind = lines.write_port(), lines.read_port(), Signal.like(column, init=depth - 1)
+            with m.If(self.i.valid):
+                m.d.sync += behind.eq(column)
+            m.d.comb += [write.en.eq(self.i.valid), write.addr.eq(behind), write.data.eq(shifted)]
+            m.d.comb += [read.en.eq(self.i.valid), read.addr.eq(column), above.eq(read.data)]
+        return [above.word_select(index, beat_bits) for index in range(count)]

@@ -33,9 +33,10 @@ class Serialise(Pipe):
 
 
 class Split(Stage):
-    """Cuts each beat into `parts` beats of `width` bits, for a sink that may stall. `last` marks the final one.
+    """Cuts each beat into `parts` beats of `width` bits, for a sink that may stall.
 
-    It takes the next beat in the cycle after that has left, so its `ready` is a flip-flop.
+    `last` marks the final part. It takes the next beat in the cycle after that has left, so its `ready` is a
+    flip-flop.
     Latency: `latency.SPLIT` to the first part. Throughput: one beat in `parts` + 1 cycles.
     """
 

@@ -10,6 +10,7 @@ import numpy as np
 from ...arith.requantise import MULTIPLIER, WEIGHT, accumulator
 from ...cnn.network import Network
 from ...integers import Integers
+from .. import latency
 from ..area import Area, Cost, memory_area, multiplexer_luts, store_area, total
 from .geometry import Folding, Sweep, beats
 from .plan import Plan, Stage, stages
@@ -36,7 +37,7 @@ class CnnCosts:
         self.network = network
 
     def arrivals(self, pixels: int) -> Integers:
-        return np.arange(self.network.source.size**2 // pixels)
+        return latency.ADMIT + np.arange(self.network.source.size**2 // pixels)
 
     def __call__(self, plan: Plan) -> Cost:
         timing = schedule(self.network, plan)
@@ -46,8 +47,10 @@ class CnnCosts:
 
 def layers_area(network: Network, plan: Plan, timing: Schedule) -> Area:
     laid = stages(network, plan)[:-1]
-    fifos = (fifo_area(stage, depth) for stage in laid if (depth := timing.fifo_depths.get(stage.layer.name)))
-    return total(fifos) + total(map(stage_area, laid))
+    queues = (
+        queue_area(stage, depth) for stage in laid if (depth := timing.queue_depths.get(stage.layer.name))
+    )
+    return total(queues) + total(map(stage_area, laid))
 
 
 def ending_area(classes: int, plan: Plan) -> Area:
@@ -56,9 +59,9 @@ def ending_area(classes: int, plan: Plan) -> Area:
     return exponential + Area(290 + 14 * classes + _SHELL_LUTS, 1)
 
 
-def fifo_area(stage: Stage, depth: int) -> Area:
+def queue_area(stage: Stage, depth: int) -> Area:
     width = stage.arriving * stage.source.channels * stage.source.format.bits
-    return memory_area(width, depth - 1) + Area(4 * depth.bit_length())
+    return memory_area(width, depth) + Area(12 + 4 * depth.bit_length())
 
 
 def stage_area(stage: Stage) -> Area:

@@ -11,6 +11,7 @@ from functools import cached_property
 from ...arith.requantise import MULTIPLIER, biased, centre
 from ...errors import InputError
 from ...integers import Format
+from .. import latency
 from ..products import WIDE_BITS, Products
 
 
@@ -39,8 +40,11 @@ class Sweep:
 
     @property
     def tiles(self) -> bool:
-        """Whether pixels come singly, and each belongs to one window at most, with none between windows."""
-        return self.pixels == 1 and self.stride == self.kernel
+        """Whether pixels come singly, and each belongs to one window at most, with none between windows.
+
+        A row must also outlast the update of a tile's largest value, which the next row reads.
+        """
+        return self.pixels == 1 and self.stride == self.kernel and self.size > latency.TILE_POOL
 
     @property
     def reach(self) -> int:
@@ -64,6 +68,20 @@ class Sweep:
     def row_steps(self) -> int:
         """More than `row_beats` where the last windows must be pushed out with no input behind them."""
         return max(self.row_beats, self.emitting_steps[-1] + 1)
+
+
+@dataclass(frozen=True)
+class Pacing:
+    """How a stage takes its input: in the steps of `sweep`, each of which is one of the `parts` of a beat."""
+
+    sweep: Sweep
+    parts: int
+    window_cycles: int  # that a step lasts if it completes windows; any other lasts one
+
+    @property
+    def beat_ends(self) -> list[int]:
+        """The steps of a row that take the last part of a beat."""
+        return [*range(self.parts - 1, self.sweep.row_beats - 1, self.parts), self.sweep.row_beats - 1]
 
 
 @dataclass(frozen=True)
@@ -163,6 +181,20 @@ class Folding:
     def scaling_turns(self) -> int:
         """The cycles that one group of sums takes to enter the requantisers."""
         return self.unroll.lanes // self.requantised_lanes * self.scaling_cycles
+
+    @property
+    def feed_latency(self) -> int:
+        return latency.parameter_read(self.vectors * self.cycles)
+
+    @property
+    def latency(self) -> int:
+        """From the first cycle of a sum's last vector to the pixel that it completes."""
+        sums = self.cycles - 1 + self.feed_latency + latency.mac(self.products)
+        turns = latency.SERIALISE + self.scaling_turns - self.scaling_cycles if self.scaling_turns > 1 else 0
+        scaling = latency.requantise(
+            self.outputs // self.requantised_lanes, serial=self.unroll.serial_scaling
+        )
+        return sums + turns + scaling + latency.GATHER
 
     @property
     def scaling_dsps(self) -> int:

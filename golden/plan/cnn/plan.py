@@ -7,7 +7,7 @@ from math import gcd
 from ...cnn.layers import Conv, Dense, Layer, Layout, Linear, MaxPool
 from ...cnn.network import Network, Step
 from ...errors import InputError
-from .geometry import Folding, Sweep, Unroll, divisors
+from .geometry import Folding, Pacing, Sweep, Unroll, divisors
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,17 @@ class Stage:
     def leaving(self) -> int:
         """Pixels in a beat of the result."""
         return self.sweep.windows if self.sweep else self.pixels
+
+    @property
+    def scans(self) -> bool:
+        return bool(self.folding and self.folding.unroll.scan)
+
+    @property
+    def pacing(self) -> Pacing:
+        """A dense layer's window is one pixel, and a scan stores each pixel at once."""
+        sweep = self.sweep if self.sweep and not self.scans else Sweep(self.source.size, 1, 1, self.pixels)
+        cycles = self.folding.cycles if self.folding and not self.scans else 1
+        return Pacing(sweep, self.arriving // self.pixels, cycles)
 
 
 def serial_plan(network: Network) -> Plan:

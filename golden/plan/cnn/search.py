@@ -16,10 +16,10 @@ from ...cnn.network import Step
 from ...errors import InputError
 from ...integers import Integers
 from ..area import Area
-from .area import Costs, fifo_area, stage_area
+from .area import Costs, queue_area, stage_area
 from .geometry import Unroll, divisors
 from .plan import Plan, Stage, lay, pixel_choices
-from .timing import fifo_depth, stage_pass
+from .timing import queue_depth, stage_pass
 
 _MAX_PIXELS = 16  # in a beat of input: wider than any DMA on a Zynq-7000 can feed
 _CLOSE = 0.01  # of two partial plans this near in time, only the cheaper is kept
@@ -109,8 +109,8 @@ class Search:
         work, plan = stage_pass(stage, partial.given), partial.plan
         if work.given[-1] > self.latency or work.busy > self.interval:
             return None
-        if work.taken[0] > partial.given[0]:
-            area += fifo_area(stage, fifo_depth(partial.given, work.taken, int(work.taken[-1]) + 1))
+        if work.popped is not None:
+            area += queue_area(stage, queue_depth(partial.given, work.popped, int(work.popped[-1]) + 1))
         if stage.folding:
             plan = Plan(plan.pixels, {**plan.layers, stage.layer.name: stage.folding.unroll})
         scaling_dsps = partial.scaling_dsps + _scaling_dsps(stage)
