@@ -13,7 +13,8 @@ module ${top}_tb;
     reg [WIDTH+32:0] beat [0:BEATS];  // the earliest cycle, tlast, tdata
     reg [64:0] word [0:WORDS-1];      // the cycle, tlast, tdata
 
-    integer cycle = -1, sent = 0, received = 0, quiet = 0, seed = 1;
+    // The core's input opens two cycles after the reset.
+    integer cycle = -2, sent = 0, received = 0, quiet = 0, seed = 1;
     reg s_valid = 0, m_ready = 1;
     wire s_ready, m_valid, m_last;
     wire [31:0] m_data;

@@ -5,8 +5,8 @@ from dataclasses import replace
 from amaranth import Module
 
 from nilm_fpga.hdl.cnn.core import Cnn
-from nilm_fpga.hdl.stream.fifo import Fifo
 from nilm_fpga.hdl.stream.ports import Stage, chain, join
+from nilm_fpga.hdl.stream.skid import Skid
 
 
 def wrong_weight(network, name, index):
@@ -31,5 +31,5 @@ class Late(Stage):
 
     def elaborate(self, platform):
         m = Module()
-        join(m, chain(m, self.i, [("core", self.core), ("delay", Fifo(width=33, depth=2))]), self.o)
+        join(m, chain(m, self.i, [("core", self.core), ("delay", Skid(33))]), self.o)
         return m

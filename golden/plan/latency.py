@@ -76,7 +76,7 @@ def requantise(groups: int, *, serial: bool = False) -> int:
 
 
 def pace(parts: int) -> int:
-    """From a step of a `Pacer`, which may be `CREDIT` cycles after its beat came, to that beat or its part."""
+    """From a step of a `Pacer` to its beat, or to one of the beat's `parts`."""
     return RAM + (parts > 1)
 
 

@@ -111,7 +111,7 @@ class Softmax(Pipe):
         start: Value,
         spacing: int = 1,
     ) -> tuple[Value, Value]:
-        """Stores each `value` at its `index`. Gives them all again, from `latency.REPLAY` cycles after `start`."""
+        """Stores each `value` at its `index`, and gives them again `latency.REPLAY` after `start`."""
         m.submodules[name] = kept = Ram(
             width=len(value), depth=self._classes, block=False, latency=latency.LUT_RAM
         )

@@ -15,7 +15,9 @@ from .shell import Shell
 
 
 class AxiTop(wiring.Component):
-    """`aresetn` is synchronous. `core` has the ports `i`, `o`, `load` and `busy`.
+    """`core`, which has the ports `i`, `o`, `load` and `busy`, behind AXI ports and the `identity`'s registers.
+
+    `aresetn` is synchronous. It passes through a register, so the input opens two cycles after it.
 
     With `calibration` it also has `registers`, which have those values after a reset. With `reader` it also
     has `requests` and `fetched`, and reads its weights through `m_axi_*`.
@@ -54,14 +56,21 @@ class AxiTop(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         core, shell = self._core, self._shell
-        # One clock, two resets: the bus goes on answering while the core is reset.
-        for domain, reset in {"bus": ~self.aresetn, "sync": ~self.aresetn | shell.reset}.items():
+        # One clock, two resets: the bus goes on answering while the core is reset. Each reaches thousands of
+        # flip-flops, so it comes from a register, which Vivado can replicate.
+        bus_reset, core_reset = (
+            Signal(init=1, reset_less=True, name=f"{name}_reset") for name in ("bus", "core")
+        )
+        m.d.bus += [bus_reset.eq(~self.aresetn), core_reset.eq(~self.aresetn | shell.reset)]
+        for domain, reset in {"bus": bus_reset, "sync": core_reset}.items():
             m.domains += ClockDomain(domain)
             m.d.comb += [ClockSignal(domain).eq(self.aclk), ResetSignal(domain).eq(reset)]
         m.submodules.core, m.submodules.shell = core, DomainRenamer("bus")(shell)
 
         join(m, shell.o, core.i)
         join(m, core.o, shell.packets_i)
+        with m.If(core_reset):
+            m.d.comb += shell.packets_i.valid.eq(0)
         wiring.connect(m, shell.load, core.load)
         m.d.comb += shell.busy.eq(core.busy)
         if self._calibrated:
@@ -69,10 +78,13 @@ class AxiTop(wiring.Component):
         if (reader := self._reader) is not None:
             # It outlives the core's reset, to take the bursts that the memory still owes.
             m.submodules.reader = DomainRenamer("bus")(reader)
-            m.d.comb += [reader.base.eq(shell.weights_address), reader.flush.eq(shell.reset)]
+            m.d.comb += [reader.base.eq(shell.weights_address), reader.flush.eq(core_reset)]
             join(m, core.requests, reader.i)
             join(m, reader.o, core.fetched)
         for name, (flow, signal) in self._wires.items():
             port = getattr(self, name)
             m.d.comb += signal.eq(port) if flow is In else port.eq(signal)
+            if flow is Out and name.endswith(("valid", "ready")):
+                with m.If(bus_reset):  # in this cycle the handshakes do not yet show the reset
+                    m.d.comb += port.eq(0)
         return m

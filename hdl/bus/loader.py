@@ -8,7 +8,7 @@ from ..arith.store import LOAD
 from ..stream.ports import Stream
 from .lite import COMMAND
 
-_RESETTING = 3  # cycles from a rewind until the core shows that it is no longer `full`
+_RESETTING = 2  # cycles from a rewind until the core shows that it is no longer `full`
 
 
 class Loader(wiring.Component):

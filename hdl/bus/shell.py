@@ -20,9 +20,9 @@ from .loader import Loader
 class Shell(Stage):
     """The core's input passes from `i` to `o`, and its packets from `packets_i` to `packets_o`.
 
-    `busy`, `load` and `calibration` join the core's ports, and `reset` must reset it. With `calibration`,
-    there are registers for a front end, which have those values after a reset. If the identity has a
-    weight image, `weights_address` follows its register between windows, so that none reads two images.
+    `busy`, `load` and `calibration` join the core's ports, and `reset` must reset it within a cycle. With
+    `calibration`, there are registers for a front end, which have those values after a reset. If the identity
+    has a weight image, `weights_address` follows its register between windows, so that none reads two images.
     Latency: none on either stream. The input opens 1 cycle after a reset.
     """
 

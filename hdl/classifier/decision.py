@@ -19,7 +19,7 @@ _PARAMETERS = data.StructLayout({"shares": array(SHARE.bits, 2), "threshold": PR
 
 
 class Decide(wiring.Component):
-    """Adds the logits of `branches` networks, each by its share, and gives the probabilities of the `classes`.
+    """Adds the logits of `branches` networks, each by its share, and gives the probabilities of `classes`.
 
     Each flow of `i` brings one network's logits, which must stay on its payload until the result is out, as
     those of `Layers` do. `winner` is the likeliest class, and `unsure` says that its probability is below the

@@ -19,7 +19,7 @@ from .window import Window
 
 
 class Layers(Pipe):
-    """The logits of `network`, laid out by the plan `unrolled`. They stay on `o.payload` until the next begin.
+    """The logits of `network`, under the plan `unrolled`. They stay on `o.payload` until the next begin.
 
     `timing` sizes the queues. None fills, provided that no two beats come closer together than they do in it,
     and that includes the last beat of one image and the first of the next. `load` takes the `parameter_bytes`

@@ -16,7 +16,7 @@ from .feed import Feed
 
 
 class Linear(Pipe):
-    """The sums of `layer`, requantised: from vectors (windows, or a dense layer's pixels) to pixels of the result.
+    """The pixels of `layer`'s result, from its vectors: windows, or a dense layer's input pixels.
 
     Each vector must stay on `i.payload` as `Feed` says. A result stays on `o.payload` until the next one's
     first channels come. `load` replaces the weights, and then the scaling.

@@ -10,7 +10,7 @@ from ..stream.ports import Counter, Pipe, array, join, select
 
 
 class Pacer(Pipe):
-    """Queues up to `depth` beats of a map, and gives the steps of `pacing` as soon as the layer is free for each.
+    """Queues up to `depth` beats of a map, and gives the steps of `pacing` as the layer becomes free.
 
     A step is `width` bits: a beat, or one of its parts. Where a row needs more steps than it has input, to
     push its last windows out, the extra ones carry nothing of meaning. Only the counters here ever wait.

@@ -11,10 +11,11 @@ from ..stream.ports import Counter, Pipe, select
 
 
 class Scan(Pipe):
-    """Gives the pixels of each window of `sweep` in reading order, `repeats` times over, each for `hold` cycles.
+    """Gives the pixels of each window of `sweep` in reading order, `repeats` times over.
 
-    A pixel has `width` bits. One memory stands in for a queue, a line buffer, the window's registers and the
-    choice among them. The next map may begin once the last window has been read.
+    A pixel has `width` bits, and stays valid for `hold` cycles. One memory stands in for a queue, a line
+    buffer, the window's registers and the choice among them. The next map may begin once the last window has
+    been read.
 
     Latency: `latency.SCAN` from the pixel that completes a window. Throughput: one beat a cycle on both
     sides.
