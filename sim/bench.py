@@ -10,7 +10,6 @@ from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
 from ..golden.integers import Integers
-from ..hdl.classifier.core import Classifier
 from ..hdl.frontend.formats import REGISTERS
 from ..hdl.stream.ports import Stream, bits, fires
 
@@ -102,8 +101,8 @@ class Bench(wiring.Component):
             self.load_full.eq(core.load.full),
             self.fired.eq(Cat(fires(tap) for tap in core.taps.values())),
         ]
-        if isinstance(core, Classifier):
-            m.d.comb += core.registers.eq(self.registers)
+        if (registers := getattr(core, "registers", None)) is not None:
+            m.d.comb += registers.eq(self.registers)
         m.d.comb += [
             port.eq(tap.payload) for port, tap in zip(self.payloads, core.taps.values(), strict=True)
         ]

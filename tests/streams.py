@@ -6,11 +6,26 @@ import pytest
 from amaranth import ClockDomain, Module, Value
 from amaranth.sim import Simulator
 
+from nilm_fpga.hdl.stream.pipeline import Pipeline
+from nilm_fpga.hdl.stream.ports import Pipe
+
 # (chance that the source offers, chance that the sink is ready)
 paces = pytest.mark.parametrize("pace", [(1, 1), (0.5, 1), (1, 0.3), (0.6, 0.6)], ids=str)
 gaps = pytest.mark.parametrize(
     "pace", [(1, 1), (0.5, 1)], ids=["dense", "gaps"]
 )  # for a pipe, which has no stalls
+
+
+class Delay(Pipe):
+    def __init__(self, *, width, cycles):
+        self.latency = cycles
+        super().__init__(width, width)
+
+    def elaborate(self, platform):
+        pipeline = Pipeline(m := Module())
+        m.d.comb += self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency))
+        m.d.comb += self.o.payload.eq(pipeline.register(self.i.payload, "payload", cycles=self.latency))
+        return m
 
 
 def run(
@@ -42,9 +57,9 @@ def run(
     async def drive(ctx):
         for signal, value in [*held, *[(stage.o.ready, 1)] * stalls]:
             ctx.set(signal, value)
-        for beat in before_reset:
+        for number, beat in enumerate(before_reset, 1):
             ctx.set(stage.i.payload, beat)
-            for cycle in range(spacing):
+            for cycle in range(spacing if number < len(before_reset) else -(-spacing // 2)):
                 ctx.set(stage.i.valid, cycle == 0)
                 await ctx.tick()
         ctx.set(stage.i.valid, 0)

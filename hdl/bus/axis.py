@@ -15,7 +15,7 @@ from .shell import Shell
 
 
 class AxiTop(wiring.Component):
-    """`core`, which has the ports `i`, `o`, `load` and `busy`, behind AXI ports and the `identity`'s registers.
+    """`core`, which has the ports `i`, `o`, `load` and `busy`, behind AXI ports and registers.
 
     `aresetn` is synchronous. It passes through a register, so the input opens two cycles after it.
 

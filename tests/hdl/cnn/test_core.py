@@ -53,8 +53,8 @@ def test_the_same_bytes_load_another_model_under_any_plan(unroll):
     )
     assert simulation.verify(images).mismatches
     assert simulation.verify(images, load=parameter_bytes(wanted)).first is None
-    twice = parameter_bytes(networks.tiny(seed=3)) + parameter_bytes(wanted)
-    assert simulation.verify(images, load=twice).first is None
+    with_a_tail = parameter_bytes(wanted) + parameter_bytes(networks.tiny(seed=3))
+    assert simulation.verify(images, load=with_a_tail).first is None
 
 
 @pytest.mark.parametrize("weight", [127, -127])
