@@ -96,7 +96,7 @@ def synth(design: AnyDesign) -> Synthesis:
     return synthesise(core_verilog(design), design.top)
 
 
-def route(design: AnyDesign) -> ecp5.Routed:
+def route(design: AnyDesign) -> ecp5.RoutedCore:
     """Places and routes the exported top for the ECP5 85F."""
     # Two products in one DSP48E1 take two multipliers there.
     packed = packed_dsps(design.program) if isinstance(design, TransformerDesign) else 0

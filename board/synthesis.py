@@ -1,13 +1,18 @@
-"""Area and logic delay on the 7 series, from Yosys."""
+"""Area, depth and logic delay on the 7 series, from Yosys."""
 
-import json
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from ..golden.errors import ToolError
 from ..hdl.yosys import quick_to_read, run_yosys
+from .depth import depth_of
+from .mapped import Netlist, mapping_steps
+from .vivado.blocks import vivado_bram36
 
 # LUTs in each cell, those that serve as inverters, memory or shift registers included.
 _LUTS = {f"LUT{inputs}": 1 for inputs in range(1, 7)} | {"INV": 1, "SRL16E": 1, "SRLC32E": 1}
@@ -16,52 +21,89 @@ _LUTS |= {"RAM32X1S": 1, "RAM64X1S": 1, "RAM128X1S": 2, "RAM256X1S": 4}
 _FLIP_FLOPS = {"FDRE": 1, "FDSE": 1, "FDCE": 1, "FDPE": 1}
 _DSPS = {"DSP48E1": 1}
 _HALF_BRAMS = {"RAMB18E1": 1, "RAMB36E1": 2}
-_FREE = ("CARRY4", "MUXF7", "MUXF8", "BUFG", "$scopeinfo")
+_FREE = ("CARRY4", "MUXF7", "MUXF8", "BUFG")
+_MEMORY = re.compile(r"\breg (?:signed )?(?:\[(\d+):0\] )?\\?(\S+) +\[(\d+):(\d+)\];")
 
-# `sta` sees the cells' timing arcs only after a round trip through the netlist.
-_SCRIPT = """
+# `sta` needs the cells' timing arcs, which mapping has dropped.
+_SCRIPT = f"""
 read_verilog design.v
-synth_xilinx -family xc7 -top {top} -flatten -noiopad -noclkbuf
-tee -o cells.json stat -json
-write_verilog -noattr netlist.v
-design -reset
+{mapping_steps("synth_xilinx -family xc7 -top {top} -flatten -noiopad -noclkbuf", "map_dsp")}
+delete =A:blackbox t:$scopeinfo
 read_verilog -lib -specify +/xilinx/cells_sim.v
-read_verilog netlist.v
-hierarchy -top {top}
-tee -o timing.txt sta
+hierarchy -top {{top}}
+tee -q -o timing.txt sta
 """
 
 
 @dataclass(frozen=True)
 class Synthesis:
+    """`levels`, `logic_fanout` and the two that name components are those of `Depth`."""
+
     lut: int
     ff: int
     dsp: int
-    bram36: float
+    bram36: float  # with each memory counted as Yosys or as Vivado lays it out, whichever takes more
     logic_ns: float  # the longest path through cells; routing comes on top
+    levels: float
+    logic_fanout: int
+    deepest_path: list[str]
+    widest_net: str | None
 
 
 def synthesise(verilog: str, top: str) -> Synthesis:
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "design.v").write_text(quick_to_read(verilog), "utf-8")
-        run_yosys("; ".join(_SCRIPT.format(top=top).strip().splitlines()), folder)
-        cells = json.loads((folder / "cells.json").read_bytes())["design"]["num_cells_by_type"]
-        return summarise(cells, (folder / "timing.txt").read_text("utf-8"))
+        return synthesise_in(Path(scratch), verilog, top)
 
 
-def summarise(cells: dict[str, int], timing: str) -> Synthesis:
-    """Refuses to give a figure that leaves a cell out."""
+def synthesise_in(folder: Path, verilog: str, top: str) -> Synthesis:
+    """Leaves the netlist in `folder`, where `Netlist.read` finds it."""
+    (folder / "design.v").write_text(quick_to_read(verilog), "utf-8")
+    run_yosys("; ".join(_SCRIPT.format(top=top).strip().splitlines()), folder)
+    netlist = Netlist.read(folder)
+    area = area_of(Counter(cell["type"] for cell in netlist.cells.values()))
+    area["bram36"] += _vivado_excess(netlist, verilog, top)
+    delay = logic_ns((folder / "timing.txt").read_text("utf-8"))
+    return Synthesis(**area, logic_ns=delay, **asdict(depth_of(netlist)))
+
+
+def area_of(cells: Mapping[str, int]) -> dict[str, Any]:
+    """From the number of cells of each type. Refuses to give a figure that leaves a cell out."""
     if unknown := cells.keys() - {*_LUTS, *_FLIP_FLOPS, *_DSPS, *_HALF_BRAMS, *_FREE}:
         raise ToolError(f"Yosys made cells whose area is not known: {', '.join(sorted(unknown))}")
-    if untimed := re.findall(r"'(\S+)' (?:has no timing arcs|not recognised)", timing):
-        raise ToolError(f"Yosys has no timing for {', '.join(sorted(set(untimed)))}")
-    if not (latest := re.search(r"Latest arrival time in '.*' is (\d+)", timing)):
-        raise ToolError("Yosys found no timed path")
 
     def count(costs: dict[str, int]) -> int:
         return sum(cost * cells.get(cell, 0) for cell, cost in costs.items())
 
-    return Synthesis(
-        count(_LUTS), count(_FLIP_FLOPS), count(_DSPS), count(_HALF_BRAMS) / 2, int(latest[1]) / 1000
-    )
+    return {
+        "lut": count(_LUTS),
+        "ff": count(_FLIP_FLOPS),
+        "dsp": count(_DSPS),
+        "bram36": count(_HALF_BRAMS) / 2,
+    }
+
+
+def logic_ns(timing: str) -> float:
+    """From the output of `sta`. Refuses to give a figure that leaves a cell out."""
+    if untimed := re.findall(r"'(\S+)' (?:has no timing arcs|not recognised)", timing):
+        raise ToolError(f"Yosys has no timing for {', '.join(sorted(set(untimed)))}")
+    if not (latest := re.search(r"Latest arrival time in '.*' is (\d+)", timing)):
+        raise ToolError("Yosys found no timed path")
+    return int(latest[1]) / 1000
+
+
+def _vivado_excess(netlist: Netlist, verilog: str, top: str) -> float:
+    """The BRAM36 that Vivado needs beyond Yosys's. Yosys names a memory's blocks `MEMORY.ROW.COLUMN`."""
+    declared, used = {}, Counter[str]()
+    for module, body in re.findall(r"(?s)\bmodule (\w+)(.*?)\bendmodule\b", verilog):
+        for high_bit, name, *ends in _MEMORY.findall(body):
+            declared[module, name] = int(high_bit or 0) + 1, max(map(int, ends)) + 1
+    for name, cell in netlist.cells.items():
+        if cell["type"] in _HALF_BRAMS:
+            used[name.rsplit(".", 2)[0]] += _HALF_BRAMS[cell["type"]]
+    extra = 0.0
+    for memory, halves in used.items():
+        component, _, name = memory.rpartition(".")
+        if not (shape := declared.get((netlist.modules.get(component, top), name))):
+            raise ToolError(f"Yosys made a block RAM, {memory}, whose depth is not known")
+        extra += max(0, vivado_bram36(*shape) - halves / 2)
+    return extra

@@ -35,7 +35,11 @@ Task = Callable[[], Iterable[Figure]]
 def figures_of(
     subject: str, basis: str, values: Mapping[str, float], limits: Mapping[str, float]
 ) -> Iterator[Figure]:
-    return (Figure(f"{subject}: {name}", value, basis, limits.get(name)) for name, value in values.items())
+    return (
+        Figure(f"{subject}: {name}", value, basis, limits.get(name))
+        for name, value in values.items()
+        if isinstance(value, int | float)
+    )
 
 
 def kept(tool: Callable[[str, str], Any], verilog: str, top: str) -> dict[str, float]:

@@ -56,7 +56,7 @@ def synth(
     route: Annotated[bool, Option("--route", help="Also place and route for an ECP5 85F.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Synthesise a core for the 7 series with Yosys, and report its area and logic delay."""
+    """Synthesise a core for the 7 series with Yosys, and report its area and its depth of logic."""
     from .. import hardware
 
     (design,) = designs_of([core], [model], profile)
@@ -65,9 +65,17 @@ def synth(
     if json:
         print_json({**result, "fmax_mhz": routed and routed["fmax_mhz"], "ecp5": routed})
         return
+    deepest, widest = result.pop("deepest_path"), result.pop("widest_net")
     print_figures("7 series: synthesised, not routed", result)
+    print(f"deepest path: {' -> '.join(deepest)}\nwidest net: in {widest}")
     if routed:
+        path = routed.pop("worst_path")
         print_figures("ECP5 85F: routed", routed)
+        print(
+            f"worst path: {path['start']} -> {path['end']}, through "
+            f"{'a ' + path['through'] if path['through'] else 'no block RAM or multiplier'}; "
+            f"{path['logic_ns']} ns in cells and {path['routing_ns']} ns in wires"
+        )
 
 
 def plan(

@@ -23,7 +23,7 @@ def cache(tmp_path, monkeypatch):
 
 
 def synthesise(*_):
-    return Synthesis(lut=7000, ff=1, dsp=999, bram36=0, logic_ns=4)
+    return Synthesis(7000, 1, 999, 0, 4, levels=4, logic_fanout=256, deepest_path=["core"], widest_net="core")
 
 
 def route(*_):

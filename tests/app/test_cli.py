@@ -192,6 +192,8 @@ def test_a_plans_cycles_are_simulated_and_its_dsps_synthesised(run, oven, tiny):
     assert (status, result["dsp"], result["fmax_mhz"]) == (0, planned["dsp"], None)
     assert result["lut"] == pytest.approx(planned["lut"], rel=0.2)
     assert 1 < result["logic_ns"] <= 4.5
+    assert result["levels"] >= 2 and result["logic_fanout"] >= 8
+    assert result["deepest_path"] and result["widest_net"]
 
 
 def test_evaluate_prints_and_draws_names_as_text(run, simulated_set, tmp_path):

@@ -1,6 +1,7 @@
 import pytest
 
-from nilm_fpga.board.synthesis import Synthesis, summarise, synthesise
+from nilm_fpga.board.synthesis import area_of, logic_ns, synthesise
+from nilm_fpga.board.vivado.blocks import vivado_bram36
 from nilm_fpga.golden.errors import ToolError
 
 TIMING = "Latest arrival time in 'top' is 3788:"
@@ -17,7 +18,8 @@ def test_memory_shift_registers_and_inverters_count_as_luts():
         "RAMB18E1": 3,
         "CARRY4": 9,
     }
-    assert summarise(cells, TIMING) == Synthesis(lut=22, ff=5, dsp=2, bram36=1.5, logic_ns=3.788)
+    assert area_of(cells) == {"lut": 22, "ff": 5, "dsp": 2, "bram36": 1.5}
+    assert logic_ns(TIMING) == 3.788
 
 
 @pytest.mark.parametrize(
@@ -30,16 +32,41 @@ def test_memory_shift_registers_and_inverters_count_as_luts():
 )
 def test_a_report_that_leaves_something_out_is_refused(cells, timing, cause):
     with pytest.raises(ToolError, match=cause):
-        summarise(cells, timing)
+        area_of(cells)
+        logic_ns(timing)
 
 
-def test_yosys_sees_a_long_path():
+def test_yosys_sees_a_long_path_and_a_memory_counts_as_vivado_rounds_it():
     design = """
-        module top(input clk, input [63:0] a, output reg [63:0] y);
-            reg [63:0] x;
-            always @(posedge clk) begin x <= a; y <= y + x; end
+        module hold(input clk, input [127:0] i, output reg [127:0] o);
+            always @(posedge clk) o <= i;
+        endmodule
+        module sum(input clk, input [127:0] i, output reg [127:0] o);
+            wire [127:0] passing = i;
+            always @(posedge clk) o <= o + passing;
+        endmodule
+        module store(input clk, input write, input [12:0] at, input [17:0] i, output reg [17:0] o);
+            reg [17:0] words [0:5119];
+            always @(posedge clk) if (write) words[at] <= i; else o <= words[at];
+        endmodule
+        module top(input clk, input [127:0] a, output [127:0] y, output [17:0] word);
+            wire [127:0] x;
+            hold first(clk, a, x);
+            sum second(clk, x, y);
+            store third(clk, a[0], a[13:1], a[31:14], word);
         endmodule
     """
     result = synthesise(design, "top")
-    assert (result.lut, result.ff, result.dsp) == (64, 128, 0)
-    assert 2 < result.logic_ns < 4  # sixteen carry cells
+    assert result.bram36 == 4.5  # for 8,192 words; Yosys's 5,120 take 2.5
+    assert 3 < result.logic_ns < 6  # 32 carry cells
+    assert result.levels == pytest.approx(1 + 32 / 6, abs=0.05)
+    assert result.deepest_path in (["first", "second"], ["second"])  # its two terms are as deep
+
+
+@pytest.mark.parametrize(
+    ("width", "depth", "blocks"),
+    [(3, 1_146_880, 192), (36, 40 * 1024, 72), (36, 2048, 2), (36, 100, 0.5), (72, 512, 1), (8, 2049, 1)],
+)
+def test_vivados_count_gives_amds_own_examples(width, depth, blocks):
+    """The first three are those of AR 61995, UG906 and UG912."""
+    assert vivado_bram36(width, depth) == blocks
