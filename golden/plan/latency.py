@@ -37,7 +37,7 @@ FOLDED_EXPONENTIAL = FOLDED_SPACING * MULTIPLY + NORMALISE
 PEAK = 1
 REPLAY = 1 + LUT_RAM  # from the start of a pass to its first value
 SUBTRACT_PEAK = 2
-ALIGN_TERM = 2
+ALIGN_TERM = 3  # the shift's length, and then a coarse shift and a fine one
 
 # The steps of a decision
 SELECT_LOGIT = 1

@@ -1,5 +1,7 @@
 """From wide sums back to narrow values."""
 
+from itertools import pairwise
+
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
@@ -93,12 +95,13 @@ def shift_and_saturate(pipeline: Pipeline, product: Value, shift: Value, result:
     sign = product[-1]
     extended = Cat(product, sign.replicate(max(SHIFTS) + width))
     kept = select([extended[at : at + width] for at in SHIFTS], shift)
-    spills = select(
-        [(product[at + width :] ^ sign.replicate(len(product[at + width :]))).any() for at in SHIFTS],
-        shift,
+    # The bits above the result, cut where each shift's begin. Any that differs from the sign has spilt.
+    runs = [product[low + width :][: max(high - low, 0)] for low, high in pairwise([*SHIFTS, len(product)])]
+    spills = Cat(
+        (shift <= n) & (run ^ sign.replicate(len(run))).any() for n, run in enumerate(runs) if len(run)
     )
     kept, spills, sign = (pipeline.register(value, "shifted") for value in (kept, spills, sign))
-    return pipeline.register(Cat(Mux(spills, (~sign).replicate(width), kept), sign), "saturated")
+    return pipeline.register(Cat(Mux(spills.any(), (~sign).replicate(width), kept), sign), "saturated")
 
 
 def _shift_and_add(m: Module, pipeline: Pipeline, value: Value, bit: Value, first: Value) -> Value:

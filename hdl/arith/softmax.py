@@ -77,7 +77,8 @@ class Softmax(Pipe):
         pipeline, power = Pipeline(m), powers.payload
         places = pipeline.register(-power.exponent, "places", shape=len(power.exponent) - 1)
         mantissa = pipeline.register(power.mantissa, "mantissa") << TERM_FRACTION - MANTISSA_FRACTION
-        term = pipeline.register(mantissa >> places, "term", shape=_TERM_BITS)
+        coarse = pipeline.register(mantissa >> (places[2:] << 2), "coarse", shape=_TERM_BITS)
+        term = pipeline.register(coarse >> pipeline.register(places[:2], "places"), "term")
         valid = pipeline.valid(powers.valid, cycles=latency.ALIGN_TERM)
 
         total = Signal(_TERM_BITS + (self._classes - 1).bit_length(), reset_less=True)
@@ -117,7 +118,7 @@ class Softmax(Pipe):
         )
         playing = Signal(name=f"playing_{name}")
         pause = Counter(m, spacing, playing, name="pause")
-        played = Counter(m, self._classes, pause.wraps, name="played")
+        played = Counter(m, self._classes, pause, name="played")
         m.d.sync += playing.eq(start | playing & ~played.wraps)
         m.d.comb += [
             kept.write.addr.eq(index.value),

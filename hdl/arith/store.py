@@ -54,10 +54,13 @@ class Store(wiring.Component):
         pipeline, last = Pipeline(m), Signal()
         data, taken = take_bytes(m, self.load, last)
         byte = Counter(m, self._word_bytes, taken, name="byte")
-        offset = Counter(m, self._run, byte.wraps, name="offset")
-        bank = Counter(m, len(self._banks), offset.wraps, name="bank")
+        offset = Counter(m, self._run, byte, name="offset")
+        bank = Counter(m, len(self._banks), offset, name="bank")
         filling = Signal.like(self.address)
-        m.d.comb += last.eq(byte.last & bank.last & (filling == self.depth - 1))
+        last_round = Signal(init=self.depth == self._run)
+        m.d.comb += last.eq(bank.ends & last_round)
+        with m.If(bank.wraps):
+            m.d.sync += last_round.eq(filling == max(self.depth - self._run - 1, 0))
         with m.If(byte.wraps):
             rewinds = offset.last & ~bank.last if len(self._banks) > 1 else Const(0)
             m.d.sync += filling.eq(filling + Mux(rewinds, 1 - self._run, 1))

@@ -10,9 +10,11 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.registers import ADDRESS_BITS, WORD, Access, Register
+from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stream, bits, select, shape_of
 
 _LANES = WORD.bits // 8
+_LUT_INPUTS = 6
 _PAGE_BITS = 4  # of a word's address; with its page's pulse and a strobe, they fill one LUT
 
 # As the slave sees them. Every response is OKAY: an access that nobody answers would hang a Zynq.
@@ -35,7 +37,7 @@ class RegisterFile(wiring.Component):
 
     `init` gives read-write registers their words after a reset. Other addresses read 0 and ignore writes.
     The master holds each request until it is taken, so none is copied. Every bus output is a flip-flop.
-    Throughput: one write in 7 cycles, one read in 3.
+    Throughput: one write in 7 cycles, one read in 4.
     """
 
     bus: Stream
@@ -108,12 +110,16 @@ class RegisterFile(wiring.Component):
             with m.If(bus.araddr[2:] != word):
                 m.d.sync += copy.eq(0)
             copies.append(copy.as_signed() if register.fields[-1].format.signed else copy)
+        pipeline, looking = Pipeline(m), Signal()
+        groups = [copies[first : first + _LUT_INPUTS] for first in range(0, len(copies), _LUT_INPUTS)]
+        merged = [pipeline.register(reduce(or_, group), "merged") for group in groups]
         m.d.sync += [
-            bus.arready.eq(bus.arvalid & ~bus.arready & ~bus.rvalid),
+            looking.eq(bus.arvalid & ~looking & ~bus.arready & ~bus.rvalid),
+            bus.arready.eq(looking),
             bus.rvalid.eq(bus.arready | bus.rvalid & ~bus.rready),
         ]
         with m.If(bus.arready):
-            m.d.sync += bus.rdata.eq(reduce(or_, copies))
+            m.d.sync += bus.rdata.eq(reduce(or_, merged))
 
 
 def _port(register: Register) -> wiring.Member:

@@ -37,8 +37,8 @@ class Feed(Pipe):
         folding, pipeline, running = self._folding, Pipeline(m), Signal()
         step = self.i.valid | running
         terms = Counter(m, folding.term_folds, step, name="terms")
-        lanes = Counter(m, folding.lane_folds, terms.wraps, name="lanes")
-        vector = Counter(m, folding.vectors, lanes.wraps, name="vector")
+        lanes = Counter(m, folding.lane_folds, terms, name="lanes")
+        vector = Counter(m, folding.vectors, lanes, name="vector")
         if (
             folding.unroll.scan
         ):  # a beat is one pixel, which stays valid, and comes again for each group of lanes

@@ -32,7 +32,7 @@ class Pacer(Pipe):
 
         step, resting, part = Signal(), Signal(), Signal(range(pacing.parts))
         column = Counter(m, sweep.row_steps, step, name="column")
-        row = Counter(m, sweep.size, column.wraps, name="row")
+        row = Counter(m, sweep.size, column, name="row")
         flushes = column.flag(range(sweep.row_beats, sweep.row_steps), "flushes")
         ends_beat = column.flag(pacing.beat_ends, "ends_beat")
         m.d.comb += [step.eq(~resting & (queue.available | flushes)), queue.pop.eq(step & ends_beat)]

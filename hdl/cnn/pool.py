@@ -61,7 +61,7 @@ class TilePool(Pipe):
             self.i.payload.shape(),
         )
         column = Counter(m, size, self.i.valid, name="column")
-        row = Counter(m, size, column.wraps, name="row")
+        row = Counter(m, size, column, name="row")
         left, top = (each.flag(range(0, size, kernel), "opens") for each in (column, row))
         right, bottom = (each.flag(self._sweep.emitting_rows, "closes") for each in (column, row))
 

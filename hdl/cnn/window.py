@@ -28,7 +28,7 @@ class Window(Pipe):
         m = Module()
         sweep, step = self._sweep, self.i.valid
         column = Counter(m, sweep.row_steps, step, name="column")
-        row = Counter(m, sweep.size, column.wraps, name="row")
+        row = Counter(m, sweep.size, column, name="row")
         emits = row.flag(sweep.emitting_rows, "row_emits") & column.flag(sweep.emitting_steps, "emits")
         m.d.sync += self.o.valid.eq(step & emits)
 

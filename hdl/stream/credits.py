@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal
+from amaranth import Module, Mux, Signal
 
 
 class Credits:
@@ -19,7 +19,8 @@ class Credits:
         self._offset = (1 << bits) - 1
         self._count = Signal(bits + 1, init=initial + self._offset, name=name)
         self.available = self._count[-1]
-        m.d.sync += self._count.eq(self._count + Cat(spent ^ returned, (spent & ~returned).replicate(bits)))
+        with m.If(spent != returned):
+            m.d.sync += self._count.eq(self._count + Mux(returned, 1, -1))
 
     @property
     def count(self) -> Any:

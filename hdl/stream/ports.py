@@ -124,23 +124,37 @@ def chain(m: Module, source: Stream, stages: Iterable[tuple[str, Any]]) -> Strea
 class Counter:
     """Counts 0 … `count` − 1, round and round, in the cycles where `step` is high.
 
-    `first` and `last` are flip-flops, so nested counters do not chain their comparisons. `wraps` is high in
-    the cycle of the step from the last value to the first.
+    `first` and `last` are flip-flops, and `wraps` is high in the cycle of the step from the last value.
+    Where `step` is another counter, this one steps as that wraps, like a digit of an odometer. `ends` is then
+    a flip-flop too, which says that all those digits are at their last, so no `wraps` waits for another.
     """
 
     def __init__(self, m: Module, count: int, step: Any, *, name: str) -> None:
-        self._m, self._count, self._step = m, count, step
+        inner = step if isinstance(step, Counter) else None
+        self._m, self._count, self._step = m, count, inner.wraps if inner else step
+        self._tick = inner._tick if inner else step  # of the innermost counter
         self.value = Signal(range(count), name=name)
         self.first = Signal(init=1, name=f"{name}_first")
         self.last = Signal(init=count == 1, name=f"{name}_last")
-        self.wraps = self.last & step
         if count > 1:
-            with m.If(step):
+            with m.If(self._step):
                 m.d.sync += [self.first.eq(self.last), self.last.eq(self.value == count - 2)]
                 m.d.sync += self.value.eq(self.value + 1)
                 if count & count - 1:
                     with m.If(self.last):
                         m.d.sync += self.value.eq(0)
+
+        self.ends: Value = self.last
+        self._nearly: Value | None = None  # whether `ends` follows the next tick; None if it is always high
+        if inner and inner._nearly is not None:
+            self._nearly, self.ends = inner._nearly & self.last, Signal(name=f"{name}_ends")
+            with m.If(self._tick):
+                m.d.sync += self.ends.eq(self._nearly)
+        elif count > 1:
+            self._nearly = Signal(init=count == 2, name=f"{name}_nearly")
+            with m.If(self._tick):
+                m.d.sync += self._nearly.eq(self.value == (count - 3) % count)
+        self.wraps = self.ends & self._tick
 
     def flag(self, members: Collection[int], name: str) -> Value:
         """A flip-flop that is high while the value is among `members`. Call this outside any `If`."""

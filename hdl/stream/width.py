@@ -24,7 +24,7 @@ class Serialise(Pipe):
         m = Module()
         held = Signal.like(self.i.payload, reset_less=True)
         cycle = Counter(m, self._hold, self.o.valid, name="cycle")
-        part = Counter(m, self._parts, cycle.wraps, name="part")
+        part = Counter(m, self._parts, cycle, name="part")
         with m.If(self.i.valid):
             m.d.sync += held.eq(self.i.payload)
         m.d.sync += self.o.valid.eq(self.i.valid | self.o.valid & ~part.wraps)

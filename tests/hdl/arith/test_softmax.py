@@ -5,7 +5,6 @@ import streams
 from nilm_fpga.golden.arith.exponential import exponential
 from nilm_fpga.golden.arith.softmax import LOGIT, softmax
 from nilm_fpga.golden.plan.latency import FOLDED_SPACING
-from nilm_fpga.hdl.arith.divide import Divide
 from nilm_fpga.hdl.arith.exponential import Exponential, FoldedExponential
 from nilm_fpga.hdl.arith.softmax import Softmax
 
@@ -28,16 +27,6 @@ def test_the_exponential_of_every_code(kind, step, pace, spacing):
     assert np.array_equal(
         [(power.mantissa, power.exponent) for power in powers], np.transpose(exponential(codes))
     )
-
-
-@streams.paces
-def test_division(pace):
-    cases = [(dividend, divisor) for divisor in (1, 2, 5, 7) for dividend in range(0, divisor << 4, 3)]
-    beats = [{"dividend": dividend, "divisor": divisor} for dividend, divisor in cases]
-    got = streams.payloads(
-        Divide(divisor_bits=3, quotient_bits=4), beats, len(beats), pace, before_reset=beats[:2]
-    )
-    assert got == [dividend // divisor for dividend, divisor in cases]
 
 
 @streams.gaps

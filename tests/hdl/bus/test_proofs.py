@@ -72,7 +72,7 @@ def prove_slave(lite):
     m.d.sync += read.eq(bus.arvalid & bus.arready & (bus.araddr >> 2 == register.address >> 2))
     m.d.comb += [
         Assert(bits(file.ports.no_load) == written),
-        Assert(~read | (bus.rdata == past(m, past(m, written)))),
+        Assert(~read | (bus.rdata == past(m, past(m, past(m, written))))),
     ]
     return prove(m, inputs(file), depth=9)
 
