@@ -15,7 +15,8 @@ from ..golden.errors import ToolError
 from ..hdl.yosys import run_yosys
 
 _SCRIPT = (
-    "read_rtlil top.il; prep -flatten -top top; async2sync; chformal -lower; dffunmap; write_smt2 top.smt2"
+    "read_rtlil top.il; prep -flatten -top top; memory_nordff; "
+    "async2sync; chformal -lower; dffunmap; write_smt2 top.smt2"
 )
 _TIMEOUT_S = 600
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .memories import LUT_MEMORY_DEPTH, block_pieces, blocks, storing_luts, suits_block_ram
+from .memories import LUT_MEMORY_DEPTH, block_pieces, blocks, memory_luts, multiplexer_luts, suits_block_ram
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,6 @@ class Cost(NamedTuple):
     area: Area
 
 
-def multiplexer_luts(width: int, choices: int) -> float:
-    return width * -(-(choices - 1) // 3)
-
-
 def store_area(width: int, depth: int) -> Area:
     return block_area(width, depth) if depth > LUT_MEMORY_DEPTH else memory_area(width, depth)
 
@@ -46,7 +42,7 @@ def memory_area(width: int, depth: int) -> Area:
 
 
 def lut_area(width: int, depth: int) -> Area:
-    return Area(storing_luts(width, depth) + multiplexer_luts(width, -(-depth // 64)))
+    return Area(memory_luts(width, depth))
 
 
 def block_area(width: int, depth: int, *, by_byte: bool = False) -> Area:

@@ -35,13 +35,20 @@ def blocks(width: int, depth: int, *, by_byte: bool = False) -> float:
     return sum(_half_blocks(width, piece, by_byte) for piece in pieces) / 2
 
 
-def storing_luts(width: int, depth: int) -> int:
-    """Four LUTs hold 32 words of six bits, or 64 of three."""
-    return 4 * -(-width // 6) if depth <= 32 else 4 * -(-width // 3) * -(-depth // 64)
+def memory_luts(width: int, depth: int) -> int:
+    """Four LUTs hold 32 words of six bits, or 64 of three. A deeper memory also chooses among those."""
+    if depth <= 32:
+        return 4 * -(-width // 6)
+    rows = -(-depth // 64)
+    return 4 * -(-width // 3) * rows + multiplexer_luts(width, rows)
+
+
+def multiplexer_luts(width: int, choices: int) -> int:
+    return width * -(-(choices - 1) // 3)
 
 
 def suits_block_ram(width: int, depth: int) -> bool:
-    return storing_luts(width, depth) > _BLOCK_WORTH_LUTS * blocks(width, depth)
+    return memory_luts(width, depth) > _BLOCK_WORTH_LUTS * blocks(width, depth)
 
 
 def _half_blocks(width: int, depth: int, by_byte: bool) -> int:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Signal
+from amaranth import Cat, Module, Signal
 from amaranth.hdl import Assert
 from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
@@ -60,7 +60,7 @@ class Buffer(wiring.Component):
     latency = latency.BUFFER
 
     def __init__(self, shape: Any, *, depth: int) -> None:
-        self._depth = depth
+        self._depth, self.level = depth, Signal(range(depth + 1))  # beats inside; only proofs drive it
         super().__init__({"i": In(flow(shape)), "o": Out(stream.Signature(shape))})
 
     def elaborate(self, platform: object) -> Module:
@@ -87,9 +87,12 @@ class Buffer(wiring.Component):
         with m.If(has_room(self.o)):
             m.d.sync += self.o.valid.eq(waiting.available)
         if platform == "formal":
-            m.d.comb += Assert(
-                waiting.count + self.o.valid + self.i.valid <= self._depth, "the buffer overflows"
-            )
+            m.d.comb += [
+                self.level.eq(waiting.count + self.o.valid),
+                Assert(waiting.count + self.o.valid + self.i.valid <= self._depth, "the buffer overflows"),
+                Assert(waiting.count >= 0, "a beat left that never came"),
+                Assert(tail.value == (oldest.value + waiting.count) % self._depth, "the pointers are astray"),
+            ]
         return m
 
 
@@ -104,6 +107,7 @@ class Elastic(Stage):
     def __init__(self, pipe: Pipe, *, depth: int | None = None) -> None:
         self._pipe, self.latency = pipe, pipe.latency + latency.BUFFER
         self._depth = depth or self.latency + latency.CREDIT
+        self.level = Signal(range(self._depth + 1))  # credits spent; only proofs drive it
         super().__init__(pipe.i.payload.shape(), pipe.o.payload.shape())
 
     def elaborate(self, platform: object) -> Module:
@@ -120,4 +124,12 @@ class Elastic(Stage):
         ]
         join(m, pipe.o, buffer.i)
         join(m, buffer.o, self.o)
+        if platform == "formal":
+            entered = Signal(pipe.latency)  # a bit for each of the latest cycles
+            m.d.sync += entered.eq(Cat(pipe.i.valid, entered))
+            m.d.comb += [
+                self.level.eq(self._depth - room.count),
+                Assert(room.count >= 0, "a credit was spent twice"),
+                Assert(room.count + sum(entered) + buffer.level == self._depth, "a credit was lost or made"),
+            ]
         return m

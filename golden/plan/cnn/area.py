@@ -11,7 +11,8 @@ from ...arith.requantise import MULTIPLIER, WEIGHT, accumulator
 from ...cnn.network import Network
 from ...integers import Integers
 from .. import latency
-from ..area import Area, Cost, memory_area, multiplexer_luts, store_area, total
+from ..area import Area, Cost, memory_area, store_area, total
+from ..memories import multiplexer_luts
 from .geometry import Folding, Sweep, beats
 from .plan import Plan, Stage, stages
 from .timing import Schedule, schedule

@@ -16,6 +16,8 @@ from .search import Partial, Prices, Search
 PRICES = Prices()
 # Whichever limit binds, one of these searches has spared it.
 _ALL_PRICES = (PRICES, Prices(1, 1, 1), Prices(80, 10_000), Prices(10_000, 10_000))
+# Where DSPs run out, what counts is the LUTs that take their place: about 45 for a DSP with one product.
+_QUICK_PRICES = (PRICES, Prices(product_dsp=45))
 _LEAST_TRADE = 37  # LUTs that it takes to free a DSP
 _BREADTH = 16  # of a first search, which is quick and seldom finds nothing
 _RIVALS = 8  # plans that are compared in full
@@ -49,8 +51,9 @@ def choose_plan(costs: Costs, budget: Budget) -> Choice:
     of DSPs, a budget of DSPs alone allows only as many more LUTs than the cheapest plan's as they are worth.
     """
     if budget.latency < inf:
-        quick = Search(costs, PRICES, budget.latency, budget.interval, _BREADTH)
-        if cheapest := _Judge(costs, budget).cheapest(quick.partials()):
+        quick = (Search(costs, prices, budget.latency, budget.interval, _BREADTH) for prices in _QUICK_PRICES)
+        found = filter(None, (_Judge(costs, budget).cheapest(search.partials()) for search in quick))
+        if cheapest := min(found, key=lambda choice: PRICES.of(choice.cost.area), default=None):
             return cheapest
 
     every = [each for prices in _ALL_PRICES for each in Search(costs, prices).partials()]

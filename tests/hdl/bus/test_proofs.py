@@ -4,17 +4,17 @@ import inspect
 from types import SimpleNamespace
 
 import pytest
-from amaranth import Cat, Module, Mux, ResetSignal, Signal
+import streams
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.hdl import Assert, Assume
 
 from nilm_fpga.golden.errors import ToolError
 from nilm_fpga.golden.identity import Identity
-from nilm_fpga.golden.packets import PacketType
 from nilm_fpga.golden.registers import CALIBRATION, COMMON
 from nilm_fpga.hdl.bus import frames, gate, lite, loader, shell
-from nilm_fpga.hdl.stream.fifo import Fifo
+from nilm_fpga.hdl.stream import fifo, skid
 from nilm_fpga.hdl.stream.ports import bits, fires
-from nilm_fpga.hdl.stream.width import Gather, Split
+from nilm_fpga.hdl.stream.width import Split
 from nilm_fpga.sim.formal import Outcome, prove
 from nilm_fpga.sim.rules import inputs, lite_slave_rules, past, stream_rules
 
@@ -36,9 +36,44 @@ def around(component):
     return m
 
 
-def prove_stream(stage):
+def prove_stream(stage, depth=6):
     stream_rules(m := around(stage), stage)
+    return prove(m, inputs(stage), depth=depth)
+
+
+def in_order(stage):
+    """Beats that are numbered going in come out in that order. Also gives the number of those inside.
+
+    A beat could lie wrong in a memory for as long as the sink stalls, so induction needs the stalls to end.
+    """
+    stream_rules(m := around(stage), stage)
+    sent, received = Signal(3), Signal(3)
+    m.d.sync += [sent.eq(sent + fires(stage.i)), received.eq(received + fires(stage.o))]
+    m.d.comb += [
+        Assume(stage.i.payload == sent),
+        Assume(stage.o.ready | ~past(m, ~stage.o.ready)),
+        Assert(~stage.o.valid | (stage.o.payload == received)),
+    ]
+    return m, (sent - received)[:3]
+
+
+def prove_skid(skid):
+    m, inside = in_order(stage := skid.Skid(3))
+    m.d.comb += [Assert(inside == stage.o.valid + ~stage.i.ready), Assert(stage.o.valid | stage.i.ready)]
     return prove(m, inputs(stage), depth=6)
+
+
+def prove_credits(fifo):
+    """Whatever the source and the sink do. `Elastic` and `Buffer` hold the assertions."""
+    return prove_stream(fifo.Elastic(streams.Delay(width=2, cycles=2), depth=4), depth=9)
+
+
+def prove_elastic_order(fifo):
+    m, inside = in_order(stage := fifo.Elastic(streams.Delay(width=3, cycles=1), depth=4))
+    waited = Signal(3)  # by a beat that is inside, while none is offered
+    m.d.sync += waited.eq(Mux(inside.any() & ~stage.o.valid, waited + 1, 0))
+    m.d.comb += [Assert(inside == stage.level), Assert(waited < stage.latency)]
+    return prove(m, inputs(stage), depth=12)
 
 
 def prove_fix_length(frames):
@@ -82,15 +117,19 @@ def prove_loading(loader, monkeypatch):
     monkeypatch.setattr(shell, "Loader", loader.Loader)
     outer = shell.Shell(Identity("classifier", 0x1234, 1), width=1)
     m, status = around(outer), outer.loader
-    core_reset = ResetSignal() | outer.reset
-    # The core: it becomes busy only by taking input, and answers `done` only to a byte.
+    core_reset, was_full = Signal(), Signal()
+    m.d.sync += [core_reset.eq(outer.reset), was_full.eq(outer.load.full & ~core_reset)]
+    mixed, stores = Signal(reset_less=True), outer.load.valid & ~outer.load.full
+    with m.If(stores):
+        m.d.sync += mixed.eq(1)
+    with m.Elif(outer.load.full):
+        m.d.sync += mixed.eq(0)
+    # The core becomes busy only by taking input. Its reset comes a cycle late, and alone ends `full`.
     m.d.comb += [
         Assume(~outer.busy | past(m, (outer.busy | fires(outer.o)) & ~core_reset)),
-        Assume(~outer.load.done | outer.load.valid),
+        Assume(outer.load.full | ~was_full),
+        Assume(~outer.load.full | was_full | mixed),
     ]
-    mixed = Signal(reset_less=True)
-    with m.If(outer.load.valid):
-        m.d.sync += mixed.eq(~outer.load.done | core_reset)
     working = outer.busy | outer.gate.open
     m.d.comb += [
         Assert(~(working & (mixed | outer.load.valid | status.rewind))),
@@ -101,18 +140,27 @@ def prove_loading(loader, monkeypatch):
     return prove(m, inputs(outer), depth=20)
 
 
-@pytest.mark.parametrize(
-    "stage",
-    [
-        lambda: Split(width=2, parts=3, row=5),
-        lambda: Gather(width=2, parts=3),
-        lambda: Fifo(width=2, depth=3),
-        lambda: frames.Packetise(PacketType.CLASSIFICATION, body_bytes=6),
-    ],
-    ids=["split", "gather", "fifo", "packetise"],
-)
-def test_a_stage_keeps_the_handshake(stage):
-    assert prove_stream(stage()) is Outcome.PROVED
+def test_split_keeps_the_handshake():
+    assert prove_stream(Split(width=2, parts=3)) is Outcome.PROVED
+
+
+def test_a_skid_buffer_loses_no_beat():
+    assert prove_skid(skid) is Outcome.PROVED
+
+
+def test_credits_keep_a_free_running_pipe_from_overflowing_its_buffer():
+    assert prove_credits(fifo) is Outcome.PROVED
+
+
+def test_an_elastic_pipe_gives_every_beat_once_and_in_order():
+    assert prove_elastic_order(fifo) is Outcome.PROVED
+
+
+def test_a_buffer_that_reads_the_wrong_place_is_found():
+    faulty = planted(
+        fifo, "            read.addr.eq(oldest.value)", "            read.addr.eq(oldest.value ^ 1)"
+    )
+    assert prove_elastic_order(faulty) is Outcome.REFUTED
 
 
 def test_frames_of_a_fixed_length_keep_the_handshake():
@@ -132,9 +180,21 @@ def test_no_result_comes_from_half_of_each_model(monkeypatch):
     assert prove_loading(loader, monkeypatch) is Outcome.PROVED
 
 
-def test_a_packet_that_does_not_wait_is_found():
-    faulty = planted(frames, "words.o.ready.eq(self.o.ready)", "words.o.ready.eq(self.o.ready | words.last)")
-    assert prove_stream(faulty.Packetise(PacketType.CLASSIFICATION, body_bytes=2)) is Outcome.REFUTED
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("returned=fires(self.o)", "returned=self.o.valid"),
+        ("self.i.ready.eq(room.available)", "self.i.ready.eq(1)"),
+        ("read.en.eq(has_room(self.o))", "read.en.eq(1)"),
+    ],
+    ids=["credit returned early", "beat without a credit", "offered beat replaced"],
+)
+def test_a_fault_in_the_credits_is_found(right, wrong):
+    assert prove_credits(planted(fifo, right, wrong)) is Outcome.REFUTED
+
+
+def test_a_skid_buffer_that_forgets_its_catch_is_found():
+    assert prove_skid(planted(skid, "Mux(empty, self.i.payload, caught)", "self.i.payload")) is Outcome.REFUTED
 
 
 def test_a_gate_that_withdraws_a_beat_is_found():
