@@ -69,5 +69,5 @@ def _compare(stage: str, expected: Beats, observed: Observed, timed: bool) -> Co
     else:
         problem = f"the timing model predicted cycle {expected.cycles[beat]}"
     cycle = int(observed.cycles[beat] if beat < count else expected.cycles[beat])
-    index = tuple(map(int, np.unravel_index(places[beat, place], expected.values.shape)))
+    index = tuple(map(int, np.unravel_index(max(places[beat, place], 0), expected.values.shape)))
     return Comparison(int(meant.sum()), mismatches, Mismatch(stage, expected.item, index, cycle, problem))

@@ -77,37 +77,34 @@ class DisaggregatorRuns:
             "levels": _Stream(LEVEL, timing.levels, None),
             "features": _Stream(WIDE, timing.features, features.reshape(-1, 2)),
             "pooled": _Stream(Format(WIDE.bits, signed=False), timing.pooled, None),
+            "placed": _Stream(WIDE, timing.steps[0].results, None),
         }
         parts: dict[str, list[_Stream]] = defaultdict(list)
         for step, times in zip(self._program.steps, timing.steps, strict=True):
-            if step.instruction.unit in (Unit.RESTACK, Unit.EMIT):
+            if step.instruction.unit in (Unit.EMBED, Unit.EMIT):
                 continue
             indices, adds = self._indices(step), step.instruction.finish == Finish.ADD
             parts[step.result].append(_Stream(WIDE, times.results, indices))
             if step.finished:
-                finished = (WIDE, times.residuals) if adds else (OPERAND, times.operands)
-                parts[step.finished].append(_Stream(*finished, indices))
+                parts[step.finished].append(_Stream(WIDE if adds else OPERAND, times.finished, indices))
         for name, own in parts.items():
             formats, cycles, indices = zip(*own, strict=True)
             streams[name] = _Stream(formats[0], np.concatenate(cycles), np.concatenate(indices))
         return streams
 
     def _indices(self, step: Step) -> Integers:
-        """For each beat and vector, the place in the node's values; −1 where it is only padding."""
+        """For each place of each beat, which of the node's values it holds; −1 where it is only padding."""
         program, instruction = self._program, step.instruction
-        shape, vectors, span = program.network.shape, program.plan.vectors, instruction.bands * program.grain
-        if instruction.unit == Unit.EMBED:
-            return np.arange(shape.tokens * shape.width).repeat(vectors).reshape(-1, vectors)
-        tile, group, column, vector = np.ogrid[: instruction.tiles, : instruction.groups, :span, :vectors]
-        row, channel = (
-            (step.first_group + group) * vectors + vector,
-            step.first_channel + tile * span + column,
-        )
+        vectors, columns = program.plan.vectors, instruction.bands * program.grain
+        tile, group, column, vector = np.ogrid[: instruction.tiles, : instruction.groups, :columns, :vectors]
+        row = (step.groups.start + group) * vectors + vector
+        channel = step.first_channel + tile * columns + column
         rows, channels = self._sizes[step.result]
         if step.result == "outputs":
             row, channel = 2 * row - 1 + channel // program.output_stride, channel % program.output_stride
         meant = (row >= 0) & (row < rows) & (channel < channels)
-        return np.where(meant, row * channels + channel, -1).reshape(-1, vectors)
+        span = program.span if instruction.finish == Finish.EXPONENTIATE else 1
+        return np.where(meant, row * channels + channel, -1).reshape(-1, span * vectors)
 
     @cached_property
     def _sizes(self) -> dict[str, tuple[int, int]]:

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In
 
 from ..golden.plan.transformer.plan import BUS_BYTES
 from ..hdl.bus.reader import AXI_READ, MAX_OUTSTANDING, OFFSET_BITS, Reader
-from ..hdl.stream.fifo import Fifo
+from ..hdl.stream.fifo import Buffer
 from ..hdl.stream.pipeline import Pipeline
 from ..hdl.stream.ports import Counter, Stream, fires, has_room, join
 
@@ -29,15 +29,16 @@ class SlowMemory(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.content = content = Memory(shape=8 * BUS_BYTES, depth=len(self._words), init=self._words)
-        m.submodules.bursts = bursts = Fifo(width=OFFSET_BITS, depth=MAX_OUTSTANDING)
+        m.submodules.bursts = bursts = Buffer(OFFSET_BITS, depth=MAX_OUTSTANDING)
         bus, read, delay = self.bus, content.read_port(), Pipeline(m)
         beats: Any = wiring.Signature({"valid": wiring.Out(1), "ready": In(1)}).create()
         step, address = bursts.o.valid & has_room(beats), Signal(OFFSET_BITS)
+        waits = LATENCY - bursts.latency - 1  # the last cycle reads the memory
         beat = Counter(m, self._beats, step, name="beat")
         m.d.comb += [
             bus.arready.eq(1),
-            bursts.i.valid.eq(delay.valid(bus.arvalid, cycles=LATENCY - 2)),
-            bursts.i.payload.eq(delay.register(bus.araddr, "address", cycles=LATENCY - 2)),
+            bursts.i.valid.eq(delay.valid(bus.arvalid, cycles=waits)),
+            bursts.i.payload.eq(delay.register(bus.araddr, "address", cycles=waits)),
             bursts.o.ready.eq(beat.wraps),
             address.eq(bursts.o.payload // BUS_BYTES + beat.value),
             read.addr.eq(address),

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...board.synthesis import synthesise
 from ...golden.plan.transformer.instructions import Unit
+from ...golden.plan.transformer.latency import HANDOVER
 from ...golden.plan.transformer.program import Program
 from ...golden.plan.transformer.timing import Schedule
 from ...golden.transformer.formats import READING
@@ -37,15 +38,23 @@ def tasks(logs: Path) -> list[Task]:
 
 
 def layers(subject: str, program: Program) -> Iterator[Figure]:
-    """Where the cycles go, with the blocks added up. Utilisation counts no product of padding."""
+    """Where the cycles go, with the blocks added up. Utilisation counts no product of padding.
+
+    Every cycle is charged once. LayerNorm gets only those in which the other units wait for it, and its
+    cycles beside them are a figure of their own.
+    """
     timing, shape, cycles, products = Schedule(program), program.network.shape, Counter[str](), Counter[str]()
-    for step, times, end in zip(
-        program.steps, timing.steps, [*(each.first for each in timing.steps[1:]), timing.latency], strict=True
-    ):
-        unit = step.instruction.unit
-        cycles[re.sub(r"^block\d+_", "", step.result) if unit == Unit.MULTIPLY else unit.name.lower()] += (
-            end - times.first
-        )
+    normalising = 0
+    for step, times in zip(program.steps, timing.steps, strict=True):
+        unit, length = step.instruction.unit, min(times.last + HANDOVER, timing.latency) - times.first
+        if unit == Unit.NORM:
+            normalising += length
+        else:
+            cycles[
+                re.sub(r"^block\d+_", "", step.result) if unit == Unit.MULTIPLY else unit.name.lower()
+            ] += length
+    cycles["norm"] = timing.latency - cycles.total()
+    yield Figure(f"{subject}, norm beside other work: cycles", normalising - cycles["norm"], "predicted")
     for node in program.network.graph:
         name = re.sub(r"^block\d+_", "", node.name)
         if node.operation == "dense":

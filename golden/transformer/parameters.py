@@ -7,9 +7,9 @@ import numpy as np
 
 from ..arith.requantise import scaling_records
 from ..integers import Integers
-from ..plan.transformer.plan import grain
 from .graph import ANSWERS, Node
 from .network import Transformer
+from .shape import grain
 
 WIDE_BYTES, TAG_BYTES = 3, 4
 _MAX_BURST_BYTES = 128  # 16 beats, the most that the AXI3 ports of a Zynq take

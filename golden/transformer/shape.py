@@ -1,11 +1,13 @@
 """The sizes of a BERT4NILM."""
 
 from dataclasses import asdict, dataclass
+from math import gcd
 
 from ..errors import InputError
 
 TAPS = 5  # of the embedding convolution
 MAX_APPLIANCES = 16
+_MAX_GRAIN = 16
 _LIMITS = {"window": 1024, "width": 512, "heads": 16, "depth": 12, "hidden": 2048, "decoder": 512}
 
 
@@ -34,3 +36,11 @@ class Shape:
     @property
     def head_width(self) -> int:
         return self.width // self.heads
+
+
+def grain(shape: Shape) -> int:
+    """The side of the square blocks in which matrices are stored, and the terms that hardware sums at once.
+
+    It depends on the shape alone, so the order of the weights is the same in every plan.
+    """
+    return gcd(_MAX_GRAIN, shape.tokens, shape.head_width, shape.hidden, shape.decoder)

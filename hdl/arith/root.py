@@ -1,14 +1,16 @@
 """Square roots, rounded down, by the long-hand method: two bits in and one out at each step."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Signal, Value, signed
 
+from ...golden.plan.transformer.latency import serial_root
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stage, fires
+from ..stream.ports import Counter, Pipe
+from .adder import add_to
 
 
 def square_root(pipeline: Pipeline, value: Value) -> Value:
     """Takes a cycle for each bit of the root, which has half as many as `value`."""
-    remainder: Value = Const(0, 0)
+    remainder: Value = Const(0, signed(2))
     root: Value = Const(0, 0)
     while len(value):
         remainder, root = (pipeline.register(each, "root") for each in _step(remainder, root, value[-2:]))
@@ -16,32 +18,37 @@ def square_root(pipeline: Pipeline, value: Value) -> Value:
     return root
 
 
-class SerialRoot(Stage):
-    """Latency: `root_bits` + 1 cycles. It takes the next value once the result is gone."""
+class SerialRoot(Pipe):
+    """The root of a value of 2 × `root_bits` bits, with one adder.
+
+    Latency: `latency.serial_root`. The next value may come in the cycle in which this one's root leaves.
+    """
 
     def __init__(self, *, root_bits: int) -> None:
+        self.latency = serial_root(root_bits)
         super().__init__(2 * root_bits, root_bits)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        root, running = self.o.payload, Signal()
-        value, remainder = Signal(2 * len(root), reset_less=True), Signal(len(root) + 1, reset_less=True)
-        m.d.comb += self.i.ready.eq(~running & ~self.o.valid)
-        with m.If(fires(self.i)):
-            m.d.sync += [running.eq(1), value.eq(self.i.payload), remainder.eq(0), root.eq(0)]
-        with m.If(running):
-            left, found = _step(remainder, root, value[-2:])
-            m.d.sync += [value.eq(value << 2), remainder.eq(left), root.eq(found)]
-        with m.If(Counter(m, len(root), running, name="bit").wraps):
-            m.d.sync += [running.eq(0), self.o.valid.eq(1)]
-        with m.If(fires(self.o)):
-            m.d.sync += self.o.valid.eq(0)
+        value, root = (Signal.like(port.payload, reset_less=True) for port in (self.i, self.o))
+        remainder, running = Signal(signed(len(root) + 2), reset_less=True), Signal()
+        ends = Counter(m, len(root), running, name="bit").wraps
+        following, found = _step(remainder[:-1].as_signed(), root[:-1], value[-2:])
+        m.d.sync += [running.eq(self.i.valid | running & ~ends), self.o.valid.eq(ends)]
+        m.d.sync += [value.eq(value << 2), remainder.eq(following), root.eq(found)]
+        with m.If(self.i.valid):
+            m.d.sync += [value.eq(self.i.payload), remainder.eq(0), root.eq(0)]
+        m.d.comb += self.o.payload.eq(root)
         return m
 
 
 def _step(remainder: Value, root: Value, pair: Value) -> tuple[Value, Value]:
-    """A remainder is at most twice its root."""
-    brought_down = Cat(pair, remainder)
-    difference = brought_down - Cat(Const(1, 2), root)
-    fits = ~difference[-1]
-    return Mux(fits, difference, brought_down)[: len(root) + 2], Cat(fits, root)
+    """The next remainder and root. A remainder is signed, and has two bits more than its root.
+
+    The method is non-restoring: it subtracts 4 × root + 1 from a remainder that is not negative, and adds
+    4 × root + 3 to one that is. So nothing has to be chosen at the end of the carry chain.
+    """
+    subtracts, width = ~remainder[-1], len(root) + 3
+    change = Cat(Const(3, 2), root ^ subtracts.replicate(len(root)), subtracts)
+    following = add_to(Cat(pair, remainder), change, width=width).as_signed()
+    return following, Cat(~following[-1], root)

@@ -5,6 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.plan.transformer.plan import BUS_BYTES
+from ..stream.credits import Credits
 from ..stream.ports import Stream, bits, fires
 
 OFFSET_BITS = 32
@@ -27,7 +28,7 @@ class Reader(wiring.Component):
 
     Addresses are rounded down to a whole burst, so that none crosses 4 KiB. A bus cannot forget a request,
     so `flush` drops what is still to come of those made so far. Only the bus's own reset may reset this.
-    Latency: 1 cycle to the request, and none back. Throughput: one beat a cycle.
+    Latency: 1 cycle to the request, and none back. Throughput: one beat a cycle, and a request in three.
     """
 
     base: Signal
@@ -53,23 +54,31 @@ class Reader(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         bus, low = self.bus, (self._beats * BUS_BYTES - 1).bit_length()
-        outstanding, draining = Signal(range(MAX_OUTSTANDING + 1)), Signal()
+        asked, answered, free, draining = (
+            Signal(name=name) for name in ("asked", "answered", "free", "draining")
+        )
+        room = Credits(
+            m, most=MAX_OUTSTANDING, initial=MAX_OUTSTANDING, spent=asked, returned=answered, name="room"
+        )
         dropping = self.flush | draining
         m.d.comb += [
             bus.arlen.eq(self._beats - 1),
             bus.arsize.eq((BUS_BYTES - 1).bit_length()),
             bus.arburst.eq(_INCREMENTING),
             bus.arcache.eq(_BUFFERABLE_AND_MODIFIABLE),
-            self.i.ready.eq(~bus.arvalid & (outstanding < MAX_OUTSTANDING) & ~dropping),
+            self.i.ready.eq(free & ~self.flush),
             bus.rready.eq(self.o.ready | dropping),
             self.o.valid.eq(bus.rvalid & ~dropping),
             bits(self.o.payload).eq(Cat(bus.rdata, bus.rresp[1])),
         ]
         m.d.sync += [
             bus.arvalid.eq(fires(self.i) | bus.arvalid & ~bus.arready),
-            outstanding.eq(outstanding + fires(self.i) - (bus.rvalid & bus.rready & bus.rlast)),
-            draining.eq(dropping & (outstanding != 0)),
+            asked.eq(fires(self.i)),
+            answered.eq(bus.rvalid & bus.rready & bus.rlast),
+            # A request shows on `arvalid` until its credit is spent.
+            free.eq(~fires(self.i) & ~bus.arvalid & room.available & ~dropping),
+            draining.eq(dropping & (asked | ~room.holds(MAX_OUTSTANDING))),
         ]
-        with m.If(fires(self.i)):
+        with m.If(free):
             m.d.sync += bus.araddr[low:].eq(self.base[low:] + self.i.payload[low:])
         return m

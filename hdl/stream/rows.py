@@ -1,117 +1,155 @@
-"""Stages that work on rows of values, and on several streams side by side."""
+"""Pipes that work on rows of values, and on several flows side by side."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data
 
-from .fifo import Fifo
+from ...golden.plan.latency import RAM
+from ...golden.plan.transformer.latency import FOLD, REPLAY
+from ..arith.adder import add_to
+from .fifo import Queue
 from .pipeline import Pipeline
-from .ports import Counter, Stage, array, bits, chain, fires, fork, has_room, join
+from .ports import Counter, Pipe, array, bits, chain, join
 
 
-class Map(Stage):
-    """A pipelined function of each beat. Latency: `cycles`, which `function` must take."""
+class Map(Pipe):
+    """A `function` of each beat, from the shape `i` to the shape `o`.
+
+    Latency: `cycles`, which `function` must take. Throughput: one beat a cycle.
+    """
 
     def __init__(self, i: Any, o: Any, function: Callable[[Pipeline, Any], Value], *, cycles: int) -> None:
-        self._function, self._cycles = function, cycles
+        self._function, self.latency = function, cycles
         super().__init__(i, o)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline = Pipeline(m, self.o)
+        pipeline = Pipeline(m)
         m.d.comb += [
-            self.i.ready.eq(pipeline.advance),
-            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self._cycles)),
+            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency)),
             bits(self.o.payload).eq(self._function(pipeline, self.i.payload)),
         ]
         return m
 
 
-class Chain(Stage):
-    """Stages in a row, by name."""
+class Chain(Pipe):
+    """Pipes one after another, by name. Latency: the sum of theirs."""
 
-    def __init__(self, **stages: Stage) -> None:
-        self._stages = stages
-        first, *_, last = [*stages.values(), *stages.values()]
-        super().__init__(first.i.payload.shape(), last.o.payload.shape())
+    def __init__(self, **pipes: Pipe) -> None:
+        self._pipes, members = pipes, list(pipes.values())
+        self.latency = sum(pipe.latency for pipe in members)
+        super().__init__(members[0].i.payload.shape(), members[-1].o.payload.shape())
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        join(m, chain(m, self.i, self._stages.items()), self.o)
+        join(m, chain(m, self.i, self._pipes.items()), self.o)
         return m
 
 
-class Fold(Stage):
-    """Combines each `row` of values into one.
+class Abreast(Pipe):
+    """Pipes of one kind, each on its own element of a beat. They keep step, so the first speaks for all."""
 
-    Latency: 1 cycle from the last. Throughput: one value a cycle.
-    """
+    def __init__(self, pipes: Sequence[Pipe]) -> None:
+        self._pipes, self.latency = pipes, pipes[0].latency
+        super().__init__(*(array(port.payload.shape(), len(pipes)) for port in (pipes[0].i, pipes[0].o)))
 
-    def __init__(self, i: Any, o: Any, combine: Callable[[Value, Value], Value], *, row: int) -> None:
-        self._combine, self._row = combine, row
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        for number, pipe in enumerate(self._pipes):
+            m.submodules[f"vector{number}"] = pipe
+            m.d.comb += [pipe.i.payload.eq(self.i.payload[number]), pipe.i.valid.eq(self.i.valid)]
+        m.d.comb += [
+            self.o.valid.eq(self._pipes[0].o.valid),
+            bits(self.o.payload).eq(Cat(pipe.o.payload for pipe in self._pipes)),
+        ]
+        return m
+
+
+class _Fold(Pipe):
+    """Combines each `row` of values into one. Latency: `FOLD` from the last. Throughput: a value a cycle."""
+
+    latency = FOLD
+
+    def __init__(self, i: Any, o: Any, *, row: int) -> None:
+        self._row = row
         super().__init__(i, o)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        column = Counter(m, self._row, fires(self.i), name="column")
+        column = Counter(m, self._row, self.i.valid, name="column")
         folded = Signal.like(self.o.payload, reset_less=True)
-        m.d.comb += [self.i.ready.eq(has_room(self.o)), self.o.payload.eq(folded)]
-        with m.If(self.i.ready):
-            m.d.sync += self.o.valid.eq(column.wraps)
-        with m.If(fires(self.i)):
-            m.d.sync += folded.eq(Mux(column.first, self.i.payload, self._combine(folded, self.i.payload)))
+        with m.If(self.i.valid):
+            self._take(m, folded, column.first)
+        m.d.comb += [
+            self.o.valid.eq(Pipeline(m).valid(column.wraps, cycles=self.latency)),
+            self.o.payload.eq(folded),
+        ]
         return m
 
+    def _take(self, m: Module, folded: Signal, first: Value) -> None:
+        raise NotImplementedError
 
-class WithStatistic(Stage):
-    """Gives each value again, beside what `statistic` made of its whole `row`.
 
-    `latency` is at least the statistic's, from a row's last value; the values wait for that long, in LUTs.
-    Latency: the statistic's + 1, from a row's last value to its first. Throughput: one value a cycle.
+class Sum(_Fold):
+    """The sum, in the shape `o`, of each `row` of values in the shape `i`."""
+
+    def _take(self, m: Module, folded: Signal, first: Value) -> None:
+        m.d.sync += folded.eq(add_to(self.i.payload, Mux(first, 0, folded), width=len(folded)))
+
+
+class Extreme(_Fold):
+    """The `largest` of each `row` of values, or else the smallest."""
+
+    def __init__(self, shape: Shape, *, row: int, largest: bool) -> None:
+        self._largest = largest
+        super().__init__(shape, shape, row=row)
+
+    def _take(self, m: Module, folded: Signal, first: Value) -> None:
+        value = self.i.payload
+        with m.If(first | (is_less(folded, value) if self._largest else is_less(value, folded))):
+            m.d.sync += folded.eq(value)
+
+
+def is_less(left: Value, right: Value) -> Value:
+    """The sign of the difference. It needs one carry chain, where Yosys builds more around `<`."""
+    return (left - right)[-1]
+
+
+class WithStatistic(Pipe):
+    """Gives each value again, beside what the pipe `statistic` made of its whole `row`.
+
+    The row waits in LUTs, and then leaves at one value in `pace` cycles, while the next row comes in.
+    Latency: the statistic's + `REPLAY`, from a row's last value to its first.
+    Throughput: a row in `row` × `pace` cycles, or as many as the statistic needs.
     """
 
-    def __init__(self, statistic: Stage, *, row: int, latency: int) -> None:
-        self._statistic, self._row, self._latency = statistic, row, latency
+    def __init__(self, statistic: Pipe, *, row: int, pace: int = 1) -> None:
+        self._statistic, self._row, self._pace = statistic, row, pace
+        self.latency = statistic.latency + REPLAY
         value = statistic.i.payload.shape()
         super().__init__(value, data.StructLayout({"value": value, "statistic": statistic.o.payload.shape()}))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        waiting = Fifo(width=len(self.i.payload), depth=self._row + self._latency + 3)
-        held = Fifo(width=len(self._statistic.o.payload), depth=2)
-        left, right = fork(m, self.i)
-        values = chain(m, left, [("values", waiting)])
-        statistics = chain(m, right, [("statistic", self._statistic), ("statistics", held)])
+        m.submodules.statistic = statistic = self._statistic
+        # At a slower pace, the next row cannot begin until this one has left.
+        overlap = statistic.latency + 1 if self._pace == 1 else 0
+        m.submodules.waiting = waiting = Queue(self.i.payload.shape(), depth=self._row + overlap, block=False)
+        join(m, self.i, statistic.i)
+        join(m, self.i, waiting.i)
+
+        pipeline, replaying = Pipeline(m), Signal()
+        held = Signal(len(bits(statistic.o.payload)), reset_less=True)
+        pause = Counter(m, self._pace, replaying, name="pause")
+        column = Counter(m, self._row, pause, name="column")
+        m.d.sync += replaying.eq(statistic.o.valid | replaying & ~column.wraps)
+        with m.If(statistic.o.valid):
+            m.d.sync += held.eq(statistic.o.payload)
         m.d.comb += [
-            self.o.valid.eq(values.valid & statistics.valid),
-            bits(self.o.payload).eq(Cat(values.payload, statistics.payload)),
-            values.ready.eq(fires(self.o)),
-            statistics.ready.eq(Counter(m, self._row, fires(self.o), name="column").wraps),
-        ]
-        return m
-
-
-class Abreast(Stage):
-    """Stages of one kind, each on its own element of a beat. They keep step, so the first speaks for all."""
-
-    def __init__(self, stages: Sequence[Stage]) -> None:
-        self._stages = stages
-        super().__init__(*(array(port.payload.shape(), len(stages)) for port in (stages[0].i, stages[0].o)))
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        for number, stage in enumerate(self._stages):
-            m.submodules[f"vector{number}"] = stage
-            m.d.comb += [
-                stage.i.payload.eq(self.i.payload[number]),
-                stage.i.valid.eq(self.i.valid),
-                stage.o.ready.eq(self.o.ready),
-            ]
-        m.d.comb += [
-            self.i.ready.eq(self._stages[0].i.ready),
-            self.o.valid.eq(self._stages[0].o.valid),
-            bits(self.o.payload).eq(Cat(stage.o.payload for stage in self._stages)),
+            waiting.pop.eq(replaying & pause.first),
+            self.o.valid.eq(pipeline.valid(waiting.pop, cycles=RAM)),
+            bits(self.o.payload).eq(Cat(waiting.head, pipeline.register(held, "statistic", cycles=RAM))),
         ]
         return m

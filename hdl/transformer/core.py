@@ -3,32 +3,33 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
-from amaranth.lib import stream
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.cnn.network import OUTPUT
 from ...golden.packets import WORD_BYTES, Flags
-from ...golden.plan.transformer.instructions import Finish, Unit
+from ...golden.plan.transformer.instructions import TO_RESIDUALS, TO_SCRATCH, TO_WEIGHTS, Finish, Unit
 from ...golden.plan.transformer.plan import BUS_BYTES
-from ...golden.plan.transformer.program import Program
+from ...golden.plan.transformer.program import Program, Step
 from ...golden.transformer.graph import READINGS
 from ...golden.transformer.parameters import parameters, tag
-from ..arith.store import LOAD, load_in_turn
+from ..arith.store import LOAD, load_in_turn, take_bytes
 from ..bus.frames import FLAG_BITS, FixLength, framed
 from ..bus.reader import FETCHED, OFFSET_BITS
-from ..stream.ports import Stage, Stream, Tap, among, array, bits, chain, fires, join
-from ..stream.rows import Abreast
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Stage, Stream, among, bits, chain, fires, join
 from .embedding import Embedding
 from .emit import Emitter
 from .fetch import Fetcher
 from .finish import Finisher
-from .matrix import Multiplier, Scaler
-from .norm import Affine, normaliser
+from .matrix import Multiplier
+from .norm import LayerNorm
 from .operands import Operands
-from .residuals import Residuals
-from .restack import Restack
+from .residuals import ResidualAdder, Residuals
+from .scale import Scaler
 from .sequencer import Sequencer
-from .values import READING, WIDE, feed, merge
+from .transpose import Transposer
+from .values import READING, beats, feed, merge
 from .weights import Fill, Weights
 
 
@@ -47,15 +48,13 @@ class Disaggregator(Stage):
     fetched: Stream
 
     def __init__(self, program: Program) -> None:
-        self._program, shape, vectors = program, program.network.shape, program.plan.vectors
+        self._program, shape = program, program.network.shape
         self._parameters = loaded = parameters(program.network)
         self._frames = FixLength(width=READING.width, beats=shape.window)
-        self._sequencer, self._embedding = (
-            Sequencer(program),
-            Embedding(shape, program.network.encoding, loaded),
-        )
-        self._finisher, self._residuals = Finisher(program, loaded.tables), Residuals(program)
-        self._results = stream.Signature(array(WIDE, vectors)).create(path=("results",))
+        self._sequencer = Sequencer(program)
+        self._embedding = Embedding(shape, program.network.encoding, loaded)
+        self._scaler, self._finisher = Scaler(program, loaded.scaling), Finisher(program, loaded.tables)
+        self._adder, self._norm = ResidualAdder(program), LayerNorm(program, loaded.norms)
         memory = {"requests": Out(stream.Signature(OFFSET_BITS)), "fetched": In(stream.Signature(FETCHED))}
         super().__init__(
             framed(READING.width),
@@ -68,60 +67,60 @@ class Disaggregator(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        program, loaded, results = self._program, self._parameters, self._results
-        shape, vectors = program.network.shape, program.plan.vectors
+        program, loaded = self._program, self._parameters
         m.submodules.sequencer = sequencer = self._sequencer
         m.submodules.embedding = embedding = self._embedding
         m.submodules.multiplier = multiplier = Multiplier(program)
-        m.submodules.scaler = scaler = Scaler(program, loaded.scaling)
-        m.submodules.normalise = normalise = Abreast([normaliser(shape.width) for _ in range(vectors)])
-        m.submodules.affine = affine = Affine(loaded.norms, width=shape.width, vectors=vectors)
+        m.submodules.scaler = scaler = self._scaler
         m.submodules.finisher = finisher = self._finisher
-        m.submodules.restack = restack = Restack(program)
+        m.submodules.transposer = transposer = Transposer(program)
+        m.submodules.adder = adder = self._adder
+        m.submodules.norm = norm = self._norm
         m.submodules.emitter = emitter = Emitter(program, loaded.limits)
         m.submodules.operands = operands = Operands(program)
-        m.submodules.residuals = residuals = self._residuals
+        m.submodules.residuals = residuals = Residuals(program, readers=3, writers=2)
         m.submodules.weights = weights = Weights(program, b"" if program.plan.streamed else loaded.matrices)
 
-        instruction, sent = sequencer.instruction, fires(self.o) & self.o.payload.last
-        for unit in (multiplier, scaler, finisher, restack, operands, residuals):
-            m.d.comb += unit.instruction.eq(instruction)
-        started = {Unit.NORM: residuals, Unit.MULTIPLY: multiplier, Unit.RESTACK: restack, Unit.EMIT: emitter}
+        # Instructions, and their ends. A softmax's last share comes after its last term is stored.
+        fields, sent = sequencer.instruction.payload, fires(self.o) & self.o.payload.last
+        for unit in (scaler, finisher, transposer, adder, operands.scratch):
+            join(m, sequencer.instruction, unit.instruction)
+        for unit in (norm, operands.normalised):
+            join(m, sequencer.norm, unit.instruction)
+        feed(m, beats(sequencer.multiply, fields), multiplier.instruction)
+        stored = operands.scratch.done & (fields.finish != Finish.EXPONENTIATE)
         m.d.comb += [
-            unit.start.eq(sequencer.start & (instruction.unit == kind)) for kind, unit in started.items()
+            emitter.start.eq(sequencer.emit),
+            sequencer.done.eq(Cat(adder.done, stored, finisher.shared, transposer.done, sent).any()),
+            sequencer.norm_done.eq(operands.normalised.done),
         ]
-        keeps = instruction.finish <= Finish.BOTH
-        m.d.comb += sequencer.done.eq(Mux(keeps, residuals.done, operands.done) | restack.done | sent)
 
-        tokens = stream.Signature(results.payload.shape()).create(path=("tokens",))
-        m.d.comb += [
-            embedding.o.ready.eq(1),
-            tokens.valid.eq(embedding.o.valid),
-            bits(tokens.payload).eq(embedding.o.payload.replicate(vectors)),
-            affine.first.eq(instruction.parameters),
-            normalise.o.ready.eq(1),
-        ]
-        merge(m, [tokens, scaler.o, affine.o], results)
-        feed(m, results, residuals.i, when=keeps)
-        for source, sink in ((residuals.rows, normalise.i), (normalise.o, affine.i), (results, finisher.i)):
-            feed(m, source, sink)
+        # The way of a multiplication's results.
+        to_residuals, to_scratch, to_weights = (
+            Pipeline(m).register(among(fields.finish, finishes), "destination")
+            for finishes in (TO_RESIDUALS, TO_SCRATCH, TO_WEIGHTS)
+        )
+        tokens = beats(embedding.o.valid, embedding.o.payload.replicate(program.plan.vectors))
+        feed(m, merge(m, [tokens, beats(scaler.o.valid & to_residuals, scaler.o.payload[0])]), adder.i)
+        feed(m, finisher.o, operands.scratch.values, when=to_scratch)
+        feed(m, finisher.o, transposer.i, when=to_weights)
         for source, sink in (
             (multiplier.o, scaler.i),
+            (scaler.o, finisher.i),
             (finisher.shares, scaler.shares),
-            (finisher.o, operands.i),
-            (restack.o, weights.restacked),
+            (transposer.o, weights.transposed),
+            (norm.operands, operands.normalised.values),
+            *zip((adder.o, norm.residuals), residuals.writers, strict=True),
             (emitter.o, self.o),
         ):
             join(m, source, sink)
+        for unit, reader in zip((adder, emitter, norm), residuals.readers, strict=True):
+            wiring.connect(m, unit.reader, reader)
         m.d.comb += [
-            operands.request.eq(Mux(instruction.unit == Unit.RESTACK, restack.request, multiplier.request)),
+            operands.request.eq(multiplier.request),
             multiplier.operands.eq(operands.words),
-            restack.operands.eq(operands.words),
             weights.address.eq(multiplier.address),
             multiplier.weights.eq(weights.word),
-            residuals.address.eq(emitter.address),
-            residuals.read.eq(emitter.read),
-            emitter.values.eq(residuals.values),
         ]
 
         flags, taken = self._take_window(m, sent)
@@ -131,7 +130,7 @@ class Disaggregator(Stage):
             matrices = self._load_matrices(m, weights.filled)
         m.d.comb += emitter.flags.eq(flags | Mux(emitter.void, int(Flags.NO_WEIGHTS), 0))
         load_in_turn(
-            m, self.load, [*(each.load for each in (embedding, affine, scaler, finisher, emitter)), matrices]
+            m, self.load, [*(each.load for each in (embedding, norm, scaler, finisher, emitter)), matrices]
         )
         return m
 
@@ -151,18 +150,19 @@ class Disaggregator(Stage):
         return flags, frames.flags.valid
 
     def _load_matrices(self, m: Module, writes: Stream) -> Stream:
+        """No keys or values are written during a load, so no byte has to wait."""
         m.submodules.fill = fill = Fill(self._program, width=1)
         load: Stream = LOAD.flip().create(path=("matrices",))
-        m.d.comb += [fill.i.payload.eq(load.data), fill.i.valid.eq(load.valid), load.done.eq(fill.wraps)]
+        byte, taken = take_bytes(m, load, fill.last)
+        feed(m, beats(taken, byte), fill.i)
         join(m, fill.o, writes)
         return load
 
     def _fetch(self, m: Module, start: Value, claim: Stream, writes: Stream, failed: Signal) -> Stream:
         m.submodules.fetcher = fetcher = Fetcher(self._program, tag(self._parameters.matrices))
         fill = Fill(self._program, width=BUS_BYTES)
-        m.submodules.fill = ResetInserter(fetcher.start)(
-            fill
-        )  # each window fills the ring from its beginning
+        # Each window fills the ring from its beginning.
+        m.submodules.fill = ResetInserter(fetcher.start)(fill)
         m.d.sync += fetcher.start.eq(start)
         m.d.comb += failed.eq(fetcher.failed)
         for source, sink in (
@@ -176,16 +176,31 @@ class Disaggregator(Stage):
         return fetcher.load
 
     def _node_taps(self) -> dict[str, Any]:
-        """The units' streams, each during the steps in which it carries a node."""
-        carriers: dict[str, tuple[Stream, list[int]]] = {}
+        """The units' flows, each during the steps in which it carries a node."""
+        carriers: dict[str, tuple[Stream, Signal, list[int]]] = {}
         for number, step in enumerate(self._program.steps):
-            if step.instruction.unit in (Unit.RESTACK, Unit.EMIT):
-                continue
-            finished = self._residuals.o if step.instruction.finish == Finish.ADD else self._finisher.o
-            for name, port in ((step.result, self._results), (step.finished, finished)):
-                if name:
-                    carriers.setdefault(name, (port, []))[1].append(number)
+            if step.instruction.unit in (Unit.NORM, Unit.MULTIPLY):
+                current = (
+                    self._sequencer.norm_step if step.instruction.unit == Unit.NORM else self._sequencer.step
+                )
+                for name, port in zip((step.result, step.finished), self._ports(step), strict=True):
+                    carriers.setdefault(name, (port, current, []))[2].append(number)
         return {
-            name: Tap(port.valid & among(self._sequencer.step, steps), Cat(1), bits(port.payload))
-            for name, (port, steps) in carriers.items()
+            name: beats(port.valid & among(current, steps), bits(port.payload))
+            for name, (port, current, steps) in carriers.items()
+            if name
         }
+
+    def _ports(self, step: Step) -> tuple[Stream, Stream]:
+        """Where the step's wide results pass, and where those pass that are made of them."""
+        if step.instruction.unit == Unit.NORM:
+            return beats(
+                self._norm.residuals.valid, self._norm.residuals.payload["values"]
+            ), self._norm.operands
+        if step.instruction.finish == Finish.EXPONENTIATE:
+            return self._scaler.o, self._finisher.o
+        results, operands = (
+            beats(unit.o.valid, unit.o.payload[0]) for unit in (self._scaler, self._finisher)
+        )
+        sums = beats(self._adder.o.valid, self._adder.o.payload["values"])
+        return results, sums if step.uses_residuals else operands

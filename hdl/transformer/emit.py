@@ -1,47 +1,55 @@
 """Sends a window's outputs as one packet."""
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.packets import WORD_BYTES, PacketType
+from ...golden.plan.latency import CREDIT, RAM
+from ...golden.plan.transformer import latency
 from ...golden.plan.transformer.program import Program
 from ...golden.transformer.formats import ANSWER
 from ..arith.saturate import saturated
 from ..arith.store import LOAD, Store
 from ..bus.frames import FLAG_BITS, framed
+from ..stream.credits import Credits
+from ..stream.fifo import Buffer
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stream, array, bits, fires, select
-from ..stream.width import Gather
-from .loops import running
-from .values import WIDE
+from ..stream.ports import Counter, Stream, fires, join, select
+from ..stream.rows import is_less
+from .residuals import residual_reader
+from .values import beats, feed, merge
+
+# A word's credit is out from its first read until it has left, and two cycles pass from one word to the next.
+_BUFFERED_WORDS = 2 + (1 + latency.ANSWER + latency.SEND + CREDIT) // 2
 
 
 class Emitter(wiring.Component):
-    """Reads the outputs in the order of the readings, from `start` on. If `void`, all are 0 W and off.
+    """From `start` on, reads the outputs through `reader`, reading by reading, and sends them on `o`.
 
-    Latency: 1 cycle to the header, and 7 to the first answer. Throughput: an answer in 2 cycles.
+    The header has `flags`. Watts are held between 0 and their appliance's word of `limits`, which `load`
+    replaces. If `void`, every answer is 0 W and off. A word is begun only with a credit for a place in the
+    buffer before `o`, so a stalled sink never reaches the memory.
+
+    Latency: `latency.BEGIN` + `latency.SEND` to the header, and `latency.ANSWER` + `latency.SEND` from a
+    word's second read. Throughput: an answer in 2 cycles.
     """
 
     start: Signal
     flags: Signal
     void: Signal
-    address: Signal
-    read: Signal
-    values: Stream
+    reader: Stream
     load: Stream
     o: Stream
 
     def __init__(self, program: Program, limits: bytes) -> None:
-        self._program, self._limits = program, Store(limits, banks=1, word_bytes=ANSWER.bits // 8, run=1)
+        self._program, self._limits = program, Store(limits, banks=1, word_bytes=ANSWER.bits // 8)
         super().__init__(
             {
                 "start": In(1),
                 "flags": In(FLAG_BITS),
                 "void": In(1),
-                "address": Out(range(program.residual_words)),
-                "read": Out(1),
-                "values": In(array(WIDE, program.plan.vectors)),
+                "reader": Out(residual_reader(program)),
                 "load": In(LOAD),
                 "o": Out(stream.Signature(framed(8 * WORD_BYTES))),
             }
@@ -49,62 +57,87 @@ class Emitter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.words = words = Gather(width=ANSWER.bits, parts=2)
-        self._answer(m, words.i)
+        network, pipeline = self._program.network, Pipeline(m)
+        m.submodules.buffer = buffer = Buffer(self.o.payload.shape(), depth=_BUFFERED_WORDS)
+        heading, numbering, watts, margin = (
+            Signal(name=name) for name in ("heading", "numbering", "watts", "margin")
+        )
+        room = Credits(
+            m,
+            most=_BUFFERED_WORDS,
+            initial=_BUFFERED_WORDS,
+            spent=pipeline.valid(heading | numbering | watts, cycles=1),
+            returned=fires(self.o),
+            name="room",
+        )
+        m.d.sync += margin.eq(watts)
+        appliance = Counter(m, network.appliances, margin, name="appliance")
+        reading = Counter(m, network.shape.window, appliance, name="reading")
+        with m.FSM():
+            with m.State("IDLE"), m.If(self.start):
+                m.next = "HEADER"
+            # The packet before has left, so the header's words find room.
+            with m.State("HEADER"):
+                m.d.comb += heading.eq(1)
+                m.next = "SEQUENCE"
+            with m.State("SEQUENCE"):
+                m.d.comb += numbering.eq(1)
+                m.next = "WATTS"
+            with m.State("WATTS"), m.If(room.available):
+                m.d.comb += watts.eq(1)
+                m.next = "MARGIN"
+            with m.State("MARGIN"):
+                m.next = "WATTS"
+                with m.If(reading.ends):
+                    m.next = "IDLE"
 
-        count = self._program.network.shape.window * self._program.network.appliances
-        heading, sequence = Signal(2), Signal(32)  # a bit for each word of the header that is still to go
-        word = Counter(m, count, fires(words.o), name="word")
-        header = Cat(Const(int(PacketType.DISAGGREGATION), 8), self.flags, Const(count * WORD_BYTES, 16))
-        m.d.sync += heading.eq(Mux(self.start, 0b11, Mux(self.o.ready, heading >> 1, heading)))
-        with m.If(word.wraps):
+        body_bytes, sequence = WORD_BYTES * network.shape.window * network.appliances, Signal(8 * WORD_BYTES)
+        header = Cat(Const(int(PacketType.DISAGGREGATION), 8), self.flags, Const(body_bytes, 16))
+        with m.If(numbering):
             m.d.sync += sequence.eq(sequence + 1)
-        m.d.comb += [
-            self.o.valid.eq(heading[0] | words.o.valid),
-            self.o.payload.data.eq(Mux(heading[0], Mux(heading[1], header, sequence), words.o.payload)),
-            self.o.payload.last.eq(word.last & ~heading[0]),
-            words.o.ready.eq(self.o.ready & ~heading[0]),
-        ]
+        value = self._read(m, watts | margin, Cat(margin, appliance.value), appliance, reading)
+        last = pipeline.register(reading.wraps, "last", cycles=latency.ANSWER)
+        answers = beats(
+            pipeline.valid(margin, cycles=latency.ANSWER), Cat(self._answer(m, value, appliance), last)
+        )
+        feed(m, merge(m, [beats(heading, header), beats(numbering, sequence), answers]), buffer.i)
+        join(m, buffer.o, self.o)
         return m
 
-    def _answer(self, m: Module, o: Stream) -> None:
-        program, pipeline = self._program, Pipeline(m, o)
+    def _read(self, m: Module, reads: Value, output: Value, appliance: Counter, reading: Counter) -> Value:
+        """That `output` of the `reading`, `latency.ANSWER` − `latency.CLAMP` cycles later."""
+        program, pipeline, address = self._program, Pipeline(m), self.reader.address
+        # A token holds readings 2t − 1 and 2t, so the first reading is the second half of one.
+        second, row = ~reading.value[0], Signal.like(address.payload, reset_less=True)
+        # The vector and the row are counted a cycle late, and so keep step with `within`.
+        next_token = pipeline.valid(appliance.wraps & second, cycles=1)
+        vector = Counter(m, program.plan.vectors, next_token, name="vector")
+        with m.If(self.start):
+            m.d.sync += row.eq(0)
+        with m.Elif(vector.wraps):
+            m.d.sync += row.eq(row + 2 * program.output_stride)
+        within = pipeline.register(output + Mux(second, program.output_stride, 0), "within")
+        m.d.comb += [
+            address.valid.eq(pipeline.valid(reads, cycles=latency.OUTPUT_ADDRESS)),
+            address.payload.eq(pipeline.register(row + within, "address")),
+        ]
+        chosen = pipeline.register(
+            vector.value, "vector", cycles=latency.OUTPUT_ADDRESS - 1 + latency.RESIDUAL_READ
+        )
+        return pipeline.register(select(list(self.reader.values), chosen), "value").as_signed()
+
+    def _answer(self, m: Module, value: Value, appliance: Counter) -> Value:
+        """The word, `latency.CLAMP` cycles after `value` is a margin. The watts came a cycle before that."""
         m.submodules.limits = limits = self._limits
         wiring.connect(m, wiring.flipped(self.load), limits.load)
-        busy, ends = running(m, self.start)
-        output = Counter(m, 2 * program.network.appliances, busy & pipeline.advance, name="output")
-        reading = Counter(m, program.network.shape.window, output.wraps, name="reading")
-        # A token holds readings 2t − 1 and 2t, so the first reading is the second half of one.
-        second, vector, row = (
-            ~reading.value[0],
-            Signal(range(program.plan.vectors)),
-            Signal.like(self.address),
+        pipeline, limit = Pipeline(m), limits.words[0]
+        delay = latency.ANSWER - latency.CLAMP - RAM
+        m.d.comb += limits.address.eq(pipeline.register(appliance.value, "appliance", cycles=delay))
+        above, held = pipeline.register(is_less(limit, value), "above"), pipeline.register(value, "value")
+        # The limit is still the same appliance's a cycle later, as its margin is read.
+        watts = Mux(held[-1] | self.void, 0, Mux(above, limit, held))
+        margin = Mux(self.void, ANSWER.min, saturated(held, ANSWER))
+        return Cat(
+            pipeline.register(watts, "watts", cycles=2, shape=ANSWER.bits),
+            pipeline.register(margin, "margin", shape=ANSWER.bits),
         )
-        with m.If(self.start):
-            m.d.sync += [vector.eq(0), row.eq(0)]
-        with m.Elif(output.wraps & second):
-            m.d.sync += vector.eq(vector + 1)
-            with m.If(vector == program.plan.vectors - 1):
-                m.d.sync += [vector.eq(0), row.eq(row + program.residual_stride)]
-
-        value = pipeline.register(
-            select(list(self.values), pipeline.register(vector, "vector", cycles=2)), "value"
-        )
-        index, limit = pipeline.register(output.value, "output", cycles=2), limits.words[0]
-        watts = Mux(value[-1] | self.void, 0, Mux(value > limit, limit, value))
-        margin = Mux(self.void, ANSWER.min, saturated(value.as_signed(), ANSWER))
-        m.d.comb += [
-            ends.eq(reading.wraps),
-            self.address.eq(
-                pipeline.register(row + Mux(second, program.output_stride, 0) + output.value, "address")
-            ),
-            self.read.eq(pipeline.advance),
-            limits.address.eq(index >> 1),
-            limits.read.eq(pipeline.advance),
-            o.valid.eq(pipeline.valid(busy, cycles=4)),
-            bits(o.payload).eq(
-                pipeline.register(
-                    Mux(pipeline.register(index[0], "is_margin"), margin, watts), "answer", shape=ANSWER.bits
-                )
-            ),
-        ]

@@ -1,52 +1,69 @@
-"""The unit that turns wide results into operands, in the way that an instruction names."""
+"""Turns a multiplication's wide results into operands, in the way that its instruction names."""
 
-from amaranth import Module
-from amaranth.lib import stream
+from amaranth import Module, Signal
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ...golden.plan.transformer.instructions import Finish
+from ...golden.plan.transformer.instructions import TO_WEIGHTS, Finish
 from ...golden.plan.transformer.program import Program
 from ..arith.store import LOAD
-from ..stream.ports import Stage, Stream, among, array, join
-from ..stream.rows import Abreast
-from .activations import Exponentiate, LookUp, narrower, sharer
-from .sequencer import instruction_layout
-from .values import OPERAND, SHARE, WIDE, feed, merge
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Counter, Stream, among, array, bits, flow, join
+from .activations import LookUp, narrower
+from .sequencer import instructions
+from .softmax import Exponentiate, sharer
+from .values import OPERAND, SHARE, WIDE, beats, feed, merge
 
 
-class Finisher(Stage):
-    """Neither side stalls. `shares` follow each row of a softmax. Latency: that of the way, + 1 cycle."""
+class Finisher(wiring.Component):
+    """Narrows the beats of `i`, looks them up in `tables`, or takes their softmax, as the `instruction` says.
+
+    Only a softmax has several channels in a beat; the others give copies of one. `shares` follow each row of
+    a softmax, and `shared` marks the last. `load` replaces the tables.
+
+    Latency: `latency.NARROW`, `latency.LOOK_UP` or `latency.EXPONENTIATE`, and then `latency.MERGE`.
+    Throughput: one beat a cycle.
+    """
 
     instruction: Stream
-    load: Stream
+    i: Stream
+    o: Stream
     shares: Stream
+    shared: Signal
+    load: Stream
 
     def __init__(self, program: Program, tables: bytes) -> None:
-        self._row, self._vectors, self._tables = program.network.shape.tokens, program.plan.vectors, tables
+        self._program, self._tables, vectors = program, tables, program.plan.vectors
         super().__init__(
-            array(WIDE, self._vectors),
-            array(OPERAND, self._vectors),
-            instruction=In(instruction_layout(program)),
-            load=In(LOAD),
-            shares=Out(stream.Signature(array(SHARE, self._vectors))),
+            {
+                "instruction": In(instructions(program)),
+                "i": In(flow(array(WIDE, program.span, vectors))),
+                "o": Out(flow(array(OPERAND, program.span, vectors))),
+                "shares": Out(flow(array(SHARE, vectors))),
+                "shared": Out(1),
+                "load": In(LOAD),
+            }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        vectors = range(self._vectors)
-        look_ups = [LookUp(self._tables) for _ in vectors]
-        m.submodules.narrow = narrow = Abreast([narrower() for _ in vectors])
-        m.submodules.look_up = look_up = Abreast(look_ups)
-        m.submodules.terms = terms = Abreast([Exponentiate(self._row) for _ in vectors])
-        m.submodules.shares = shares = Abreast([sharer(self._row) for _ in vectors])
-        ways = {narrow: [Finish.BOTH, Finish.NARROW], look_up: [Finish.LOOK_UP], terms: [Finish.EXPONENTIATE]}
+        program, fields = self._program, self.instruction.payload
+        row, span, vectors = program.network.shape.tokens, program.span, program.plan.vectors
+        m.submodules.narrow = narrow = narrower(vectors)
+        m.submodules.look_up = look_up = LookUp(self._tables, vectors=vectors)
+        m.submodules.terms = terms = Exponentiate(row, span=span, vectors=vectors)
+        m.submodules.shares = shares = sharer(row, span=span, vectors=vectors)
+        wiring.connect(m, wiring.flipped(self.load), look_up.load)
+
+        ways = {narrow: [Finish.NARROW, *TO_WEIGHTS], look_up: [Finish.LOOK_UP], terms: [Finish.EXPONENTIATE]}
         for way, finishes in ways.items():
-            feed(m, self.i, way.i, when=among(self.instruction.finish, finishes))
-        merge(m, [way.o for way in ways], self.o)
-        feed(m, terms.o, shares.i)
+            feed(m, self.i, way.i, when=Pipeline(m).register(among(fields.finish, finishes), "chosen"))
+        copied = [beats(way.o.valid, bits(way.o.payload).replicate(span)) for way in (narrow, look_up)]
+        feed(m, merge(m, [*copied, terms.o]), self.o)
+        join(m, terms.o, shares.i)
         join(m, shares.o, self.shares)
-        for each in look_ups:
-            m.d.comb += [each.table.eq(self.instruction.table), each.load.data.eq(self.load.data)]
-            m.d.comb += each.load.valid.eq(self.load.valid)
-        m.d.comb += [self.i.ready.eq(1), self.load.done.eq(look_ups[0].load.done)]
+        m.d.comb += [
+            look_up.table.eq(fields.table),
+            self.shared.eq(Counter(m, program.groups, shares.o.valid, name="row").wraps),
+        ]
         return m

@@ -1,37 +1,35 @@
-"""The matrix engine: the CNN's MAC, fed from the two memories, and the scaling of its sums."""
+"""The matrix engine: the CNN's MAC, and the loops that feed it from the memories."""
 
-from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from ...golden.arith.requantise import SCALING_BYTES, SHIFTS, accumulator, biased
 from ...golden.plan.products import Products
-from ...golden.plan.transformer.instructions import Scaling
+from ...golden.plan.transformer import latency
+from ...golden.plan.transformer.instructions import Finish
 from ...golden.plan.transformer.program import Program
 from ...golden.transformer import formats
 from ..arith.mac import Mac
-from ..arith.multiply import multiply
-from ..arith.requantise import SCALING, shift_and_saturate
-from ..arith.store import LOAD, Store
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stage, Stream, array, bits, join, shape_of
-from ..stream.width import Split
-from .loops import Loop, running
+from ..stream.ports import Stream, array, bits, flow, shape_of
+from .loops import Loop, Walk
 from .operands import operand_request
-from .sequencer import Walk, instruction_layout
-from .values import OPERAND, SHARE, WIDE, feed
+from .sequencer import instruction_layout, instructions
+from .values import OPERAND
 
 
 class Multiplier(wiring.Component):
-    """Runs a multiplication from `start` on, and gives each channel's sums for a group of tokens.
+    """Runs each `instruction`, and gives each channel's sums for a group of tokens on `o`.
 
-    Before each tile of streamed weights it waits for its `claim` of the tile's squares to be taken.
-    Latency: the MAC's + 4 cycles from a sum's last beat. `o` must not stall.
+    A beat of `o` has room for `program.span` channels. Only scores use more than the first.
+    `request` and `address` ask the memories for `operands` and `weights`. Before each tile of streamed
+    weights, it waits until its `claim` of the tile's squares is taken; nothing else ever holds it up.
+
+    Latency, from the step for a sum's last beat: `latency.ADDRESS` + `latency.REGISTERED_READ` + the MAC's +
+    `latency.UNLOAD`. Throughput: `lanes` channels in the instruction's `period`.
     """
 
     instruction: Stream
-    start: Signal
     claim: Stream
     request: Stream
     operands: Stream
@@ -40,139 +38,117 @@ class Multiplier(wiring.Component):
     o: Stream
 
     def __init__(self, program: Program) -> None:
-        self._program, layout = program, instruction_layout(program)
-        vectors, lanes = program.plan.vectors, program.plan.lanes
+        self._program, vectors, lanes = program, program.plan.vectors, program.plan.lanes
         products = Products(formats.OPERAND, program.grain, 0)
         self._mac = Mac(products, vectors=vectors, lanes=lanes, length=program.longest_sum)
         super().__init__(
             {
-                "instruction": In(layout),
-                "start": In(1),
-                "claim": Out(stream.Signature(layout["beats"].shape)),
+                "instruction": In(instructions(program)),
+                "claim": Out(stream.Signature(instruction_layout(program)["beats"].shape)),
                 "request": Out(operand_request(program)),
                 "operands": In(array(OPERAND, vectors, program.grain)),
                 "address": Out(range(program.weight_words)),
                 "weights": In(array(OPERAND, lanes, program.grain)),
-                "o": Out(stream.Signature(array(shape_of(self._mac.sum), vectors))),
+                "o": Out(flow(array(shape_of(self._mac.sum), program.span, vectors))),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        program, instruction, pipeline = self._program, self.instruction, Pipeline(m)
-        parts, step, opens_tile, resting = (
-            program.grain // program.plan.lanes,
-            Signal(),
-            Signal(init=1),
-            Signal(),
-        )
-        busy, ends = running(m, self.start)
-        beat = Loop(m, instruction.period, step, name="beat")
-        part = Counter(m, parts, beat.wraps, name="part")
-        band = Loop(m, instruction.bands, part.wraps, name="band")
-        group = Loop(m, instruction.groups, band.wraps, name="group")
-        tile = Loop(m, instruction.tiles, group.wraps, name="tile")
-        last_beat = beat.index + 1 == instruction.beats
-        m.d.comb += [
-            self.claim.valid.eq(busy & opens_tile & instruction.streamed),
-            self.claim.payload.eq(instruction.beats),
-            step.eq(busy & (~self.claim.valid | self.claim.ready)),
-            ends.eq(tile.wraps),
-        ]
-        with m.If(step):
-            m.d.sync += [opens_tile.eq(group.wraps), resting.eq((resting | last_beat) & ~beat.last)]
+        program, pipeline = self._program, Pipeline(m)
+        fields, start, running, summing = self.instruction.payload, self.instruction.valid, Signal(), Signal()
+        # A sum takes its beats at the beginning of its period, and rests for what is left.
+        cycle = Loop(m, fields.period, running, start=start, name="cycle")
+        beat = Loop(m, fields.beats, running & summing, start=start, name="beat")
+        m.d.sync += summing.eq(start | cycle.last | summing & ~beat.wraps)
+        # The engine only ever stands in a period's first cycle, which is never its last.
+        part = Loop(m, program.grain // program.plan.lanes, cycle.last, start=start, name="part")
+        walk = Walk(m, self.instruction, part)
 
-        bands = band.times(instruction.beats, like=self.address) | tile.times(
-            instruction.beats, like=self.address
-        )
-        address = instruction.weights + Cat(part.value, bands + beat.index)
-        in_ring = address[: (program.matrix_words - 1).bit_length()]
-        half = program.network.shape.width // program.grain
-        earlier = instruction.paired & (beat.index < half)
-        row = instruction.source + group.times(instruction.source_stride, like=self.request.address)
-        m.d.sync += [
-            self.address.eq(Mux(instruction.streamed, in_ring, address)),
-            self.request.address.eq(row + Mux(instruction.paired & ~earlier, beat.index - half, beat.index)),
-            self.request.earlier.eq(earlier),
-            self.request.opening.eq(group.first),
-            self.request.blank.eq(instruction.paired & group.last),
-        ]
+        with m.FSM():
+            with m.State("IDLE"):
+                with m.If(start & fields.streamed):
+                    m.next = "CLAIM"
+                with m.Elif(start):
+                    m.d.sync += running.eq(1)
+                    m.next = "RUN"
+            with m.State("CLAIM"):
+                m.d.comb += self.claim.valid.eq(1)
+                with m.If(self.claim.ready):
+                    m.d.sync += running.eq(1)
+                    m.next = "RUN"
+            with m.State("RUN"):
+                with m.If(walk.tile.wraps):
+                    m.d.sync += running.eq(0)
+                    m.next = "IDLE"
+                with m.Elif(walk.group.wraps & fields.streamed):
+                    m.d.sync += running.eq(0)
+                    m.next = "CLAIM"
 
+        self._address_weights(m, walk, part, beat)
+        self._address_operands(m, walk, beat)
         m.submodules.mac = mac = self._mac
-        m.submodules.lanes = lanes = Split(width=len(bits(self.o.payload)), parts=program.plan.lanes)
-        first, last = (pipeline.register(flag, "flag", cycles=3) for flag in (beat.first, last_beat))
+        delay = latency.ADDRESS + latency.REGISTERED_READ
+        first, last = (pipeline.flip_flops(flag, "flag", delay) for flag in (beat.first, beat.last))
         m.d.comb += [
-            mac.i.valid.eq(pipeline.valid(step & ~resting, cycles=3)),
+            self.claim.payload.eq(fields.beats),
+            mac.i.valid.eq(pipeline.valid(running & summing, cycles=delay)),
             bits(mac.i.payload).eq(Cat(self.operands, self.weights, first, last)),
-            mac.o.ready.eq(1),
         ]
-        feed(m, mac.o, lanes.i)
-        join(m, lanes.o, self.o)
+        self._unload(m, mac.o)
         return m
 
+    def _address_weights(self, m: Module, walk: Walk, part: Loop, beat: Loop) -> None:
+        """A square has a word for each `part` of its rows."""
+        program, fields, pipeline = self._program, self.instruction.payload, Pipeline(m)
+        word = part.times(1, bits=(program.grain // program.plan.lanes - 1).bit_length())
+        width = len(self.address) - len(word)
+        tile = walk.tile.times(fields.beats, bits=width, origin=fields.weights)
+        within = beat.times(fields.weight_stride, bits=width) + walk.band.times(1, bits=len(fields.bands))
+        square = pipeline.register(tile, "tile") + pipeline.register(within, "within", shape=width)
+        in_ring = square[: (program.head_square - 1).bit_length()]
+        address = Cat(pipeline.register(word, "word"), Mux(fields.streamed, in_ring, square))
+        m.d.comb += self.address.eq(pipeline.register(address, "address", shape=len(self.address)))
 
-class Scaler(Stage):
-    """Requantises each sum by its channel's or its head's record, or by its token's latest `shares`.
-
-    Latency: 8 cycles. Nothing stalls.
-    """
-
-    instruction: Stream
-    shares: Stream
-    load: Stream
-
-    def __init__(self, program: Program, scaling: bytes) -> None:
-        self._program, vectors = program, program.plan.vectors
-        self._store = Store(scaling, banks=1, word_bytes=SCALING_BYTES, run=1)
-        super().__init__(
-            array(shape_of(accumulator(formats.OPERAND, program.longest_sum)), vectors),
-            array(WIDE, vectors),
-            instruction=In(instruction_layout(program)),
-            shares=In(stream.Signature(array(SHARE, vectors))),
-            load=In(LOAD),
-        )
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        program, instruction, pipeline = self._program, self.instruction, Pipeline(m)
-        m.submodules.store = store = self._store
-        m.submodules.shares = shares = Memory(
-            shape=self.shares.payload.shape(), depth=program.groups, init=[]
-        )
-        wiring.connect(m, wiring.flipped(self.load), store.load)
-        write, read = shares.write_port(), shares.read_port()
-        walk = Walk.of(m, instruction, self.i.valid, grain=program.grain)
-        channel = Mux(instruction.scaling == Scaling.CHANNEL, Cat(walk.column.value, walk.grains), 0)
-        m.d.comb += [
-            write.addr.eq(Counter(m, program.groups, self.shares.valid, name="row").value),
-            write.data.eq(self.shares.payload),
-            write.en.eq(self.shares.valid),
-            read.addr.eq(pipeline.register(walk.group.index, "group")),
-            store.address.eq(pipeline.register(instruction.parameters + channel, "record")),
-            store.read.eq(1),
-        ]
-
-        record: Stream = SCALING(store.words[0])
-        by_share, width = (
-            instruction.scaling == Scaling.SHARE,
-            biased(formats.OPERAND, program.longest_sum).bits,
-        )
-        bias = pipeline.register(Mux(by_share, 0, record.bias[:width].as_signed()), "bias")
-        share_shift = SHIFTS.index(formats.SHARE_FRACTION - formats.OPERAND_SHIFT)
-        shift = pipeline.register(Mux(by_share, share_shift, record.shift), "shift", cycles=4)
-        results = []
-        for value, share in zip(self.i.payload, read.data, strict=True):
-            factor = pipeline.register(Mux(by_share, share, record.multiplier), "multiplier", cycles=2)
-            total = pipeline.register(
-                pipeline.register(value, "sum", cycles=3) + bias, "biased", shape=signed(width)
+    def _address_operands(self, m: Module, walk: Walk, beat: Loop) -> None:
+        """The two halves of a pair are read from one row, the first with each vector's `earlier` token."""
+        program, fields, pipeline = self._program, self.instruction.payload, Pipeline(m)
+        half, width = program.network.shape.width // program.grain, len(self.request.address)
+        column = beat.times(1, bits=len(fields.beats))
+        row = walk.group.times(fields.source_stride, bits=width, origin=fields.source)
+        address = pipeline.register(row + column, "address", shape=width)
+        earlier, later, opening, closing = (
+            pipeline.register(flag, "pairing")
+            for flag in (
+                fields.paired & (column < half),
+                fields.paired & (column >= half),
+                fields.opens & walk.group.first,
+                fields.closes & walk.group.last,
             )
-            results.append(
-                shift_and_saturate(pipeline, multiply(pipeline, total, factor), shift, formats.WIDE)
-            )
-        m.d.comb += [
-            self.i.ready.eq(1),
-            self.shares.ready.eq(1),
-            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=8)),
-            bits(self.o.payload).eq(Cat(results)),
+        )
+        request: Stream = Signal.like(self.request, reset_less=True)
+        m.d.sync += [
+            request.address.eq(address - Mux(later, half, 0)),
+            request.last_address.eq(address - Mux(fields.paired, half, 0)),
+            request.scratch.eq(fields.from_scratch),
+            request.earlier.eq(earlier),
+            request.blank.eq(Mux(earlier, opening, closing.replicate(program.plan.vectors))),
         ]
-        return m
+        m.d.comb += self.request.eq(request)
+
+    def _unload(self, m: Module, sums: Stream) -> None:
+        """Shifts the MAC's lanes out, one or `span` at a time."""
+        span, lanes = self._program.span, self._program.plan.lanes
+        held, waiting = Signal(len(bits(sums.payload)), reset_less=True), Signal(lanes)
+        scores = self.instruction.payload.finish == Finish.EXPONENTIATE
+        wide = Pipeline(m).register(scores, "wide") if span > 1 else Const(0)
+
+        def shifted(value: Value) -> Value:
+            lane = len(value) // lanes
+            return Mux(wide, value[span * lane :], value[lane:])
+
+        m.d.sync += [
+            held.eq(Mux(sums.valid, sums.payload, shifted(held))),
+            waiting.eq(Mux(sums.valid, -1, shifted(waiting))),
+        ]
+        m.d.comb += [self.o.valid.eq(waiting[0]), bits(self.o.payload).eq(held)]

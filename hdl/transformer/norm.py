@@ -1,11 +1,14 @@
 """LayerNorm."""
 
-from operator import add
+from collections.abc import Callable
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In
+from amaranth.lib.wiring import In, Out
 
+from ...golden.plan.latency import MULTIPLY
+from ...golden.plan.transformer import latency
+from ...golden.plan.transformer.program import Program
 from ...golden.transformer import formats
 from ...golden.transformer.formats import (
     INVERSE,
@@ -15,109 +18,215 @@ from ...golden.transformer.formats import (
     NORM_FRACTION,
 )
 from ...golden.transformer.parameters import WIDE_BYTES
+from ..arith.adder import add_to
 from ..arith.divide import Divide
 from ..arith.multiply import multiply
 from ..arith.root import SerialRoot
 from ..arith.saturate import saturated
 from ..arith.store import LOAD, Store
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stage, Stream, array, bits, fires
-from ..stream.rows import Chain, Fold, Map, WithStatistic
-from .values import WIDE
+from ..stream.ports import Counter, Pipe, Stream, array, bits, chain, flow, join
+from ..stream.rows import Abreast, Chain, Map, Sum, WithStatistic
+from .activations import narrower
+from .loops import Loop
+from .residuals import residual_reader, residual_write
+from .sequencer import instructions
+from .values import OPERAND, WIDE, beats, feed
+
+_MEAN = signed(WIDE.width + 1)
 
 
-def normaliser(width: int) -> Stage:
-    """Centres each row of `width` values, and divides it by its length.
+def _row_sum(width: int) -> Shape:
+    return signed(WIDE.width + (width - 1).bit_length())
 
-    Latency: `width` + `length_bits` + 37 cycles from a row's last value to its first.
-    Throughput: one value a cycle, and a row in no fewer than 26.
+
+class Mean(Pipe):
+    """A row's sum × the rounded 1 / `width`, by shifting and adding, or by a shift if that is exact.
+
+    Latency: `latency.mean`. The next sum may come in the cycle in which this one's mean leaves.
     """
-    total, root_bits = signed(WIDE.width + (width - 1).bit_length()), formats.length_bits(width)
 
-    def mean(pipeline: Pipeline, summed: Value) -> Value:
-        return pipeline.register(
-            summed * round(2**MEAN_FRACTION / width) >> MEAN_FRACTION, "mean", shape=signed(WIDE.width + 1)
+    def __init__(self, width: int) -> None:
+        self._width, self.latency = width, latency.mean(width)
+        super().__init__(_row_sum(width), _MEAN)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        if not self.latency:
+            feed(m, beats(self.i.valid, self.i.payload.shift_right(self._width.bit_length() - 1)), self.o)
+            return m
+        total, product = (
+            Signal.like(self.i.payload, name=name, reset_less=True) for name in ("sum", "product")
         )
+        running, inverse = Signal(), round(2**MEAN_FRACTION / self._width)
+        bit = Counter(m, MEAN_FRACTION, running, name="bit")
+        adds = bit.flag([at for at in range(MEAN_FRACTION) if inverse >> at & 1], "adds")
+        m.d.sync += [
+            running.eq(self.i.valid | running & ~bit.wraps),
+            product.eq(add_to(product, Mux(adds, total, 0), width=len(total) + 1)[1:]),
+            self.o.valid.eq(bit.wraps),
+        ]
+        with m.If(self.i.valid):
+            m.d.sync += [total.eq(self.i.payload), product.eq(0)]
+        m.d.comb += self.o.payload.eq(product)
+        return m
 
-    def centre(pipeline: Pipeline, beat: Stream) -> Value:
-        difference = pipeline.register(beat.value - beat.statistic, "difference")
-        return pipeline.register(saturated(difference, formats.WIDE), "centred")
 
-    def square(pipeline: Pipeline, value: Value) -> Value:
-        value = pipeline.register(value, "centred")
-        return pipeline.register(value * value, "square")
+def _inverse_length(width: int) -> Pipe:
+    """2^32 over the length of each row of `width` values."""
+    root_bits, square_bits = formats.length_bits(width), 2 * WIDE.width - 1
+    divide = Divide(divisor_bits=root_bits, quotient_bits=INVERSE.bits)
 
-    def over(_: Pipeline, length: Value) -> Value:
-        divisor = Mux(length < LEAST_LENGTH, LEAST_LENGTH, length)
+    def operands(pipeline: Pipeline, length: Value) -> Value:
+        short = pipeline.register(length < LEAST_LENGTH, "short")
+        divisor = pipeline.register(Mux(short, LEAST_LENGTH, pipeline.register(length, "length")), "divisor")
         return Cat(Const(1 << INVERSE_FRACTION, root_bits + INVERSE.bits), divisor)
 
-    def scale(pipeline: Pipeline, beat: Stream) -> Value:
-        inverse, value = (
-            pipeline.register(beat.statistic, "inverse"),
-            pipeline.register(beat.value, "centred"),
-        )
-        return (
-            multiply(pipeline, Cat(inverse, Const(0, 1)).as_signed(), value)
-            >> INVERSE_FRACTION - NORM_FRACTION
-        )
-
-    means = Chain(
-        sum=Fold(WIDE, total, add, row=width), mean=Map(total, signed(WIDE.width + 1), mean, cycles=1)
-    )
-    divide = Divide(divisor_bits=root_bits, quotient_bits=INVERSE.bits)
-    inverses = Chain(
-        square=Map(WIDE, 2 * WIDE.width - 1, square, cycles=2),
-        sum=Fold(2 * WIDE.width - 1, 2 * root_bits, add, row=width),
-        length=SerialRoot(root_bits=root_bits),
-        operands=Map(root_bits, divide.i.payload.shape(), over, cycles=0),
-        inverse=divide,
-    )
-    with_mean = WithStatistic(means, row=width, latency=2)
-    with_inverse = WithStatistic(inverses, row=width, latency=root_bits + INVERSE.bits + 5)
     return Chain(
-        with_mean=with_mean,
-        centre=Map(with_mean.o.payload.shape(), WIDE, centre, cycles=2),
-        with_inverse=with_inverse,
-        scale=Map(with_inverse.o.payload.shape(), WIDE, scale, cycles=3),
+        square=Map(WIDE, square_bits, lambda pipeline, each: multiply(pipeline, each, each), cycles=MULTIPLY),
+        sum=Sum(square_bits, 2 * root_bits, row=width),
+        length=SerialRoot(root_bits=root_bits),
+        operands=Map(root_bits, divide.i.payload.shape(), operands, cycles=latency.CLAMP),
+        divide=divide,
     )
 
 
-class Affine(Stage):
-    """Each channel's gain and offset, from record `first` on.
+def normaliser(width: int, *, vectors: int) -> Pipe:
+    """Centres each vector's row of `width` values, and divides it by its length.
 
-    Latency: 6 cycles. Throughput: one beat a cycle.
+    Latency: `latency.normaliser` from a row's last value to its first.
+    Throughput: one beat a cycle, and a row in no fewer than `latency.row_spacing` cycles.
+    """
+
+    def centre(pipeline: Pipeline, value: Value, mean: Value) -> Value:
+        difference = pipeline.register(value - mean, "difference")
+        return pipeline.register(saturated(difference, formats.WIDE), "centred")
+
+    def scale(pipeline: Pipeline, value: Value, inverse: Value) -> Value:
+        product = multiply(pipeline, Cat(inverse, Const(0, 1)).as_signed(), value)
+        return product[INVERSE_FRACTION - NORM_FRACTION :][: WIDE.width]
+
+    def apply(rows: Pipe, function: Callable[[Pipeline, Value, Value], Value], cycles: int) -> Pipe:
+        def to_each(pipeline: Pipeline, beat: Stream) -> Value:
+            return Cat(function(pipeline, *pair) for pair in zip(beat.value, beat.statistic, strict=True))
+
+        return Map(rows.o.payload.shape(), array(WIDE, vectors), to_each, cycles=cycles)
+
+    means = [Chain(sum=Sum(WIDE, _row_sum(width), row=width), mean=Mean(width)) for _ in range(vectors)]
+    with_mean = WithStatistic(Abreast(means), row=width)
+    with_inverse = WithStatistic(Abreast([_inverse_length(width) for _ in range(vectors)]), row=width)
+    pipe = Chain(
+        with_mean=with_mean,
+        centre=apply(with_mean, centre, latency.SATURATED_SUM),
+        with_inverse=with_inverse,
+        scale=apply(with_inverse, scale, MULTIPLY),
+    )
+    pipe.latency = latency.normaliser(width)  # the first replay's own length lies between the two
+    return pipe
+
+
+class Affine(Pipe):
+    """value × gain + offset, for each vector's rows of `width` values.
+
+    `norms` has a gain and an offset for each channel of each LayerNorm, and `load` replaces them. `first`
+    numbers the record of the first channel. Latency: `latency.AFFINE`. Throughput: one beat a cycle.
     """
 
     load: Stream
     first: Signal
+    latency = latency.AFFINE
 
     def __init__(self, norms: bytes, *, width: int, vectors: int) -> None:
-        self._store, self._width = Store(norms, banks=1, word_bytes=2 * WIDE_BYTES, run=1), width
-        super().__init__(
-            array(WIDE, vectors), array(WIDE, vectors), load=In(LOAD), first=In(range(self._store.depth))
-        )
+        self._store, self._width = Store(norms, banks=1, word_bytes=2 * WIDE_BYTES), width
+        first = In(range(self._store.depth))
+        super().__init__(array(WIDE, vectors), array(WIDE, vectors), load=In(LOAD), first=first)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.store = store = self._store
         wiring.connect(m, wiring.flipped(self.load), store.load)
-        pipeline = Pipeline(m, self.o)
+        pipeline, channel = Pipeline(m), Counter(m, self._width, self.i.valid, name="channel")
         gain, offset = (
             store.words[0].word_select(n, 8 * WIDE_BYTES)[: WIDE.width].as_signed() for n in range(2)
         )
-        gain, offset = pipeline.register(gain, "gain"), pipeline.register(offset, "offset", cycles=3)
+        gain = pipeline.register(gain, "gain")
+        offset = pipeline.register(offset, "offset", cycles=1 + MULTIPLY)
         results = []
         for unit in self.i.payload:
-            product = multiply(pipeline, pipeline.register(unit, "unit", cycles=2), gain)
+            product = multiply(
+                pipeline, pipeline.register(unit, "unit", cycles=latency.REGISTERED_READ), gain
+            )
             total = pipeline.register(
-                (product >> NORM_FRACTION) + offset, "total", shape=signed(WIDE.width + 3)
+                product.shift_right(NORM_FRACTION) + offset, "total", shape=signed(WIDE.width + 3)
             )
             results.append(pipeline.register(saturated(total, formats.WIDE), "saturated"))
         m.d.comb += [
-            store.address.eq(self.first + Counter(m, self._width, fires(self.i), name="channel").value),
-            store.read.eq(pipeline.advance),
-            self.i.ready.eq(pipeline.advance),
-            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=6)),
+            store.address.eq(self.first + channel.value),
+            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency)),
             bits(self.o.payload).eq(Cat(results)),
         ]
         return m
+
+
+class LayerNorm(wiring.Component):
+    """Normalises the rows of residuals that each `instruction` names, with the gains and offsets of `norms`.
+
+    It reads the rows through `reader`, puts its results in their place through `residuals`, and gives them
+    narrowed on `operands`. `load` replaces `norms`.
+
+    Latency: `latency.RESIDUAL_READ` + `latency.normaliser` + `latency.AFFINE`, from asking for a row's last
+    value to its first result. Throughput: a row of each vector in `latency.row_spacing` cycles.
+    """
+
+    instruction: Stream
+    reader: Stream
+    residuals: Stream
+    operands: Stream
+    load: Stream
+
+    def __init__(self, program: Program, norms: bytes) -> None:
+        self._width, self._vectors, self._norms = program.network.shape.width, program.plan.vectors, norms
+        super().__init__(
+            {
+                "instruction": In(instructions(program)),
+                "reader": Out(residual_reader(program)),
+                "residuals": Out(flow(residual_write(program))),
+                "operands": Out(flow(array(OPERAND, self._vectors))),
+                "load": In(LOAD),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.normalise = normalise = normaliser(self._width, vectors=self._vectors)
+        affine, reading = Affine(self._norms, width=self._width, vectors=self._vectors), self._scan(m)
+        wiring.connect(m, wiring.flipped(self.load), affine.load)
+        m.d.comb += affine.first.eq(self.instruction.payload.parameters)
+        feed(m, beats(reading, self._addresses(m, reading)), self.reader.address)
+        feed(
+            m,
+            beats(Pipeline(m).valid(reading, cycles=latency.RESIDUAL_READ), self.reader.values),
+            normalise.i,
+        )
+        operands = chain(m, normalise.o, [("affine", affine), ("narrow", narrower(self._vectors))])
+        join(m, operands, self.operands)
+        write = Cat(affine.o.payload, self._addresses(m, affine.o.valid), Const(-1, self._vectors))
+        feed(m, beats(affine.o.valid, write), self.residuals)
+        return m
+
+    def _scan(self, m: Module) -> Value:
+        """High in each cycle that reads a value. A row is read at once, and a pause follows a short one."""
+        start, scanning = self.instruction.valid, Signal()
+        cycle = Counter(m, latency.row_spacing(self._width), scanning, name="cycle")
+        row = Loop(m, self.instruction.payload.groups, cycle.wraps, start=start, name="row")
+        m.d.sync += scanning.eq(start | scanning & ~row.wraps)
+        return scanning & cycle.flag(range(self._width), "reading")
+
+    def _addresses(self, m: Module, step: Value) -> Signal:
+        """One residual after another, from the instruction's first."""
+        address = Signal.like(self.reader.address.payload, reset_less=True)
+        with m.If(self.instruction.valid):
+            m.d.sync += address.eq(self.instruction.payload.source)
+        with m.Elif(step):
+            m.d.sync += address.eq(address + 1)
+        return address

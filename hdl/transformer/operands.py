@@ -1,81 +1,116 @@
-"""The memory of 8-bit values: a bank for each vector, read a grain at a time."""
+"""The two memories of 8-bit values. Each has a bank for each vector, and is read a grain at a time."""
 
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
-from amaranth.lib.memory import Memory
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...golden.plan.latency import RAM
+from ...golden.plan.transformer import latency
+from ...golden.plan.transformer.instructions import Finish
 from ...golden.plan.transformer.program import Program
+from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, array, bits
-from ..stream.replay import BLOCK_RAM
-from .sequencer import Walk, instruction_layout
+from ..stream.ports import Stream, array, bits, flow
+from .loops import Walk
+from .sequencer import instructions
 from .values import OPERAND
 
 
 def operand_request(program: Program) -> data.StructLayout:
-    """With `earlier`, each vector gets the token before its own; the `opening` group's first gets 0."""
+    """Which grain each vector gets: that at `address` of the `scratch` memory, or of LayerNorm's results.
+
+    With `earlier`, it gets the token before its own. The token before a group's first is the last of the
+    group before, so the last vector's bank has a `last_address` of its own. A `blank` vector gets zeros.
+    """
+    address = range(max(program.scratch_words, program.normalised_words))
     return data.StructLayout(
-        {"address": range(program.operand_words), "earlier": 1, "opening": 1, "blank": 1}
+        {
+            "address": address,
+            "last_address": address,
+            "scratch": 1,
+            "earlier": 1,
+            "blank": program.plan.vectors,
+        }
     )
 
 
-class Operands(wiring.Component):
-    """Stores the beats of `i` where the instruction says, and is `done` a cycle after its last.
+def operand_writer(program: Program, span: int) -> wiring.Signature:
+    """The `values` of an `instruction`, and a flag as the last is stored.
 
-    Latency: 2 cycles from `request` to `words`.
+    A beat has `span` values for each vector. They are those of as many channels if the instruction
+    exponentiates, and otherwise copies of one.
+    """
+    values = flow(array(OPERAND, span, program.plan.vectors))
+    return wiring.Signature({"instruction": Out(instructions(program)), "values": Out(values), "done": In(1)})
+
+
+class Operands(wiring.Component):
+    """Holds what the matrix engine multiplies, and gives the `words` that `request` asks for.
+
+    LayerNorm writes one memory through `normalised`, and multiplications write the other through `scratch`,
+    so the two never compete for a port.
+
+    Latency: `latency.OPERAND_WRITE` from the last value to `done`, and `latency.REGISTERED_READ` to `words`.
     """
 
-    instruction: Stream
-    i: Stream
-    done: Signal
+    normalised: Stream
+    scratch: Stream
     request: Stream
     words: Stream
 
     def __init__(self, program: Program) -> None:
-        self._program, vectors = program, program.plan.vectors
+        self._program = program
         super().__init__(
             {
-                "instruction": In(instruction_layout(program)),
-                "i": In(stream.Signature(array(OPERAND, vectors))),
-                "done": Out(1),
+                "normalised": In(operand_writer(program, 1)),
+                "scratch": In(operand_writer(program, program.span)),
                 "request": In(operand_request(program)),
-                "words": Out(array(OPERAND, vectors, program.grain)),
+                "words": Out(array(OPERAND, program.plan.vectors, program.grain)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        program, instruction, request, pipeline = self._program, self.instruction, self.request, Pipeline(m)
-        walk = Walk.of(m, instruction, self.i.valid, grain=program.grain)
-        row = walk.group.times(instruction.target_stride, like=request.address)
-        address = pipeline.register(instruction.target + row + walk.grains, "address")
-        columns = pipeline.flip_flops(self.i.valid << walk.column.value, "columns", 1)
-        m.d.sync += self.done.eq(walk.tile.wraps)
+        program, request, pipeline = self._program, self.request, Pipeline(m)
+        normalised = self._memory(m, "normalised", self.normalised, program.normalised_words)
+        scratch = self._memory(m, "scratch", self.scratch, program.scratch_words)
+        m.d.comb += [bank.read.addr.eq(request.address) for bank in (*scratch, *normalised[:-1])]
+        m.d.comb += normalised[-1].read.addr.eq(request.last_address)
 
-        words, group_words = [], program.network.shape.width // program.grain
-        for vector, value in enumerate(self.i.payload):
-            m.submodules[f"bank{vector}"] = bank = Memory(
-                shape=OPERAND.width * program.grain, depth=program.operand_words, init=[], attrs=BLOCK_RAM
-            )
-            write, read = bank.write_port(granularity=OPERAND.width), bank.read_port()
-            # The token before a group's first is the last of the group before.
-            behind = Mux(request.earlier, group_words, 0) if vector == program.plan.vectors - 1 else 0
-            m.d.comb += [
-                write.addr.eq(address),
-                write.en.eq(columns),
-                write.data.eq(pipeline.register(value, "value").replicate(program.grain)),
-                read.addr.eq(request.address - behind),
-            ]
-            words.append(read.data)
-        later = pipeline.register(request, "request")
-        chosen = [
-            Mux(
-                Mux(later.earlier, later.opening & (vector == 0), later.blank),
-                0,
-                Mux(later.earlier, words[vector - 1], word),
-            )
-            for vector, word in enumerate(words)
-        ]
-        m.d.comb += [self.i.ready.eq(1), bits(self.words).eq(pipeline.register(Cat(chosen), "words"))]
+        from_scratch, earlier, blank = (
+            pipeline.flip_flops(request[field], field, RAM) for field in ("scratch", "earlier", "blank")
+        )
+        words = []
+        for vector, (own, other) in enumerate(zip(normalised, scratch, strict=True)):
+            token = Mux(earlier, normalised[vector - 1].read.data, own.read.data)
+            words.append(Mux(blank[vector], 0, Mux(from_scratch, other.read.data, token)))
+        m.d.comb += bits(self.words).eq(pipeline.register(Cat(words), "words"))
         return m
+
+    def _memory(self, m: Module, name: str, writer: Stream, depth: int) -> list[Ram]:
+        """Banks that store the values of `writer` where its instruction says."""
+        grain, values, pipeline = self._program.grain, writer.values, Pipeline(m)
+        span, columns = len(values.payload), Signal(grain, reset_less=True)
+        wide = writer.instruction.payload.finish == Finish.EXPONENTIATE if span > 1 else Const(0)
+        with m.If(writer.instruction.valid):
+            m.d.sync += columns.eq(Mux(wide, 2**span - 1, 1))
+        with m.Elif(values.valid):
+            m.d.sync += columns.eq(Mux(wide, columns.rotate_left(span), columns.rotate_left(1)))
+        walk, address_bits = Walk(m, writer.instruction, values.valid & columns[-1]), (depth - 1).bit_length()
+        address = pipeline.register(walk.row(address_bits) + walk.grains(), "address", shape=address_bits)
+        enables = pipeline.valid(Mux(values.valid, columns, 0), cycles=latency.OPERAND_WRITE)
+        m.d.comb += writer.done.eq(pipeline.valid(walk.tile.wraps, cycles=latency.OPERAND_WRITE))
+
+        banks = []
+        for vector in range(self._program.plan.vectors):
+            m.submodules[f"{name}{vector}"] = bank = Ram(
+                width=8 * grain, depth=depth, block=True, by_byte=True
+            )
+            value = pipeline.register(Cat(column[vector] for column in values.payload), "value")
+            m.d.comb += [
+                bank.write.addr.eq(address),
+                bank.write.en.eq(enables),
+                bank.write.data.eq(value.replicate(grain // span)),
+            ]
+            banks.append(bank)
+        return banks

@@ -1,97 +1,126 @@
 """The memory of wide values: the residual path, and at the end the outputs."""
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import stream, wiring
-from amaranth.lib.memory import Memory
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...golden.plan.transformer import latency
 from ...golden.plan.transformer.instructions import Finish, Unit
 from ...golden.plan.transformer.program import Program
 from ...golden.transformer import formats
 from ..arith.saturate import saturated
+from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, array, bits
-from ..stream.replay import BLOCK_RAM
-from .loops import Loop, running
-from .sequencer import Walk, instruction_layout
-from .values import WIDE
+from ..stream.ports import Counter, Pipe, Stream, array, bits, flow
+from .loops import Walk
+from .sequencer import instructions
+from .values import WIDE, merge
+
+
+def residual_reader(program: Program) -> wiring.Signature:
+    """The `values` at each `address` follow it by `latency.RESIDUAL_READ` cycles."""
+    values = array(WIDE, program.plan.vectors)
+    return wiring.Signature({"address": Out(flow(range(program.residual_words))), "values": In(values)})
+
+
+def residual_write(program: Program) -> data.StructLayout:
+    """Each of the chosen `banks` stores its own of the `values`."""
+    vectors = program.plan.vectors
+    return data.StructLayout(
+        {"values": array(WIDE, vectors), "address": range(program.residual_words), "banks": vectors}
+    )
 
 
 class Residuals(wiring.Component):
-    """Keeps the beats of `i`, or adds them, where the instruction says. `o` shows the result 5 cycles later.
+    """A bank for each vector, shared by several `readers` and `writers`, whom the program keeps apart.
 
-    While it is not adding, `values` are those at `address`, after 1 cycle in which `read` is high.
-    `start` sends every row to `rows`, the first value 4 cycles later. Nothing stalls.
+    Latency: `latency.RESIDUAL_READ`. A write is made `latency.MERGE` cycles after its beat.
     """
 
-    instruction: Stream
-    i: Stream
-    o: Stream
-    done: Signal
-    start: Signal
-    rows: Stream
-    address: Signal
-    read: Signal
-    values: Stream
+    readers: list[Stream]
+    writers: list[Stream]
 
-    def __init__(self, program: Program) -> None:
-        self._program, beat = program, array(WIDE, program.plan.vectors)
+    def __init__(self, program: Program, *, readers: int, writers: int) -> None:
+        self._program = program
         super().__init__(
             {
-                "instruction": In(instruction_layout(program)),
-                "i": In(stream.Signature(beat)),
-                "o": Out(stream.Signature(beat)),
-                "done": Out(1),
-                "start": In(1),
-                "rows": Out(stream.Signature(beat)),
-                "address": In(range(program.residual_words)),
-                "read": In(1),
-                "values": Out(beat),
+                "readers": In(residual_reader(program)).array(readers),
+                "writers": In(flow(residual_write(program))).array(writers),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        program, instruction, pipeline = self._program, self.instruction, Pipeline(m)
-        embedding, adding = instruction.unit == Unit.EMBED, instruction.finish == Finish.ADD
-        turns = Mux(embedding, program.plan.vectors, 1)
-        walk = Walk.of(m, instruction, self.i.valid, grain=program.grain, turns=turns)
-        place = instruction.residual + walk.group.times(program.residual_stride, like=self.address)
-        target = pipeline.register(
-            place + Cat(walk.column.value, walk.grains), "target", shape=len(self.address)
-        )
-        banks = Mux(self.i.valid, Mux(embedding, 1 << walk.turn.index, -1), 0)[: program.plan.vectors]
-        banks, address = pipeline.flip_flops(banks, "banks", 5), pipeline.register(target, "target", cycles=4)
-
-        emitting = instruction.unit == Unit.EMIT
-        source = Mux(emitting, self.address, Mux(adding, target, self._scan(m, pipeline)))
-        held, stored = pipeline.register(self.values, "held"), []
-        for vector, change in enumerate(self.i.payload):
-            m.submodules[f"bank{vector}"] = bank = Memory(
-                shape=WIDE, depth=program.residual_words, init=[], attrs=BLOCK_RAM
+        address, written = merge(m, [each.address for each in self.readers]).payload, merge(m, self.writers)
+        write: Stream = residual_write(self._program)(written.payload)
+        words = []
+        for vector, value in enumerate(write["values"]):
+            m.submodules[f"bank{vector}"] = bank = Ram(
+                width=WIDE.width, depth=self._program.residual_words, block=True
             )
-            write, read = bank.write_port(), bank.read_port()
-            total = pipeline.register(
-                pipeline.register(change, "change", cycles=3) + Mux(adding, held[vector], 0), "total"
-            )
-            stored.append(pipeline.register(saturated(total, formats.WIDE), "stored"))
-            m.d.comb += [write.addr.eq(address), write.en.eq(banks[vector]), write.data.eq(stored[-1])]
-            m.d.comb += [read.addr.eq(source), read.en.eq(self.read), self.values[vector].eq(read.data)]
-        m.d.comb += [
-            self.i.ready.eq(1),
-            self.o.valid.eq(banks.any()),
-            bits(self.o.payload).eq(Cat(stored)),
-            self.rows.payload.eq(held),
-            self.done.eq(pipeline.valid(walk.tile.wraps, cycles=5)),
-        ]
+            m.d.comb += [
+                bank.write.addr.eq(write.address),
+                bank.write.en.eq(written.valid & write.banks[vector]),
+                bank.write.data.eq(value),
+                bank.read.addr.eq(address),
+            ]
+            words.append(bank.read.data)
+        values = Pipeline(m).register(Cat(words), "values")
+        m.d.comb += [bits(reader.values).eq(values) for reader in self.readers]
         return m
 
-    def _scan(self, m: Module, pipeline: Pipeline) -> Signal:
-        """The addresses for `rows`."""
-        program, (scanning, ends) = self._program, running(m, self.start)
-        pause = Loop(m, self.instruction.period, scanning, name="pause")
-        channel = Loop(m, program.network.shape.width, pause.wraps, name="channel")
-        row = Loop(m, program.groups, channel.wraps, name="row")
-        m.d.comb += [ends.eq(row.wraps), self.rows.valid.eq(pipeline.valid(scanning & pause.first, cycles=3))]
-        address = row.times(program.residual_stride, like=self.address) + channel.index
-        return pipeline.register(address, "scanned", shape=len(self.address))
+
+class ResidualAdder(Pipe):
+    """Turns an `instruction`'s results into writes of residuals, adding what `reader` finds there if told to.
+
+    The embedding's beats have one token, the same in every vector, and go to one bank after another.
+    `done` comes with the last write. Latency: `latency.ADD_RESIDUAL`. Throughput: one beat a cycle.
+    """
+
+    instruction: Stream
+    reader: Stream
+    done: Signal
+    latency = latency.ADD_RESIDUAL
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        super().__init__(
+            array(WIDE, program.plan.vectors),
+            residual_write(program),
+            instruction=In(instructions(program)),
+            reader=Out(residual_reader(program)),
+            done=Out(1),
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        vectors, fields, pipeline = self._program.plan.vectors, self.instruction.payload, Pipeline(m)
+        embedding = fields.unit == Unit.EMBED
+        adding = pipeline.register(fields.finish == Finish.ADD, "adding")
+        column = Counter(m, self._program.grain, self.i.valid, name="column")
+        walk = Walk(m, self.instruction, column.wraps, turns=Mux(embedding, vectors, 1))
+        banks = Signal(vectors, reset_less=True)
+        with m.If(self.instruction.valid):
+            m.d.sync += banks.eq(Mux(embedding, 1, -1))
+        with m.Elif(walk.band.wraps):
+            m.d.sync += banks.eq(banks.rotate_left(1))
+        address_bits = len(self.o.payload.address)
+        address = walk.row(address_bits) + Cat(column.value, walk.grains())
+        address = pipeline.register(address, "address", shape=address_bits)
+
+        stored = []
+        for change, residual in zip(self.i.payload, self.reader.values, strict=True):
+            change = pipeline.register(change, "change", cycles=self.latency - latency.SATURATED_SUM)
+            total = pipeline.register(change + Mux(adding, residual, 0), "total")
+            stored.append(pipeline.register(saturated(total, formats.WIDE), "stored"))
+        address_later = pipeline.register(address, "address", cycles=self.latency - 1)
+        m.d.comb += [
+            self.reader.address.valid.eq(pipeline.valid(self.i.valid, cycles=1)),
+            self.reader.address.payload.eq(address),
+            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency)),
+            bits(self.o.payload).eq(
+                Cat(stored, address_later, pipeline.register(banks, "banks", cycles=self.latency))
+            ),
+            self.done.eq(pipeline.valid(walk.tile.wraps, cycles=self.latency)),
+        ]
+        return m

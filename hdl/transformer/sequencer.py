@@ -1,83 +1,98 @@
-"""The program's ROM, and the order of results that every unit follows."""
+"""The program's ROM, and the starting of its instructions."""
 
 from dataclasses import asdict, fields
-from typing import Any, NamedTuple
 
-from amaranth import Module, Signal, Value
-from amaranth.lib import data, wiring
-from amaranth.lib.memory import Memory
+from amaranth import Module, Signal
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...golden.plan.transformer.instructions import Instruction
+from ...golden.plan.transformer.instructions import Instruction, Unit
 from ...golden.plan.transformer.program import Program
-from ..stream.ports import Counter, Stream
-from .loops import Loop
+from ..stream.ports import Counter, Stream, flow
+from .rom import read_rom
 
 
 def instruction_layout(program: Program) -> data.StructLayout:
     """Each field is as wide as this program needs."""
+    instructions = [step.instruction for step in program.steps]
     return data.StructLayout(
         {
-            field.name: max(
-                1, *(getattr(step.instruction, field.name) for step in program.steps)
-            ).bit_length()
+            field.name: max(1, *(getattr(each, field.name) for each in instructions)).bit_length()
             for field in fields(Instruction)
         }
     )
 
 
-class Sequencer(wiring.Component):
-    """Gives the next `instruction`, and a cycle of `start`, 2 cycles after `done`.
+def instructions(program: Program) -> stream.Signature:
+    """`valid` starts an instruction. Its fields come at least as early, and stay until it has ended."""
+    return flow(instruction_layout(program))
 
-    The first follows the last. It needs no start, for it waits on its input.
+
+class Sequencer(wiring.Component):
+    """Starts the instructions of `program` in order, and the first again after the last.
+
+    `instruction` carries them all, while `multiply` and `emit` start only those for one unit. Each runs
+    until `done`, except that a LayerNorm moves to a register of its own, `norm`, and lets the next one start.
+    An instruction that `waits` is held back until that LayerNorm's `norm_done`.
+
+    Latency: `latency.HANDOVER` from `done` to the next start, and `latency.RESUME` from `norm_done`.
     """
 
     instruction: Stream
-    start: Signal
+    multiply: Signal
+    emit: Signal
     done: Signal
+    norm: Stream
+    norm_done: Signal
 
     def __init__(self, program: Program) -> None:
-        self._program, self._layout = program, instruction_layout(program)
-        self.step = Signal(range(len(program.steps)))  # whose results are under way
-        super().__init__({"instruction": Out(self._layout), "start": Out(1), "done": In(1)})
+        self._program = program
+        # The numbers of the steps that are under way, for a simulation to watch.
+        self.step, self.norm_step = (
+            Signal(range(len(program.steps)), name=name) for name in ("step", "norm_step")
+        )
+        super().__init__(
+            {
+                "instruction": Out(instructions(program)),
+                "multiply": Out(1),
+                "emit": Out(1),
+                "done": In(1),
+                "norm": Out(instructions(program)),
+                "norm_done": In(1),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        words: list[Any] = [
-            {name: int(value) for name, value in asdict(step.instruction).items()}
+        layout, ended, normalising = instruction_layout(self._program), Signal(), Signal()
+        first, *later = (
+            layout.const({name: int(value) for name, value in asdict(step.instruction).items()})
             for step in self._program.steps
-        ]
-        m.submodules.program = rom = Memory(
-            shape=self._layout, depth=len(words), init=words, attrs={"rom_style": "logic"}
         )
-        read, fetching = rom.read_port(), Signal()
-        m.d.sync += [fetching.eq(self.done), self.start.eq(fetching)]
+        words = [each.as_bits() for each in (*later, first)]
+        following = read_rom(m, words, self.step, width=layout.size, name="following")
+        current: Stream = Signal(layout, init=first)
         m.d.comb += [
-            self.step.eq(Counter(m, len(words), self.done, name="step").value),
-            read.addr.eq(self.step),
-            self.instruction.eq(read.data),
+            self.step.eq(Counter(m, len(words), ended, name="step").value),
+            self.instruction.payload.eq(current),
         ]
+        m.d.sync += [
+            ended.eq(self.done | self.norm.valid),
+            normalising.eq(self.norm.valid | normalising & ~self.norm_done),
+        ]
+        with m.If(ended):
+            m.d.sync += current.eq(following)
+
+        starts = Signal()
+        with m.FSM():
+            with m.State("WAIT"), m.If(~(current.waits & normalising)):
+                m.d.comb += starts.eq(1)
+                m.next = "RUN"
+            with m.State("RUN"), m.If(ended):
+                m.next = "WAIT"
+        units = {Unit.NORM: self.norm.valid, Unit.MULTIPLY: self.multiply, Unit.EMIT: self.emit}
+        m.d.sync += self.instruction.valid.eq(starts)
+        m.d.sync += [start.eq(starts & (current.unit == unit)) for unit, start in units.items()]
+        with m.If(starts & (current.unit == Unit.NORM)):
+            m.d.sync += [self.norm.payload.eq(current), self.norm_step.eq(self.step)]
         return m
-
-
-class Walk(NamedTuple):
-    """Where a result lies. Only the embedding's take a `turn` for each vector."""
-
-    column: Counter
-    band: Loop
-    turn: Loop
-    group: Loop
-    tile: Loop
-
-    @staticmethod
-    def of(m: Module, instruction: Stream, step: Value, *, grain: int, turns: Value | int = 1) -> "Walk":
-        column = Counter(m, grain, step, name="column")
-        band = Loop(m, instruction.bands, column.wraps, name="band")
-        turn = Loop(m, turns, band.wraps, name="turn")
-        group = Loop(m, instruction.groups, turn.wraps, name="group")
-        return Walk(column, band, turn, group, Loop(m, instruction.tiles, group.wraps, name="tile"))
-
-    @property
-    def grains(self) -> Value:
-        """Channels before this one's band. An instruction has several tiles or several bands, never both."""
-        return self.tile.index | self.band.index

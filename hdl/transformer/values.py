@@ -1,24 +1,36 @@
 """The shapes of the transformer's values, and the joining of its units."""
 
+from collections.abc import Sequence
+
 from amaranth import Cat, Module, Mux, Value
 
+from ...golden.plan.transformer.latency import MERGE
 from ...golden.transformer import formats
-from ..stream.ports import Stream, bits, shape_of
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Stream, Tap, bits, shape_of
 
 READING, LEVEL, WIDE, OPERAND, SHARE = map(
     shape_of, (formats.READING, formats.LEVEL, formats.WIDE, formats.OPERAND, formats.SHARE)
 )
 
 
+def beats(valid: Value, payload: Value) -> Tap:
+    """A flow that is made of values at hand."""
+    return Tap(valid, Cat(1), payload)
+
+
 def feed(m: Module, source: Stream, sink: Stream, *, when: Value | int = 1) -> None:
-    """Joins streams between which the program leaves no stall, which spares their registers an enable."""
+    """Passes a flow's beats on `when` a condition holds. A narrower sink gets their lowest bits."""
     m.d.comb += [bits(sink.payload).eq(bits(source.payload)), sink.valid.eq(source.valid & when)]
 
 
-def merge(m: Module, sources: list[Stream], sink: Stream) -> None:
-    """Of sources that are never valid together, into a sink that never stalls. Takes 1 cycle."""
-    payload: Value | int = 0
-    for source in sources:
-        m.d.comb += source.ready.eq(1)
-        payload |= Mux(source.valid, bits(source.payload), 0)
-    m.d.sync += [sink.valid.eq(Cat(source.valid for source in sources).any()), bits(sink.payload).eq(payload)]
+def merge(m: Module, sources: Sequence[Stream]) -> Tap:
+    """One flow of the beats of flows that are never valid together. Takes `latency.MERGE` cycles."""
+    *others, last = sources
+    pipeline, payload = Pipeline(m), bits(last.payload)
+    for source in others:
+        payload = Mux(source.valid, bits(source.payload), payload)
+    return beats(
+        pipeline.valid(Cat(source.valid for source in sources).any(), cycles=MERGE),
+        pipeline.register(payload, "merged", cycles=MERGE, shape=len(bits(last.payload))),
+    )

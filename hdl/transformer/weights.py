@@ -1,49 +1,54 @@
 """The memory of weights, whose words are a grain of terms for each lane, and its filling in order."""
 
 import numpy as np
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from ...golden.plan.transformer.program import Program
+from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stage, Stream, array, bits, fires
-from ..stream.replay import BLOCK_RAM
-from .values import OPERAND
+from ..stream.ports import Counter, Stage, Stream, array, bits, fires, flow
+from .values import OPERAND, merge
 
 
 def weight_write(program: Program) -> data.StructLayout:
-    """`data` goes along each of the chosen `lanes`, or else down each of the chosen `terms`."""
+    """Writes the chosen `terms` of the chosen `lanes`.
+
+    Each term gets its own byte of `data`. If the write goes `down` a column, each lane does instead.
+    """
     lanes, grain = program.plan.lanes, program.grain
     return data.StructLayout(
         {
+            "data": array(8, grain),
             "address": range(program.weight_words),
             "lanes": lanes,
             "terms": grain,
             "down": 1,
-            "data": array(8, grain),
         }
     )
 
 
 class Weights(wiring.Component):
-    """`restacked` is never kept waiting, and `filled` gives way to it. A write lands 2 cycles later.
+    """Starts with `matrices`, and gives the `word` at `address`.
 
-    Latency: 2 cycles from `address` to `word`, whose odd lanes have paid the borrow that `Mac` asks for.
+    The odd lanes of `word` have paid the borrow that `Mac` asks for. `transposed` writes keys and values, and
+    `filled` writes matrices in the cycles that it leaves free.
+
+    Latency: `latency.REGISTERED_READ`. A write is made `latency.MERGE` cycles after its beat.
     """
 
-    restacked: Stream
+    transposed: Stream
     filled: Stream
     address: Signal
     word: Stream
 
     def __init__(self, program: Program, matrices: bytes) -> None:
-        self._program, self._matrices, write = program, matrices, stream.Signature(weight_write(program))
+        self._program, self._matrices = program, matrices
         super().__init__(
             {
-                "restacked": In(write),
-                "filled": In(write),
+                "transposed": In(flow(weight_write(program))),
+                "filled": In(stream.Signature(weight_write(program))),
                 "address": In(range(program.weight_words)),
                 "word": Out(array(OPERAND, program.plan.lanes, program.grain)),
             }
@@ -51,69 +56,61 @@ class Weights(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        program, pipeline = self._program, Pipeline(m)
-        chosen: Stream = weight_write(program)(
-            Mux(self.restacked.valid, self.restacked.payload, self.filled.payload)
-        )
-        beat = pipeline.register(chosen, "write")
-        terms = pipeline.flip_flops(
-            Mux(bits(self.restacked.valid) | self.filled.valid, chosen.terms, 0), "terms", 1
-        )
-        content, rows = (
-            np.frombuffer(self._matrices, np.uint8).reshape(-1, program.plan.lanes, program.grain),
-            [],
-        )
+        program, written = self._program, merge(m, [self.transposed, self.filled])
+        write: Stream = weight_write(program)(written.payload)
+        content = np.frombuffer(self._matrices, np.uint8).reshape(-1, program.plan.lanes, program.grain)
+        rows = []
         for lane in range(program.plan.lanes):
-            m.submodules[f"lane{lane}"] = memory = Memory(
-                shape=8 * program.grain,
+            m.submodules[f"lane{lane}"] = memory = Ram(
+                width=8 * program.grain,
                 depth=program.weight_words,
                 init=[int.from_bytes(row.tobytes(), "little") for row in content[:, lane]],
-                attrs=BLOCK_RAM,
+                block=True,
+                by_byte=True,
             )
-            write, read = memory.write_port(granularity=8), memory.read_port()
             m.d.comb += [
-                write.addr.eq(beat.address),
-                write.en.eq(Mux(beat.lanes[lane], terms, 0)),
-                write.data.eq(Mux(beat.down, beat.data[lane].replicate(program.grain), beat.data)),
-                read.addr.eq(self.address),
+                memory.write.addr.eq(write.address),
+                memory.write.en.eq(Mux(written.valid & write.lanes[lane], write.terms, 0)),
+                memory.write.data.eq(Mux(write.down, write.data[lane].replicate(program.grain), write.data)),
+                memory.read.addr.eq(self.address),
             ]
-            rows.append([read.data.word_select(term, 8) for term in range(program.grain)])
+            rows.append([memory.read.data.word_select(term, 8) for term in range(program.grain)])
         for even, odd in zip(rows[::2], rows[1::2], strict=True):
             odd[:] = [(weight - before[-1])[:8] for weight, before in zip(odd, even, strict=True)]
         m.d.comb += [
-            self.restacked.ready.eq(1),
-            self.filled.ready.eq(~self.restacked.valid),
-            bits(self.word).eq(pipeline.register(Cat(rows), "word")),
+            self.filled.ready.eq(~self.transposed.valid),
+            bits(self.word).eq(Pipeline(m).register(Cat(rows), "word")),
         ]
         return m
 
 
 class Fill(Stage):
-    """Turns the matrices' bytes, `width` at a time, into writes. `wraps` marks the last that has room.
+    """Turns the matrices' bytes, `width` at a time, into writes that go round their part of the memory.
 
-    Latency: none.
+    `last` says that the next beat fills that part. Latency: none. Throughput: one beat a cycle.
     """
 
-    wraps: Signal
+    last: Signal
 
     def __init__(self, program: Program, *, width: int) -> None:
         self._program, self._width = program, width
-        super().__init__(8 * width, weight_write(program), wraps=Out(1))
+        super().__init__(8 * width, weight_write(program), last=Out(1))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        program, parts, write = self._program, self._program.grain // self._width, self.o.payload
+        program, parts = self._program, self._program.grain // self._width
         part = Counter(m, parts, fires(self.i), name="part")
-        lane = Counter(m, program.plan.lanes, part.wraps, name="lane")
-        word = Counter(m, program.matrix_words, lane.wraps, name="word")
-        terms: Value = Cat((part.value == each).replicate(self._width) for each in range(parts))
+        lane = Counter(m, program.plan.lanes, part, name="lane")
+        word = Counter(m, program.matrix_words, lane, name="word")
         m.d.comb += [
             self.i.ready.eq(self.o.ready),
             self.o.valid.eq(self.i.valid),
-            self.wraps.eq(word.wraps),
-            write.address.eq(word.value),
-            write.lanes.eq(1 << lane.value),
-            write.terms.eq(terms),
-            bits(write.data).eq(self.i.payload.replicate(parts)),
+            self.last.eq(word.ends),
+            self.o.payload.address.eq(word.value),
+            self.o.payload.lanes.eq(1 << lane.value),
+            self.o.payload.terms.eq(
+                Cat((part.value == each).replicate(self._width) for each in range(parts))
+            ),
+            bits(self.o.payload.data).eq(self.i.payload.replicate(parts)),
         ]
         return m

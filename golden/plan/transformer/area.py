@@ -1,6 +1,7 @@
 """What a program costs on the 7 series, worked out without synthesis.
 
-DSPs and block RAM are counted. The LUTs are fitted to two syntheses, both with three vectors.
+DSPs and block RAM are counted. The LUTs are fitted to syntheses of the shipped model under each profile, and
+of the paper's size.
 """
 
 from ...arith.requantise import SCALING_BYTES, biased
@@ -10,12 +11,13 @@ from ...transformer.parameters import WIDE_BYTES, parameters
 from ...transformer.shape import TAPS
 from ..area import Area, Cost, block_area, lut_area, memory_area, store_area, total
 from ..products import WIDE_BITS
+from . import latency
 from .program import Program
 from .timing import Schedule
 
-_BYTE_LANE_BITS = 9  # of a block RAM that is written by the byte
-_STATISTIC_CYCLES = 56  # that a row waits for its inverse length
-_FIXED_LUTS, _VECTOR_LUTS, _PRODUCT_LUTS, _WORD_BYTE_LUTS, _MASTER_LUTS = 3100, 1300, 8, 11, 300
+_NORM_DSPS = 3  # the square, the inverse length and the gain
+_FIXED_LUTS, _VECTOR_LUTS, _SCORE_LUTS, _MASTER_LUTS = 3100, 1300, 300, 300
+_PRODUCT_LUTS, _WORD_BYTE_LUTS = 8, 11
 
 
 def cost(program: Program) -> Cost:
@@ -31,9 +33,8 @@ def packed_dsps(program: Program) -> int:
 def _arithmetic(program: Program) -> Area:
     shape, plan = program.network.shape, program.plan
     embedding = 2 * (_scaling_dsps(LEVEL, TAPS) + 1)  # each of a token's features is scaled, and squared
-    mean = 2 if shape.width & shape.width - 1 else 0  # otherwise it is a shift
-    norm = mean + 3  # the square, the inverse length and the gain
-    vector = Area(_VECTOR_LUTS, norm + _scaling_dsps(OPERAND, program.longest_sum))
+    further_scores = Area(_SCORE_LUTS, 1) * (program.span - 1)
+    vector = Area(_VECTOR_LUTS, _NORM_DSPS + _scaling_dsps(OPERAND, program.longest_sum)) + further_scores
     engine = _PRODUCT_LUTS * plan.products(shape) + _WORD_BYTE_LUTS * program.word_bytes
     fixed = Area(_FIXED_LUTS + _MASTER_LUTS * plan.streamed, embedding)
     return fixed + vector * plan.vectors + Area(engine, packed_dsps(program))
@@ -44,7 +45,7 @@ def _scaling_dsps(operand: Format, terms: int) -> int:
 
 
 def _memories(program: Program) -> Area:
-    shape, vectors, loaded = program.network.shape, program.plan.vectors, parameters(program.network)
+    shape, plan, loaded = program.network.shape, program.plan, parameters(program.network)
     stores = (
         (loaded.taps, TAPS),
         (loaded.tap_scaling, SCALING_BYTES),
@@ -52,18 +53,24 @@ def _memories(program: Program) -> Area:
         (loaded.position_multipliers, 2),
         (loaded.norms, 2 * WIDE_BYTES),
         (loaded.scaling, SCALING_BYTES),
-        *[(loaded.tables, 1)] * vectors,
+        *[(loaded.tables, 1)] * plan.vectors,
     )
-    waiting_rows = (shape.tokens, shape.width, shape.width + _STATISTIC_CYCLES)
+    # Each of these rows waits for its statistic, while the next one follows it in.
+    waiting = (
+        lut_area(WIDE.bits * program.span, shape.tokens // program.span + latency.PEAK)
+        + lut_area(WIDE.bits, shape.width + latency.row_mean(shape.width))
+        + lut_area(WIDE.bits, shape.width + latency.inverse_length(shape.width))
+    )
+    operands = (program.normalised_words, program.scratch_words)
     vector = (
-        block_area(_BYTE_LANE_BITS * program.grain, program.operand_words)
+        total(block_area(8 * program.grain, words, by_byte=True) for words in operands)
         + block_area(WIDE.bits, program.residual_words)
-        + total(lut_area(WIDE.bits, row) for row in waiting_rows)
+        + waiting
     )
     return (
         total(store_area(8 * word, len(content) // word) for content, word in stores)
-        + block_area(_BYTE_LANE_BITS * program.word_bytes, program.weight_words)
+        + block_area(8 * program.grain, program.weight_words, by_byte=True) * plan.lanes
         + lut_area(READING.bits, shape.window)
-        + memory_area(SHARE.bits * vectors, program.groups)
-        + vector * vectors
+        + memory_area(SHARE.bits * plan.vectors, program.groups)
+        + vector * plan.vectors
     )

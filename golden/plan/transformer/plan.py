@@ -1,20 +1,19 @@
 """How a transformer is laid onto hardware. Results never depend on the plan; time and area do."""
 
 from dataclasses import dataclass, fields
-from math import ceil, gcd
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
 from ...transformer.network import Transformer
-from ...transformer.shape import Shape
+from ...transformer.shape import Shape, grain
 from ..files import DEFAULT_PROFILE, DESCRIPTION_KEYS, PROFILE_NAMES, members, read_plan
 
-MAX_GRAIN = 16
 BUS_BYTES = 8  # of a beat from the processing system's memory
 _RESIDENT_BYTES = 160 * 2**10  # of matrices, beyond which a 7020's block RAM has no room for them
 _MAX_VECTORS = 8
-_BUS_LOAD = 0.75  # of its cycles, at most
+BUS_LOAD = 0.75  # the largest share of cycles in which the port that writes weights may be needed
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,7 @@ class Plan:
 
     def least_groups(self, shape: Shape) -> int:
         """That each fetch of a weight must serve, for the memory to keep up."""
-        return ceil(self.lanes * grain(shape) / (BUS_BYTES * _BUS_LOAD)) if self.streamed else 1
-
-
-def grain(shape: Shape) -> int:
-    """Matrices are stored in squares of this side. It, and so their order, is the same in every plan."""
-    return gcd(MAX_GRAIN, shape.tokens, shape.head_width, shape.hidden, shape.decoder)
+        return ceil(self.lanes * grain(shape) / (BUS_BYTES * BUS_LOAD)) if self.streamed else 1
 
 
 def resolve_plan(network: Transformer, profile: str | Path | Plan = DEFAULT_PROFILE) -> Plan:

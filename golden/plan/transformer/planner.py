@@ -7,11 +7,12 @@ from math import inf
 
 from ...errors import InputError
 from ...transformer.network import Transformer
+from ...transformer.shape import grain
 from ..area import Cost
 from ..cnn.geometry import divisors
 from ..cnn.planner import PRICES, Budget
 from .area import cost
-from .plan import Plan, grain, resolve_plan
+from .plan import Plan, resolve_plan
 from .program import Program
 
 

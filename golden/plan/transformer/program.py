@@ -1,20 +1,24 @@
 """Compiles a transformer's graph into the sequencer's instructions, and lays out the memories."""
 
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from math import ceil
 from typing import Any, NamedTuple
 
 from ...errors import InputError
 from ...packets import MAX_BODY_BYTES, WORD_BYTES
-from ...transformer.formats import INVERSE, SHARE
 from ...transformer.graph import ANSWERS, Node, narrowed
 from ...transformer.network import Transformer
 from ...transformer.parameters import burst_bytes, padded
-from .instructions import Finish, Instruction, Scaling, Unit
-from .plan import Plan, check_plan, grain
+from ...transformer.shape import grain
+from ..memories import power_of_two
+from . import latency
+from .instructions import TO_RESIDUALS, Finish, Instruction, Scaling, Unit
+from .plan import BUS_BYTES, BUS_LOAD, Plan, check_plan
 
-_DIVISION_OVERHEAD = 2  # cycles beside one for each bit of the quotient
 _MIN_RING_BYTES = 2048  # enough to cover the memory's latency
+_BLOCK_WORDS = 512  # a shallower block RAM costs no less
+_MOST_SCORES = 2  # that a vector finishes in a cycle; each needs a DSP
 
 
 @dataclass(frozen=True)
@@ -22,10 +26,20 @@ class Step:
     """An instruction, and which part of the graph it works out."""
 
     instruction: Instruction
-    result: str = ""  # the node of its wide results
+    groups: range
+    result: str  # the node of its wide results
     finished: str = ""  # the node that is made of those
-    first_group: int = 0
     first_channel: int = 0
+
+    def depends_on(self, norm: "Step") -> bool:
+        """Whether it touches values that `norm` writes."""
+        touches = self.uses_residuals or not self.instruction.from_scratch
+        return touches and self.groups.start < norm.groups.stop and norm.groups.start < self.groups.stop
+
+    @property
+    def uses_residuals(self) -> bool:
+        """If so, it needs the ports that a LayerNorm needs too."""
+        return self.instruction.finish in TO_RESIDUALS
 
 
 class Fetch(NamedTuple):
@@ -36,7 +50,11 @@ class Fetch(NamedTuple):
 
 
 class Program:
-    """Token t lies in group t // vectors, at vector t % vectors. Each vector has memories of its own."""
+    """Token t lies in group t // vectors, at vector t % vectors. Each vector has memories of its own.
+
+    The groups are cut into `parts`, so that one part can be normalised while another is multiplied.
+    `span` is the number of scores that a vector finishes in a cycle.
+    """
 
     def __init__(self, network: Transformer, plan: Plan) -> None:
         check_plan(shape := network.shape, plan)
@@ -44,6 +62,7 @@ class Program:
             raise InputError("a window's answers do not fit a packet; give the model fewer appliances")
         self.network, self.plan, self.grain = network, plan, grain(shape)
         self.groups, self.word_bytes = shape.tokens // plan.vectors, plan.lanes * self.grain
+        self.span = min(range(1, _MOST_SCORES + 1), key=self._score_period)
         self.steps: list[Step] = []
         self.fetches = [Fetch(0, 1)]  # the tag
 
@@ -54,139 +73,190 @@ class Program:
         self._matrices = _starts({name: rows * terms for name, (rows, terms) in self._sizes.items()})
         self.longest_sum = max(shape.tokens, *(terms for _, terms in self._sizes.values()))
         self.output_stride = self._sizes["outputs"][0]
-        self.residual_stride = max(shape.width, 2 * self.output_stride)
+        self._lay_out_values()
+        self._lay_out_weights()
+
+        self._due: list[Step] = []  # LayerNorms whose rows are complete, and which have not been started
+        self._running: Step | None = None  # the LayerNorm that may still be under way
+        self._compile()
+
+    def _lay_out_values(self) -> None:
+        shape, groups = self.network.shape, self.groups
+        self.normalised_words = groups * shape.width // self.grain
         # One more token than the window has carries its last reading through the transposed convolution.
-        self.residual_words = (self.groups + 1) * self.residual_stride
+        self.residual_words = max(groups * shape.width, (groups + 1) * 2 * self.output_stride)
 
-        # Operands: the narrowed residuals, and then room that attention, feed-forward and head use in turn.
-        self._room = self.groups * shape.width // self.grain
-        attention = self.groups * (shape.width + shape.tokens) // self.grain
-        head = (self.groups + 1) * 2 * shape.decoder // self.grain
-        most_parts = self.groups // plan.least_groups(shape)
-        feed_forward = -(-self.groups // most_parts) * shape.hidden // self.grain
-        self.operand_words = _power_of_two(self._room + max(attention, head, feed_forward))
+        # Attention, the feed-forward layers and the decoder use the scratch memory in turn.
+        attention = groups * (shape.width + shape.tokens) // self.grain
+        decoder = (groups + 1) * 2 * shape.decoder // self.grain
 
-        # Weights: the matrices, or a ring of two of their largest tiles, and then one head's keys or values.
-        ring = max(_power_of_two(2 * self.grain * self.longest_sum), _MIN_RING_BYTES)
-        self.matrix_words = (ring if plan.streamed else self._matrices[""]) // self.word_bytes
+        def scratch_words(parts: int) -> int:
+            return max(attention, decoder, ceil(groups / parts) * shape.hidden // self.grain)
+
+        # Each part fetches streamed weights anew, so there are as few as cost no further block RAM.
+        most = groups // self.plan.least_groups(shape)
+        count = min(range(min(2, most), most + 1), key=lambda each: ceil(scratch_words(each) / _BLOCK_WORDS))
+        self.parts = [range(*ends) for ends in pairwise(groups * at // count for at in range(count + 1))]
+        self.scratch_words = scratch_words(count)
+
+    def _lay_out_weights(self) -> None:
+        """The matrices, or a ring of two of their largest tiles, and then one head's keys or values."""
+        shape = self.network.shape
+        ring = max(power_of_two(2 * self.grain * self.longest_sum), _MIN_RING_BYTES)
+        matrix_bytes = ring if self.plan.streamed else self._matrices[""]
+        self.matrix_words, self.head_square = matrix_bytes // self.word_bytes, matrix_bytes // self.grain**2
         self.weight_words = self.matrix_words + shape.tokens * shape.head_width // self.word_bytes
 
-        self._add(Unit.EMBED, "placed", bands=shape.width // self.grain)
-        self._norm("embedded")
+    def _compile(self) -> None:
+        shape, everything = self.network.shape, range(self.groups)
+        bands = shape.width // self.grain
+        embed = Instruction(Unit.EMBED, groups=self.groups, bands=bands, target_stride=shape.width)
+        self._issue(Step(embed, everything, "placed"))
+        for part in self.parts:
+            self._norm("embedded", part)
         for number in range(1, shape.depth + 1):
-            self._attention(f"block{number}")
+            for head in range(shape.heads):
+                self._head(f"block{number}", head)
             self._feed_forward(f"block{number}")
-        self._head()
+        self._decoder()
+        self._issue(Step(Instruction(Unit.EMIT, groups=self.groups), everything, ANSWERS))
 
-    def _attention(self, block: str) -> None:
-        """A head's keys, queries and values pass in turn through the place that its context will fill."""
-        shape, wide = self.network.shape, self.network.shape.width // self.grain
-        narrow, long = shape.head_width // self.grain, shape.tokens // self.grain
-        terms, stack = self._room + self.groups * wide, self.matrix_words
-        for head in range(shape.heads):
-            place = self._room + head * narrow
-            into: dict[str, Any] = {"target": place, "target_stride": wide}
-            out_of: dict[str, Any] = {"source": place, "source_stride": wide}
-            rows = range(head * shape.head_width, (head + 1) * shape.head_width)
+    def _head(self, block: str, head: int) -> None:
+        """A head's queries wait in the place that its context will fill.
 
-            self._project(f"{block}_keys", rows, into)
-            self._add(Unit.RESTACK, **out_of)
-            self._project(f"{block}_queries", rows, into)
-            self._multiply(
-                f"{block}_scores",
-                f"{block}_terms",
-                first_channel=head * shape.tokens,
-                finish=Finish.EXPONENTIATE,
-                bands=long,
-                beats=narrow,
-                period=_paced(SHARE.bits, shape.tokens // self.plan.lanes),
-                weights=stack,
-                scaling=Scaling.HEAD,
-                parameters=self._records[f"{block}_scores"] + head,
-                target=terms,
-                target_stride=long,
-                **out_of,
-            )
-            self._project(f"{block}_values", rows, into)
-            self._add(Unit.RESTACK, transposed=True, **out_of)
+        The first head's projections and the last head's context go part by part, beside a LayerNorm.
+        """
+        shape, everything = self.network.shape, range(self.groups)
+        wide, narrow, long = (size // self.grain for size in (shape.width, shape.head_width, shape.tokens))
+        rows, terms = range(head * shape.head_width, (head + 1) * shape.head_width), self.groups * wide
+
+        def place(part: range) -> dict[str, Any]:
+            return {"target": part.start * wide + head * narrow, "target_stride": wide}
+
+        for part in self.parts if head == 0 else [everything]:
+            self._as_weights(f"{block}_keys", part, rows, Finish.AS_KEYS)
+            queries = f"{block}_queries"
+            self._dense(queries, narrowed(queries), part, rows=rows, finish=Finish.NARROW, **place(part))
+        self._multiply(
+            f"{block}_scores",
+            f"{block}_terms",
+            everything,
+            first_channel=head * shape.tokens,
+            finish=Finish.EXPONENTIATE,
+            bands=long,
+            beats=narrow,
+            period=self._score_period(self.span),
+            from_scratch=True,
+            source=head * narrow,
+            source_stride=wide,
+            weights=self.head_square,
+            weight_stride=long,
+            scaling=Scaling.HEAD,
+            parameters=self._records[f"{block}_scores"] + head,
+            target=terms,
+            target_stride=long,
+        )
+        self._as_weights(f"{block}_values", everything, rows, Finish.AS_VALUES)
+        last = head == shape.heads - 1
+        for part in self.parts if last else [everything]:
             self._multiply(
                 f"{block}_context",
                 narrowed(f"{block}_context"),
+                part,
                 first_channel=rows.start,
                 finish=Finish.NARROW,
                 tiles=narrow,
                 beats=long,
-                source=terms,
+                period=max(long, self.plan.lanes),
+                from_scratch=True,
+                source=terms + part.start * long,
                 source_stride=long,
-                weights=stack,
+                weights=self.head_square,
                 scaling=Scaling.SHARE,
-                **into,
+                parameters=part.start,
+                **place(part),
             )
-        self._dense(f"{block}_merged", f"{block}_sum1", finish=Finish.ADD, source=self._room)
-        self._norm(f"{block}_norm1")
+            if last:
+                self._add_to_residuals(f"{block}_merged", f"{block}_sum1", part, source=part.start * wide)
+                self._norm(f"{block}_norm1", part)
 
     def _feed_forward(self, block: str) -> None:
-        """In as few parts as the hidden values have room for. Streamed weights are fetched for each."""
-        wide, hidden = self.network.shape.width // self.grain, self.network.shape.hidden // self.grain
-        parts = -(-self.groups // ((self.operand_words - self._room) // hidden))
-        for part in range(parts):
-            first, stop = (self.groups * at // parts for at in (part, part + 1))
-            some: dict[str, Any] = {"first_group": first, "groups": stop - first}
-            self._look_up(f"{block}_expanded", f"{block}_gelu", source=first * wide, **some)
-            residual = first * self.residual_stride
-            self._dense(
-                f"{block}_reduced",
-                f"{block}_sum2",
-                finish=Finish.ADD,
-                source=self._room,
-                residual=residual,
-                **some,
-            )
-        self._norm(f"{block}_norm2")
+        for part in self.parts:
+            self._look_up(f"{block}_expanded", f"{block}_gelu", part, first_row=0)
+            self._add_to_residuals(f"{block}_reduced", f"{block}_sum2", part, source=0)
+            self._norm(f"{block}_norm2", part)
 
-    def _head(self) -> None:
-        shape, groups = self.network.shape, self.groups + 1
-        self._look_up("decoded", "tanh", groups=groups, paired=True, source_stride=shape.width // self.grain)
+    def _decoder(self) -> None:
+        wide, beats = self.network.shape.width // self.grain, self.network.shape.decoder // self.grain
+        for part in self.parts:
+            closes = part.stop == self.groups
+            self._look_up(
+                "decoded",
+                "tanh",
+                range(part.start, part.stop + closes),
+                first_row=part.start,
+                source=part.start * wide,
+                source_stride=wide,
+                paired=True,
+                opens=part.start == 0,
+                closes=closes,
+            )
         for half in range(2):
             self._dense(
                 "outputs",
+                "",
+                range(self.groups + 1),
                 first_channel=half * self.output_stride,
-                groups=groups,
-                source=self._room + half * shape.decoder // self.grain,
-                source_stride=2 * shape.decoder // self.grain,
-                residual=half * self.output_stride,
+                from_scratch=True,
+                source=half * beats,
+                source_stride=2 * beats,
+                target=half * self.output_stride,
+                target_stride=2 * self.output_stride,
             )
-        self._add(Unit.EMIT, ANSWERS)
 
-    def _norm(self, name: str) -> None:
+    def _norm(self, name: str, part: range) -> None:
         width = self.network.shape.width
-        self._add(
+        instruction = Instruction(
             Unit.NORM,
-            name,
-            narrowed(name),
-            finish=Finish.BOTH,
+            waits=True,
+            groups=len(part),
             bands=width // self.grain,
-            period=_paced(INVERSE.bits, width),
+            source=part.start * width,
             parameters=self._of("norm").index(self._nodes[name]) * width,
+            target=part.start * width // self.grain,
             target_stride=width // self.grain,
         )
+        self._due.append(Step(instruction, part, name, narrowed(name)))
 
-    def _project(self, name: str, rows: range, target: dict[str, Any]) -> None:
-        self._dense(name, narrowed(name), rows=rows, first_channel=rows.start, finish=Finish.NARROW, **target)
+    def _as_weights(self, name: str, part: range, rows: range, finish: Finish) -> None:
+        """Each sum takes a write of the weights' memory for each vector, and a fetch must share that port."""
+        period = vectors = self.plan.vectors
+        if self.plan.streamed:
+            fetched = self.plan.lanes * self.network.shape.width / BUS_BYTES / len(part)
+            period = ceil((vectors + fetched) / BUS_LOAD)
+        target: dict[str, Any] = {"target": part.start * vectors, "target_stride": vectors}
+        self._dense(name, narrowed(name), part, rows=rows, finish=finish, period=period, **target)
 
-    def _look_up(self, name: str, finished: str, **fields: Any) -> None:
+    def _add_to_residuals(self, name: str, finished: str, part: range, *, source: int) -> None:
+        width = self.network.shape.width
+        target: dict[str, Any] = {"target": part.start * width, "target_stride": width}
+        self._dense(name, finished, part, finish=Finish.ADD, from_scratch=True, source=source, **target)
+
+    def _look_up(self, name: str, finished: str, part: range, *, first_row: int, **fields: Any) -> None:
         table, stride = self._of("look_up").index(self._nodes[finished]), self._sizes[name][0] // self.grain
-        self._dense(
-            name,
-            finished,
-            finish=Finish.LOOK_UP,
-            table=table,
-            target=self._room,
-            target_stride=stride,
-            **fields,
-        )
+        target: dict[str, Any] = {"target": first_row * stride, "target_stride": stride}
+        self._dense(name, finished, part, finish=Finish.LOOK_UP, table=table, **target, **fields)
 
-    def _dense(self, name: str, finished: str = "", *, rows: range | None = None, **fields: Any) -> None:
+    def _dense(
+        self,
+        name: str,
+        finished: str,
+        part: range,
+        *,
+        rows: range | None = None,
+        period: int = 1,
+        **fields: Any,
+    ) -> None:
         outputs, terms = self._sizes[name]
         rows, beats = rows or range(outputs), terms // self.grain
         start = self._matrices[name] + rows.start * terms
@@ -198,32 +268,42 @@ class Program:
         self._multiply(
             name,
             finished,
+            part,
             tiles=len(rows) // self.grain,
             beats=beats,
-            weights=start // self.word_bytes,
+            period=max(period, beats, self.plan.lanes),  # a vector's sums leave one at a time
+            weights=start // self.grain**2,
             streamed=self.plan.streamed,
             parameters=self._records[name] + rows.start,
-            **{"source_stride": beats} | fields,
+            **{"first_channel": rows.start, "source": part.start * beats, "source_stride": beats} | fields,
         )
 
-    def _multiply(self, result: str, finished: str, *, beats: int, period: int = 1, **fields: Any) -> None:
-        # Each vector's sums leave one at a time.
-        self._add(
-            Unit.MULTIPLY, result, finished, beats=beats, period=max(period, beats, self.plan.lanes), **fields
-        )
-
-    def _add(
-        self,
-        unit: Unit,
-        result: str = "",
-        finished: str = "",
-        *,
-        first_group: int = 0,
-        first_channel: int = 0,
-        **fields: Any,
+    def _multiply(
+        self, result: str, finished: str, part: range, *, first_channel: int, **fields: Any
     ) -> None:
-        instruction = replace(Instruction(unit, groups=self.groups), **fields)
-        self.steps.append(Step(instruction, result, finished, first_group, first_channel))
+        instruction = Instruction(Unit.MULTIPLY, groups=len(part), **fields)
+        self._issue(Step(instruction, part, result, finished, first_channel))
+
+    def _issue(self, step: Step) -> None:
+        """Starts the LayerNorms that `step` needs, then one to run beside it if one can, and then `step`."""
+        while any(step.depends_on(norm) for norm in self._due):
+            self._start_norm()
+        # A LayerNorm waits for the one before, which costs nothing if `step` had to wait for that too.
+        if self._due and not step.uses_residuals and (not self._running or step.depends_on(self._running)):
+            self._start_norm()
+        if self._running and (step.uses_residuals or step.depends_on(self._running)):
+            step, self._running = replace(step, instruction=replace(step.instruction, waits=True)), None
+        self.steps.append(step)
+
+    def _start_norm(self) -> None:
+        self._running = self._due.pop(0)
+        self.steps.append(self._running)
+
+    def _score_period(self, span: int) -> int:
+        """Cycles from one sum of scores to the next. A short row must leave time for its division."""
+        shape, lanes = self.network.shape, self.plan.lanes
+        paced = ceil(latency.SHARE_SPACING / (shape.tokens // lanes))
+        return max(shape.head_width // self.grain, lanes // span, paced, latency.LEAST_PERIOD)
 
     def _of(self, *operations: str) -> list[Node]:
         return [node for node in self.network.graph if node.operation in operations]
@@ -232,12 +312,3 @@ class Program:
 def _starts(sizes: dict[str, int]) -> dict[str, int]:
     """Laid end to end. The end is under the empty name."""
     return dict(zip([*sizes, ""], accumulate(sizes.values(), initial=0), strict=True))
-
-
-def _paced(quotient_bits: int, count: int) -> int:
-    """Cycles for each of a row's `count` parts, so that a short row still leaves time for its division."""
-    return -(-(quotient_bits + _DIVISION_OVERHEAD) // count)
-
-
-def _power_of_two(least: int) -> int:
-    return 1 << (least - 1).bit_length()

@@ -9,94 +9,104 @@ from typing import NamedTuple
 import numpy as np
 
 from ...integers import Integers
-from ...transformer.formats import INVERSE, OPERAND, ROOT_BITS, WIDE, length_bits
-from ...transformer.graph import ROOT
+from ...packets import HEADER, WORD_BYTES
+from ...transformer.formats import OPERAND
+from ...transformer.shape import TAPS
+from ..latency import mac, requantise
 from ..products import Products
-from .instructions import Finish, Instruction, Unit
+from . import latency
+from .instructions import TO_RESIDUALS, TO_WEIGHTS, Finish, Instruction, Unit
 from .program import Program
 
-_HANDOVER = 3  # from an instruction's end to the next one's first step
-_READ = 3  # from a step to its operands, weights or residuals
-_ROW = 2  # from a row's last value to its first again, beside a statistic that takes no time of its own
-_CONVOLVE, _POOL, _PLACE = 13, 3 + WIDE.bits, 6
-_SCALE, _AFFINE = 8, 6
-_JOIN = 1  # where several units' streams meet
-_FINISH = {Finish.BOTH: 1, Finish.NARROW: 1, Finish.LOOK_UP: 2, Finish.EXPONENTIATE: _ROW + 4}
-_WRITE_OPERAND, _WRITE_RESIDUAL, _RESTACK, _EMIT = 1, 5, 5, 5
+_FIRST_LEVELS = 2 + TAPS // 2  # that the first token's two features need
 
 
 class Times(NamedTuple):
     """Of one step. Each array has a cycle for each beat."""
 
-    first: int  # its first step
-    last: int
-    results: Integers
-    residuals: Integers
-    operands: Integers
+    first: int  # the instruction's start
+    last: int  # its end
+    results: Integers  # wide values, or the words of the packet
+    finished: Integers  # what is made of those
 
 
 class Schedule:
     def __init__(self, program: Program) -> None:
         self._program, shape = program, program.network.shape
         self.readings = np.arange(shape.window)
-        first_level = shape.window - 1 + _ROW + 1 + ROOT_BITS * (program.network.encoding == ROOT)
-        # Four levels make the first token's taps, and each token ends in a cycle for two more.
-        tokens = first_level + 4 + np.arange(shape.tokens) * (shape.width + 1)
-        self.levels = np.append(first_level + np.arange(4), _then(tokens + shape.width - 1, 2))[
-            : shape.window
-        ]
-        self.features = _then(tokens, shape.width) + _CONVOLVE
-        self.pooled = self.features + _POOL
+        # Two levels go to a token, and a token takes a cycle for each channel.
+        pace, first_level = shape.width // 2, shape.window - 1 + latency.encoder(program.network.encoding)
+        self.levels = first_level + pace * np.arange(shape.window)
+        first_sum = first_level + pace * (_FIRST_LEVELS - 1) + latency.NEIGHBOURS + latency.CONVOLVE
+        self.features = first_sum + requantise(shape.width) + np.arange(shape.tokens * shape.width)
+        self.pooled = self.features + latency.POOL
         self.steps = list(self._steps())
         self.latency = self.interval = self.steps[-1].last + 1
 
     def _steps(self) -> Iterator[Times]:
-        first, none = 0, np.empty(0, np.int64)
+        units = {
+            Unit.EMBED: self._embed,
+            Unit.NORM: self._norm,
+            Unit.MULTIPLY: self._multiply,
+            Unit.EMIT: self._emit,
+        }
+        first = resumes = 0
         for instruction in (step.instruction for step in self._program.steps):
-            if instruction.unit == Unit.RESTACK:
-                times = Times(first, first + self._restackings(instruction) - 1 + _RESTACK, none, none, none)
-            elif instruction.unit == Unit.EMIT:
-                network = self._program.network
-                words = first + 1 + 2 * np.arange(network.shape.window * network.appliances) + _EMIT
-                times = Times(first, int(words[-1]), np.append([first, first + 1], words), none, none)
-            else:
-                times = self._finished(instruction, first, self._results(instruction, first) + _JOIN)
+            times = units[instruction.unit](instruction, max(first, resumes) if instruction.waits else first)
             yield times
-            first = times.last + _HANDOVER
+            if instruction.unit == Unit.NORM:
+                first, resumes = times.first + latency.HANDOVER, times.last + latency.RESUME
+            else:
+                first = times.last + latency.HANDOVER
 
-    def _restackings(self, instruction: Instruction) -> int:
-        program, shape = self._program, self._program.network.shape
-        return (
-            shape.tokens
-            * shape.head_width
-            // (program.plan.lanes if instruction.transposed else program.grain)
-        )
+    def _embed(self, _: Instruction, first: int) -> Times:
+        return _to_residuals(first, self.pooled + latency.PLACE)
 
-    def _results(self, instruction: Instruction, first: int) -> Integers:
-        program, width = self._program, self._program.network.shape.width
-        if instruction.unit == Unit.EMBED:
-            return self.pooled + _PLACE
-        if instruction.unit == Unit.NORM:
-            read = first + (np.arange(1, instruction.groups + 1) * width - 1) * instruction.period + _READ
-            centred = read + _ROW + 1 + 2 + width - 1
-            inverse = 2 + length_bits(width) + 1 + INVERSE.bits + 1
-            return _then(centred + _ROW + inverse + 3 + _AFFINE, width)
-        lanes = program.plan.lanes
-        sums = instruction.tiles * instruction.groups * instruction.bands * program.grain // lanes
-        last_beats = first + np.arange(sums) * instruction.period + instruction.beats - 1
-        return _then(last_beats + _READ + Products(OPERAND, program.grain, 0).delay + 2 + _SCALE, lanes)
+    def _norm(self, instruction: Instruction, first: int) -> Times:
+        width = self._program.network.shape.width
+        rows = first + latency.BEGIN + np.arange(instruction.groups) * latency.row_spacing(width)
+        last_values = rows + width - 1 + latency.RESIDUAL_READ
+        results = _then(last_values + latency.normaliser(width) + latency.AFFINE, width)
+        operands = results + latency.NARROW
+        return Times(first, int(operands[-1]) + latency.OPERAND_WRITE, results, operands)
 
-    def _finished(self, instruction: Instruction, first: int, results: Integers) -> Times:
-        finish, residuals, operands = instruction.finish, results[:0], results[:0]
-        if finish <= Finish.BOTH:
-            residuals = results + _WRITE_RESIDUAL
+    def _multiply(self, instruction: Instruction, first: int) -> Times:
+        program, finish = self._program, instruction.finish
+        span = program.span if finish == Finish.EXPONENTIATE else 1
+        results = _then(self._sums(instruction, first) + latency.SCALE, program.plan.lanes // span)
+        if finish in TO_RESIDUALS:
+            return _to_residuals(first, results)
         if finish == Finish.EXPONENTIATE:
-            row = self._program.network.shape.tokens
-            operands = _then(results[row - 1 :: row], row) + _FINISH[finish] + _JOIN
-        elif finish >= Finish.BOTH:
-            operands = results + _FINISH[finish] + _JOIN
-        last = residuals[-1] if len(residuals) else operands[-1] + _WRITE_OPERAND
-        return Times(first, int(last), results, residuals, operands)
+            row = program.network.shape.tokens // span
+            terms = _then(results[row - 1 :: row] + latency.EXPONENTIATE, row)
+            return Times(first, int(terms[-1]) + latency.SHARES, results, terms + latency.MERGE)
+        operands = results + (latency.LOOK_UP if finish == Finish.LOOK_UP else latency.NARROW) + latency.MERGE
+        write = (
+            latency.TRANSPOSE + program.plan.vectors - 1 if finish in TO_WEIGHTS else latency.OPERAND_WRITE
+        )
+        return Times(first, int(operands[-1]) + write, results, operands)
+
+    def _sums(self, instruction: Instruction, first: int) -> Integers:
+        """When the first of each sum's lanes leaves the matrix engine."""
+        program = self._program
+        in_tile = instruction.groups * instruction.bands * program.grain // program.plan.lanes
+        index = np.arange(instruction.tiles * in_tile)
+        claims = (index // in_tile + 1) * instruction.streamed * latency.CLAIM
+        last_steps = first + latency.BEGIN + claims + index * instruction.period + instruction.beats - 1
+        products = Products(OPERAND, program.grain, 0)
+        return last_steps + latency.ADDRESS + latency.REGISTERED_READ + mac(products) + latency.UNLOAD
+
+    def _emit(self, _: Instruction, first: int) -> Times:
+        network, header = self._program.network, HEADER.size // WORD_BYTES
+        # A word is complete with its second read, that of the margin.
+        margins = header + 2 * np.arange(network.shape.window * network.appliances) + 1
+        words = first + latency.BEGIN + np.append(np.arange(header), margins + latency.ANSWER) + latency.SEND
+        return Times(first, int(words[-1]), words, words)
+
+
+def _to_residuals(first: int, results: Integers) -> Times:
+    stored = results + latency.MERGE + latency.ADD_RESIDUAL
+    return Times(first, int(stored[-1]), results, stored)
 
 
 def _then(starts: Integers, count: int) -> Integers:

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from berts import STREAMABLE, TINY, at_the_limits, extreme_readings, random_readings, random_transformer
 
-from nilm_fpga.golden.plan.transformer.plan import Plan, grain, resolve_plan
+from nilm_fpga.golden.plan.transformer.plan import Plan, resolve_plan
 from nilm_fpga.golden.plan.transformer.program import Program
 from nilm_fpga.golden.transformer.graph import CLIP, ENCODINGS
 from nilm_fpga.golden.transformer.model import load_disaggregator
 from nilm_fpga.golden.transformer.parameters import parameter_bytes
-from nilm_fpga.golden.transformer.shape import Shape
+from nilm_fpga.golden.transformer.shape import Shape, grain
 from nilm_fpga.sim.disaggregator import DisaggregatorRuns
 from nilm_fpga.sim.verify import Simulation
 
@@ -43,15 +43,14 @@ def test_zero_constant_and_full_scale_windows(spoil):
     assert_exact(simulation(network, Plan(1, 2, streamed=False)).verify(extreme_readings(shape)[[0, 1, 4]]))
 
 
-def test_streamed_weights_that_wrap_the_ring_and_are_fetched_twice():
-    rng, shape = np.random.default_rng(0), replace(STREAMABLE, window=96, width=32, heads=2, hidden=320)
+def test_streamed_weights_that_wrap_the_ring_and_are_fetched_for_each_part():
+    rng, shape = np.random.default_rng(0), replace(STREAMABLE, window=160, width=32, heads=2, hidden=448)
     network, plan = random_transformer(rng, shape, CLIP), Plan(2, 4, streamed=True)
     program = Program(network, plan)
     assert len(set(program.fetches)) < len(program.fetches) - 2
-    checker, windows = (
-        simulation(network, plan, "cxxrtl"),
-        [*random_readings(rng, shape, 2), *extreme_readings(shape)],
-    )
+    assert ([len(part) for part in program.parts], program.span) == ([13, 13, 14], 2)
+    checker = simulation(network, plan, "cxxrtl")
+    windows = [*random_readings(rng, shape, 2), *extreme_readings(shape)]
     assert_exact(checker.verify(windows))
     assert checker.verify(windows[:2], stalls=rng).mismatches == 0
 

@@ -7,6 +7,8 @@ from berts import STREAMABLE, TINY, random_transformer
 
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.plan.files import PROFILE_NAMES
+from nilm_fpga.golden.plan.transformer.area import cost
+from nilm_fpga.golden.plan.transformer.instructions import Unit
 from nilm_fpga.golden.plan.transformer.plan import Plan, resolve_plan
 from nilm_fpga.golden.plan.transformer.program import Program
 from nilm_fpga.golden.plan.transformer.timing import Schedule
@@ -22,14 +24,16 @@ def test_the_shipped_model_is_resident_and_predicted_within_its_cycles():
     network = load_disaggregator().network
     plan = resolve_plan(network)
     assert plan == Plan(3, 4, streamed=False)
-    assert Schedule(Program(network, plan)).latency <= 500_000
+    assert Schedule(Program(network, plan)).latency <= 300_000
+    assert cost(Program(network, plan)).area.dsp <= 119
 
 
 def test_the_papers_size_streams_every_weight_and_is_predicted_within_its_cycles():
     network = random_transformer(RNG, Shape(), CLIP, 1)
     program = Program(network, resolve_plan(network, "Balanced"))
     assert program.plan == Plan(3, 8, streamed=True)
-    assert Schedule(program).latency <= 1_700_000
+    latency, _, area = cost(program)
+    assert latency <= 1_350_000 and area.dsp <= 220 and area.bram36 <= 130
     fetched = {burst for first, count in program.fetches for burst in range(first, first + count)}
     assert fetched == set(range(len(weight_image(network)) // burst_bytes(network)))
 
@@ -68,3 +72,24 @@ def test_every_profile_suits_an_awkward_shape(shape, profile):
     network = random_transformer(RNG, shape)
     program = Program(network, resolve_plan(network, profile))
     assert min(step.instruction.groups for step in program.steps) >= program.plan.least_groups(shape)
+    assert_layer_norm_is_undisturbed(program)
+
+
+def assert_layer_norm_is_undisturbed(program):
+    """Only work on other tokens, or on the scratch memory, runs beside one. Returns how many have company."""
+    timed, accompanied = list(zip(program.steps, Schedule(program).steps, strict=True)), 0
+    for norm, during in (each for each in timed if each[0].instruction.unit == Unit.NORM):
+        beside = [step for step, at in timed if at.first <= during.last and during.first <= at.last]
+        beside.remove(norm)
+        accompanied += bool(beside)
+        for step in beside:
+            assert step.instruction.unit == Unit.MULTIPLY and not step.uses_residuals
+            assert step.instruction.from_scratch or set(step.groups).isdisjoint(norm.groups)
+    return accompanied
+
+
+def test_every_layer_norm_but_the_first_runs_beside_a_multiplication():
+    network = load_disaggregator().network
+    program = Program(network, resolve_plan(network))
+    norms = sum(step.instruction.unit == Unit.NORM for step in program.steps)
+    assert assert_layer_norm_is_undisturbed(program) == norms - 1

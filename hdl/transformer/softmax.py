@@ -1,0 +1,110 @@
+"""Attention's softmax: a term for each score, and a share for each row.
+
+A beat has `span` neighbouring scores, one or two, of a row of `row` scores in each of `vectors` vectors.
+"""
+
+from itertools import accumulate, pairwise
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+
+from ...golden.arith.requantise import WEIGHT_LIMIT
+from ...golden.plan.transformer import latency
+from ...golden.transformer.formats import SHARE_FRACTION, TERM_COUNT, TERM_FRACTION
+from ...golden.transformer.tables import TERMS
+from ..arith.divide import Divide
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Counter, Pipe, Stream, array, bits, join
+from ..stream.rows import Abreast, Chain, Extreme, Map, Sum, WithStatistic, is_less
+from .rom import read_rom
+from .values import OPERAND, SHARE, WIDE
+
+_TERM_BITS = WEIGHT_LIMIT.bit_length()
+_FINE_BITS = _TERM_BITS + TERM_FRACTION
+
+
+class Exponentiate(Pipe):
+    """Softmax's numerators: 127 × e^(score − peak), each passing what rounding took from it to the next.
+
+    Latency: `latency.EXPONENTIATE` from a row's last score to its first term. Throughput: one beat a cycle.
+    """
+
+    latency = latency.EXPONENTIATE
+
+    def __init__(self, row: int, *, span: int, vectors: int) -> None:
+        def largest(pipeline: Pipeline, beat: Stream) -> Value:
+            pairs = zip(beat[0], beat[span - 1], strict=True)
+            return Cat(pipeline.register(Mux(is_less(*pair), pair[1], pair[0]), "larger") for pair in pairs)
+
+        self._beats, scores = row // span, array(WIDE, span, vectors)
+        peaks = Chain(
+            of_beat=Map(scores, array(WIDE, vectors), largest, cycles=1),
+            of_row=Abreast([Extreme(WIDE, row=self._beats, largest=True) for _ in range(vectors)]),
+        )
+        self._scores = WithStatistic(peaks, row=self._beats)
+        super().__init__(scores, array(OPERAND, span, vectors))
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.scores = scores = self._scores
+        join(m, self.i, scores.i)
+        pipeline, beat = Pipeline(m), scores.o.payload
+        looked_up = pipeline.valid(scores.o.valid, cycles=latency.FINE_TERMS)
+        first = Counter(m, self._beats, looked_up, name="column").first
+        terms = []
+        for vector, peak in enumerate(beat.statistic):
+            fine = [
+                _fine_term(m, peak - column[vector], f"terms{vector}_{at}")
+                for at, column in enumerate(beat.value)
+            ]
+            sums = [pipeline.register(each, "fine") for each in accumulate(fine)]
+            # A row's beats come without a gap, so the fraction that one leaves is there for the next.
+            running = [Signal.like(each, name="running", reset_less=True) for each in sums]
+            fraction = Mux(first, 0, running[-1][:TERM_FRACTION])
+            m.d.sync += [total.eq(each + fraction) for total, each in zip(running, sums, strict=True)]
+            whole = [Const(0), *(total[TERM_FRACTION:] for total in running)]
+            terms.append(
+                [pipeline.register(now - before, "term", shape=_TERM_BITS) for before, now in pairwise(whole)]
+            )
+        m.d.comb += [
+            self.o.valid.eq(pipeline.valid(looked_up, cycles=latency.TERMS - latency.FINE_TERMS)),
+            bits(self.o.payload).eq(
+                Cat(Cat(term, 0) for column in zip(*terms, strict=True) for term in column)
+            ),
+        ]
+        return m
+
+
+def _fine_term(m: Module, below_peak: Value, name: str) -> Value:
+    """With `TERM_FRACTION` bits more than a term has."""
+    pipeline, index_bits = Pipeline(m), (TERM_COUNT - 1).bit_length()
+    distance = pipeline.register(below_peak, "distance", shape=WIDE.width)
+    index = pipeline.register(
+        Mux(distance[index_bits:].any(), TERM_COUNT - 1, distance[:index_bits]), "index"
+    )
+    return read_rom(m, TERMS.tolist(), index, width=_FINE_BITS, name=name)
+
+
+def sharer(row: int, *, span: int, vectors: int) -> Pipe:
+    """Softmax's 1 / denominator, for each row of terms.
+
+    Latency: `latency.SHARES` from the last. Throughput: a row in `latency.SHARE_SPACING` cycles, at most.
+    """
+    beat_bits, row_bits = ((count * WEIGHT_LIMIT).bit_length() for count in (span, row))
+    dividend = Const(1 << SHARE_FRACTION, row_bits + SHARE.width)
+
+    def add_up(pipeline: Pipeline, beat: Stream) -> Value:
+        sums = (sum(column[vector][:_TERM_BITS] for column in beat) for vector in range(vectors))
+        return Cat(pipeline.register(each, "terms", shape=beat_bits) for each in sums)
+
+    def share() -> Pipe:
+        divide = Divide(divisor_bits=row_bits, quotient_bits=SHARE.width)
+        return Chain(
+            sum=Sum(beat_bits, row_bits, row=row // span),
+            operands=Map(row_bits, divide.i.payload.shape(), lambda _, total: Cat(dividend, total), cycles=0),
+            divide=divide,
+        )
+
+    return Chain(
+        of_beat=Map(array(OPERAND, span, vectors), array(beat_bits, vectors), add_up, cycles=1),
+        of_row=Abreast([share() for _ in range(vectors)]),
+    )
