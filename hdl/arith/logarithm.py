@@ -4,70 +4,70 @@ from itertools import pairwise
 
 from amaranth import Cat, Module, Signal, Value, signed
 from amaranth.lib import data
-from amaranth.lib.memory import Memory
 
 from ...golden.arith.logarithm import LOG, LOG_CURVE, LOG_FRACTION, SEGMENT_BITS
 from ...golden.integers import Integers
+from ...golden.plan.classifier import latency
+from ...golden.plan.latency import RAM
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stage, Stream, fires, shape_of
-from ..stream.replay import BLOCK_RAM
-from .multiply import negated_if
+from ..stream.ports import Counter, Pipe, shape_of
+from ..stream.replay import look_up
+from .wide import split_magnitude
 
 _REST_BITS = LOG_FRACTION - SEGMENT_BITS
 _SEGMENT = data.StructLayout({"start": LOG_FRACTION, "rise": _REST_BITS + 1})
 
 
-def follow(m: Module, pipeline: Pipeline, curve: Integers, fraction: Value) -> Value:
-    """The curve's height at `fraction`. Takes 3 cycles."""
-    segments = [_SEGMENT.const({"start": low, "rise": high - low}) for low, high in pairwise(curve.tolist())]
-    m.submodules.curve = rom = Memory(shape=_SEGMENT, depth=len(segments), init=segments, attrs=BLOCK_RAM)
-    read: Stream = rom.read_port()
-    m.d.comb += [read.addr.eq(fraction[_REST_BITS:]), read.en.eq(pipeline.advance)]
-    rise, start, rest = (
-        pipeline.register(value, "segment")
-        for value in (read.data.rise, read.data.start, pipeline.register(fraction[:_REST_BITS], "rest"))
+def follow(m: Module, curve: Integers, fraction: Value) -> Value:
+    """The curve's height at `fraction`, `latency.FOLLOW` cycles later."""
+    pipeline = Pipeline(m)
+    segments = [{"start": low, "rise": high - low} for low, high in pairwise(curve.tolist())]
+    segment = look_up(m, _SEGMENT, segments, fraction[_REST_BITS:], name="curve")
+    rise = pipeline.register(
+        segment.rise * pipeline.register(fraction[:_REST_BITS], "rest", cycles=RAM), "rise"
     )
-    return pipeline.register(rise * rest + (start << _REST_BITS), "height")[_REST_BITS:][:LOG_FRACTION]
+    start = pipeline.register(segment.start, "start") << _REST_BITS
+    return pipeline.register(rise + start, "height")[_REST_BITS:][:LOG_FRACTION]
 
 
-class Logarithm(Stage):
-    """Of a magnitude, with its sign beside it. Zero counts as one.
+class Logarithm(Pipe):
+    """The logarithm of the magnitude of a value of `width` bits, with the value's sign beside it.
 
-    Latency: `width` + 2 cycles. Throughput: one value in `width` cycles.
+    Zero counts as one. The value must stay on `i` for `latency.CARRY` cycles after its beat.
+    Latency: `latency.logarithm(width)`. Values must be more than `latency.normalise(width)` cycles apart.
     """
 
     def __init__(self, *, width: int) -> None:
         super().__init__(signed(width), data.StructLayout({"value": shape_of(LOG), "negative": 1}))
+        self.latency = latency.logarithm(width)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline = Pipeline(m, self.o)
-        top = len(self.i.payload) - 2
+        pipeline, width = Pipeline(m), len(self.i.payload)
+        top = width - 2
         magnitude, whole = Signal(top + 1, reset_less=True), Signal(range(top + 1), reset_less=True)
-        negative, running, normal = Signal(reset_less=True), Signal(), Signal()
+        negative, running = Signal(reset_less=True), Signal()
+        arriving, begins = (
+            split_magnitude(m, self.i.payload),
+            pipeline.valid(self.i.valid, cycles=latency.CARRY),
+        )
 
-        m.d.comb += self.i.ready.eq(~running & ~normal)
-        with m.If(fires(self.i)):
-            sign = self.i.payload[-1]
-            m.d.sync += [
-                magnitude.eq(negated_if(sign, self.i.payload)),
-                negative.eq(sign),
-                whole.eq(top),
-                running.eq(1),
-            ]
-        with m.If(running & ~magnitude[-1]):
-            m.d.sync += [magnitude.eq(magnitude << 1), whole.eq(whole - 1)]
-        with m.If(pipeline.advance):
-            m.d.sync += normal.eq(0)
-        with m.If(
-            Counter(m, top, running, name="shift").wraps
-        ):  # always the full count, so that time owes nothing to data
-            m.d.sync += [running.eq(0), normal.eq(1)]
+        # It always runs for the full count, so that its time owes nothing to the data.
+        step = Counter(m, latency.normalise(width), running, name="step")
+        m.d.sync += running.eq(begins | running & ~step.last)
+        with m.If(begins):
+            m.d.sync += [magnitude.eq(arriving), negative.eq(self.i.payload[-1]), whole.eq(top)]
+        with m.Elif(running & ~magnitude[-1]):
+            # Zero has no leading one to stop it, so its shifts must add up to exactly `top`.
+            with m.If(magnitude[-2] | step.last & top % 2):
+                m.d.sync += [magnitude.eq(magnitude << 1), whole.eq(whole - 1)]
+            with m.Else():
+                m.d.sync += [magnitude.eq(magnitude << 2), whole.eq(whole - 2)]
 
-        fraction = follow(m, pipeline, LOG_CURVE, magnitude[top - LOG_FRACTION : top])
+        fraction = follow(m, LOG_CURVE, magnitude[top - LOG_FRACTION : top])
         m.d.comb += [
-            self.o.payload.value.eq(Cat(fraction, pipeline.register(whole, "whole", cycles=3))),
-            self.o.payload.negative.eq(pipeline.register(negative, "negative", cycles=3)),
-            self.o.valid.eq(pipeline.valid(normal, cycles=3)),
+            self.o.payload.value.eq(Cat(fraction, pipeline.register(whole, "whole", cycles=latency.FOLLOW))),
+            self.o.payload.negative.eq(pipeline.register(negative, "negative", cycles=latency.FOLLOW)),
+            self.o.valid.eq(pipeline.valid(step.wraps, cycles=latency.REGISTER + latency.FOLLOW)),
         ]
         return m

@@ -7,8 +7,10 @@ from amaranth.lib.wiring import In, Out
 from ..arith.store import LOAD
 from ..classifier.core import Classifier
 from ..frontend.formats import CODES, REGISTERS
-from ..stream.fifo import Fifo
-from ..stream.ports import Stream, bits, fires, join
+from ..stream.credits import Credits
+from ..stream.fifo import Buffer
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Stream, bits, fires, flow, join
 
 
 class AdcAdapter(wiring.Component):
@@ -16,6 +18,7 @@ class AdcAdapter(wiring.Component):
 
     A packet that finds no room is dropped whole and counted in `dropped`; sequence numbers show the gap.
     `overruns` counts samples that came closer together than the core can take, and were lost.
+    Latency: the core's + `latency.BUFFER`.
     """
 
     i: Stream
@@ -29,7 +32,7 @@ class AdcAdapter(wiring.Component):
         self._core, self._words, self._packets = core, core.packet_words, packets
         super().__init__(
             {
-                "i": In(stream.Signature(CODES, always_ready=True)),
+                "i": In(flow(CODES)),
                 "o": Out(stream.Signature(core.o.payload.shape())),
                 "registers": In(REGISTERS),
                 "load": In(LOAD),
@@ -41,29 +44,30 @@ class AdcAdapter(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.core = core = self._core
-        m.submodules.waiting = waiting = Fifo(
-            width=len(bits(self.o.payload)), depth=self._packets * self._words
-        )
+        m.submodules.waiting = waiting = Buffer(self.o.payload.shape(), depth=self._packets * self._words)
         join(m, waiting.o, self.o)
         wiring.connect(m, wiring.flipped(self.load), core.load)
         m.d.comb += core.registers.eq(self.registers)
 
-        held, keeping, within = Signal(range(self._packets + 1)), Signal(), Signal()
+        kept, keeping, within = Signal(), Signal(), Signal()
+        left = fires(self.o) & self.o.payload.last
+        room = Credits(m, most=self._packets, initial=self._packets, spent=kept, returned=left, name="room")
         begins = core.o.valid & ~within
         with m.If(core.o.valid):
             m.d.sync += within.eq(~core.o.payload.last)
-        kept = begins & (held < self._packets)
         with m.If(begins):
-            m.d.sync += [keeping.eq(kept), self.dropped.eq(self.dropped + ~kept)]
-        m.d.sync += [
-            held.eq(held + kept - (fires(self.o) & self.o.payload.last)),
-            self.overruns.eq(self.overruns + (self.i.valid & ~core.i.ready)),
-        ]
+            m.d.sync += keeping.eq(room.available)
+        losses = ((self.dropped, begins & ~room.available), (self.overruns, self.i.valid & ~core.i.ready))
+        for count, event in losses:
+            lost = Pipeline(m).valid(event, cycles=1)
+            with m.If(lost):
+                m.d.sync += count.eq(count + 1)
         m.d.comb += [
+            kept.eq(begins & room.available),
             bits(core.i.payload).eq(Cat(self.i.payload, 0)),
             core.i.valid.eq(self.i.valid),
             core.o.ready.eq(1),
-            waiting.i.valid.eq(kept | core.o.valid & ~begins & keeping),
+            waiting.i.valid.eq(kept | core.o.valid & within & keeping),
             waiting.i.payload.eq(core.o.payload),
         ]
         return m

@@ -7,7 +7,7 @@ from amaranth.hdl import Assert
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import In, Out
 
-from ...golden.packets import WORD_BYTES, Flags, PacketType, packet_words
+from ...golden.packets import HEADER, WORD_BYTES, Flags, PacketType, packet_words
 from ...golden.plan import latency
 from ..stream.fifo import Elastic
 from ..stream.pipeline import Pipeline
@@ -65,9 +65,9 @@ class Packetise(Stage):
     """Sends each body as a packet, with `flags` and a sequence number in its header.
 
     `formats` has the type and the body's bytes of each kind of packet, and `format` numbers the one to send.
-    A shorter body is the beginning of the longest. No copy is made, so the body, `flags` and `format` must
-    stay as they are until `i.ready`. That is high for one cycle, once every word is on its way to a buffer of
-    `depth` words.
+    A shorter body is the beginning of the longest, and a `blank` one is all zeros. No copy is made, so all of
+    these must stay as they are until `i.ready`. That is high for one cycle, once every word is on its way to
+    a buffer of `depth` words.
 
     Latency: `latency.PACKETISE` from `i.valid` to the first word. Throughput: a packet in its words + 1
     cycles.
@@ -75,13 +75,18 @@ class Packetise(Stage):
 
     flags: Signal
     format: Signal
+    blank: Signal
     latency = latency.PACKETISE
 
     def __init__(self, formats: Sequence[tuple[PacketType, int]], *, depth: int = 32) -> None:
         self._formats, self._depth = formats, depth
         longest = max(body_bytes for _, body_bytes in formats)
         super().__init__(
-            8 * longest, framed(8 * WORD_BYTES), flags=In(FLAG_BITS), format=In(range(len(formats)))
+            8 * longest,
+            framed(8 * WORD_BYTES),
+            flags=In(FLAG_BITS),
+            format=In(range(len(formats))),
+            blank=In(1),
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -110,30 +115,32 @@ class Packetise(Stage):
         headers = [
             Cat(Const(int(kind), 8), self.flags, Const(body_bytes, 16)) for kind, body_bytes in self._formats
         ]
+        m.d.comb += sending.i.payload.zero.eq(self.blank & (index >= HEADER.size // WORD_BYTES))
         m.d.comb += bits(words.packet).eq(Cat(select(headers, self.format), sequence, self.i.payload))
         return m
 
 
 class _SelectWord(Pipe):
-    """Gives the word of `packet` at each `index`, or only its low `half` where the body ends there."""
+    """Gives the word of `packet` at each `index`, or only its low `half`, or else `zero`."""
 
     packet: Stream
     latency = latency.SELECT_WORD
 
     def __init__(self, words: int) -> None:
-        request = data.StructLayout({"index": range(words), "last": 1, "half": 1})
+        request = data.StructLayout({"index": range(words), "last": 1, "half": 1, "zero": 1})
         super().__init__(request, framed(8 * WORD_BYTES), packet=In(array(8 * WORD_BYTES, words)))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline, request = Pipeline(m), self.i.payload
         word: Value = pipeline.select(list(self.packet), request.index, "word", cycles=self.latency)
-        half, last = (
-            pipeline.register(flag, "flag", cycles=self.latency) for flag in (request.half, request.last)
+        half, zero, last = (
+            pipeline.register(flag, "flag", cycles=self.latency)
+            for flag in (request.half, request.zero, request.last)
         )
         m.d.comb += [
             self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency)),
-            self.o.payload.data.eq(Mux(half, word[: len(word) // 2], word)),
+            self.o.payload.data.eq(Mux(zero, 0, Mux(half, word[: len(word) // 2], word))),
             self.o.payload.last.eq(last),
         ]
         return m

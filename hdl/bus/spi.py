@@ -3,12 +3,12 @@
 import math
 
 from amaranth import Cat, Const, Module, Signal
-from amaranth.lib import stream, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.frontend.settings import CODE
 from ..frontend.formats import CODES
-from ..stream.ports import Counter, Stream, bits
+from ..stream.ports import Counter, Stream, bits, flow
 
 COUNT_BITS = 12  # of the converter's own result, an unsigned count
 CODES_PER_COUNT = 1 << CODE.bits - COUNT_BITS
@@ -40,9 +40,7 @@ class PmodAd1(wiring.Component):
         # The select leads by half a period, and rests for one and a half.
         if sample_cycles < (least := 2 * (_FRAME_BITS + 2) * self._half_cycles):
             raise ValueError(f"a conversion takes {least} cycles, so it cannot repeat in {sample_cycles}")
-        super().__init__(
-            {"pins": Out(AD1_PINS), "o": Out(stream.Signature(CODES, always_ready=True)), "absent": Out(1)}
-        )
+        super().__init__({"pins": Out(AD1_PINS), "o": Out(flow(CODES)), "absent": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

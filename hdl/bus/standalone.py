@@ -71,7 +71,7 @@ class Standalone(wiring.Component):
     """Sends the packets of `Classifier` on `tx`, byte for byte.
 
     The core's registers are constants, from the model's settings and the rate that `pace` really gives.
-    Latency: the converter's and the core's, and 3 cycles to the first start bit.
+    Latency to the first start bit: those of the converter, the adapter, `Split` and `Transmit`.
     """
 
     converter: Stream

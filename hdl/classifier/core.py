@@ -8,21 +8,25 @@ from ...golden.cnn.network import INPUT, OUTPUT
 from ...golden.frontend.image import PIXEL
 from ...golden.model import Model
 from ...golden.packets import WORD_BYTES, Flags, PacketType, body_bytes
+from ...golden.plan.classifier.latency import ADMIT
 from ...golden.plan.classifier.timing import branch_plans, classifier_schedule
 from ...golden.plan.cnn.plan import Plan
 from ..arith.store import LOAD, load_in_turn
-from ..bus.frames import Packetise, Shorten, framed
+from ..bus.frames import Packetise, framed
 from ..cnn.layers import Layers
-from ..frontend.core import FrontEnd
+from ..frontend.core import BUFFERED_SAMPLES, FrontEnd
 from ..frontend.formats import CODES, REGISTERS
 from ..frontend.image import Canvas, Scale, Trace
 from ..meter.core import Meter
-from ..stream.ports import Stage, Stream, chain, fires, fork, join, widened
+from ..stream.credits import Credits
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Stage, Stream, chain, fires, join, widened
+from ..stream.replay import play
 from ..stream.width import Gather
 from .decision import Decide
 
 SAMPLES = "samples"
-_MOST_UNDER_WAY = 31  # samples and results; the pipeline that marks samples holds about half as many
+_BUFFERED_WORDS = 32
 
 
 class Classifier(Stage):
@@ -31,7 +35,10 @@ class Classifier(Stage):
     `last` ends a recording, and `registers` should change only between recordings. With a `least_step`, it
     watches a whole house. `load` takes the `classifier_bytes` of any model of the same shape. `busy` is high
     from the cycle after a sample is taken until it is known to end no result, or that result has left.
-    `golden.plan.classifier.timing` gives latency and throughput.
+
+    One result is under way at a time, and every part of it stays where it was computed until its packet has
+    been made. So only the packet waits for the sink, and only the sample that ends the next result waits for
+    the packet. `golden.plan.classifier.timing` gives latency and throughput.
     """
 
     registers: Stream
@@ -40,8 +47,8 @@ class Classifier(Stage):
 
     def __init__(self, model: Model, plan: Plan) -> None:
         timing, plans = classifier_schedule(model, plan), branch_plans(model, plan)
-        size, classes, kind = model.settings.image_size, len(model.classes), PacketType.MEASUREMENT
-        self._front_end, self._meter = FrontEnd(), Meter()
+        size, classes = model.settings.image_size, len(model.classes)
+        self._front_end, self._meter, self._rest = FrontEnd(), Meter(), timing.rest
         self._drawing = {
             "scale": Scale(size=size),
             "trace": Trace(),
@@ -56,8 +63,8 @@ class Classifier(Stage):
             model.decision, classes=classes, branches=len(model.branches), folded=plan.folded_exponential
         )
         self.packet_words = len(timing.house)  # at most
-        self._packets = Packetise(PacketType.HOUSE, body_bytes=body_bytes(PacketType.HOUSE, classes))
-        self._shorten = Shorten(kind, body_bytes=body_bytes(kind, classes))
+        formats = [(kind, body_bytes(kind, classes)) for kind in (PacketType.MEASUREMENT, PacketType.HOUSE)]
+        self._packets = Packetise(formats, depth=_BUFFERED_WORDS)
         super().__init__(
             framed(CODES.size), framed(8 * WORD_BYTES), registers=In(REGISTERS), load=In(LOAD), busy=Out(1)
         )
@@ -74,45 +81,68 @@ class Classifier(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        front_end, meter, decide, packets = self._front_end, self._meter, self._decide, self._packets
-        to_draw, to_meter = fork(m, chain(m, self.i, [("front_end", front_end)]))
-        inputs = {
-            IMAGE: chain(m, to_draw, self._drawing.items()),
-            METER: chain(m, to_meter, [("meter", meter)]),
-        }
+        front_end, meter = self._front_end, self._meter
+        m.submodules.decide = decide = self._decide
+        period = chain(m, self.i, [("front_end", front_end)])
+        inputs = {IMAGE: chain(m, period, self._drawing.items()), METER: chain(m, period, [("meter", meter)])}
         for (name, network), logits in zip(self._networks.items(), decide.i, strict=True):
             join(m, chain(m, inputs[name], [(f"{name}_network", network)]), logits)
-        if METER not in self._networks:
-            m.d.comb += meter.o.ready.eq(1)
         load_in_turn(m, self.load, [*(network.load for network in self._networks.values()), decide.load])
-
-        m.submodules.decide, m.submodules.packets = decide, packets
-        body = Cat(meter.readings.payload, widened(decide.winner, 16), decide.o.payload)
-        classified = fires(packets.i) & ~front_end.blank
         m.d.comb += [
             front_end.registers.eq(self.registers),
             meter.registers.eq(self.registers),
             meter.totals.eq(front_end.totals),
             meter.duration.eq(front_end.duration),
-            packets.i.valid.eq(front_end.blank | decide.o.valid & meter.readings.valid),
-            packets.i.payload.eq(Cat(Mux(front_end.blank, 0, body), front_end.house)),
-            packets.flags.valid.eq(1),
-            packets.flags.payload.eq(
-                front_end.flags | Mux(decide.unsure & ~front_end.blank, int(Flags.UNSURE), 0)
-            ),
-            decide.o.ready.eq(classified),
-            meter.readings.ready.eq(classified),
-            front_end.done.eq(fires(packets.i)),
         ]
-        with m.If(fires(packets.i)):
-            m.d.sync += self._shorten.brief.eq(front_end.blank | (self.registers.least_step == 0))
-        join(m, chain(m, packets.o, [("shorten", self._shorten)]), self.o)
+        self._send(m)
         self._count_under_way(m)
         return m
 
+    def _send(self, m: Module) -> None:
+        """Makes a packet once the decision and the readings are both there, or at once for a blank result."""
+        m.submodules.packets = packets = self._packets
+        pipeline, front_end, decide, readings = (
+            Pipeline(m),
+            self._front_end,
+            self._decide,
+            self._meter.readings,
+        )
+        arriving, arrived = Cat(decide.o.valid, readings.valid), Signal(2)
+        with m.If(packets.i.ready):
+            m.d.sync += arrived.eq(0)
+        with m.Else():
+            m.d.sync += arrived.eq(arrived | arriving | (front_end.ended & front_end.blank).replicate(2))
+
+        body = Cat(readings.payload, widened(decide.winner, 16), decide.o.payload)
+        flags = front_end.flags | Mux(decide.unsure & ~front_end.blank, int(Flags.UNSURE), 0)
+        watching = pipeline.register(self.registers.least_step != 0, "watching")
+        done = play(m, packets.i.ready, beats=self._rest).beat.wraps if self._rest else packets.i.ready
+        join(m, packets.o, self.o)
+        m.d.comb += [
+            packets.i.valid.eq(arrived.all()),
+            packets.i.payload.eq(Cat(body, front_end.house)),
+            packets.blank.eq(front_end.blank),
+            packets.flags.eq(pipeline.register(flags, "flags")),
+            packets.format.eq(pipeline.register(watching & ~front_end.blank, "format")),
+            front_end.done.eq(done),
+        ]
+
     def _count_under_way(self, m: Module) -> None:
-        marked = self._front_end.marked
-        marks, count = marked.payload.marks, Signal(range(_MOST_UNDER_WAY + 1))
-        passed = fires(marked) & ~(marks.closes | marks.no_mains | marks.short)
-        m.d.sync += count.eq(count + fires(self.i) - passed - (fires(self.o) & self.o.payload.last))
-        m.d.comb += self.busy.eq(count.any())
+        admitted = self._front_end.admitted
+        samples = Credits(
+            m,
+            most=BUFFERED_SAMPLES + ADMIT,
+            initial=0,
+            spent=admitted.valid,
+            returned=fires(self.i),
+            name="samples",
+        )
+        results = Credits(
+            m,
+            most=_BUFFERED_WORDS,
+            initial=0,
+            spent=fires(self.o) & self.o.payload.last,
+            returned=admitted.valid & admitted.payload.marks.ends,
+            name="results",
+        )
+        m.d.comb += self.busy.eq(samples.available | results.available)

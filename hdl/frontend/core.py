@@ -1,52 +1,90 @@
 """The front end up to the mean period."""
 
 from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.frontend.windows import Totals
 from ...golden.house.figures import HOUSE_BYTES
 from ...golden.packets import Flags
+from ...golden.plan.classifier.latency import BLANK, MARK
 from ..bus.frames import FLAG_BITS, framed
 from ..house.watcher import Watcher
-from ..stream.ports import Stage, Stream, Tap, array, bits, chain, fires, join
+from ..stream.fifo import Elastic
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Pipe, Stream, Tap, array, chain, flow, join
+from .admission import Admit
 from .alignment import Align
-from .formats import CODES, DURATION_BITS, LEVELS, REGISTERS
+from .formats import CODES, DURATION_BITS, LEVELS, MARKED, REGISTERS
 from .framing import FindCrossings, MarkWindows
+from .levels import Level
 from .polarity import Polarise
-from .resampling import Level, Resample
+from .resampling import Resample
 from .totals import TOTAL_BITS, AddUp
 
+BUFFERED_SAMPLES = 32  # a LUT memory is that deep anyway, and it covers a credit's round trip
 
-class FrontEnd(Stage):
-    """Takes pairs of codes. For each window it gives the mean period; a `blank` result has none.
 
-    One result is under way at a time, from the sample that ends it until `done`. Meanwhile `totals`,
-    `duration`, `house`, `flags` and `blank` stay as they are, and a sample that would end another waits.
+class MarkSamples(Pipe):
+    """Aligns each pair of codes, and marks the boundaries, periods and windows that it reveals.
+
+    Latency: `MARK`. Throughput: one sample a cycle.
     """
 
+    registers: Stream
+    latency = MARK
+
+    def __init__(self) -> None:
+        self.stages = {"align": Align(), "crossings": FindCrossings(), "windows": MarkWindows()}
+        super().__init__(framed(CODES.size), MARKED, registers=In(REGISTERS))
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        join(m, chain(m, self.i, self.stages.items()), self.o)
+        m.d.comb += [stage.registers.eq(self.registers) for stage in self.stages.values()]
+        return m
+
+
+class FrontEnd(wiring.Component):
+    """Takes a stream of pairs of codes, and gives each window's mean period on the flow `o`.
+
+    One result is under way at a time, so nothing after the resampler ever has to wait. `ended` is high once
+    for each result, `BLANK` cycles after the sample that ends it is on `admitted`. A `blank` result has no
+    mean period. `totals`, `duration`, `house` and `flags` are valid from the mean period's last point, or for
+    a blank result from `ended`. They stay until `done`. A sample that ends another result waits for that.
+
+    `golden.plan.classifier.timing` gives the latency, and the spacing at which no sample waits.
+    """
+
+    i: Stream
+    o: Stream
     registers: Stream
     totals: Stream
     duration: Signal
     house: Signal
     flags: Signal
+    ended: Signal
     blank: Signal
     done: Signal
 
     def __init__(self) -> None:
-        self._marking = {"align": Align(), "crossings": FindCrossings(), "windows": MarkWindows()}
-        self._resample, self._level, self._polarise, self._totals = Resample(), Level(), Polarise(), AddUp()
+        self._mark, self._admit = MarkSamples(), Admit()
+        self._resample, self._totals = Resample(), AddUp()
         super().__init__(
-            framed(CODES.size),
-            LEVELS,
-            registers=In(REGISTERS),
-            totals=Out(array(signed(TOTAL_BITS), len(Totals._fields))),
-            duration=Out(DURATION_BITS),
-            house=Out(8 * HOUSE_BYTES),
-            flags=Out(FLAG_BITS),
-            blank=Out(1),
-            done=In(1),
+            {
+                "i": In(stream.Signature(framed(CODES.size))),
+                "o": Out(flow(LEVELS)),
+                "registers": In(REGISTERS),
+                "totals": Out(array(signed(TOTAL_BITS), len(Totals._fields))),
+                "duration": Out(DURATION_BITS),
+                "house": Out(8 * HOUSE_BYTES),
+                "flags": Out(FLAG_BITS),
+                "ended": Out(1),
+                "blank": Out(1),
+                "done": In(1),
+            }
         )
-        aligned, self.marked = self._marking["align"].o, self._marking["windows"].o
+        aligned, self.admitted = self._mark.stages["align"].o, self._admit.o
         self.taps = {
             "aligned": Tap(
                 aligned.valid & aligned.payload.live,
@@ -61,44 +99,29 @@ class FrontEnd(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.resample, m.submodules.totals = resample, totals = self._resample, self._totals
-        watcher, taken, clock = Watcher(), Signal(32), Signal(32, reset_less=True)
-        marked = chain(m, self.i, self._marking.items())
-        join(
-            m,
-            chain(
-                m, resample.o, [("level", self._level), ("watcher", watcher), ("polarise", self._polarise)]
-            ),
-            self.o,
-        )
-        m.d.comb += [
-            stage.registers.eq(self.registers) for stage in (*self._marking.values(), watcher, self._polarise)
-        ]
+        admit, resample, totals = self._admit, self._resample, self._totals
+        level, watcher, polarise = Level(), Watcher(), Polarise()
+        admitted = chain(m, self.i, [("mark", Elastic(self._mark, depth=BUFFERED_SAMPLES)), ("admit", admit)])
+        chain(m, admitted, [("totals", totals)])
+        stages = {"resample": resample, "level": level, "watcher": watcher, "polarise": polarise}
+        join(m, chain(m, admitted, stages.items()), self.o)
 
-        marks, busy, no_mains = marked.payload.marks, Signal(), Signal()
-        is_blank = bits(marks.no_mains) | marks.short
-        ends = is_blank | marks.closes
-        waits = busy & ends
-        with m.If(fires(marked) & ends):
-            m.d.sync += [busy.eq(1), self.blank.eq(is_blank), no_mains.eq(marks.no_mains), clock.eq(taken)]
-        with m.If(fires(marked)):
+        marks, no_mains = admitted.payload.marks, Signal(reset_less=True)
+        taken, clock = Signal(32), Signal(32, reset_less=True)
+        ends = admitted.valid & marks.ends
+        with m.If(admitted.valid):
             m.d.sync += taken.eq(taken + 1)
-        with m.If(self.done):
-            m.d.sync += [busy.eq(0), self.blank.eq(0)]
-        with m.If(resample.o.valid):
-            m.d.sync += self.duration.eq(resample.duration)
+        with m.If(ends):
+            m.d.sync += [self.blank.eq(~marks.closes), no_mains.eq(marks.no_mains), clock.eq(taken)]
 
-        faults = Mux(totals.clipped, int(Flags.CLIPPED), 0) | Mux(
-            self._polarise.no_load, int(Flags.NO_LOAD), 0
-        )
+        faults = Mux(totals.clipped, int(Flags.CLIPPED), 0) | Mux(polarise.no_load, int(Flags.NO_LOAD), 0)
         m.d.comb += [
-            marked.ready.eq(resample.i.ready & ~waits),
-            resample.i.valid.eq(marked.valid & ~waits),
-            resample.i.payload.eq(marked.payload),
-            totals.i.valid.eq(fires(marked)),
-            totals.i.payload.eq(marked.payload),
-            self._level.duration.eq(self.duration),
-            watcher.duration.eq(self.duration),
+            *(stage.registers.eq(self.registers) for stage in (self._mark, watcher, polarise)),
+            *(stage.duration.eq(resample.duration) for stage in (level, watcher, self)),
+            admit.finished.boundary.eq(resample.fraction.o.valid),
+            admit.finished.period.eq(resample.swept),
+            admit.finished.result.eq(self.done),
+            self.ended.eq(Pipeline(m).valid(ends, cycles=BLANK)),
             self.house.eq(Cat(clock, watcher.figures)),
             self.totals.eq(totals.o.payload),
             self.flags.eq(

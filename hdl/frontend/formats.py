@@ -6,6 +6,7 @@ from ...golden.frontend.settings import (
     CODE,
     LEVEL,
     MAX_PERIODS,
+    POINTS,
     REGISTER_FORMATS,
     SAMPLE,
     TIME_BITS,
@@ -20,6 +21,7 @@ PERIOD_BITS = REGISTER_FORMATS["longest"].bits  # of a number of samples in a pe
 COUNT_BITS = PERIOD_BITS + (MAX_PERIODS - 1).bit_length()  # of one in a window
 DURATION_BITS = COUNT_BITS + TIME_BITS
 AREA_BITS = SAMPLE.bits + DURATION_BITS
+POINT_BITS = (POINTS - 1).bit_length()
 
 CODES = data.StructLayout({"voltage": shape_of(CODE), "current": shape_of(CODE)})
 LEVELS = data.StructLayout({"voltage": shape_of(LEVEL), "current": shape_of(LEVEL)})
@@ -28,16 +30,17 @@ LEVELS = data.StructLayout({"voltage": shape_of(LEVEL), "current": shape_of(LEVE
 ALIGNED = data.StructLayout(
     {"voltage": shape_of(SAMPLE), "current": shape_of(SAMPLE), "clipped": 1, "live": 1, "last": 1}
 )
-# A period's boundary lies `past` / `swing` of a sample before a sample that is marked `boundary`.
-CROSSING = data.StructLayout({"boundary": 1, "past": SLOPE_BITS, "swing": SLOPE_BITS + 1})
+# A period's boundary lies between a sample that is marked `boundary` and the one before. The framing filter's
+# `magnitude` at those two says where.
+CROSSING = data.StructLayout({"boundary": 1, "magnitude": SLOPE_BITS})
 MARKS = data.StructLayout(
     {
         "period": 1,  # a valid period ends before this sample
         "first": 1,  # and it is the first of its window
         "closes": 1,  # or the last
         "opens": 1,  # a window may begin with this sample
+        "ends": 1,  # a result is due: a window closes, there is no mains, or a recording ends with no result
         "no_mains": 1,
-        "short": 1,
     }
 )
 CROSSED = data.StructLayout({"sample": ALIGNED, "crossing": CROSSING})

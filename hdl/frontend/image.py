@@ -1,27 +1,36 @@
 """Drawing the mean period: scale its points, trace the lines between them, and shrink the canvas."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, signed
-from amaranth.lib.memory import Memory
+from operator import add
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 
 from ...golden.frontend.image import DOTS, INK, MAX_DRAWN_SIZE, PIXEL, STEP_BITS
 from ...golden.frontend.settings import LEVEL, POINTS
+from ...golden.plan.classifier import latency
+from ...golden.plan.classifier.latency import POSITION_BITS, PRODUCT, REGISTER, SIDE_PACE
+from ...golden.plan.latency import RAM
 from ..arith.divide import Divide
+from ..arith.extreme import extreme
+from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stage, array, bits, fires, select
+from ..stream.ports import Counter, Pipe, array, bits, chain, select
 from ..stream.replay import Repeat
 from .formats import LEVELS
 
 _SUBPIXEL_BITS = (DOTS - 1).bit_length()
-_DOT_BITS = (MAX_DRAWN_SIZE * DOTS - 1).bit_length()
-_POSITION = array(_DOT_BITS + STEP_BITS, 2)  # column and row
+_DOT_BITS = POSITION_BITS - STEP_BITS
+_POSITION = array(POSITION_BITS, 2)  # column and row
 _DOT = array(_DOT_BITS, 2)
 
 
-class Scale(Stage):
-    """Gives each point's position on the canvas, and the first again, which closes the polygon.
+class Scale(Pipe):
+    """Gives each point's position on a canvas of `size` pixels a side, and then the first again.
 
-    Latency: 20 cycles from the last point. Throughput: one position in 15 cycles.
+    Latency: `latency.SCALE` from the last point. The positions are `SIDE_PACE` cycles apart, and the next
+    period may come once they are all out.
     """
+
+    latency = latency.SCALE
 
     def __init__(self, *, size: int) -> None:
         self._positions = size * DOTS << STEP_BITS
@@ -29,80 +38,80 @@ class Scale(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.points = points = Repeat(LEVELS, count=POINTS, beats=POINTS + 1)
-        axes = [Divide(divisor_bits=LEVEL.bits + 1, quotient_bits=_DOT_BITS + STEP_BITS) for _ in range(2)]
+        pipeline = Pipeline(m)
+        points = chain(
+            m, self.i, [("points", Repeat(LEVELS, count=POINTS, beats=POINTS + 1, pace=SIDE_PACE))]
+        )
+        first = Counter(m, POINTS, self.i.valid, name="taken").first
+        stretched = pipeline.valid(points.valid, cycles=REGISTER + PRODUCT)
+        axes = [Divide(divisor_bits=LEVEL.bits + 1, quotient_bits=POSITION_BITS) for _ in range(2)]
         m.submodules.column, m.submodules.row = axes
-        pipeline, full = Pipeline(m, axes[0].i), Signal()  # the two dividers keep in step
-        taken = Counter(m, POINTS, fires(self.i), name="taken")
-        m.d.sync += full.eq(taken.wraps | full & ~Counter(m, POINTS + 1, fires(self.o), name="given").wraps)
-        # A block RAM is too slow to feed a DSP's pre-adder directly.
-        point, valid = pipeline.register(points.o.payload, "point"), pipeline.valid(points.o.valid, cycles=4)
-        m.d.comb += [
-            self.i.ready.eq(~full),
-            points.i.valid.eq(fires(self.i)),
-            points.i.payload.eq(self.i.payload),
-            points.o.ready.eq(pipeline.advance),
-            self.o.valid.eq(axes[0].o.valid),
-            bits(self.o.payload).eq(Cat(axis.o.payload for axis in axes)),
-        ]
         for axis, channel in zip(axes, ("voltage", "current"), strict=True):
-            arriving, level = self.i.payload[channel], point[channel]
+            arriving, level = self.i.payload[channel], points.payload[channel]
             low, high = (
-                Signal.like(level, name=f"{channel}_{end}", reset_less=True) for end in ("low", "high")
+                extreme(
+                    m,
+                    arriving,
+                    highest=end == "high",
+                    valid=self.i.valid,
+                    first=first,
+                    name=f"{channel}_{end}",
+                )
+                for end in ("low", "high")
             )
-            with m.If(fires(self.i) & (taken.first | (arriving < low))):
-                m.d.sync += low.eq(arriving)
-            with m.If(fires(self.i) & (taken.first | (arriving > high))):
-                m.d.sync += high.eq(arriving)
             offset = level - low if channel == "voltage" else high - level  # rows count downwards
             product = pipeline.register(offset, "offset", shape=LEVEL.bits) * self._positions
             m.d.comb += [
-                axis.i.valid.eq(valid),
-                axis.i.payload.dividend.eq(pipeline.register(product, "stretched", cycles=2)),
-                axis.i.payload.divisor.eq(high + ~low + 2),
-                axis.o.ready.eq(self.o.ready),
+                axis.i.valid.eq(stretched),
+                axis.i.payload.dividend.eq(pipeline.register(product, "stretched", cycles=PRODUCT)),
+                axis.i.payload.divisor.eq(pipeline.register(high - low, "span", shape=LEVEL.bits) + 1),
             ]
+        m.d.comb += [
+            self.o.valid.eq(axes[0].o.valid),
+            bits(self.o.payload).eq(Cat(axis.o.payload for axis in axes)),
+        ]
         return m
 
 
-class Trace(Stage):
-    """Gives the dots of each side of the polygon, 2^STEP_BITS to a side.
+class Trace(Pipe):
+    """Takes the corners of a polygon, and gives `SIDE_PACE` dots along each of its sides.
 
-    Latency: 1 cycle from the side's end. Throughput: one dot a cycle.
+    Latency: `latency.TRACE` from the corner that ends a side. Corners must be `SIDE_PACE` cycles apart.
     """
+
+    latency = latency.TRACE
 
     def __init__(self) -> None:
         super().__init__(_POSITION, _DOT)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        step = Counter(m, 1 << STEP_BITS, fires(self.o), name="step")
-        corner = Counter(m, POINTS + 1, fires(self.i), name="corner")
-        m.d.comb += self.i.ready.eq(~self.o.valid | step.wraps)
-        with m.If(self.i.ready):
-            m.d.sync += self.o.valid.eq(self.i.valid & ~corner.first)
+        step = Counter(m, SIDE_PACE, self.o.valid, name="step")
+        corner = Counter(m, POINTS + 1, self.i.valid, name="corner")
+        m.d.sync += self.o.valid.eq(self.i.valid & ~corner.first | self.o.valid & ~step.last)
         dots = []
         for target in self.i.payload:
-            start, change = (
-                Signal.like(target, reset_less=True),
-                Signal(signed(len(target) + 1), reset_less=True),
-            )
+            start = Signal.like(target, reset_less=True)
+            change = Signal(signed(len(target) + 1), reset_less=True)
             pen = Signal(len(target) + STEP_BITS, reset_less=True)
-            with m.If(fires(self.i)):
+            with m.If(self.i.valid):
                 m.d.sync += [pen.eq(start << STEP_BITS), change.eq(target - start), start.eq(target)]
-            with m.Elif(fires(self.o)):
+            with m.Elif(self.o.valid):
                 m.d.sync += pen.eq(pen + change)
             dots.append(pen[2 * STEP_BITS :])
         m.d.comb += bits(self.o.payload).eq(Cat(dots))
         return m
 
 
-class Canvas(Stage):
-    """Takes a polygon's dots, then gives the image in reading order, wiping as it goes.
+class Canvas(Pipe):
+    """Takes a polygon's dots. Gives the image of `size` pixels a side in reading order, wiping as it goes.
 
-    A word holds one pixel's dots. After a reset it wipes every word, for MAX_DRAWN_SIZE² cycles.
-    Latency: 4 cycles from the last dot. Throughput: one beat a cycle.
+    A word holds one pixel's dots. After a reset it wipes every word, and no dot may come in those
+    MAX_DRAWN_SIZE² cycles. The front end takes longer than that over its first window.
+    Latency: `latency.CANVAS` from the last dot. Throughput: one beat a cycle, and one image at a time.
     """
+
+    latency = latency.CANVAS
 
     def __init__(self, *, size: int) -> None:
         if size > MAX_DRAWN_SIZE:
@@ -112,45 +121,52 @@ class Canvas(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline = Pipeline(m, self.o)
-        m.submodules.words = words = Memory(shape=DOTS**2, depth=MAX_DRAWN_SIZE**2, init=[])
-        write = words.write_port()
-        read = words.read_port(transparent_for=[write])  # the next dot often falls in the same pixel
-
-        wiping, showing = Signal(init=1), Signal()
+        pipeline, wiping, showing = Pipeline(m), Signal(init=1), Signal()
         wiped = Counter(m, MAX_DRAWN_SIZE**2, wiping, name="wiped")
-        column = Counter(m, self._size, showing & pipeline.advance, name="column")
+        column = Counter(m, self._size, showing, name="column")
         row = Counter(m, self._size, column.wraps, name="row")
-        drawn = Counter(m, POINTS << STEP_BITS, fires(self.i), name="drawn")
-        m.d.sync += [wiping.eq(wiping & ~wiped.last), showing.eq(drawn.wraps | showing & ~row.wraps)]
+        drawn = pipeline.valid(Counter(m, POINTS * SIDE_PACE, self.i.valid, name="drawn").wraps, cycles=RAM)
+        m.d.sync += [wiping.eq(wiping & ~wiped.last), showing.eq(drawn | showing & ~row.wraps)]
 
         x, y = self.i.payload
-        address = Mux(
-            showing,
-            column.value | row.value << _DOT_BITS - _SUBPIXEL_BITS,
-            Cat(x[_SUBPIXEL_BITS:], y[_SUBPIXEL_BITS:]),
-        )
-        drawing, shown = (pipeline.valid(valid, cycles=1) for valid in (fires(self.i), showing))
-        dot = pipeline.register(Const(1) << Cat(x[:_SUBPIXEL_BITS], y[:_SUBPIXEL_BITS]), "dot")
-        m.d.comb += [
-            self.i.ready.eq(~wiping & ~showing & pipeline.advance),
-            read.en.eq(pipeline.advance),
-            read.addr.eq(address),
-            write.en.eq(wiping | pipeline.advance & (drawing | shown)),
-            write.addr.eq(Mux(wiping, wiped.value, pipeline.register(address, "address"))),
-            write.data.eq(Mux(drawing, read.data | dot, 0)),
-        ]
+        scanned = Mux(wiping, wiped.value, column.value | row.value << _DOT_BITS - _SUBPIXEL_BITS)
+        address = Mux(self.i.valid, Cat(x[_SUBPIXEL_BITS:], y[_SUBPIXEL_BITS:]), scanned)
+        word = self._rewrite(m, address, Cat(x[:_SUBPIXEL_BITS], y[:_SUBPIXEL_BITS]), wiping | showing)
 
         ones = [Const(pattern.bit_count(), range(DOTS + 1)) for pattern in range(1 << DOTS)]
         counts = [
-            pipeline.register(select(ones, read.data.word_select(line, DOTS)), "count")
-            for line in range(DOTS)
+            pipeline.register(select(ones, word.word_select(line, DOTS)), "count") for line in range(DOTS)
         ]
         inks = [Const(min(count * INK, PIXEL.max), PIXEL.bits) for count in range(DOTS**2 + 1)]
-        count = Signal(range(DOTS**2 + 1))
         m.d.comb += [
-            count.eq(sum(counts)),
-            self.o.payload.eq(pipeline.register(select(inks, count), "pixel")),
-            self.o.valid.eq(pipeline.valid(shown, cycles=2)),
+            self.o.payload.eq(pipeline.register(select(inks, pipeline.tree(counts, add, "count")), "pixel")),
+            self.o.valid.eq(pipeline.valid(showing, cycles=latency.FETCH_PIXEL + latency.INK)),
         ]
         return m
+
+    def _rewrite(self, m: Module, address: Value, subpixel: Value, erasing: Value) -> Value:
+        """Gives the word at `address` after `FETCH_PIXEL` cycles. It then sets a dot in it, or erases it."""
+        m.submodules.words = words = Ram(width=DOTS**2, depth=MAX_DRAWN_SIZE**2, block=True)
+        pipeline = Pipeline(m)
+        addresses = [pipeline.register(address, "address", shape=len(words.read.addr))]
+        drawing = [pipeline.valid(self.i.valid, cycles=REGISTER)]
+        for _ in range(RAM):
+            addresses.append(pipeline.register(addresses[-1], "address"))
+            drawing.append(pipeline.valid(drawing[-1], cycles=1))
+
+        # A dot often falls in the same pixel as the last few, whose words the read has missed. The newest of
+        # those replaces what it gives.
+        word, marked = words.read.data, Signal(DOTS**2)
+        for age in range(RAM, 0, -1):
+            same = pipeline.register(drawing[age] & (addresses[age] == addresses[0]), "same", cycles=RAM)
+            word = Mux(same, pipeline.register(marked, "marked", cycles=age), word)
+        dot = pipeline.register(Const(1) << pipeline.register(subpixel, "subpixel", cycles=RAM), "dot")
+        erased = pipeline.valid(erasing, cycles=latency.FETCH_PIXEL)
+        m.d.comb += [
+            marked.eq(word | dot),
+            words.read.addr.eq(addresses[0]),
+            words.write.en.eq(drawing[RAM] | erased),
+            words.write.addr.eq(addresses[RAM]),
+            words.write.data.eq(Mux(erased, 0, marked)),
+        ]
+        return words.read.data

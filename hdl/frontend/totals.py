@@ -1,67 +1,72 @@
 """Sums over a window's samples."""
 
-from amaranth import Cat, Module, Mux, Signal, signed
-from amaranth.lib import stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth import Cat, Const, Module, Signal, Value, signed
+from amaranth.lib.wiring import Out
 
 from ...golden.frontend.settings import SAMPLE
 from ...golden.frontend.windows import Totals
+from ...golden.plan.classifier.latency import CARRY, PRODUCT, TOTALS
+from ..arith.extreme import extreme
+from ..arith.wide import LOW_BITS, running_sum
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, array, bits, widened
+from ..stream.ports import Pipe, array, bits, widened
 from .formats import COUNT_BITS, MARKED
 
 TOTAL_BITS = 2 * SAMPLE.bits - 1 + COUNT_BITS
 
 
-class AddUp(wiring.Component):
-    """Gives the fields of `Totals` for each window that closes. They and `clipped` stay until the next.
+class AddUp(Pipe):
+    """Gives the fields of `Totals` for each window that closes, and whether any of its samples was `clipped`.
 
-    Latency: 3 cycles from the sample that closes a window. Throughput: one sample a cycle.
+    They stay until the sample that closes the next. The samples must come from registers.
+    Latency: `TOTALS` from the sample that closes a window. Throughput: one sample a cycle.
     """
 
-    i: Stream
-    o: Stream
     clipped: Signal
+    latency = TOTALS
 
     def __init__(self) -> None:
-        super().__init__(
-            {
-                "i": In(stream.Signature(MARKED, always_ready=True)),
-                "o": Out(stream.Signature(array(signed(TOTAL_BITS), len(Totals._fields)), always_ready=True)),
-                "clipped": Out(1),
-            }
-        )
+        super().__init__(MARKED, array(signed(TOTAL_BITS), len(Totals._fields)), clipped=Out(1))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline, sample, marks = Pipeline(m), self.i.payload.sample, self.i.payload.marks
-        valid, closes = (pipeline.valid(self.i.valid & event, cycles=2) for event in (1, marks.closes))
-        opens, clipped = (pipeline.register(bit, "mark", cycles=2) for bit in (marks.opens, sample.clipped))
-        v, i = (pipeline.register(value, "sample") for value in (sample.voltage, sample.current))
-        terms = {"v": v, "i": i, "vv": v * v, "ii": i * i, "vi": v * i}
-        terms = {name: pipeline.register(term, name) for name, term in terms.items()}
+        v, i, valid, closes = sample.voltage, sample.current, self.i.valid, self.i.valid & marks.closes
 
-        running = {"samples": Signal(COUNT_BITS, reset_less=True)}
-        running |= {
-            name: Signal(signed(min(len(term) + COUNT_BITS, TOTAL_BITS)), reset_less=True)
-            for name, term in terms.items()
-        }
-        highest, lowest, any_clipped = Signal.like(i), Signal.like(i), Signal()
+        def summed(name: str, term: Value, width: int, cycles: int = 0) -> Signal:
+            """Of a term that comes `cycles` after its sample."""
+            adding, opens, ends = (
+                pipeline.valid(flag, cycles=cycles) for flag in (valid, marks.opens, closes)
+            )
+            total = running_sum(m, term, width=width, valid=adding, first=opens, name=name)
+            return _at_close(m, total, ends)
+
+        held: dict[str, Value] = {"samples": summed("samples", Const(1), COUNT_BITS).as_unsigned()}
+        for name, term in {"v": v, "i": i}.items():
+            held[name] = summed(name, term, SAMPLE.bits + COUNT_BITS)
+        for name, product in {"vv": v * v, "ii": i * i, "vi": v * i}.items():
+            held[name] = summed(name, pipeline.register(product, name, cycles=PRODUCT), TOTAL_BITS, PRODUCT)
+        for name in ("highest", "lowest"):
+            best = extreme(m, i, highest=name == "highest", valid=valid, first=marks.opens, name=name)
+            held[name] = _at_close(m, best, closes)
+
+        any_clipped = Signal(reset_less=True)
         with m.If(valid):
-            m.d.sync += [
-                total.eq(terms.get(name, 1) + Mux(opens, 0, total)) for name, total in running.items()
-            ]
-            m.d.sync += any_clipped.eq(clipped | any_clipped & ~opens)
-            with m.If(opens | (terms["i"] > highest)):
-                m.d.sync += highest.eq(terms["i"])
-            with m.If(opens | (terms["i"] < lowest)):
-                m.d.sync += lowest.eq(terms["i"])
-
-        running |= {"highest": highest, "lowest": lowest}
-        held = [Signal.like(running[name], name=f"{name}_held", reset_less=True) for name in Totals._fields]
-        with m.If(closes):
-            m.d.sync += [copy.eq(running[name]) for name, copy in zip(Totals._fields, held, strict=True)]
-            m.d.sync += self.clipped.eq(any_clipped)
-        m.d.sync += self.o.valid.eq(closes)
-        m.d.comb += bits(self.o.payload).eq(Cat(widened(value, TOTAL_BITS) for value in held))
+            m.d.sync += any_clipped.eq(sample.clipped | any_clipped & ~marks.opens)
+        m.d.comb += [
+            self.clipped.eq(_at_close(m, any_clipped, closes)),
+            self.o.valid.eq(pipeline.valid(closes, cycles=TOTALS)),
+            bits(self.o.payload).eq(Cat(widened(held[name], TOTAL_BITS) for name in Totals._fields)),
+        ]
         return m
+
+
+def _at_close(m: Module, running: Signal, closes: Value) -> Signal:
+    """A copy of `running` without the sample that `closes`. The high half of a sum is copied later."""
+    held = Signal.like(running, name=f"{running.name}_held", reset_less=True)
+    late = Pipeline(m).valid(closes, cycles=CARRY)
+    with m.If(closes):
+        m.d.sync += held[:LOW_BITS].eq(running[:LOW_BITS])
+    with m.If(late):
+        m.d.sync += held[LOW_BITS:].eq(running[LOW_BITS:])
+    return held

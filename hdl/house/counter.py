@@ -6,20 +6,29 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.frontend.settings import REGISTER_FORMATS, TIME_BITS
 from ...golden.house.settings import ELAPSED, ENERGY, ENERGY_SHIFT, POWER, READING_COUNT
+from ...golden.plan.classifier.latency import CARRY, REGISTER
+from ...golden.plan.latency import ACCUMULATE
 from ..arith.divide import Divide
-from ..arith.multiply import SumOfProducts, negated_if
+from ..arith.multiply import negated_if
+from ..arith.products import SumOfProducts
+from ..arith.wide import split_add, split_magnitude
 from ..frontend.formats import DURATION_BITS
 from ..stream.pipeline import Pipeline
-from ..stream.ports import bits, shape_of
+from ..stream.ports import shape_of
 
 
 class CountEnergy(wiring.Component):
-    """`start` counts a window, whose `power` and `duration` must then stay as they are.
+    """Adds a window's `power` × `duration` to `imported` or to `exported` when `start` is high.
 
-    Latency: 30 cycles to the counters, and 62 to a reading.
+    Both must then stay as they are. Once the windows fill `reading_samples`, `reading` becomes their mean
+    power, and `readings` counts that. `clear` holds every count at 0. The counts have no other reset,
+    because the logic that joined the two would drive too many flip-flops, so a reset must raise `clear`.
+
+    Latency: a product and a division, which are over long before the window's packet leaves.
     """
 
     start: Signal
+    clear: Signal
     power: Signal
     duration: Signal
     reading_samples: Signal
@@ -32,6 +41,7 @@ class CountEnergy(wiring.Component):
         super().__init__(
             {
                 "start": In(1),
+                "clear": In(1),
                 "power": In(shape_of(POWER)),
                 "duration": In(DURATION_BITS),
                 "reading_samples": In(REGISTER_FORMATS["reading_samples"].bits),
@@ -48,37 +58,51 @@ class CountEnergy(wiring.Component):
             first_bits=POWER.bits, second_bits=DURATION_BITS + 1, sum_bits=POWER.bits + DURATION_BITS
         )
         m.submodules.mean = mean = Divide(divisor_bits=ELAPSED.bits, quotient_bits=POWER.bits - 1)
-        second = pipeline.valid(self.start, cycles=1)
-        m.d.comb += [
-            product.i.valid.eq(self.start | second),
-            product.i.payload.value.eq(Mux(second, self.duration, self.power)),
-            bits(product.i.payload.tag).eq(Cat(second, exports, second)),  # which makes it a magnitude
-            product.o.ready.eq(1),
+        imported, exported, reading, readings = counts = [
+            Signal.like(port, name_suffix="_count", reset_less=True) for port in self._counts
         ]
+        energy = Signal(signed(POWER.bits + ELAPSED.bits), reset_less=True)  # of the reading under way
+        duration, elapsed = (
+            Signal(ELAPSED.bits, name=name, reset_less=True) for name in ("lasted", "elapsed")
+        )
 
-        energy, duration = Signal(signed(POWER.bits + ELAPSED.bits)), Signal(ELAPSED.bits)
-        elapsed, joules = Signal(ELAPSED.bits), product.o.payload.as_unsigned()
-        with m.If(product.o.valid):
+        joules, adding = product.o.payload, pipeline.valid(product.o.valid, cycles=CARRY)
+        more_energy = split_add(m, energy, Mux(exports, ~joules, joules), width=len(energy), carry=exports)
+        for count, chosen in ((imported, ~exports), (exported, exports)):
+            more = split_add(m, count, joules[ENERGY_SHIFT:], width=len(count))
+            with m.If(adding & chosen):
+                m.d.sync += count.eq(more)
+        with m.If(adding):
             m.d.sync += [
-                energy.eq(energy + Mux(exports, ~joules.as_signed(), joules.as_signed()) + exports),
+                energy.eq(more_energy),
                 duration.eq(duration + self.duration),
                 elapsed.eq(elapsed + self.duration),
             ]
-            for counter, chosen in ((self.imported, ~exports), (self.exported, exports)):
-                with m.If(chosen):
-                    m.d.sync += counter.eq(counter + joules[ENERGY_SHIFT:])
 
         beyond = pipeline.register(elapsed - Cat(Const(0, TIME_BITS), self.reading_samples), "beyond")
-        full, negative = pipeline.valid(product.o.valid, cycles=2) & ~beyond[-1], Signal(reset_less=True)
-        m.d.comb += [
-            mean.i.valid.eq(full),
-            mean.i.payload.dividend.eq(negated_if(energy[-1], energy)),
-            mean.i.payload.divisor.eq(duration),
-            mean.o.ready.eq(1),
-        ]
+        compared = pipeline.valid(adding, cycles=ACCUMULATE + REGISTER)
+        full, negative = pipeline.valid(compared & ~beyond[-1], cycles=REGISTER), Signal(reset_less=True)
         with m.If(full):
             m.d.sync += [negative.eq(energy[-1]), energy.eq(0), duration.eq(0), elapsed.eq(beyond)]
         with m.If(mean.o.valid):
-            m.d.sync += self.reading.eq(negated_if(negative, Cat(mean.o.payload, Const(0, 1))))
-            m.d.sync += self.readings.eq(self.readings + 1)
+            m.d.sync += reading.eq(negated_if(negative, Cat(mean.o.payload, Const(0, 1))))
+            m.d.sync += readings.eq(readings + 1)
+        with m.If(self.clear):
+            m.d.sync += [count.eq(0) for count in (*counts, energy, duration, elapsed)]
+
+        m.d.comb += [
+            product.i.valid.eq(self.start),
+            product.i.payload.first.eq(self.power),
+            product.i.payload.second.eq(self.duration),
+            product.i.payload.subtract.eq(exports),  # which makes it a magnitude
+            product.i.payload.last.eq(1),
+            mean.i.valid.eq(full),
+            mean.i.payload.dividend.eq(split_magnitude(m, energy)),
+            mean.i.payload.divisor.eq(duration),
+            *(port.eq(count) for port, count in zip(self._counts, counts, strict=True)),
+        ]
         return m
+
+    @property
+    def _counts(self) -> list[Signal]:
+        return [self.imported, self.exported, self.reading, self.readings]

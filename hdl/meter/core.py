@@ -1,10 +1,9 @@
 """The meter: a window's sums in, features and readings out."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, signed
-from amaranth.lib import stream
+from amaranth import Cat, Const, Module, Signal, signed
+from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from ...golden.frontend.settings import SAMPLE
 from ...golden.frontend.windows import Totals
 from ...golden.meter.formulas import (
     AT_LEAST_PREVIOUS,
@@ -17,28 +16,40 @@ from ...golden.meter.formulas import (
     SIGNED,
 )
 from ...golden.meter.harmonics import NAMES
+from ...golden.plan.classifier.latency import (
+    FACTOR_PACE,
+    KEEP_LARGER,
+    MOMENT_BITS,
+    NARROW_FACTOR_BITS,
+    REGISTER,
+)
 from ..arith.logarithm import Logarithm
-from ..arith.multiply import FACTOR_TAG, SumOfProducts
-from ..frontend.formats import COUNT_BITS, DURATION_BITS, LEVELS, REGISTERS
+from ..arith.products import SumOfProducts
+from ..frontend.formats import DURATION_BITS, LEVELS, REGISTERS
 from ..frontend.totals import TOTAL_BITS
-from ..stream.ports import Counter, Stage, Stream, array, bits, chain, fires, widened
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Counter, Pipe, Stream, array, bits, chain, flow, join, widened
 from ..stream.replay import Script
+from ..stream.width import Gather
 from .forms import FLOAT_BITS, Forms
 from .harmonics import PeriodSums
 
+# A term's narrow factor comes first, and its wide one completes it.
+_FACTOR = data.StructLayout({"wide": 1, "subtract": 1, "last": 1})
 _FACTORS = [
-    (name, {"second": second, "subtract": sign < 0, "last": number == len(terms)})
+    (name, {"wide": is_wide, "subtract": sign < 0, "last": number == len(terms)})
     for terms in MOMENTS.values()
-    for number, (sign, *names) in enumerate(terms, 1)
-    for second, name in enumerate(names)
+    for number, (sign, wide, narrow) in enumerate(terms, 1)
+    for is_wide, name in enumerate((narrow, wide))
 ]
 
 
-class Meter(Stage):
+class Meter(Pipe):
     """Takes the mean period. Gives the features in one beat of `o`, and the readings in one of `readings`.
 
-    `totals`, `duration` and `registers` must stay as they are meanwhile. One multiplier, one logarithm and
-    one power serve every formula in turn; `golden.plan.classifier.timing` gives the latency.
+    Both stay until the next period has come. `totals`, `duration` and `registers` must stay as they are until
+    the readings are out, and the next period may come then. One multiplier, one logarithm and one power serve
+    every formula in turn; `golden.plan.classifier.timing` gives the latency.
     """
 
     registers: Stream
@@ -51,7 +62,7 @@ class Meter(Stage):
         super().__init__(
             LEVELS,
             len(FEATURES) * FEATURE.bits,
-            readings=Out(stream.Signature(len(READINGS) * FLOAT_BITS)),
+            readings=Out(flow(len(READINGS) * FLOAT_BITS)),
             registers=In(REGISTERS),
             totals=In(array(signed(TOTAL_BITS), len(Totals._fields))),
             duration=In(DURATION_BITS),
@@ -65,51 +76,60 @@ class Meter(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        held = [*Totals._fields, "duration", *CONSTANTS]
-        script = Script(signed(TOTAL_BITS), streamed=NAMES, held=held, tag=FACTOR_TAG, lines=_FACTORS)
-        values = [*self.totals, self.duration, *map(Const, CONSTANTS.values())]
-        m.d.comb += bits(script.held).eq(Cat(widened(value, TOTAL_BITS) for value in values))
-        moment_bits = TOTAL_BITS + COUNT_BITS
-        stages = {
-            "sums": self._sums,
-            "script": script,
-            "products": SumOfProducts(
-                first_bits=TOTAL_BITS, second_bits=SAMPLE.bits + COUNT_BITS, sum_bits=moment_bits
-            ),
-            "logarithm": Logarithm(width=moment_bits),
-        }
-        logarithms = chain(m, self.i, stages.items())
-
         m.submodules.forms = forms = self._forms
-        moment = Counter(m, len(MOMENTS), fires(logarithms), name="moment").value
-        value, previous = logarithms.payload.value, Signal.like(logarithms.payload.value, reset_less=True)
-        with m.If(fires(logarithms)):
-            m.d.sync += previous.eq(value)
-            with m.If(moment == list(MOMENTS).index(SIGNED)):
-                m.d.sync += forms.leading.eq(logarithms.payload.negative)
-        keeps_previous = (moment == list(MOMENTS).index(AT_LEAST_PREVIOUS)) & (previous > value)
+        pipeline = Pipeline(m)
+        logarithms = chain(m, self._moments(m), [("logarithm", Logarithm(width=MOMENT_BITS))])
+
+        moment = Counter(m, len(MOMENTS), logarithms.valid, name="moment")
+        is_signed, may_keep = (
+            moment.flag({list(MOMENTS).index(name)}, f"is_{name}") for name in (SIGNED, AT_LEAST_PREVIOUS)
+        )
+        with m.If(logarithms.valid & is_signed):
+            m.d.sync += forms.leading.eq(logarithms.payload.negative)
+        kept, value = Signal.like(logarithms.payload.value, reset_less=True), logarithms.payload.value
+        replaces = pipeline.valid(logarithms.valid & ~(may_keep & (kept > value)), cycles=REGISTER)
+        later = pipeline.register(value, "logarithm")
+        with m.If(replaces):
+            m.d.sync += kept.eq(later)
         m.d.comb += [
             bits(forms.gains).eq(Cat(self.registers[name] for name in GAINS)),
-            forms.i.payload.eq(Mux(keeps_previous, previous, value)),
-            forms.i.valid.eq(logarithms.valid),
-            logarithms.ready.eq(forms.i.ready),
+            forms.i.payload.eq(kept),
+            forms.i.valid.eq(pipeline.valid(logarithms.valid, cycles=KEEP_LARGER)),
         ]
-        self._collect(m, forms.o)
+
+        features, readings = (
+            Gather(width=FEATURE.bits, parts=len(FEATURES)),
+            Gather(width=FLOAT_BITS, parts=len(READINGS)),
+        )
+        join(m, chain(m, forms.o, [("features", features)]), self.o)
+        join(m, chain(m, forms.readings, [("readings", readings)]), self.readings)
         return m
 
-    def _collect(self, m: Module, forms: Stream) -> None:
-        """Unlike `Gather`, waits until a port is empty: its `ready` comes too late to stop a pipeline."""
-        is_reading = Signal()
-        m.d.comb += forms.ready.eq(~Mux(is_reading, self.readings.valid, self.o.valid))
-        for port, width, chosen in (
-            (self.o, FEATURE.bits, ~is_reading),
-            (self.readings, FLOAT_BITS, is_reading),
-        ):
-            held, arrives = Signal.like(port.payload, name="held", reset_less=True), fires(forms) & chosen
-            complete = Counter(m, len(held) // width, arrives, name="form").wraps
-            with m.If(arrives):
-                m.d.sync += held.eq(Cat(held[width:], forms.payload[:width]))
-            with m.If(complete):
-                m.d.sync += is_reading.eq(~is_reading)
-            m.d.sync += port.valid.eq(complete | port.valid & ~port.ready)
-            m.d.comb += port.payload.eq(held)
+    def _moments(self, m: Module) -> Stream:
+        """The flow of MOMENTS, from the sums over the mean period and over the window."""
+        held = [*Totals._fields, "duration", *CONSTANTS]
+        script = Script(
+            signed(TOTAL_BITS), streamed=NAMES, held=held, tag=_FACTOR, lines=_FACTORS, pace=FACTOR_PACE
+        )
+        values = [*self.totals, self.duration, *map(Const, CONSTANTS.values())]
+        m.d.comb += bits(script.held).eq(Cat(widened(value, TOTAL_BITS) for value in values))
+        factors = chain(m, self.i, [("sums", self._sums), ("script", script)])
+
+        m.submodules.products = products = SumOfProducts(
+            first_bits=TOTAL_BITS, second_bits=NARROW_FACTOR_BITS, sum_bits=MOMENT_BITS
+        )
+        term, factor, narrow = (
+            products.i.payload,
+            factors.payload,
+            Signal(NARROW_FACTOR_BITS, reset_less=True),
+        )
+        with m.If(factors.valid):
+            m.d.sync += narrow.eq(factor.value)
+        m.d.comb += [
+            products.i.valid.eq(factors.valid & factor.tag.wide),
+            term.first.eq(factor.value),
+            term.second.eq(narrow),
+            term.subtract.eq(factor.tag.subtract),
+            term.last.eq(factor.tag.last),
+        ]
+        return products.o

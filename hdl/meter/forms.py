@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
-from amaranth.lib.wiring import In
+from amaranth.lib.wiring import In, Out
 
 from ...golden.arith.logarithm import LOG, LOG_FRACTION, POWER_CURVE
 from ...golden.meter.formulas import FEATURE, FEATURES, FORM_FRACTION, GAINS, MOMENTS, QUANTITIES, READINGS
+from ...golden.plan.classifier import latency
+from ..arith.adder import add_to
 from ..arith.logarithm import follow
 from ..arith.multiply import negated_if
+from ..arith.saturate import saturated
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stage, Stream, array, chain, shape_of
+from ..stream.ports import Pipe, Stream, array, chain, flow, shape_of
 from ..stream.replay import Script
 
 FLOAT_BITS = 32
@@ -39,59 +42,82 @@ def _lines() -> Iterator[tuple[str, dict]]:
             )
 
 
-class Forms(Stage):
-    """Takes the logarithms of MOMENTS. Gives each of FEATURES as a byte, then each of READINGS as a float.
+class Forms(Pipe):
+    """Takes the logarithms of MOMENTS. Gives each of FEATURES on `o`, then each of READINGS on `readings`.
 
-    `gains` and `leading`, the sign of the signed moment, must stay as they are.
-    Latency: 10 cycles from the last logarithm, and one more for each term. Throughput: one term a cycle.
+    A feature is a byte, and a reading is a float. `gains`, and `leading`, which is the sign of the signed
+    moment, must stay as they are meanwhile.
+
+    A script gives the terms of the forms, `latency.TERM_PACE` cycles apart. A result follows its last term by
+    `latency.FEATURE` or `latency.READING`. The next logarithms may come once all are out.
     """
 
     gains: Stream
     leading: Signal
+    readings: Stream
 
     def __init__(self) -> None:
-        super().__init__(shape_of(LOG), FLOAT_BITS, gains=In(array(shape_of(LOG), len(GAINS))), leading=In(1))
+        super().__init__(
+            shape_of(LOG),
+            FEATURE.bits,
+            readings=Out(flow(FLOAT_BITS)),
+            gains=In(array(shape_of(LOG), len(GAINS))),
+            leading=In(1),
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        script = Script(shape_of(LOG), streamed=list(MOMENTS), held=GAINS, tag=_TERM, lines=list(_lines()))
+        pipeline = Pipeline(m)
+        script = Script(
+            shape_of(LOG),
+            streamed=list(MOMENTS),
+            held=GAINS,
+            tag=_TERM,
+            lines=list(_lines()),
+            pace=latency.TERM_PACE,
+        )
         terms = chain(m, self.i, [("script", script)])
-        pipeline = Pipeline(m, self.o)
-        product = pipeline.register(terms.payload.value * terms.payload.tag.times, "product", cycles=2)
-        tag, adding = (
-            pipeline.register(terms.payload.tag, "tag", cycles=2),
-            pipeline.valid(terms.valid, cycles=2),
-        )
+        tag = terms.payload.tag
+        product = pipeline.register(terms.payload.value * tag.times, "product", cycles=latency.PRODUCT)
+        adding = pipeline.valid(terms.valid, cycles=latency.PRODUCT)
         total = Signal(_SUM, reset_less=True)
-        with m.If(pipeline.advance & adding):
-            m.d.sync += total.eq(product + Mux(tag.first, tag.constant, total))
+        kind: Stream = Signal(_KIND, reset_less=True)
+        with m.If(adding):
+            m.d.sync += total.eq(add_to(product, Mux(tag.first, tag.constant, total), width=len(total)))
+            m.d.sync += kind.eq(tag.kind)
 
-        fraction = follow(m, pipeline, POWER_CURVE, total[FORM_FRACTION - LOG_FRACTION : FORM_FRACTION])
-        whole = pipeline.register(
-            total >> FORM_FRACTION, "whole", cycles=3, shape=signed(len(total) - FORM_FRACTION)
+        # The sum and its kind stay until the next term is added, so nothing here has to be delayed.
+        fraction = follow(m, POWER_CURVE, total[FORM_FRACTION - LOG_FRACTION : FORM_FRACTION])
+        is_reading, is_feature = (
+            pipeline.valid(adding & tag.last & chosen, cycles=latency.READING - latency.PRODUCT)
+            for chosen in (tag.kind.reading, ~tag.kind.reading)
         )
-        kind = pipeline.register(tag.kind, "kind", cycles=4)
-        negative = kind.signed & self.leading
-        reading = Cat(Const(0, _FLOAT_FRACTION - LOG_FRACTION), fraction, (whole + _FLOAT_BIAS)[:8], negative)
-        feature = Mux(kind.logarithmic, _saturated(whole), negated_if(negative, _as_integer(fraction, whole)))
+        whole = total.shift_right(FORM_FRACTION)
+        negative = pipeline.register(kind.signed & self.leading, "negative")
+        exponent = pipeline.register(whole + _FLOAT_BIAS, "exponent", shape=FLOAT_BITS - _FLOAT_FRACTION - 1)
+        steps = pipeline.register(saturated(whole, FEATURE), "steps")
+        ratio = negated_if(negative, _as_integer(pipeline, fraction, whole))
         m.d.comb += [
             script.held.eq(self.gains),
-            terms.ready.eq(pipeline.advance),
-            self.o.valid.eq(pipeline.valid(adding & tag.last, cycles=5)),
+            self.readings.valid.eq(is_reading),
+            self.readings.payload.eq(
+                Cat(Const(0, _FLOAT_FRACTION - LOG_FRACTION), fraction, exponent, negative)
+            ),
+            self.o.valid.eq(pipeline.valid(is_feature, cycles=latency.ROUND_FEATURE)),
             self.o.payload.eq(
-                pipeline.register(Mux(kind.reading, reading, feature[: FEATURE.bits]), "result")
+                pipeline.register(Mux(kind.logarithmic, steps, ratio), "feature", shape=FEATURE.bits)
             ),
         ]
         return m
 
 
-def _saturated(value: Value) -> Value:
-    top = value[FEATURE.bits - 1 :]
-    return Mux(top.all() | ~top.any(), value, Mux(value[-1], FEATURE.min, FEATURE.max))
-
-
-def _as_integer(fraction: Value, exponent: Value) -> Value:
-    """(1 + fraction) × 2^exponent, up to the largest feature."""
+def _as_integer(pipeline: Pipeline, fraction: Value, exponent: Value) -> Value:
+    """(1 + `fraction`) × 2^`exponent`, up to the largest feature, in a cycle. `exponent` comes earlier."""
     size = FEATURE.bits - 1
-    shifted = (Cat(fraction[1 - size :], 1) << exponent[:3])[size - 1 :][:size]
-    return Cat(Mux(exponent < 0, 0, Mux(exponent >= size, FEATURE.max, shifted))[:size], 0)
+    too_small, too_large = (
+        pipeline.register(flag, "out_of_range") for flag in (exponent < 0, exponent > size - 1)
+    )
+    shifted = (Cat(fraction[1 - size :], 1) << exponent[: size.bit_length()])[size - 1 :][:size]
+    return Cat(
+        pipeline.register(Mux(too_small, 0, Mux(too_large, FEATURE.max, shifted)), "integer", shape=size), 0
+    )

@@ -1,75 +1,86 @@
 """Sums over the mean period, one pass over its points for each."""
 
-from amaranth import Const, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib.memory import Memory
 
-from ...golden.frontend.settings import LEVEL, POINTS
-from ...golden.meter.harmonics import HARMONICS, NAMES, PART_SHIFT, SINE, SINE_FORMAT
+from ...golden.frontend.settings import POINTS
+from ...golden.meter.harmonics import HARMONICS, PART_SHIFT, SINE, SINE_FORMAT
+from ...golden.plan.classifier.latency import CARRY, PASS_FACTORS, PERIOD_SUMS, REGISTER, WIDE_SUM
+from ...golden.plan.latency import MULTIPLY, RAM
+from ..arith.extreme import extreme
 from ..arith.multiply import multiply, negated_if
+from ..arith.wide import LOW_BITS, running_sum
 from ..frontend.formats import LEVELS
 from ..frontend.polarity import ENERGY_BITS
 from ..frontend.totals import TOTAL_BITS
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stage, chain, select, shape_of
+from ..stream.ports import Counter, Pipe, chain, select, shape_of
 from ..stream.replay import Repeat
 
-# For each pass: whether it reads the current, and the order of its harmonic, or 0 for a square.
-_PASSES = [(channel == "i", order) for channel, order in HARMONICS for _ in ("cos", "sin")]
-_PASSES += [(False, 0), (True, 0), (True, 0)]
+# For each pass: the channel that it reads, and the order of its harmonic, or 0 for a square.
+_PASSES = [*(harmonic for harmonic in HARMONICS for _ in ("cos", "sin")), ("v", 0), ("i", 0)]
 
 
-class PeriodSums(Stage):
-    """Gives one value for each of `NAMES`.
+class PeriodSums(Pipe):
+    """Takes the mean period, and gives one value for each of `golden.meter.harmonics.NAMES`.
 
-    Latency: POINTS + 7 cycles from the last point. Throughput: one value in POINTS cycles.
+    Latency: `PERIOD_SUMS` from the last point. The sums are POINTS cycles apart, and the peak follows the
+    last of them at once. The next period may come once that is out.
     """
+
+    latency = PERIOD_SUMS
 
     def __init__(self) -> None:
         super().__init__(LEVELS, signed(TOTAL_BITS))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        points = chain(m, self.i, [("points", Repeat(LEVELS, count=POINTS, beats=len(NAMES) * POINTS))])
-        pipeline = Pipeline(m, self.o)
-        step = points.valid & pipeline.advance
-        point = Counter(m, POINTS, step, name="point")
-        number = Counter(m, len(NAMES), point.wraps, name="number")
-        is_current, order = (
-            select([Const(int(entry), 3) for entry in column], number.value)
-            for column in zip(*_PASSES, strict=True)
+        pipeline = Pipeline(m)
+        points = chain(m, self.i, [("points", Repeat(LEVELS, count=POINTS, beats=len(_PASSES) * POINTS))])
+        point = Counter(m, POINTS, points.valid, name="point")
+        number = Counter(m, len(_PASSES), point.wraps, name="number")
+        is_current = number.flag(
+            [n for n, (channel, _) in enumerate(_PASSES) if channel == "i"], "is_current"
         )
+        squares = number.flag([n for n, (_, order) in enumerate(_PASSES) if not order], "squares")
 
         angle = Signal(range(POINTS))  # comes round to 0 after each pass
-        with m.If(step):
-            m.d.sync += angle.eq(angle + order)
-        m.submodules.sine = rom = Memory(shape=shape_of(SINE_FORMAT), depth=POINTS, init=SINE.tolist())
-        sine = rom.read_port()
-        m.d.comb += [sine.en.eq(pipeline.advance), sine.addr.eq(angle + Mux(number.value[0], 0, POINTS // 4))]
+        with m.If(points.valid):
+            m.d.sync += angle.eq(angle + select([Const(order) for _, order in _PASSES], number.value))
+        m.submodules.sine = table = Memory(shape=shape_of(SINE_FORMAT), depth=POINTS, init=SINE.tolist())
+        read = table.read_port()
+        m.d.comb += read.addr.eq(angle + Mux(number.value[0], 0, POINTS // 4))
+        sine = pipeline.register(read.data, "sine")
 
-        level = pipeline.register(Mux(is_current, points.payload.current, points.payload.voltage), "level")
-        squares = pipeline.register(order == 0, "squares")
-        factors = [pipeline.register(value, "factor") for value in (level, Mux(squares, level, sine.data))]
+        level = Mux(is_current, points.payload.current, points.payload.voltage)
+        level, squaring = (
+            pipeline.flip_flops(level, "level", RAM),
+            pipeline.register(squares, "squares", cycles=RAM),
+        )
+        factors = [pipeline.register(value, "factor") for value in (level, Mux(squaring, level, sine))]
+        adding, first, last = (
+            pipeline.valid(flag, cycles=PASS_FACTORS + MULTIPLY)
+            for flag in (points.valid, point.first, point.wraps)
+        )
         product = multiply(pipeline, *factors)
-        magnitude = pipeline.register(negated_if(factors[0][-1], factors[0]), "magnitude", cycles=2)
-
-        total, peak = Signal(signed(ENERGY_BITS), reset_less=True), Signal(LEVEL.bits, reset_less=True)
-        first, adding = (
-            pipeline.register(point.first, "first", cycles=4),
-            pipeline.valid(points.valid, cycles=4),
-        )
-        with m.If(pipeline.advance & adding):
-            m.d.sync += total.eq(product + Mux(first, 0, total))
-            with m.If(first | (magnitude > peak)):
-                m.d.sync += peak.eq(magnitude)
-        is_peak, is_square = (
-            pipeline.register(number.last, "is_peak", cycles=5),
-            pipeline.register(squares, "is_square", cycles=4),
-        )
+        running = running_sum(m, product, width=ENERGY_BITS, valid=adding, first=first, name="total")
+        # The next pass follows at once, so the low half has to wait for the high one.
+        total = Cat(
+            pipeline.register(running[:LOW_BITS], "low", cycles=CARRY), running[LOW_BITS:]
+        ).as_signed()
+        summed = pipeline.valid(last, cycles=WIDE_SUM)
+        is_square = pipeline.register(squaring, "is_square", cycles=REGISTER + MULTIPLY + WIDE_SUM)
+        is_peak = pipeline.valid(Counter(m, len(_PASSES), summed, name="summed").wraps, cycles=1)
         m.d.comb += [
-            points.ready.eq(pipeline.advance),
-            self.o.valid.eq(pipeline.valid(points.valid & point.last, cycles=6)),
-            self.o.payload.eq(
-                pipeline.register(Mux(is_peak, peak, Mux(is_square, total, total >> PART_SHIFT)), "sum")
-            ),
+            self.o.valid.eq(summed | is_peak),
+            self.o.payload.eq(Mux(is_peak, self._peak(m), Mux(is_square, total, total >> PART_SHIFT))),
         ]
         return m
+
+    def _peak(self, m: Module) -> Signal:
+        """The current's largest magnitude, found as the points come in."""
+        pipeline, current = Pipeline(m), self.i.payload.current
+        magnitude = pipeline.register(negated_if(current[-1], current), "magnitude")
+        valid = pipeline.valid(self.i.valid, cycles=REGISTER)
+        first = Counter(m, POINTS, valid, name="taken").first
+        return extreme(m, magnitude, highest=True, valid=valid, first=first, name="peak")

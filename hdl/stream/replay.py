@@ -1,71 +1,95 @@
-"""Stages that take a block of values, and then give them again in another order."""
+"""Pipes that take a block of values, and then give them again in another order and at their own pace."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In
 
+from ...golden.plan.classifier.latency import FETCH_VALUE, PLAYBACK, SCRIPT
+from ...golden.plan.latency import RAM
+from .memory import Ram
 from .pipeline import Pipeline
-from .ports import Counter, Stage, Stream, array, bits, fires, select
-
-BLOCK_RAM = {"ram_style": "block"}  # LUTs are the scarcer kind
+from .ports import Counter, Pipe, Stream, array, bits, select
 
 
-def _fill_then_play(
-    m: Module, stage: Stage, pipeline: Pipeline, count: int, beats: int
-) -> tuple[Stream, Counter, Signal]:
-    """Returns the filled memory's read port, the number of the beat being played, and whether one is."""
-    playing = Signal()
-    m.submodules.block = block = Memory(
-        shape=len(bits(stage.i.payload)), depth=count, init=[], attrs=BLOCK_RAM
-    )
-    write, read = block.write_port(), block.read_port()
-    filled = Counter(m, count, fires(stage.i), name="filled")
-    beat = Counter(m, beats, playing & pipeline.advance, name="beat")
-    m.d.sync += playing.eq(filled.wraps | playing & ~beat.wraps)
-    m.d.comb += [write.en.eq(fires(stage.i)), write.addr.eq(filled.value), write.data.eq(stage.i.payload)]
-    m.d.comb += read.en.eq(pipeline.advance)
-    return read, beat, playing
+class Playback(NamedTuple):
+    """`beat` counts the beats, and `begins` is high in the first cycle of each."""
+
+    beat: Counter
+    begins: Value
+    running: Value
 
 
-class Repeat(Stage):
-    """Takes `count` values, a power of two, and then gives `beats` of them, round and round.
+def play(m: Module, start: Value, *, beats: int, pace: int = 1) -> Playback:
+    """Counts `beats` beats of `pace` cycles each, from the cycle after `start`."""
+    running = Signal(name="playing")
+    cycle = Counter(m, pace, running, name="cycle")
+    beat = Counter(m, beats, cycle.wraps, name="beat")
+    m.d.sync += running.eq(start | running & ~beat.wraps)
+    return Playback(beat, running & cycle.first, running)
 
-    Latency: 2 cycles from the last value in. Throughput: one beat a cycle.
+
+def record(m: Module, source: Stream, *, count: int, name: str) -> tuple[Stream, Counter]:
+    """Writes each `count` beats of the flow `source` to a block RAM. Gives its read port and their count."""
+    m.submodules[name] = block = Ram(width=len(bits(source.payload)), depth=count, block=True)
+    place = Counter(m, count, source.valid, name="recorded")
+    m.d.comb += [
+        block.write.en.eq(source.valid),
+        block.write.addr.eq(place.value),
+        block.write.data.eq(source.payload),
+    ]
+    return block.read, place
+
+
+def look_up(m: Module, layout: data.StructLayout, rows: Sequence[Any], index: Value, *, name: str) -> Any:
+    """The row at `index`, `RAM` cycles later. The table lies in block RAM, because LUTs are scarcer."""
+    words = [layout.const(row).as_bits() for row in rows]
+    m.submodules[name] = table = Ram(width=layout.size, depth=len(words), init=words, block=True)
+    m.d.comb += table.read.addr.eq(index)
+    return layout(table.read.data)
+
+
+class Repeat(Pipe):
+    """Takes `count` values of `shape`, a power of two, and then gives `beats` of them, round and round.
+
+    The beats are `pace` cycles apart. The next block may come once they are all out.
+    Latency: `latency`, which is at least `PLAYBACK`, from the last value in.
     """
 
-    def __init__(self, shape: Any, *, count: int, beats: int) -> None:
+    def __init__(self, shape: Any, *, count: int, beats: int, pace: int = 1, latency: int = PLAYBACK) -> None:
         if count & count - 1:
             raise ValueError(f"the count must be a power of two, not {count}")
-        self._count, self._beats = count, beats
+        self._count, self._beats, self._pace, self.latency = count, beats, pace, latency
         super().__init__(shape, shape)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline = Pipeline(m, self.o)
-        read, beat, playing = _fill_then_play(m, self, pipeline, self._count, self._beats)
+        pipeline = Pipeline(m)
+        read, recorded = record(m, self.i, count=self._count, name="block")
+        start = pipeline.valid(recorded.wraps, cycles=self.latency - PLAYBACK)
+        playback = play(m, start, beats=self._beats, pace=self._pace)
         m.d.comb += [
-            self.i.ready.eq(~playing),
-            read.addr.eq(beat.value),
+            read.addr.eq(playback.beat.value),
             bits(self.o.payload).eq(read.data),
-            self.o.valid.eq(pipeline.valid(playing, cycles=1)),
+            self.o.valid.eq(pipeline.valid(playback.begins, cycles=RAM)),
         ]
         return m
 
 
-class Script(Stage):
-    """Takes a value for each of `streamed`, then gives one beat for each line of `lines`.
+class Script(Pipe):
+    """Takes a value of `shape` for each name in `streamed`, then gives one beat for each of `lines`.
 
     A line names one of those values, or one of `held`, which is read from the port of that name and must
-    stay as it is. The rest of the line leaves beside the value as `tag`.
+    stay as it is. The rest of the line leaves beside the value, laid out as `tag`.
 
-    Latency: 4 cycles from the last value in. Throughput: one beat a cycle.
+    The beats are `pace` cycles apart. A tag comes `FETCH_VALUE` cycles before its beat, and stays for `pace`
+    cycles, so that it needs no delay of its own. Latency: `SCRIPT` from the last value in.
     """
 
     held: Stream
+    latency = SCRIPT
 
     def __init__(
         self,
@@ -74,14 +98,15 @@ class Script(Stage):
         streamed: Sequence[str],
         held: Sequence[str],
         tag: data.StructLayout,
-        lines: Sequence[tuple[str, Mapping[str, int]]],
+        lines: Sequence[tuple[str, Mapping[str, Any]]],
+        pace: int,
     ) -> None:
-        self._count = len(streamed)
+        if pace <= FETCH_VALUE:
+            raise ValueError(f"at a pace of {pace}, a tag would be gone before its value comes")
+        self._count, self._pace = len(streamed), pace
         self._line = data.StructLayout({"index": range(max(len(streamed), len(held))), "held": 1, "tag": tag})
         self._lines = [
-            self._line.const(
-                {"index": (held if name in held else streamed).index(name), "held": name in held, "tag": rest}
-            )
+            {"index": (held if name in held else streamed).index(name), "held": name in held, "tag": rest}
             for name, rest in lines
         ]
         super().__init__(
@@ -90,21 +115,15 @@ class Script(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline = Pipeline(m, self.o)
-        read, beat, playing = _fill_then_play(m, self, pipeline, self._count, len(self._lines))
-        m.submodules.lines = rom = Memory(
-            shape=self._line, depth=len(self._lines), init=self._lines, attrs=BLOCK_RAM
-        )
-        fetch: Stream = rom.read_port()
-        fetched, line = pipeline.valid(playing, cycles=1), pipeline.register(fetch.data, "line")
-        value = Mux(line.held, select(list(self.held), line.index), read.data)
+        pipeline = Pipeline(m)
+        read, recorded = record(m, self.i, count=self._count, name="block")
+        playback = play(m, recorded.wraps, beats=len(self._lines), pace=self._pace)
+        line = look_up(m, self._line, self._lines, playback.beat.value, name="lines")
+        value = Mux(line.held, pipeline.register(select(list(self.held), line.index), "held"), read.data)
         m.d.comb += [
-            self.i.ready.eq(~playing & ~fetched),
-            fetch.addr.eq(beat.value),
-            fetch.en.eq(pipeline.advance),
-            read.addr.eq(fetch.data.index),
+            read.addr.eq(line.index),
             self.o.payload.value.eq(pipeline.register(value, "value")),
-            self.o.payload.tag.eq(pipeline.register(line.tag, "tag")),
-            self.o.valid.eq(pipeline.valid(fetched, cycles=2)),
+            self.o.payload.tag.eq(line.tag),
+            self.o.valid.eq(pipeline.valid(playback.begins, cycles=RAM + FETCH_VALUE)),
         ]
         return m

@@ -11,28 +11,27 @@ import numpy as np
 from ...branch import IMAGE, METER
 from ...cnn.network import INPUT, OUTPUT
 from ...errors import InputError
-from ...frontend.image import MAX_DRAWN_SIZE, STEP_BITS
-from ...frontend.settings import CODE, LEVEL, POINTS, TIME_BITS, Registers
+from ...frontend.image import MAX_DRAWN_SIZE
+from ...frontend.settings import CODE, POINTS, Registers
 from ...integers import Integers
 from ...meter.formulas import FEATURES, MOMENTS, QUANTITIES, READINGS
 from ...meter.harmonics import NAMES
 from ...model import Model
 from ...packets import PacketType, body_bytes, packet_words
 from ..cnn.plan import Plan, serial_plan
-from ..cnn.timing import Schedule, layer_schedule, softmax_delay
+from ..cnn.timing import Schedule, layer_schedule
+from ..latency import GATHER, PACKETISE, decision, joined_logits
+from . import latency
 
-ALIGNED_DELAY = 6
-_MARKED_DELAY = ALIGNED_DELAY + 6
-BOUNDARY_DELAY = _MARKED_DELAY + TIME_BITS + 1
-_AREAS_DELAY = _MARKED_DELAY + 14
-_LAST_WEIGHED = _AREAS_DELAY + POINTS + 29 + (2 * POINTS - 1) * (LEVEL.bits + 2)
-_LAST_LEVEL = _LAST_WEIGHED + 58 + 2 * POINTS
-_LAST_POINT = _LAST_LEVEL + 4 + POINTS  # of the mean period
-_PERIOD_CYCLES = 2 * (POINTS + 1) + 14  # for which a period occupies the resampler
-_BOUNDARY_CYCLES = TIME_BITS + 2
+ALIGNED_DELAY = latency.ALIGN
+BOUNDARY_DELAY = latency.ADMITTED + latency.BOUNDARY
+
+_BEATS = np.delete(np.arange(latency.EDGES + POINTS), POINTS)  # of both channels, with the gap between them
+_AREAS = latency.ADMITTED + latency.RESAMPLE + _BEATS
+_LEVELS = _AREAS[POINTS - 1] + latency.LEVELS + latency.LEVEL_PACE * _BEATS
+_WATCHED = _LEVELS[-1] + latency.WATCH + latency.WATCHER_PACE * np.arange(POINTS)
+_MEAN_PERIOD = _WATCHED[-1] + latency.POLARISE + np.arange(POINTS)
 _STEEPEST = 2 << CODE.bits  # step of the framing filter
-_PRODUCT_CYCLES = 36
-_LOGARITHM_CYCLES = 67
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +40,7 @@ class ClassifierSchedule:
     blank: Integers  # of the words of a packet with no window
     house: Integers  # of the words of a window's packet, while a house is watched
     networks: dict[str, Schedule]
+    rest: int  # cycles after a packet, for a network that still works on rows that a later layer drops
 
     @property
     def latency(self) -> int:
@@ -49,19 +49,19 @@ class ClassifierSchedule:
 
     @property
     def busy(self) -> int:
-        """The fewest cycles from one window's end to the next one's."""
-        return max(int(self.house[-1]) + 1, *(network.interval for network in self.networks.values()))
+        """Cycles from one window's end to the next one's, with which the next never waits."""
+        return int(self.house[-1]) + 1 + self.rest
 
     def sample_spacing(self, registers: Registers) -> int:
         """Cycles, for which even the closest boundaries and the shortest periods leave time enough."""
         # Between two boundaries the filter swings through its hysteresis four times.
         closest = max(4 * registers.hysteresis // _STEEPEST - 1, 2)
-        jobs = {
-            _BOUNDARY_CYCLES: closest,
-            _PERIOD_CYCLES: registers.shortest,
-            self.busy: registers.periods * registers.shortest,
-        }
-        return max(-(-cycles // samples) for cycles, samples in jobs.items())
+        jobs = (
+            (latency.BOUNDARY_PACE, closest),
+            (latency.PERIOD_PACE, registers.shortest),
+            (self.busy, registers.periods * registers.shortest),
+        )
+        return max(-(-cycles // samples) for cycles, samples in jobs)
 
 
 def branch_plans(model: Model, plan: Plan) -> dict[str, Plan]:
@@ -74,8 +74,9 @@ def branch_plans(model: Model, plan: Plan) -> dict[str, Plan]:
 
 def image_cycles(size: int, pixels: int) -> Integers:
     """The canvas gives one pixel a cycle, however many make a beat."""
-    last_dot = _LAST_POINT + 35 + (POINTS << STEP_BITS)
-    return last_dot + 4 + pixels * np.arange(1, size**2 // pixels + 1)
+    second_corner = _MEAN_PERIOD[-1] + latency.SCALE + latency.SIDE_PACE
+    last_dot = second_corner + latency.TRACE + POINTS * latency.SIDE_PACE - 1
+    return last_dot + latency.CANVAS + np.arange(pixels - 1, size**2, pixels) + GATHER
 
 
 def classifier_schedule(model: Model, plan: Plan) -> ClassifierSchedule:
@@ -84,12 +85,13 @@ def classifier_schedule(model: Model, plan: Plan) -> ClassifierSchedule:
         raise InputError(
             f"the classifier core draws images of up to {MAX_DRAWN_SIZE} pixels a side, not {size}"
         )
-    areas = _AREAS_DELAY + np.delete(np.arange(2 * (POINTS + 1)), [0, POINTS + 1])
-    mean_period = _LAST_POINT + np.arange(1 - POINTS, 1)
-    cycles = {"totals": np.array([_MARKED_DELAY + 3]), "areas": areas, "mean_period": mean_period}
-    cycles[INPUT] = image_cycles(size, plan.pixels)
-    cycles |= _meter(_LAST_POINT)
-
+    cycles = {
+        "totals": np.array([latency.ADMITTED + latency.TOTALS]),
+        "areas": _AREAS,
+        "mean_period": _MEAN_PERIOD,
+        INPUT: image_cycles(size, plan.pixels),
+        **meter_cycles(int(_MEAN_PERIOD[-1])),
+    }
     inputs = {IMAGE: cycles[INPUT], METER: cycles["features"]}
     networks = {
         name: layer_schedule(model.branches[name].network, unrolled, inputs[name])
@@ -97,28 +99,36 @@ def classifier_schedule(model: Model, plan: Plan) -> ClassifierSchedule:
     }
     for network in networks.values():
         cycles |= {name: times for name, times in network.cycles.items() if name != INPUT}
-    joined = max(network.last for network in networks.values()) + classes + 5
-    done = np.maximum(joined + softmax_delay(classes, plan), cycles["readings"])
-    words = np.arange(packet_words(body_bytes(PacketType.MEASUREMENT, classes)))
-    cycles |= {"joined": np.array([joined]), "readings": done, "softmax": done, OUTPUT: done + 1 + words}
-    house = done + 1 + np.arange(packet_words(body_bytes(PacketType.HOUSE, classes)))
-    return ClassifierSchedule(cycles, _MARKED_DELAY + 2 + words, house, networks)
+    logits = np.array([max(network.last for network in networks.values())])
+    cycles["joined"] = logits + joined_logits(classes)
+    cycles["softmax"] = logits + decision(classes, folded=plan.folded_exponential)
+
+    complete = int(max(cycles["softmax"][0], cycles["readings"][0]))
+    brief, whole = (
+        latency.COLLECT + PACKETISE + np.arange(packet_words(body_bytes(kind, classes)))
+        for kind in (PacketType.MEASUREMENT, PacketType.HOUSE)
+    )
+    # The next window's last sample is admitted after this result is complete, however early it comes.
+    rest = max(0, *(network.interval - (complete - latency.ADMITTED) for network in networks.values()))
+    blank = latency.ADMITTED + latency.BLANK + brief
+    return ClassifierSchedule(cycles | {OUTPUT: complete + brief}, blank, complete + whole, networks, rest)
 
 
-def _meter(last_point: int) -> dict[str, Integers]:
-    sums = last_point + 7 + POINTS * np.arange(1, len(NAMES) + 1)
-    # The multiplier starts a moment once the logarithm has taken the one before.
-    start, free, logarithms = int(sums[-1]) + 4, 0, []
-    for terms in MOMENTS.values():
-        taken = max(start + len(terms) * _PRODUCT_CYCLES, free)
-        start, free = taken + 1, taken + _LOGARITHM_CYCLES
-        logarithms.append(free + 2)
+def meter_cycles(last_point: int) -> dict[str, Integers]:
+    """Of the meter's stages, for a mean period whose last point comes in the cycle `last_point`."""
+    passes = last_point + latency.PERIOD_SUMS + POINTS * np.arange(len(NAMES) - 1)
+    sums = np.append(passes, passes[-1] + 1)  # the peak needs no pass
+
+    last_factors = np.cumsum([2 * len(terms) for terms in MOMENTS.values()]) - 1
+    moments = sums[-1] + latency.SCRIPT + latency.FACTOR_PACE * last_factors + latency.MOMENT
+    logarithms = moments + latency.logarithm(latency.MOMENT_BITS) + latency.KEEP_LARGER
+
     forms = [QUANTITIES[feature.quantity] for feature in FEATURES] + list(READINGS.values())
-    gathered = logarithms[-1] + 11 + np.cumsum([len(form.halves) for form in forms])
-    features, readings = gathered[[len(FEATURES) - 1]], gathered[-1:]
+    last_terms = np.cumsum([len(form.halves) for form in forms]) - 1
+    ends = logarithms[-1] + latency.SCRIPT + latency.TERM_PACE * last_terms
     return {
         "period_sums": sums,
-        "logarithms": np.array(logarithms),
-        "features": features,
-        "readings": readings,
+        "logarithms": logarithms,
+        "features": ends[[len(FEATURES) - 1]] + latency.FEATURE + GATHER,
+        "readings": ends[-1:] + latency.READING + GATHER,
     }

@@ -43,7 +43,7 @@ def test_a_blocked_reader_loses_whole_packets_which_are_counted_and_the_next_is_
     registers = Settings(periods=1).registers(4000)  # no mains is reported every 380 samples
     voltage, current = (np.concatenate([np.zeros(1920, int), wave]) for wave in codes(4000, periods=1.7))
     packets, dropped, overruns = run(
-        voltage, current, registers, lambda cycle: not 420 < cycle < 2500, 13_000
+        voltage, current, registers, lambda cycle: not 500 < cycle < 2500, 13_000
     )
     assert [(packet.sequence, packet.flags) for packet in packets[:-1]] == [
         (n, Flags.NO_MAINS) for n in range(3)

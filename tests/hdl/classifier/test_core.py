@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from waves import codes
 
 from nilm_fpga.golden.classifier.classifier import analyse, classifier_bytes
+from nilm_fpga.golden.cnn.network import INPUT
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.frontend.windows import windows
 from nilm_fpga.golden.packets import Flags
+from nilm_fpga.golden.plan.classifier.timing import classifier_schedule
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.classifier.core import Classifier
 from nilm_fpga.hdl.frontend.formats import REGISTERS, packed_registers
@@ -107,13 +109,15 @@ def test_a_reset_in_mid_classification_leaves_nothing_behind():
     core = Classifier(MODEL, PLAN)
     held = [(core.registers.as_value(), packed_registers(registers))]
     expected = analyse(MODEL, next(windows(voltage, current, registers)), registers).result()
+    timing = classifier_schedule(MODEL, PLAN)
+    first_end = next(windows(*codes(4000, periods=3, lag=-1), registers)).last_sample
     words = streams.payloads(
         core,
         beats,
         len(expected.words()),
-        before_reset=(earlier * 50)[:10_900],
+        before_reset=(earlier * 50)[: first_end + int(np.median(timing.cycles[INPUT]))],
         held=held,
-        patience=11_600,
+        patience=timing.latency,
         linger=99,
     )
     assert [word.data for word in words] == expected.words().tolist()

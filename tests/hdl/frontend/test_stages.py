@@ -1,25 +1,40 @@
-"""Each stage against its golden twin, with gaps, stalls and a reset, which the whole core never gives it."""
+"""Each stage against its golden twin, with gaps and a reset, which the whole core seldom gives it."""
 
 import numpy as np
 import pytest
 import streams
+from amaranth import Module
 from amaranth.sim import Simulator
 from waves import codes
 
-from nilm_fpga.golden.frontend.image import draw
+from nilm_fpga.golden.frontend.image import MAX_DRAWN_SIZE, PIXEL, draw
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.frontend.windows import windows
 from nilm_fpga.golden.meter.harmonics import period_sums
+from nilm_fpga.golden.plan.classifier.latency import SIDE_PACE
+from nilm_fpga.hdl.frontend.alignment import Align
 from nilm_fpga.hdl.frontend.core import FrontEnd
-from nilm_fpga.hdl.frontend.formats import packed_registers
-from nilm_fpga.hdl.frontend.framing import FindCrossings
+from nilm_fpga.hdl.frontend.formats import LEVELS, packed_registers
+from nilm_fpga.hdl.frontend.framing import FindCrossings, MarkWindows
 from nilm_fpga.hdl.frontend.image import Canvas, Scale, Trace
 from nilm_fpga.hdl.meter.harmonics import PeriodSums
+from nilm_fpga.hdl.stream.ports import Pipe, chain, join
 
 REGISTERS = Settings(periods=2, current_lead_s=3e-4).registers(4000)
 CODES = codes(4000, 60, periods=3.3, amperes=-3, dirt=0.02)
 WINDOW = next(windows(*CODES, REGISTERS))
 POINTS = [{"voltage": int(v), "current": int(i)} for v, i in zip(WINDOW.voltage, WINDOW.current, strict=True)]
+
+
+class Drawing(Pipe):
+    def __init__(self, size):
+        self.stages = {"scale": Scale(size=size), "trace": Trace(), "canvas": Canvas(size=size)}
+        super().__init__(LEVELS, PIXEL.bits)
+
+    def elaborate(self, platform):
+        m = Module()
+        join(m, chain(m, self.i, self.stages.items()), self.o)
+        return m
 
 
 @pytest.mark.parametrize("cycles", [150, 900])
@@ -28,23 +43,30 @@ def test_the_mean_period_after_a_reset_in_mid_window(cycles):
     stage = FrontEnd()
     held = [(stage.registers.as_value(), packed_registers(REGISTERS))]
     got = streams.payloads(
-        stage, beats, 128, (0.6, 0.6), before_reset=(beats * 5)[:cycles], held=held, patience=6600
+        stage, beats, 128, (0.6, 1), before_reset=(beats * 5)[:cycles], held=held, patience=6600, linger=9
     )
     assert [{"voltage": point.voltage, "current": point.current} for point in got] == POINTS
 
 
-def test_the_image_after_a_reset_in_mid_drawing():
-    stage = streams.Chain(Scale(size=12), Trace(), Canvas(size=12))
-    other = [{"voltage": n, "current": n * 37 % 128} for n in range(128)]
-    got = streams.payloads(stage, POINTS, 144, (0.6, 0.6), before_reset=other * 40, patience=9000)
-    assert got == draw(WINDOW.voltage, WINDOW.current, 12).ravel().tolist()
+def test_the_image_and_its_cycle_after_a_reset_in_mid_drawing():
+    """The points come slowly, which leaves the canvas its time to wipe."""
+    stage, spacing = Drawing(12), MAX_DRAWN_SIZE**2 // len(POINTS)
+    other = [{"voltage": n, "current": n * 37 % 128} for n in range(128 + 20)]
+    got = streams.run(stage, POINTS, 144, before_reset=other, spacing=spacing, patience=4300, linger=9)
+    assert [pixel for _, pixel in got] == draw(WINDOW.voltage, WINDOW.current, 12).ravel().tolist()
+    drawing = (len(POINTS) + 1) * SIDE_PACE - 1 + sum(part.latency for part in stage.stages.values())
+    assert got[0][0] == (len(POINTS) - 1) * spacing + drawing
 
 
-def test_the_sums_of_two_periods():
-    got = streams.payloads(
-        PeriodSums(), POINTS * 2, 26, (0.6, 0.02), before_reset=POINTS + POINTS[:9], patience=600
-    )
-    assert got == list(period_sums(WINDOW.voltage, WINDOW.current).values()) * 2
+def test_the_sums_of_a_period_that_comes_with_gaps():
+    got = streams.payloads(PeriodSums(), POINTS, 13, (0.6, 1), before_reset=POINTS[::-1] + POINTS[:40])
+    assert got == list(period_sums(WINDOW.voltage, WINDOW.current).values())
+
+
+@pytest.mark.parametrize("kind", [Align, FindCrossings, MarkWindows])
+def test_a_sample_takes_the_cycles_that_its_stage_names(kind):
+    stage = kind()
+    assert [cycle for cycle, _ in streams.run(stage, [{}], 1, linger=9)] == [stage.latency]
 
 
 @pytest.mark.parametrize("phase", [0, 1, 2, 4])
@@ -52,7 +74,6 @@ def test_framing_follows_a_change_of_rate_in_mid_stream(phase):
     stage, found = FindCrossings(), []
 
     async def drive(ctx):
-        ctx.set(stage.o.ready, 1)
         ctx.set(stage.i.valid, 1)
         for rate, periods in ((10_000, 1.5), (4_000, 6)):
             ctx.set(stage.registers.as_value(), packed_registers(Settings().registers(rate)))

@@ -1,44 +1,29 @@
-from dataclasses import replace
-
 import numpy as np
-from amaranth.sim import Simulator
+import streams
 from waves import codes
 
-from nilm_fpga.golden.frontend.settings import Settings
+from nilm_fpga.golden.frontend.settings import POINTS, Settings
 from nilm_fpga.golden.frontend.windows import windows
 from nilm_fpga.golden.meter.meter import meter
+from nilm_fpga.golden.plan.classifier.timing import meter_cycles
 from nilm_fpga.hdl.frontend.formats import packed_registers
 from nilm_fpga.hdl.meter.core import Meter
 
 
-def test_results_that_wait_for_a_late_reader_are_not_overwritten():
+def test_the_features_and_their_cycle_after_a_reset_in_mid_period():
     registers = Settings(periods=1).registers(4000)
-    first = next(windows(*codes(4000, periods=3), registers))
-    both = [first, replace(first, current=np.roll(first.current, 9) // 2)]
-    stage, readings = Meter(), []
-
-    async def drive(ctx):
-        ctx.set(stage.registers.as_value(), packed_registers(registers))
-        ctx.set(stage.totals, list(first.totals))
-        ctx.set(stage.duration, first.duration)
-        ctx.set(stage.o.ready, 1)
-        points = [
-            {"voltage": int(v), "current": int(i)}
-            for w in both
-            for v, i in zip(w.voltage, w.current, strict=True)
-        ]
-        for cycle in range(10_000):
-            ctx.set(stage.i.valid, bool(points))
-            ctx.set(stage.i.payload, points[0] if points else {})
-            ctx.set(stage.readings.ready, reading := cycle > 7000)
-            _, _, ready, valid, value = await ctx.tick().sample(
-                stage.i.ready, stage.readings.valid, stage.readings.payload
-            )
-            del points[:ready]
-            readings.extend([value.to_bytes(48, "little")] * (valid and reading))
-
-    simulator = Simulator(stage)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(drive)
-    simulator.run()
-    assert readings == [meter(window, registers).readings.astype("<f4").tobytes() for window in both]
+    window, stage = next(windows(*codes(4000, periods=3, dirt=0.02), registers)), Meter()
+    points = [
+        {"voltage": int(v), "current": int(i)} for v, i in zip(window.voltage, window.current, strict=True)
+    ]
+    held = [
+        (stage.registers.as_value(), packed_registers(registers)),
+        (stage.totals, list(window.totals)),
+        (stage.duration, window.duration),
+    ]
+    due = int(meter_cycles(POINTS - 1)["features"][0])
+    got = streams.run(
+        stage, points, 1, before_reset=points[::-1] + points[:9], held=held, patience=due, linger=9
+    )
+    features = meter(window, registers).features.astype(np.int8).tobytes()
+    assert got == [(due, int.from_bytes(features, "little"))]

@@ -1,0 +1,55 @@
+"""Sums of products that are too wide for a DSP, one bit of a factor in each cycle."""
+
+from amaranth import Module, Mux, Signal, signed
+from amaranth.lib import data
+
+from ...golden.plan.classifier import latency
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Counter, Pipe
+from .wide import split_add
+
+
+class SumOfProducts(Pipe):
+    """Σ ± `first` × `second` in `sum_bits`, by shifting and adding. Both factors are signed.
+
+    Each beat is a term. `subtract` gives its sign, and `last` ends the sum. The sum stays on `o` up to and
+    including the cycle in which the next one's first term comes.
+
+    Latency: `latency.sum_of_products(second_bits)` from the last term. Terms must be `second_bits` cycles
+    apart, and the next sum may begin in the cycle in which this one leaves.
+    """
+
+    def __init__(self, *, first_bits: int, second_bits: int, sum_bits: int) -> None:
+        term = {"first": signed(first_bits), "second": signed(second_bits), "subtract": 1, "last": 1}
+        super().__init__(data.StructLayout(term), signed(sum_bits))
+        self.latency = latency.sum_of_products(second_bits)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        term = self.i.payload
+        total, first = (
+            Signal.like(self.o.payload, name=name, reset_less=True) for name in ("total", "first")
+        )
+        second, subtract, last, running = Signal(len(term.second)), Signal(), Signal(init=1), Signal()
+        bit = Counter(m, len(second), running, name="bit")
+
+        # Zeros follow the second factor's bits. So the adder can run in every cycle, and takes in its last
+        # carry by itself.
+        negative = subtract ^ bit.last  # the sign bit weighs negative
+        addend = Mux(second[0], Mux(negative, ~first, first), 0)
+        m.d.sync += [
+            total.eq(split_add(m, total, addend, width=len(total), carry=second[0] & negative)),
+            first.eq(first << 1),
+            second.eq(second >> 1),
+            running.eq(self.i.valid | running & ~bit.last),
+        ]
+        with m.If(self.i.valid):
+            m.d.sync += [first.eq(term.first), second.eq(term.second)]
+            m.d.sync += [subtract.eq(term.subtract), last.eq(term.last)]
+            with m.If(last):
+                m.d.sync += total.eq(0)
+        m.d.comb += [
+            self.o.valid.eq(Pipeline(m).valid(bit.last & last, cycles=latency.WIDE_SUM)),
+            self.o.payload.eq(total),
+        ]
+        return m
