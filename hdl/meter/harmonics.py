@@ -19,6 +19,7 @@ from ..stream.replay import Repeat
 
 # For each pass: the channel that it reads, and the order of its harmonic, or 0 for a square.
 _PASSES = [*(harmonic for harmonic in HARMONICS for _ in ("cos", "sin")), ("v", 0), ("i", 0)]
+_COSINE = POINTS // 4  # where in the table of sines it begins
 
 
 class PeriodSums(Pipe):
@@ -44,12 +45,14 @@ class PeriodSums(Pipe):
         )
         squares = number.flag([n for n, (_, order) in enumerate(_PASSES) if not order], "squares")
 
-        angle = Signal(range(POINTS))  # comes round to 0 after each pass
-        with m.If(points.valid):
+        angle = Signal(range(POINTS), init=_COSINE)
+        with m.If(point.wraps):
+            m.d.sync += angle.eq(Mux(number.value[0], _COSINE, 0))  # cosines and sines take turns
+        with m.Elif(points.valid):
             m.d.sync += angle.eq(angle + select([Const(order) for _, order in _PASSES], number.value))
         m.submodules.sine = table = Memory(shape=shape_of(SINE_FORMAT), depth=POINTS, init=SINE.tolist())
         read = table.read_port()
-        m.d.comb += read.addr.eq(angle + Mux(number.value[0], 0, POINTS // 4))
+        m.d.comb += read.addr.eq(angle)
         sine = pipeline.register(read.data, "sine")
 
         level = Mux(is_current, points.payload.current, points.payload.voltage)

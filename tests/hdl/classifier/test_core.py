@@ -14,6 +14,7 @@ from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.frontend.windows import windows
 from nilm_fpga.golden.packets import Flags
 from nilm_fpga.golden.plan.classifier.timing import classifier_schedule
+from nilm_fpga.golden.plan.cnn.plan import serial_plan
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.classifier.core import Classifier
 from nilm_fpga.hdl.frontend.formats import REGISTERS, packed_registers
@@ -152,6 +153,16 @@ def test_a_wrong_register_is_named_at_its_stage(simulation):
         "features",
         "readings",
     )
+
+
+def test_the_next_image_waits_for_a_network_that_works_on_after_its_logits():
+    """The pool drops three rows of eight. The stalled run sends its windows as fast as they are taken."""
+    conv = ("conv", 12, 3, 1, True)
+    model = networks.model(networks.build(12, [conv, conv, ("pool", 5, 5)], 2))
+    plan = serial_plan(model.network)
+    assert classifier_schedule(model, plan).rest > 0
+    recordings = [Samples(*codes(4000, periods=7, dirt=0.05), Settings(periods=1).registers(4000))]
+    matches(Simulation(ClassifierRuns(model, plan), "cxxrtl"), recordings)
 
 
 def test_the_image_alone_at_two_pixels_a_beat_in_python():
