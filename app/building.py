@@ -1,14 +1,24 @@
 """`build` and `flash`: from designs to a configured board."""
 
 import json
-import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ..board import flashing
 from ..board.boards import find_board
-from ..board.vivado.project import BITSTREAM, PRODUCTS, SCRIPT, ExportedCore, project_files, run_project
+from ..board.clocks import Request
+from ..board.closure import Attempt, Flow, check_search, close_timing, remove
+from ..board.vivado.project import (
+    BITSTREAM,
+    CLOCKS,
+    PRODUCTS,
+    SCRIPT,
+    TRANSCRIPT,
+    ExportedCore,
+    project_files,
+    run_project,
+)
 from ..board.vivado.reports import Reports
 from ..board.vivado.tool import find_vivado
 from ..golden.errors import InputError
@@ -33,6 +43,8 @@ class Build:
     script: Path
     reports: Reports | None  # None where Vivado did not run
     bitstream: Path | None  # None also where `reports.met` is false
+    clock_mhz: float  # of the project that is left in the folder
+    attempts: list[Attempt]  # one for each run of Vivado
 
 
 @dataclass(frozen=True)
@@ -50,12 +62,16 @@ def build(
     *,
     rate: float = DEFAULT_RATE,
     profile: str | Path | None = None,
+    clock: Request = None,
     run: bool = True,
     force: bool = False,
 ) -> Build:
     """Writes a Vivado project and the folder for PYNQ. With `run` it also builds them, if there is a Vivado.
 
     Without `profile`, one is chosen with which all the designs fit the part.
+
+    `clock` is in megahertz, or "max" for the fastest that meets timing. Without it the clock is 100 MHz, or
+    if that misses timing, what the slack allows.
     """
     target, cores = find_board(board), [design.core for design in designs]
     if not cores or len(set(cores)) < len(cores):
@@ -64,25 +80,31 @@ def build(
         if isinstance(design, Design):
             design.model.settings.registers(rate)
     check_writable(output / DESCRIPTION, overwrite=True)
+    clock_mhz, runs = CLOCKS.first(clock), run and find_vivado() is not None
+    check_search(clock, wanted=run, possible=runs)
     designs, profile = fitted(designs, target.part, profile)
+    exported = [_exported(design, rate) for design in designs]
 
-    project = project_files(target, [_exported(design, rate) for design in designs], output)
-    description = {
-        "board": target.name,
-        "standalone": False,
-        "bitstream": BITSTREAM,
-        "plans": {design.core: asdict(design.plan) for design in designs},
-    }
-    files = project | pynq_files(designs, output / "pynq", rate)
-    files[output / DESCRIPTION] = json_bytes(description)
+    def sources(mhz: float) -> dict[Path, bytes]:
+        description = {
+            "board": target.name,
+            "standalone": False,
+            "bitstream": BITSTREAM,
+            "clock_mhz": mhz,
+            "plans": {design.core: asdict(design.plan) for design in designs},
+        }
+        return project_files(target, exported, output, mhz) | {output / DESCRIPTION: json_bytes(description)}
 
-    runs = run and find_vivado() is not None
-    if runs or changed_files(project):
+    files = sources(clock_mhz) | pynq_files(designs, output / "pynq", rate)
+    if runs or changed_files(project_files(target, exported, output, clock_mhz)):
         _remove_products(output, force)
     write_files(files, overwrite=force)
-    reports = run_project(output) if runs else None
+    reports, attempts = None, []
+    if runs:
+        flow = Flow(output, CLOCKS, sources, lambda _: run_project(output), (*PRODUCTS, TRANSCRIPT))
+        clock_mhz, reports, attempts = close_timing(flow, clock, clock_mhz)
     bitstream = output / BITSTREAM if reports and reports.met else None
-    return Build(profile, list(files), output / SCRIPT, reports, bitstream)
+    return Build(profile, list(files), output / SCRIPT, reports, bitstream, clock_mhz, attempts)
 
 
 def flash(folder: Path) -> Flashed:
@@ -117,8 +139,4 @@ def _remove_products(output: Path, force: bool) -> None:
         raise InputError(
             f"{earlier[0]} is from an earlier build; name another place, or pass --force to replace it"
         )
-    for path in earlier:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+    remove(earlier)

@@ -1,14 +1,25 @@
 """`build --standalone`: the classifier between a Pmod AD1 and a serial line, with no processor."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from ..board import ecp5
+from ..board.clocks import Request
+from ..board.closure import Attempt, Flow, check_search, close_timing
 from ..board.standalone.boards import standalone_board
 from ..board.standalone.clocks import CLOCK_HZ
-from ..board.standalone.flows import BITSTREAM, VIVADO_SCRIPT, sources, through_nextpnr, through_vivado
+from ..board.standalone.flows import (
+    BITSTREAM,
+    BITSTREAMS,
+    PRODUCTS,
+    VIVADO_SCRIPT,
+    sources,
+    through_nextpnr,
+    through_vivado,
+)
 from ..board.standalone.reader import DEFAULT_BAUD
 from ..board.vivado.reports import Reports
 from ..board.vivado.tool import find_vivado
@@ -32,8 +43,10 @@ class StandaloneBuild:
     rate: float  # as the clock divides
     files: list[Path]
     script: Path | None  # for Vivado, where the board needs it
-    reports: Reports | ecp5.Routed | None  # None where no tool ran
+    reports: Reports | ecp5.RoutedBoard | None  # None where no tool ran
     bitstream: Path | None  # None also where `reports.met` is false
+    clock_mhz: float  # of the sources that are left in the folder
+    attempts: list[Attempt]  # one for each clock that the tools were run for
 
 
 def standalone(
@@ -46,6 +59,7 @@ def standalone(
     rate: float = DEFAULT_RATE,
     baud: int = DEFAULT_BAUD,
     profile: str | Path | None = None,
+    clock: Request = None,
     run: bool = True,
     force: bool = False,
 ) -> StandaloneBuild:
@@ -53,44 +67,73 @@ def standalone(
 
     The calibration must be given: the mains volts and amperes in one count of the 12-bit converter. It
     replaces the design's, which is for 16-bit codes. Without `profile`, one is chosen that fits the part.
+
+    `clock` is as for `build`, but 75 MHz by default.
     """
     target = standalone_board(board)
     if not isinstance(design, Design) or design.core != CLASSIFIER:
         raise InputError(f"a standalone build holds the {CLASSIFIER} core, not {design.core}")
+    script = output / VIVADO_SCRIPT if target.part.family == "xc7" else None
+    clock_mhz, runs = target.clocks.first(clock), run and (script is None or find_vivado() is not None)
+    check_search(clock, wanted=run, possible=runs)
     settings = calibrated(design.model.settings, volts_per_count, amperes_per_count)
     model = replace(design.model, settings=settings)
     (design,), profile = fitted([replace(design, model=model)], target.part, profile, dmas=False)
-    pace = Pace.of(model, design.plan, clock_hz=CLOCK_HZ, rate=rate, baud=baud, watching=bool(design.watch))
+    plan, watch = design.plan, design.watch
 
-    description = {
-        "board": board,
-        "standalone": True,
-        "bitstream": BITSTREAM,
-        "classes": model.classes,
-        "clock_hz": CLOCK_HZ,
-        "baud": baud,
-        "volts_per_count": volts_per_count,
-        "amperes_per_count": amperes_per_count,
-        "settings": {"rate": pace.rate, **asdict(settings)},
-        "monitor": design.watch and asdict(design.watch),
-        "plan": asdict(design.plan),
-    }
-    contents = sources(Standalone(model, design.plan, pace, design.watch), target)
-    contents[DESCRIPTION] = json_bytes(description)
-    files, bitstream = {output / name: data for name, data in contents.items()}, output / BITSTREAM
-    script = output / VIVADO_SCRIPT if VIVADO_SCRIPT in contents else None
-    runs = run and (script is None or find_vivado() is not None)
+    def pace_at(mhz: float) -> Pace:
+        return Pace.of(model, plan, clock_hz=round(mhz * 1e6), rate=rate, baud=baud, watching=bool(watch))
 
+    def files_at(mhz: float) -> dict[Path, bytes]:
+        pace = pace_at(mhz)
+        description = {
+            "board": board,
+            "standalone": True,
+            "bitstream": BITSTREAM,
+            "classes": model.classes,
+            "clock_mhz": mhz,
+            "clock_hz": pace.clock_hz,
+            "baud": baud,
+            "volts_per_count": volts_per_count,
+            "amperes_per_count": amperes_per_count,
+            "settings": {"rate": pace.rate, **asdict(settings)},
+            "monitor": watch and asdict(watch),
+            "plan": asdict(plan),
+        }
+        contents = sources(Standalone(model, plan, pace, watch), target, mhz)
+        return {
+            output / name: data for name, data in (contents | {DESCRIPTION: json_bytes(description)}).items()
+        }
+
+    def run_tools(mhz: float) -> Reports | ecp5.RoutedBoard:
+        return through_vivado(output) if script else through_nextpnr(output, mhz)
+
+    files, bitstream = files_at(clock_mhz), output / BITSTREAM
     # An earlier bitstream must not stay beside a description that it does not match.
     outdated = runs or changed_files(files)
     if outdated:
         check_writable(bitstream, overwrite=force)
     write_files(files, overwrite=force)
-    if outdated:
-        bitstream.unlink(missing_ok=True)
-    reports = (through_vivado if script else through_nextpnr)(output) if runs else None
+    for name in BITSTREAMS if outdated else ():
+        (output / name).unlink(missing_ok=True)
+    reports, attempts = None, []
+    if runs:
+        usable = tuple(mhz for mhz in target.clocks.choices if _keeps_pace(pace_at, mhz))
+        flow = Flow(output, replace(target.clocks, choices=usable), files_at, run_tools, PRODUCTS)
+        clock_mhz, reports, attempts = close_timing(flow, clock, clock_mhz)
     built = bitstream if reports and reports.met else None
-    return StandaloneBuild(profile, pace.rate, list(files), script, reports, built)
+    return StandaloneBuild(
+        profile, pace_at(clock_mhz).rate, list(files), script, reports, built, clock_mhz, attempts
+    )
+
+
+def _keeps_pace(pace_at: Callable[[float], Pace], mhz: float) -> bool:
+    """Whether the core keeps up with the converter at this clock, and the baud rate can be made from it."""
+    try:
+        pace_at(mhz)
+    except InputError:
+        return False
+    return True
 
 
 def verify_standalone(

@@ -15,7 +15,7 @@ from ..hdl.yowasp import run_tool
 from .mapped import NETLIST, Netlist, mapping_steps, route_through
 from .parts import LFE5U_85F
 
-TARGET_MHZ = 75  # of the standalone design
+TARGET_MHZ = 75  # of the standalone design, unless another is asked for
 # For a core alone. The placer and router work hardest on paths that miss, so this is above what the part can
 # reach: its block RAM and multipliers hold it to about 122 MHz.
 _STRIVING_MHZ = 130
@@ -45,9 +45,17 @@ class Routed:
     dsp: int
     bram36: float
 
+
+@dataclass(frozen=True)
+class RoutedBoard(Routed):
+    clock_mhz: float  # that its PLL makes
+
     @property
     def met(self) -> bool:
-        return self.fmax_mhz >= TARGET_MHZ
+        return self.fmax_mhz >= self.clock_mhz
+
+    def allowed_mhz(self, clock_mhz: float) -> float:
+        return self.fmax_mhz
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,12 @@ class StandIn:
         monkeypatch.setenv("STAND_IN_RECORD", os.fspath(self._record))
         self.fail()
         self.attach()
+        self.time()
+
+    def time(self, path_ns=3.0, pll_mhz=1000):
+        """Sets the design's longest path, and the IO PLL from which the processor makes its clock."""
+        self._monkeypatch.setenv("STAND_IN_PATH_NS", str(path_ns))
+        self._monkeypatch.setenv("STAND_IN_PLL", str(pll_mhz))
 
     def fail(self, *faults):
         self._monkeypatch.setenv("STAND_IN_FAULTS", " ".join(faults))

@@ -59,7 +59,14 @@ command get_board_parts {-quiet -latest_file_version} {
     } [lindex $args end]
 }
 
-command set_property -dict { set ::properties([lindex $args 0]) [lindex $args 1] }
+# The processor makes the clock that is nearest to the one that it is asked for.
+command set_property -dict {
+    set ::properties([lindex $args 0]) [lindex $args 1]
+    if {[regexp {PCW_FPGA0_PERIPHERAL_FREQMHZ (\S+)} [lindex $args 1] -> asked]} {
+        set ::divisor [expr {round(double($::env(STAND_IN_PLL)) / $asked)}]
+        set ::mhz [expr {double($::env(STAND_IN_PLL)) / $::divisor}]
+    }
+}
 command get_property {} {
     switch [lindex $args 0] {
         PROGRESS { expr {[lindex $args 1] in $::finished ? "100%" : "0%"} }
@@ -76,15 +83,20 @@ command add_files -norecurse {
     foreach path [lindex $args end] { if {![file isfile $path]} { error "no file $path" } }
 }
 command create_bd_design {} { set ::design $args }
-command generate_target {} { leave $::project.gen/sources_1/bd/$::design/hw_handoff/$::design.hwh handoff }
+command generate_target {} {
+    leave $::project.gen/sources_1/bd/$::design/hw_handoff/$::design.hwh [format {
+<PARAMETER NAME="PCW_ACT_FPGA0_PERIPHERAL_FREQMHZ" VALUE="%f"/>
+<PARAMETER NAME="PCW_FCLK0_PERIPHERAL_DIVISOR0" VALUE="%d"/>
+<PARAMETER NAME="PCW_FCLK0_PERIPHERAL_DIVISOR1" VALUE="1"/>} $::mhz $::divisor]
+}
 command make_wrapper {-files -top -import} { set ::wrapper ${::design}_wrapper }
 
 set finished {}
 command launch_runs -to_step {
     set run [lindex $args 0]
-    if {[fault $run]} return
+    if {[fault $run] || [fault $run@[expr {int($::mhz)}]]} return
     if {$::properties(top) ne $::wrapper} { error "no module $::properties(top)" }
-    if {"write_bitstream" in $args} { leave $::project.runs/$run/$::wrapper.bit bitstream }
+    if {"write_bitstream" in $args} { leave $::project.runs/$run/$::wrapper.bit [format "for %.3f MHz" $::mhz] }
     lappend ::finished run:$run
 }
 command wait_on_run {} {
@@ -105,13 +117,20 @@ command report_utilization -file {
 }
 command report_power -file { leave [option -file] {| Total On-Chip Power (W)  | 1.875        |} }
 command report_timing_summary -file {
-    set met [expr {![fault setup] && ![fault hold]}]
+    # Like a real tool, it stops improving a design that meets timing.
+    set period [expr {1000 / $::mhz}]
+    set setup [expr {[fault setup] ? -0.412 : min(0.634, $period - $::env(STAND_IN_PATH_NS))}]
+    set met [expr {$setup >= 0 && ![fault hold]}]
     leave [option -file] [format {
     WNS(ns)  TNS(ns)  TNS Failing Endpoints  TNS Total Endpoints  WHS(ns)  THS(ns)  THS Failing Endpoints ...
     -------  -------  ---------------------  -------------------  -------  -------  ---------------------
-     %s    0.000   0   40000   %s    0.000   0   40000   3.750   0.000   0   16000
+     %.3f    0.000   0   40000   %s    0.000   0   40000   3.750   0.000   0   16000
 
-%s} [expr {[fault setup] ? "-0.412" : "0.634"}] [expr {[fault hold] ? "-0.021" : "0.018"}] \
+Clock       Waveform(ns)       Period(ns)      Frequency(MHz)
+-----       ------------       ----------      --------------
+clk_fpga_0  {0.000 %.3f}      %.3f          %.3f
+
+%s} $setup [expr {[fault hold] ? "-0.021" : "0.018"}] [expr {$period / 2}] $period $::mhz \
         [expr {$met ? "All user specified timing constraints are met." : "Timing constraints are not met."}]]
 }
 

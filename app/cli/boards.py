@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from ...board.boards import BOARDS, find_board
+from ...board.clocks import FASTEST, parse_request
 from ...board.vivado.tool import HOW_TO_FIND, by_hand
 from ...golden.errors import InputError
 from . import options
@@ -50,6 +51,14 @@ def build(
     standalone: Annotated[
         bool, Option("--standalone", help="No processor: a Pmod AD1 in, and a serial line out.")
     ] = False,
+    clock: Annotated[
+        str | None,
+        Option(
+            metavar=f"<MHZ|{FASTEST}>",
+            help=f"The fabric's clock, or {FASTEST} for the fastest that meets timing.  "
+            "[default: 100, standalone 75; slower if that misses timing]",
+        ),
+    ] = None,
     run: Annotated[bool, Option(help="Run the tools, as well as writing their input.")] = True,
     profile: Annotated[
         str | None, Option(help="small, balanced, fast, or a plan file.  [default: one that fits]")
@@ -81,7 +90,7 @@ def build(
     json: options.Json = False,
 ) -> None:
     """Write a board's project, and build its bitstream."""
-    target = find_board(board)
+    target, request = find_board(board), parse_request(clock)
     standalone = standalone or not target.files
     chosen = list(dict.fromkeys(cores or [options.Core.classifier]))
     if standalone and chosen != [options.Core.classifier]:
@@ -123,14 +132,22 @@ def build(
             rate=rate,
             baud=alone.DEFAULT_BAUD if baud is None else baud,
             profile=profile,
+            clock=request,
             run=run,
             force=force,
         )
     else:
         from ..building import build
 
-        result = build(designs, target.name, output, rate=rate, profile=profile, run=run, force=force)
+        result = build(
+            designs, target.name, output, rate=rate, profile=profile, clock=request, run=run, force=force
+        )
     _print_build(result, target.name, output, wanted_run=run, json=json)
+    if request is None and result.bitstream and len(result.attempts) > 1:
+        _note(
+            f"timing is missed at the default {result.attempts[0].clock_mhz:g} MHz, "
+            f"so the bitstream is built for {result.clock_mhz:g} MHz"
+        )
     raise Exit(1 if result.reports and not result.reports.met else 0)
 
 
@@ -160,18 +177,29 @@ def _print_build(
         # The driver's package is many files, so anything deep is named by its folder.
         written = [*result.files, *filter(None, [result.bitstream])]
         print_files(dict.fromkeys(output.joinpath(*path.relative_to(output).parts[:2]) for path in written))
-        print(f"profile: {result.profile}")
+        print(f"profile: {result.profile}\nclock: {result.clock_mhz:g} MHz")
         if reports:
-            rows = [(_FIGURES[name], f"{value:,}") for name, value in asdict(reports).items()]
+            rows = [
+                (_FIGURES[name], f"{value:,}") for name, value in asdict(reports).items() if name in _FIGURES
+            ]
             print_table(["Placed and routed", ""], rows)
     if reports and not reports.met:
-        hint = "" if result.profile == "small" else "; try a smaller --profile"
-        _note(f"timing is missed, so there is no bitstream{hint}")
+        _note(f"timing is missed at {result.clock_mhz:g} MHz, so there is no bitstream; {_advice(result)}")
     elif not reports and result.script:
         cause = f"{HOW_TO_FIND}.\n" if wanted_run else ""
         _note(f"{cause}To build the bitstream, {by_hand(result.script)}")
     elif not reports:
         _note("To build the bitstream, run this again without --no-run")
+
+
+def _advice(result: "Build | StandaloneBuild") -> str:
+    allowed = result.attempts[-1].allowed_mhz
+    other = "a smaller --profile" if result.profile != "small" else "fewer cores or a smaller model"
+    if allowed is None:
+        return f"the slack allows none of this board's clocks, so try {other}"
+    if allowed >= result.clock_mhz:
+        return f"it is a hold time that fails, which no slower clock mends, so try {other}"
+    return f"the slack allows --clock {allowed:g}"
 
 
 def _note(text: str) -> None:

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from ...golden.identity import CORE_NUMBERS, check_core
 
-FABRIC_HZ = 100_000_000
 SPAN = 0x1_0000  # bytes that each peripheral is given
 DMA_LENGTH_BITS = 26
 

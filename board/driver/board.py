@@ -8,7 +8,8 @@ from typing import Any, Literal, overload
 from ...golden.errors import InputError, ToolError
 from ...golden.identity import DISAGGREGATOR
 from ...golden.packets import MAX_BODY_BYTES, WORD_BYTES, packet_words
-from .addresses import FABRIC_HZ, SPAN, addresses
+from .addresses import SPAN, addresses
+from .clock import timed_mhz
 from .core import Core
 from .disaggregator import DisaggregatorCore
 from .dma import Dma, contiguous, fill
@@ -53,13 +54,17 @@ class PynqTransport:
 
 
 class Board:
-    """Programs the FPGA. Use it in a `with` block, so that no DMA outlives its buffers."""
+    """Programs the FPGA. Use it in a `with` block, so that no DMA outlives its buffers.
+
+    `timed_mhz` is the clock for which the bitstream was timed. The fabric is never left running faster.
+    """
 
     def __init__(self, bitstream: Path | str) -> None:
         bitstream = Path(bitstream).resolve()
         for path in (bitstream, bitstream.with_suffix(".hwh")):
             if not path.is_file():
                 raise InputError(f"{path} is missing; `nilm-fpga build` writes it once Vivado has run")
+        self.timed_mhz = timed_mhz(bitstream.with_suffix(".hwh"))
         try:
             self._pynq: Any = import_module("pynq")
         except ImportError:
@@ -109,13 +114,14 @@ class Board:
 
     def _limit_clock(self, core: Core | DisaggregatorCore) -> None:
         """PYNQ sets the clock's dividers, but their PLL runs as the boot image left it."""
-        if (hertz := core.measure_clock()) <= FABRIC_HZ * _CLOCK_TOLERANCE:
+        timed_hertz = self.timed_mhz * 1e6
+        if (hertz := core.measure_clock()) <= timed_hertz * _CLOCK_TOLERANCE:
             return
         # PYNQ's megahertz assume a 50 MHz crystal, so only their ratios can be trusted.
-        self._pynq.Clocks.fclk0_mhz *= FABRIC_HZ / hertz
-        if (hertz := core.measure_clock()) > FABRIC_HZ * _CLOCK_TOLERANCE:
+        self._pynq.Clocks.fclk0_mhz *= timed_hertz / hertz
+        if (hertz := core.measure_clock()) > timed_hertz * _CLOCK_TOLERANCE:
             raise BoardError(
-                f"the fabric runs at {hertz / 1e6:.1f} MHz and the design is timed for {FABRIC_HZ / 1e6:g}; "
+                f"the fabric runs at {hertz / 1e6:.1f} MHz and the design is timed for {self.timed_mhz:g}; "
                 "lower `pynq.Clocks.fclk0_mhz` and ask for the core again"
             )
         core.reset()

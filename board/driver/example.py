@@ -97,7 +97,7 @@ def _run(folder: Path, given: dict[str, Path], model_paths: list[Path]) -> int:
                 lines, found = _classify(core, model, inputs[kind])
             else:
                 lines, found = _disaggregate(core, model, inputs[kind])
-            lines["clock"] = f"{core.measure_clock() / 1e6:.1f} MHz"
+            lines["clock"] = f"{core.measure_clock() / 1e6:.1f} MHz, timed for {board.timed_mhz:.1f}"
             lines["counters"] = ", ".join(f"{counter} {count}" for counter, count in core.counters().items())
             if not given and kind not in models:
                 lines["check"] = "PASS" if found == expected else f"FAIL: expected {expected}, found {found}"

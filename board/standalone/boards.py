@@ -13,8 +13,9 @@ from amaranth_boards.ulx3s import ULX3S_85F_Platform
 
 from ...golden.errors import InputError
 from ...hdl.bus.standalone import LAMPS
+from ..clocks import Clocks
 from ..parts import LFE5U_85F, XC7Z010, XC7Z020, Part
-from .clocks import ecp5_clock, xc7_clock
+from .clocks import ECP5_CLOCKS, XC7_CLOCKS, ecp5_clock, xc7_clock
 
 Platform = Any  # the ports that it hands out have members that a type checker cannot follow
 
@@ -31,7 +32,8 @@ class Ports:
 class StandaloneBoard:
     part: Part
     platform: Callable[[], Platform]
-    clock: Callable[[Module, Value], None]
+    clock: Callable[[Module, Value, float], None]
+    clocks: Clocks
     ports: Callable[[Platform], Ports]
 
 
@@ -81,9 +83,9 @@ def _ulx3s(platform: Platform) -> Ports:
 
 
 STANDALONE_BOARDS = {
-    "arty-z7-20": StandaloneBoard(XC7Z020, ArtyZ720Platform, xc7_clock, _arty),
-    "cora-z7-10": StandaloneBoard(XC7Z010, CoraZ7_10Platform, xc7_clock, _cora),
-    "ulx3s-85f": StandaloneBoard(LFE5U_85F, ULX3S_85F_Platform, ecp5_clock, _ulx3s),
+    "arty-z7-20": StandaloneBoard(XC7Z020, ArtyZ720Platform, xc7_clock, XC7_CLOCKS, _arty),
+    "cora-z7-10": StandaloneBoard(XC7Z010, CoraZ7_10Platform, xc7_clock, XC7_CLOCKS, _cora),
+    "ulx3s-85f": StandaloneBoard(LFE5U_85F, ULX3S_85F_Platform, ecp5_clock, ECP5_CLOCKS, _ulx3s),
 }
 
 

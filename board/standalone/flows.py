@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +15,8 @@ from .boards import StandaloneBoard
 from .top import TOP, OnBoard
 
 BITSTREAM, VIVADO_SCRIPT = f"{TOP}.bit", f"{TOP}.tcl"
+BITSTREAMS = (BITSTREAM, f"{TOP}.bin")  # Vivado's script writes the second too
+PRODUCTS = (*BITSTREAMS, f"{TOP}_*.rpt", f"{TOP}_*.dcp", f"{TOP}.log", ecp5.LOG)  # what a run leaves
 
 _SOURCES = {"xc7": ("v", "xdc", "tcl"), "ecp5": ("il", "lpf", "ys")}
 _VIVADO_REPORTS = {"utilisation": "utilization_place", "timing": "timing", "power": "power"}
@@ -26,14 +29,18 @@ _STEPS = {
     "ecp5": {"script_after_read": "rename -hide w:*]"},  # for the reason in `hdl.export`
 }
 _SEEDS = (1, 2, 3)  # placements differ by some per cent
+_WITHIN_REACH = 0.9  # of the clock: no other placement will make up for less
 
 log = logging.getLogger(__name__)
 
 
-def sources(design: Standalone, board: StandaloneBoard) -> dict[str, bytes]:
+def sources(
+    design: Standalone, board: StandaloneBoard, clock_mhz: float = ecp5.TARGET_MHZ
+) -> dict[str, bytes]:
     """The design, its constraints and the tool's script, by file name."""
     use_builtin_yosys()
-    plan = board.platform().prepare(OnBoard(design, board), TOP, emit_src=False, **_STEPS[board.part.family])
+    top = OnBoard(design, board, clock_mhz)
+    plan = board.platform().prepare(top, TOP, emit_src=False, **_STEPS[board.part.family])
     names = (f"{TOP}.{suffix}" for suffix in _SOURCES[board.part.family])
     return {name: plan.files[name].encode() for name in names}
 
@@ -41,11 +48,15 @@ def sources(design: Standalone, board: StandaloneBoard) -> dict[str, bytes]:
 def through_vivado(folder: Path) -> Reports:
     """Builds the sources in `folder`, and leaves Vivado's reports and `BITSTREAM` there."""
     reports = {name: folder / f"{TOP}_{suffix}.rpt" for name, suffix in _VIVADO_REPORTS.items()}
-    return build_bitstream(folder / VIVADO_SCRIPT, reports, [folder / BITSTREAM])
+    result = build_bitstream(folder / VIVADO_SCRIPT, reports, [folder / BITSTREAM])
+    if not result.met:
+        for name in BITSTREAMS:
+            (folder / name).unlink(missing_ok=True)
+    return result
 
 
-def through_nextpnr(folder: Path) -> ecp5.Routed:
-    """Builds the sources in `folder`, and leaves nextpnr's log and `BITSTREAM` there."""
+def through_nextpnr(folder: Path, clock_mhz: float = ecp5.TARGET_MHZ) -> ecp5.RoutedBoard:
+    """Builds the sources in `folder`, which are for `clock_mhz`. Leaves nextpnr's log and `BITSTREAM`."""
     with TemporaryDirectory() as scratch:
         work = Path(scratch)
         for suffix in _SOURCES["ecp5"]:
@@ -54,10 +65,12 @@ def through_nextpnr(folder: Path) -> ecp5.Routed:
         files = ("--lpf", f"{TOP}.lpf", "--textcfg", f"{TOP}.config")
         attempts = []
         for seed in _SEEDS:
-            attempts.append(routed := ecp5.place_and_route(work / f"{TOP}.json", *files, "--seed", str(seed)))
+            placed = ecp5.place_and_route(work / f"{TOP}.json", *files, "--seed", str(seed))
+            attempts.append(routed := ecp5.RoutedBoard(**asdict(placed), clock_mhz=clock_mhz))
             log.info("placement %d reaches %.1f MHz", seed, routed.fmax_mhz)
             write_files({folder / ecp5.LOG: (work / ecp5.LOG).read_bytes()}, overwrite=True)
             if routed.met:
                 write_files({folder / BITSTREAM: ecp5.pack(work / f"{TOP}.config")}, overwrite=True)
+            if routed.met or routed.fmax_mhz < _WITHIN_REACH * clock_mhz:
                 break
         return attempts[-1]

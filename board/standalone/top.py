@@ -15,8 +15,8 @@ _IN, _OUT = io.Direction.Input, io.Direction.Output
 class OnBoard(Elaboratable):
     """Adds the clock and plain buffers. No register is added, so the pins behave as in a simulation."""
 
-    def __init__(self, design: Standalone, board: StandaloneBoard) -> None:
-        self._design, self._board = design, board
+    def __init__(self, design: Standalone, board: StandaloneBoard, clock_mhz: float) -> None:
+        self._design, self._board, self._clock_mhz = design, board, clock_mhz
 
     def elaborate(self, platform: Platform) -> Module:
         m = Module()
@@ -24,7 +24,7 @@ class OnBoard(Elaboratable):
         ports = self._board.ports(platform)
         m.submodules.reference = reference = io.Buffer(_IN, platform.request(platform.default_clk, dir="-"))
         m.submodules.data = data = io.Buffer(_IN, ports.converter.data)
-        self._board.clock(m, reference.i)
+        self._board.clock(m, reference.i, self._clock_mhz)
         m.d.comb += design.converter.data.eq(data.i)
         outputs = [
             (ports.converter.cs_n, design.converter.cs_n),

@@ -46,11 +46,19 @@ proc complete {run what args} {
     }
 }
 
-proc meets_timing {report} {
+proc check_timing_report {report clock_mhz} {
     set channel [open $report]
     set text [read $channel]
     close $channel
-    return [string match "*All user specified timing constraints are met*" $text]
+    if {![string match "*All user specified timing constraints are met*" $text]} {
+        fail "the design misses timing at $clock_mhz MHz, so it gets no bitstream; see [pwd]/$report" \
+            "For a slower clock, set clock_mhz in settings.tcl to 1000 over a whole number"
+    }
+    # Asked for a clock that it cannot make, Vivado silently takes the nearest.
+    if {[regexp {clk_fpga_0 +\{[0-9. ]+\} +[0-9.]+ +([0-9.]+)} $text -> timed]
+            && abs($timed - $clock_mhz) > 0.001 * $clock_mhz} {
+        fail "Vivado timed the design for $timed MHz, and not for the $clock_mhz that it was asked for"
+    }
 }
 
 proc collect {product destination} {
@@ -91,16 +99,16 @@ set_property top system_wrapper [current_fileset]
 update_compile_order -fileset sources_1
 
 complete synth_1 "synthesis"
-complete impl_1 "placing and routing" -to_step write_bitstream
+complete impl_1 "placing and routing"
 
 open_run impl_1
 file mkdir reports
 report_utilization -file reports/utilisation.rpt
 report_power -file reports/power.rpt
 report_timing_summary -file reports/timing.rpt
-if {![meets_timing reports/timing.rpt]} {
-    fail "the design misses timing, so its bitstream is not collected; see [pwd]/reports/timing.rpt"
-}
+check_timing_report reports/timing.rpt $clock_mhz
 
+# Only now, so that not even the project holds a bitstream that missed timing.
+complete impl_1 "writing the bitstream" -to_step write_bitstream
 collect project/nilm.gen/sources_1/bd/system/hw_handoff/system.hwh ../pynq/nilm.hwh
 collect project/nilm.runs/impl_1/system_wrapper.bit ../pynq/nilm.bit

@@ -1,8 +1,9 @@
 """A Vivado project for a Zynq board: the processing system, and each core behind a DMA of its own."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import gcd
+from math import gcd, isclose
 from pathlib import Path
 
 from amaranth import Shape
@@ -10,15 +11,24 @@ from amaranth.lib.wiring import Signature
 
 from ...golden.errors import InputError
 from ..boards import Board
-from ..driver.addresses import DMA_LENGTH_BITS, FABRIC_HZ, SPAN, addresses
+from ..clocks import Clocks
+from ..driver.addresses import DMA_LENGTH_BITS, SPAN, addresses
+from ..driver.clock import DEFAULT_MHZ, IO_PLL_MHZ, programmed_mhz, timed_mhz
 from .reports import Reports, build_bitstream
 from .wrapper import wrapper, wrapper_name
 
 SCRIPT, BITSTREAM, HANDOFF = "vivado/build.tcl", "pynq/nilm.bit", "pynq/nilm.hwh"
 PRODUCTS = (BITSTREAM, HANDOFF, "vivado/project", "vivado/reports")  # what running the script leaves
+TRANSCRIPT = "vivado/build.log"
+# Those that PYNQ can set, from 250 MHz to 20.
+CLOCKS = Clocks(
+    tuple(round(IO_PLL_MHZ / divisor, 3) for divisor in range(4, 51)), default=DEFAULT_MHZ, aim=200
+)
 
 _SCRIPTS = ("build.tcl", "system.tcl")
 _MEMORY_BYTES = 8  # the width of the processor's HP port
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +40,9 @@ class ExportedCore:
     frame_bytes: int  # of which every frame has a whole number
 
 
-def project_files(board: Board, cores: Sequence[ExportedCore], folder: Path) -> dict[Path, bytes]:
+def project_files(
+    board: Board, cores: Sequence[ExportedCore], folder: Path, clock_mhz: float = DEFAULT_MHZ
+) -> dict[Path, bytes]:
     """None of them names `folder`, or anything else that a user typed."""
     if not board.files:
         raise InputError(f"the {board.name} has no processor; build for it with --standalone")
@@ -46,7 +58,7 @@ def project_files(board: Board, cores: Sequence[ExportedCore], folder: Path) -> 
             "source": f"{{{board.files.source}}}",
             "in_store": int(board.files.in_store),
         },
-        "clock_mhz": FABRIC_HZ // 10**6,
+        "clock_mhz": f"{clock_mhz:g}",
         "span": f"{SPAN:#010x}",
         "sources": f"{{{' '.join(sources)}}}",
         "cores": {core.name: _core_settings(core) for core in cores},
@@ -63,7 +75,16 @@ def project_files(board: Board, cores: Sequence[ExportedCore], folder: Path) -> 
 def run_project(folder: Path) -> Reports:
     """Leaves `BITSTREAM` and `HANDOFF` if, and only if, the reports say that timing is met."""
     reports = {name: folder / f"vivado/reports/{name}.rpt" for name in ("utilisation", "timing", "power")}
-    return build_bitstream(folder / SCRIPT, reports, [folder / BITSTREAM, folder / HANDOFF])
+    result = build_bitstream(folder / SCRIPT, reports, [folder / BITSTREAM, folder / HANDOFF])
+    if result.met:
+        timed, programmed = timed_mhz(folder / HANDOFF), programmed_mhz(folder / HANDOFF)
+        if programmed and not isclose(programmed, timed, rel_tol=0.001):
+            log.warning(
+                "Vivado makes %g MHz from an IO PLL that is not at PYNQ's %d MHz, so PYNQ will set %g; "
+                "the driver slows a clock that is too fast",
+                *(timed, IO_PLL_MHZ, programmed),
+            )
+    return result
 
 
 def _core_settings(core: ExportedCore) -> dict[str, object]:

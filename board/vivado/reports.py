@@ -12,6 +12,7 @@ from .tool import run_vivado
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 # The first table that starts with WNS covers the whole design. Each slack has three more columns after it.
 _SLACKS = r"(?m)^ *WNS\(ns\).*\n[- ]+\n *" + r"\s+\S+\s+\d+\s+\d+\s+".join([_NUMBER] * 3)
+_RESOLUTION_NS = 0.001
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Reports:
         # By the sign, since a slack of -0.000 compares equal to zero.
         slacks = (self.setup_slack_ns, self.hold_slack_ns, self.pulse_slack_ns)
         return all(copysign(1, slack) > 0 for slack in slacks)
+
+    def allowed_mhz(self, clock_mhz: float) -> float:
+        """A pulse is half a period. The hold slack is left out, since no clock changes it."""
+        slacks = (self.setup_slack_ns, 2 * self.pulse_slack_ns)
+        spare = min(min(slack, -_RESOLUTION_NS) if copysign(1, slack) < 0 else slack for slack in slacks)
+        return 1000 / max(1000 / clock_mhz - spare, _RESOLUTION_NS)
 
 
 def build_bitstream(script: Path, reports: Mapping[str, Path], products: Sequence[Path]) -> Reports:

@@ -2,12 +2,14 @@
 
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import networks
 import pytest
 from vivado_stand_in import StandIn
 
 from nilm_fpga.app import building
+from nilm_fpga.board.driver.clock import programmed_mhz, timed_mhz
 from nilm_fpga.board.vivado import tool
 from nilm_fpga.golden.model import save_model
 
@@ -86,8 +88,82 @@ def test_missed_timing_is_a_failed_check_with_figures_and_no_bitstream(build, ru
     assert (status, result["met"], result["bitstream"]) == (1, False, None)
     assert result["reports"][f"{fault}_slack_ns"] < 0
     assert "timing is missed" in err
-    assert not BITSTREAM.exists()
+    assert len(result["attempts"]) == {"setup": 4, "hold": 1}[fault]
+    assert ("no slower clock mends" in err) == (fault == "hold")
+    assert not list(OUT.rglob("*.bit"))
     assert run("flash", OUT)[0] == 2
+
+
+def assert_built_for(result, mhz):
+    """All that is left in the folder is of the one run."""
+    assert (result["clock_mhz"], result["met"]) == (mhz, True)
+    assert json.loads((OUT / "build.json").read_bytes())["clock_mhz"] == mhz
+    assert f"set clock_mhz {mhz:g}\n" in (OUT / "vivado/settings.tcl").read_text()
+    assert [path.read_text() for path in OUT.rglob("*.bit")] == [f"for {mhz:.3f} MHz\n"] * 2
+    assert timed_mhz(HANDOFF) == pytest.approx(mhz, abs=0.001) == programmed_mhz(HANDOFF)
+    assert f" {mhz:.3f}\n" in (OUT / "vivado/reports/timing.rpt").read_text()
+    assert sorted(path.name for path in OUT.iterdir()) == ["build.json", "pynq", "vivado"]
+
+
+@pytest.mark.parametrize(
+    ("options", "path_ns", "tried"),
+    [
+        ([], 9, [100]),
+        ([], 11.4, [100, 83.333]),
+        (["--clock", "150 MHz"], 6, [142.857]),
+        (["--clock", "MAX"], 4.6, [200, 250]),
+        (["--clock", "max"], 7.3, [200, 125, 142.857]),
+    ],
+)
+def test_the_clock_is_asked_for_lowered_or_searched(build, vivado, options, path_ns, tried):
+    vivado.time(path_ns)
+    status, result, err = build("--core", "cnn", *options, "--json")
+    assert (status, [each["clock_mhz"] for each in result["attempts"]]) == (0, tried)
+    assert_built_for(result, max(mhz for mhz in tried if 1000 / mhz >= path_ns))
+    assert ("missed at the default 100 MHz, so the bitstream is built for 83.333" in err) == (path_ns > 10)
+
+
+@pytest.mark.parametrize(("clock", "path_ns", "allowed"), [(200, 6.2, "142.857"), (100, 10.1, "90.909")])
+def test_a_clock_that_was_asked_for_is_never_changed_and_the_advice_mends_it(
+    build, run, vivado, clock, path_ns, allowed
+):
+    vivado.time(path_ns)
+    status, result, err = build("--core", "cnn", "--clock", clock, "--json")
+    assert (status, result["clock_mhz"], len(result["attempts"])) == (1, clock, 1)
+    assert f"--clock {allowed}\n" in err
+    assert (list(OUT.rglob("*.bit")), run("flash", OUT)[0]) == ([], 2)
+    assert_built_for(build("--core", "cnn", "--clock", allowed, "--force", "--json")[1], float(allowed))
+
+
+def test_a_search_keeps_its_best_when_a_faster_run_fails_or_is_interrupted(build, vivado, monkeypatch):
+    vivado.fail("impl_1@250")
+    status, result, _ = build("--core", "cnn", "--clock", "max", "--json")
+    assert status == 0
+    assert_built_for(result, 200)
+
+    steps = iter([building.run_project, Mock(side_effect=KeyboardInterrupt)])
+    monkeypatch.setattr(building, "run_project", lambda folder: next(steps)(folder))
+    assert build("--core", "cnn", "--clock", "max", "--force")[0] != 0
+    assert_built_for(result, 200)
+
+
+def test_a_clock_that_is_not_the_one_timed_or_not_the_one_pynq_sets_is_noticed(build, vivado, caplog):
+    vivado.time(pll_mhz=1500)
+    status, _, err = build("--core", "cnn", "--clock", 142)
+    assert (status, list(OUT.rglob("*.bit"))) == (2, [])
+    assert "timed the design for 136.364 MHz" in err
+    assert build("--core", "cnn", "--force")[0] == 0
+    assert "PYNQ will set 66.6667" in caplog.text
+
+
+def test_without_vivado_a_clock_is_written_and_a_search_refused(build, vivado):
+    vivado.program.unlink()
+    status, _, err = build("--core", "cnn", "--clock", "max")
+    assert (status, OUT.exists()) == (2, False)
+    assert "has to run Vivado" in err
+    status, result, _ = build("--core", "cnn", "--clock", 125, "--json")
+    assert (status, result["clock_mhz"], result["attempts"]) == (0, 125, [])
+    assert "set clock_mhz 125\n" in (OUT / "vivado/settings.tcl").read_text()
 
 
 @pytest.mark.parametrize(
@@ -152,6 +228,12 @@ def test_an_earlier_bitstream_stays_with_its_own_sources_and_goes_only_by_force(
         ("pynq-z2", ["--standalone"], "arty-z7-20, cora-z7-10, ulx3s-85f"),
         ("pynq-z2", ["--profile", "huge"], "huge"),
         ("pynq-z2", ["--rate", 0], "samples a second"),
+        ("pynq-z2", ["--clock", "fast"], "megahertz, such as 125, or max, not 'fast'"),
+        ("pynq-z2", ["--clock", "nan"], "20 to 250 MHz"),
+        ("pynq-z2", ["--clock", 0], "20 to 250 MHz"),
+        ("pynq-z2", ["--clock", 100_000_000], "20 to 250 MHz"),
+        ("pynq-z2", ["--clock", "max", "--no-run"], "drop --no-run"),
+        ("ulx3s-85f", ["--clock", 200], "25 to 125 MHz"),
         ("ulx3s-85f", [], "--volts-per-count"),
         ("arty-z7-20", ["--standalone", "--volts-per-code", 0.01], "--volts-per-count"),
         ("arty-z7-20", ["--standalone", "--core", "classifier", "--core", "cnn"], "only the classifier"),

@@ -104,6 +104,17 @@ def test_a_fast_clock_is_slowed_whatever_the_crystal(bitstream, pll, crystal, mh
     assert not pynq.devices[PLACE.dma].receive.active
 
 
+@pytest.mark.parametrize(("timed", "mhz"), [("83.333336", 1000 / 12), ("142.857132", 100)])
+def test_the_limit_is_the_clock_that_the_bitstream_was_timed_for(bitstream, timed, mhz):
+    path = bitstream()
+    path.with_suffix(".hwh").write_text(
+        f'<PARAMETER NAME="PCW_ACT_FPGA0_PERIPHERAL_FREQMHZ" VALUE="{timed}"/>'
+    )
+    with Board(path) as board:
+        assert board.timed_mhz == float(timed)
+        assert board.core("classifier").measure_clock() == pytest.approx(mhz * 1e6, rel=0.01)
+
+
 def test_a_clock_that_stays_too_fast_is_refused(bitstream):
     with pytest.raises(BoardError, match=r"runs at 10[34]\.. MHz"):
         Board(bitstream(pll_mhz=1040)).core("classifier")

@@ -17,6 +17,7 @@ from nilm_fpga.app.standalone import standalone
 from nilm_fpga.board import ecp5
 from nilm_fpga.board.standalone import flows
 from nilm_fpga.board.standalone.boards import STANDALONE_BOARDS
+from nilm_fpga.board.standalone.clocks import XC7_CLOCKS, xc7_ratios
 from nilm_fpga.golden.errors import InputError, ToolError
 from nilm_fpga.golden.files import write_files
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
@@ -112,6 +113,34 @@ def test_missed_timing_under_vivado_leaves_no_bitstream(small, vivado, tmp_path,
         flows.through_vivado(tmp_path)
 
 
+def test_a_search_builds_each_clock_with_its_own_dividers(small, vivado, tmp_path, monkeypatch):
+    through_vivado = flows.through_vivado
+
+    def with_a_path_of_7_ns(folder):
+        mhz = json.loads((folder / "build.json").read_bytes())["clock_mhz"]
+        monkeypatch.setenv("SLACK", f"{1000 / mhz - 7:.3f}")
+        return through_vivado(folder)
+
+    monkeypatch.setattr("nilm_fpga.app.standalone.through_vivado", with_a_path_of_7_ns)
+    built = standalone(DESIGN, "arty-z7-20", tmp_path, **CALIBRATION, rate=7680, clock="max")
+    assert [(each.clock_mhz, each.met) for each in built.attempts] == [
+        (200, False),
+        (137.5, True),
+        (150, False),
+    ]
+    assert (built.clock_mhz, built.rate, built.bitstream.exists()) == (137.5, 137.5e6 / 17904, True)
+    assert json.loads((tmp_path / "build.json").read_bytes())["clock_hz"] == 137_500_000
+    assert ".CLKFBOUT_MULT(32'd11)" in (tmp_path / "nilm_standalone.v").read_text()
+
+
+def test_the_7_series_pll_makes_each_clock_within_its_limits():
+    for mhz in XC7_CLOCKS.choices:
+        input_divisor, multiplier, output_divisor = xc7_ratios(mhz)
+        assert 125 * multiplier / input_divisor / output_divisor == mhz
+        assert 800 <= mhz * output_divisor <= 1600 and 125 / input_divisor >= 19
+        assert multiplier <= 64 and output_divisor <= 128
+
+
 def test_a_bitstream_is_kept_until_force_outdates_it(small, tmp_path):
     def build(**changes):
         standalone(DESIGN, "ulx3s-85f", tmp_path, **CALIBRATION | changes, run=False)
@@ -128,16 +157,16 @@ def test_a_bitstream_is_kept_until_force_outdates_it(small, tmp_path):
 
 def test_the_ulx3s_flow_gives_a_bitstream_for_the_85f(small, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    built = standalone(DESIGN, "ulx3s-85f", tmp_path, **CALIBRATION)
+    built = standalone(DESIGN, "ulx3s-85f", tmp_path, **CALIBRATION, clock=87.5)
     assert bytes.fromhex("41113043") in built.bitstream.read_bytes()[:200]  # the part's JTAG id
-    assert built.reports.fmax_mhz > 75
-    assert "Derived frequency constraint of 75.0 MHz" in (tmp_path / ecp5.LOG).read_text()
+    assert built.reports.fmax_mhz > 87.5
+    assert "Derived frequency constraint of 87.5 MHz" in (tmp_path / ecp5.LOG).read_text()
     constraints = (tmp_path / "nilm_standalone.lpf").read_text()
     assert_pins("ulx3s-85f", dict(re.findall(r'LOCATE COMP "(.*)" SITE "(.*)"', constraints)))
 
 
-@pytest.mark.parametrize(("speeds", "met"), [([74.9, 70, 72], False), ([74.9, 75], True)])
-def test_nextpnr_gets_three_tries_and_only_a_pass_is_packed(tmp_path, monkeypatch, speeds, met):
+@pytest.mark.parametrize(("speeds", "met"), [([74.9, 70, 72], False), ([74.9, 75], True), ([60], False)])
+def test_nextpnr_gets_up_to_three_tries_and_only_a_pass_is_packed(tmp_path, monkeypatch, speeds, met):
     left = iter(speeds)
 
     def place_and_route(netlist, *options):

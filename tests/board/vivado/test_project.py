@@ -306,7 +306,7 @@ def test_by_hand_from_anywhere_after_a_move_it_collects_once_and_then_keeps_the_
     assert done.returncode == 0
     assert "move this build" in done.stdout
     collected = {path.name: path.read_text() for path in (moved / "pynq").iterdir()}
-    assert collected == {"nilm.bit": "bitstream\n", "nilm.hwh": "handoff\n"}
+    assert (sorted(collected), collected["nilm.bit"]) == (["nilm.bit", "nilm.hwh"], "for 100.000 MHz\n")
 
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1
@@ -322,3 +322,4 @@ def test_by_hand_a_failed_build_leaves_no_bitstream_not_even_an_earlier_one(viva
     command = [vivado.program, "-mode", "batch", "-source", tmp_path / SCRIPT]
     assert subprocess.run(command, capture_output=True).returncode == 1
     assert not list((tmp_path / "pynq").iterdir())
+    assert not list(tmp_path.rglob("*.bit"))
