@@ -20,6 +20,7 @@ from ..board.standalone.flows import (
     through_nextpnr,
     through_vivado,
 )
+from ..board.standalone.netlist import Ulx3sNetlist
 from ..board.standalone.reader import DEFAULT_BAUD
 from ..board.vivado.reports import Reports
 from ..board.vivado.tool import find_vivado
@@ -144,10 +145,12 @@ def verify_standalone(
     amperes_per_count: float,
     baud: int = DEFAULT_BAUD,
     clock_hz: int = CLOCK_HZ,
+    netlist: bool = False,
 ) -> StandaloneRun:
     """Simulates the whole design on `recording`, as the converter would count it, at the recording's rate.
 
-    Every cycle is simulated, so a slower `clock_hz` is quicker.
+    Every cycle is simulated, so a slower `clock_hz` is quicker. With `netlist`, it is Yosys's netlist for
+    the ULX3S that runs, under Verilator.
     """
     settings = calibrated(design.model.settings, volts_per_count, amperes_per_count)
     middle = 1 << COUNT_BITS - 1
@@ -157,7 +160,13 @@ def verify_standalone(
     )
     model = replace(design.model, settings=settings)
     simulation = StandaloneSimulation(
-        model, design.plan, clock_hz=clock_hz, rate=recording.rate, baud=baud, watch=design.watch
+        model,
+        design.plan,
+        clock_hz=clock_hz,
+        rate=recording.rate,
+        baud=baud,
+        watch=design.watch,
+        engine=Ulx3sNetlist if netlist else None,
     )
     return simulation.run(voltage, current)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from .mapped import TOP, Cell, Net, Netlist, pins, route_through
+from .mapped import TOP, Cell, Net, Netlist, number, pins, route_through
 
 _CARRY, _BLOCK_READ, _MULTIPLIER, _ADDER = 1 / 6, 2, 4, 2  # in levels
 
@@ -108,4 +108,4 @@ def _entry_cost(cell: Cell, port: str) -> int:
 
 
 def _registered(dsp: Cell, stage: str) -> bool:
-    return int(dsp["parameters"].get(f"{stage}REG", "1"), 2) > 0
+    return number(dsp, f"{stage}REG", default=1) > 0

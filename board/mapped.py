@@ -37,7 +37,10 @@ class Netlist:
     of its instance, such as `core.layers.conv3.mac`.
     """
 
-    def __init__(self, mapped: dict[str, Any], unmapped: dict[str, Any], inputs: Iterable[str] = ()) -> None:
+    def __init__(
+        self, mapped: dict[str, Any], unmapped: dict[str, Any] | None = None, inputs: Iterable[str] = ()
+    ) -> None:
+        self.ports: dict[str, Any] = mapped.get("ports", {})
         self.cells: dict[str, Cell] = {}
         self.modules: dict[str, str] = {}  # of each component
         for name, cell in mapped["cells"].items():
@@ -45,7 +48,8 @@ class Netlist:
                 self.modules[name] = cell["attributes"]["module"]
             else:
                 self.cells[name] = cell
-        wires, drivers = unmapped["netnames"], self._drivers_of(unmapped["netnames"], set(inputs))
+        wires = (unmapped or mapped)["netnames"]
+        drivers = self._drivers_of(wires, set(inputs))
         self._drivers = {
             net: drivers[earlier]
             for name, wire in mapped["netnames"].items()
@@ -57,7 +61,7 @@ class Netlist:
     @staticmethod
     def read(folder: Path) -> "Netlist":
         """What `mapping_steps` left in `folder`."""
-        mapped, unmapped = (_top_module(folder / name) for name in (NETLIST, _UNMAPPED))
+        mapped, unmapped = (top_module(folder / name) for name in (NETLIST, _UNMAPPED))
         return Netlist(mapped, unmapped, (folder / _INPUTS).read_text("utf-8").splitlines())
 
     def driver(self, net: Net) -> str | None:
@@ -89,7 +93,7 @@ class Netlist:
         }
 
 
-def _top_module(path: Path) -> dict[str, Any]:
+def top_module(path: Path) -> dict[str, Any]:
     modules = json.loads(path.read_bytes())["modules"].values()
     return next(module for module in modules if module["attributes"].get("top"))
 
@@ -102,6 +106,20 @@ def pins(cell: Cell, direction: Literal["input", "output"]) -> dict[str, list[Ne
         for port, nets in cell["connections"].items()
         if directions[port] == direction and port not in _CLOCKS
     }
+
+
+def number(cell: Cell, parameter: str, default: int = 0) -> int:
+    """Its undefined bits are zero."""
+    bits = cell["parameters"].get(parameter)
+    return default if bits is None else int(bits.replace("x", "0"), 2)
+
+
+def text(cell: Cell, parameter: str, default: str) -> str:
+    """A parameter that is a word. Yosys gives the shorter of two that a mapping chose from as its bits."""
+    value = cell["parameters"].get(parameter, default)
+    if len(value) % 8 == 0 and set(value) == {"0", "1"}:
+        value = int(value, 2).to_bytes(len(value) // 8).decode()
+    return value.strip("\0 ")
 
 
 def route_through(components: Iterable[str | None]) -> list[str]:

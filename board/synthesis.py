@@ -51,19 +51,19 @@ class Synthesis:
 
 
 def synthesise(verilog: str, top: str) -> Synthesis:
+    return synthesise_netlist(verilog, top)[0]
+
+
+def synthesise_netlist(verilog: str, top: str) -> tuple[Synthesis, Netlist]:
+    """The figures, and the netlist that they are of."""
     with TemporaryDirectory() as scratch:
-        return synthesise_in(Path(scratch), verilog, top)
-
-
-def synthesise_in(folder: Path, verilog: str, top: str) -> Synthesis:
-    """Leaves the netlist in `folder`, where `Netlist.read` finds it."""
-    (folder / "design.v").write_text(quick_to_read(verilog), "utf-8")
-    run_yosys("; ".join(_SCRIPT.format(top=top).strip().splitlines()), folder)
-    netlist = Netlist.read(folder)
+        folder = Path(scratch)
+        (folder / "design.v").write_text(quick_to_read(verilog), "utf-8")
+        run_yosys("; ".join(_SCRIPT.format(top=top).strip().splitlines()), folder)
+        netlist, delay = Netlist.read(folder), logic_ns((folder / "timing.txt").read_text("utf-8"))
     area = area_of(Counter(cell["type"] for cell in netlist.cells.values()))
     area["bram36"] += _vivado_excess(netlist, verilog, top)
-    delay = logic_ns((folder / "timing.txt").read_text("utf-8"))
-    return Synthesis(**area, logic_ns=delay, **asdict(depth_of(netlist)))
+    return Synthesis(**area, logic_ns=delay, **asdict(depth_of(netlist))), netlist
 
 
 def area_of(cells: Mapping[str, int]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The standalone design from its SPI pins to its serial line, beside the golden model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,9 +24,11 @@ from ..hdl.bus.standalone import LAMPS, Pace, Standalone
 from ..hdl.bus.uart import BITS_A_BYTE
 from ..hdl.stream.ports import Stream, Tap, bits, join
 from .ad7476a import Ad7476aPair, Violation
-from .bench import Bench, Stimulus
+from .bench import Bench, Observed, Stimulus
 from .cxxrtl import CxxrtlEngine
 from .serial import receive
+
+Engine = Callable[[Stimulus], dict[str, Observed]]
 
 _WIRE_NS = 100  # there and back; pins and a short cable take a fraction of this
 
@@ -46,10 +49,21 @@ class StandaloneRun:
 
 
 class StandaloneSimulation:
-    """Runs on CXXRTL. The golden model is told the rate that is measured, never the design's registers."""
+    """Runs on CXXRTL. The golden model is told the rate that is measured, never the design's registers.
+
+    `engine` makes another simulator of the design and its converters, which watches what `_Rig` taps.
+    """
 
     def __init__(
-        self, model: Model, plan: Plan, *, clock_hz: int, rate: float, baud: int, watch: Watch | None = None
+        self,
+        model: Model,
+        plan: Plan,
+        *,
+        clock_hz: int,
+        rate: float,
+        baud: int,
+        watch: Watch | None = None,
+        engine: Callable[[Standalone, Ad7476aPair], Engine] | None = None,
     ) -> None:
         self._watch = watch
         self._model, self._clock_hz, self._rate, self._baud = model, clock_hz, rate, baud
@@ -57,7 +71,8 @@ class StandaloneSimulation:
         packet_bits = (len(timing.house if watch else timing.blank) * WORD_BYTES + 1) * BITS_A_BYTE
         self._drain = timing.latency + round(clock_hz * (2 / rate + 1.05 * packet_bits / baud))
         pace = Pace.of(model, plan, clock_hz=clock_hz, rate=rate, baud=baud, watching=bool(watch))
-        self._engine = CxxrtlEngine(Bench(_Rig(Standalone(model, plan, pace, watch), clock_hz)))
+        parts = Standalone(model, plan, pace, watch), Ad7476aPair(clock_hz=clock_hz, wire_ns=_WIRE_NS)
+        self._engine = engine(*parts) if engine else CxxrtlEngine(Bench(_Rig(*parts)))
 
     def run(self, voltage: Integers, current: Integers) -> StandaloneRun:
         """Takes the converter's counts. The last pair stays on its inputs while the last packet leaves."""
@@ -107,8 +122,8 @@ class _Rig(wiring.Component):
     o: Stream
     load: Stream
 
-    def __init__(self, design: Standalone, clock_hz: int) -> None:
-        self._design, self._converters = design, Ad7476aPair(clock_hz=clock_hz, wire_ns=_WIRE_NS)
+    def __init__(self, design: Standalone, converters: Ad7476aPair) -> None:
+        self._design, self._converters = design, converters
         super().__init__(
             {"i": In(stream.Signature(2 * COUNT_BITS)), "o": Out(stream.Signature(0)), "load": In(LOAD)}
         )

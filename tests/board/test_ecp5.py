@@ -44,7 +44,7 @@ def test_a_path_through_plain_logic_says_so():
         name: {"type": kind} for name, kind in {"a.x": "TRELLIS_FF", "b.y": "CCU2C", "c.z": "DP16KD"}.items()
     }
     scopes = {name: {"type": "$scopeinfo", "attributes": {"module": name}} for name in "abc"}
-    netlist = Netlist({"cells": cells | scopes, "netnames": {}}, {"netnames": {}})
+    netlist = Netlist({"cells": cells | scopes, "netnames": {}})
 
     def path(clock, *steps):
         steps = [{"to": {"cell": cell}, "type": kind, "delay": delay} for cell, kind, delay in steps]

@@ -1,5 +1,3 @@
-import re
-
 import faults
 import networks
 import pytest
@@ -21,11 +19,7 @@ def design(network):
 
 def test_the_netlist_gives_the_golden_result_and_one_wrong_weight_shows():
     top = core_top(design(NETWORK))
-    # The classifier's memories ask for block RAM, as these are made to.
-    memory = r"(?m)^ *reg \[\d+:0\] \w+ \[\d+:0\];"
-    verilog, memories = re.subn(memory, r'(* ram_style = "block" *) \g<0>', to_verilog(top, "core"))
-    netlist = netlist_of(verilog, "core")
-    assert memories
+    netlist = netlist_of(to_verilog(top, "core"), "core")
     assert "DSP48E1" in netlist
 
     def against(network):
@@ -38,9 +32,10 @@ def test_the_netlist_gives_the_golden_result_and_one_wrong_weight_shows():
     assert "the golden model gives" in wrong.message
 
 
-def test_block_ram_is_refused_because_its_model_would_read_as_a_wrong_result():
-    with pytest.raises(ToolError, match="block RAM"):
-        run_bench("  RAMB18E1 #(\n", "", "core", "icarus")
+def test_a_core_whose_registers_are_tied_low_still_gives_the_golden_result():
+    run = next(design(NETWORK).runs().runs(list(networks.images(NETWORK, 2))))
+    verdict = simulate_netlist(core_top(design(NETWORK)), "core", run, tied=True, simulator="icarus")
+    assert verdict == Verdict(True, "2 packets")
 
 
 def test_a_missing_simulator_is_named_before_any_synthesis(monkeypatch):
