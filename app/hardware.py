@@ -30,14 +30,13 @@ from ..golden.transformer.estimate import as_readings
 from ..golden.transformer.parameters import burst_bytes, weight_image
 from ..hdl.bus.axis import AxiTop
 from ..hdl.bus.reader import Reader
-from ..hdl.export import side_by_side, to_verilog
+from ..hdl.export import to_verilog
 from ..hdl.transformer.core import Disaggregator
 from ..sim.testbench import image_name, verilog_testbench
 from .design import CNN, AnyDesign, Design, TransformerDesign
 from .planning import predicted
 from .verification import samples_of
 
-_SHARED_TOP = "nilm_shared"
 _BENCH_IMAGES, _BENCH_WINDOWS = 6, 2
 _BENCH_APPLIANCES = ("Fridge", "Laptop")
 
@@ -106,11 +105,6 @@ def route(design: AnyDesign) -> ecp5.RoutedCore:
 
 def core_verilog(design: AnyDesign) -> str:
     return to_verilog(core_top(design), design.top)
-
-
-def shared_verilog(designs: Sequence[AnyDesign]) -> tuple[str, str]:
-    """The cores of one bitstream under one top, with every port live, and that top's name."""
-    return side_by_side({design.top: core_top(design) for design in designs}, _SHARED_TOP), _SHARED_TOP
 
 
 def core_top(design: AnyDesign, rate: float = DEFAULT_RATE) -> AxiTop:

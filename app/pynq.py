@@ -1,10 +1,8 @@
 """The folder that a user copies to a PYNQ board, and runs there with nothing to install."""
 
-import ast
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +22,7 @@ from ..golden.packets import Flags, Result
 from ..golden.transformer.model import disaggregator_file
 from .design import CNN, AnyDesign, Design, TransformerDesign
 from .hardware import image_files
+from .sources import sources_of
 
 _APPLIANCE = "Fridge"
 _WINDOWS = 2  # in the length of the example's log
@@ -62,7 +61,7 @@ def pynq_files(designs: Sequence[AnyDesign], folder: Path, rate: float = DEFAULT
             }
             files |= image_files(design, Path())
             expected[design.core] = example.disaggregation_summary(mains, model, model.network)
-    files |= {example.EXPECTED: json_bytes(expected), **_sources(example.__name__)}
+    files |= {example.EXPECTED: json_bytes(expected), **sources_of(example.__name__)}
     return {folder / name: content for name, content in files.items()}
 
 
@@ -92,27 +91,3 @@ def _recording(sensors: Sequence[Settings], rate: float) -> Recording:
         fitted(recording.current * gain, min(settings.amperes_per_code for settings in sensors)),
         recording.rate,
     )
-
-
-def _sources(first: str) -> dict[str, bytes]:
-    """A module, the packages around it and all that they import from this one, by path."""
-    top = first.partition(".")[0]
-    sources, waiting, seen = {f"{top}/__init__.py": b""}, [first], {top}
-    while waiting:
-        if (name := waiting.pop()) in seen:
-            continue
-        seen.add(name)
-        if not (spec := find_spec(name)) or not spec.origin:
-            continue  # it names something within a package's __init__
-        source = Path(spec.origin).read_bytes()
-        sources[name.replace(".", "/") + ("/__init__.py" if spec.parent == name else ".py")] = source
-        waiting += [name.rpartition(".")[0], *_relative_imports(source, spec.parent or top)]
-    return dict(sorted(sources.items()))
-
-
-def _relative_imports(source: bytes, package: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.ImportFrom) and node.level:
-            yield (base := resolve_name("." * node.level + (node.module or ""), package))
-            if (spec := find_spec(base)) and spec.submodule_search_locations:
-                yield from (f"{base}.{alias.name}" for alias in node.names)

@@ -52,7 +52,7 @@ def verify(
         raise InputError("name at least one recording")
     if vcd:
         check_writable(vcd, overwrite=force)
-    prepare = _image if design.core == CNN else partial(samples_of, watch=design.watch)
+    prepare = image_of if design.core == CNN else partial(samples_of, watch=design.watch)
     inputs = [prepare(source, design.model.settings, own) for source, own in _recordings(sources, options)]
     if not any(
         not isinstance(each, Samples) or any(isinstance(w, Window) for w in windows(*each)) for each in inputs
@@ -117,7 +117,7 @@ def _recordings(
             yield from ((item.path, item.options) for item in read_labelled_set(source))
 
 
-def _image(source: Path | Recording, settings: Settings, options: ReadOptions | None) -> Integers:
+def image_of(source: Path | Recording, settings: Settings, options: ReadOptions | None) -> Integers:
     window = read_stretch(source, settings, options).window
     return draw(window.voltage, window.current, settings.image_size)
 

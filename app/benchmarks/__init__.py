@@ -1,20 +1,35 @@
 """`benchmark`: every figure that the manual gives, measured beside its target."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from joblib import Parallel, delayed
 
 from ...golden.errors import InputError
 from ...golden.files import check_writable, write_files
 from ..extras import require
-from . import accuracy, boards, cores, disaggregation, house, speed, transformer
+from . import accuracy, boards, cores, disaggregation, house, netlists, peers, speed, transformer
 from .figures import Figure, Task
 from .plot import latency_against_area
 
 LOG_PARTS = ("disaggregation", "seeds", "paper", "transformer")
-PARTS = ("profiles", "classifier", "boards", "arithmetic", "held-out", "house", *LOG_PARTS)
+PARTS = (
+    "profiles",
+    "classifier",
+    "boards",
+    "netlists",
+    "peers",
+    "host",
+    "arithmetic",
+    "held-out",
+    "house",
+    *LOG_PARTS,
+)
+
+log = logging.getLogger(__name__)
 
 
 def benchmark(
@@ -32,39 +47,24 @@ def benchmark(
 
     `plot` gets the profiles' latency against area.
     """
-    lacking = {"house": "--events"} if events is None else {}
-    lacking |= dict.fromkeys(LOG_PARTS, "--logs") if logs is None else {}
-    parts = {part.lower() for part in only} or set(PARTS) - lacking.keys()
-    if not parts <= set(PARTS):
-        raise InputError(f"--only takes {', '.join(PARTS)}")
+    parts = _parts(only, logs, events)
     if "held-out" in parts and not features:
         raise InputError("the held-out scores need --features; or name the other parts with --only")
-    for part in sorted(parts & lacking.keys()):
-        raise InputError(f"the part {part} needs {lacking[part]}")
     if plot and "profiles" not in parts:
         raise InputError("the plot is of the profiles; add --only profiles")
     if plot:
         check_writable(plot, overwrite=force)
-    if parts & {"profiles", "arithmetic", "held-out", *LOG_PARTS}:
+    if parts & {"netlists", "peers", "arithmetic", "held-out", *LOG_PARTS}:
         require()
-    if "profiles" in parts:
+    if "peers" in parts:
         require("onnxruntime", extra="benchmark")
 
-    makers = {"profiles": cores.profile_tasks, "classifier": cores.classifier_tasks, "boards": boards.tasks}
-    tasks: list[Task] = [task for part, make in makers.items() if part in parts for task in make(data)]
-    if events and "house" in parts:
-        tasks += house.tasks(data, events)
-    if logs:
-        tasks += transformer.tasks(logs) if "transformer" in parts else []
-        tasks += [
-            partial(disaggregation.seed, logs, seed) for seed in disaggregation.SEEDS if "seeds" in parts
-        ]
-        tasks += [partial(disaggregation.paper, logs)] if "paper" in parts else []
-        tasks += [partial(disaggregation.shipped, logs)] if "disaggregation" in parts else []
-    done = Parallel(n_jobs=jobs)(delayed(_listed)(task) for task in tasks)
-    figures = [figure for each in done for figure in each or ()]
-    if "profiles" in parts:  # timed, and so after all else has stopped
-        figures += speed.figures(data)
+    figures = _run(tasks(data, logs=logs, events=events, only=sorted(parts)), jobs)
+    # These are timed, and so run after all else has stopped.
+    if "peers" in parts:
+        figures += Task("timing ONNX Runtime", 2, partial(peers.figures, data))()
+    if "host" in parts:
+        figures += Task("timing this host", 2, partial(speed.figures, data))()
     if "disaggregation" in parts and logs:
         figures += disaggregation.year(logs)
     if "house" in parts:
@@ -78,5 +78,57 @@ def benchmark(
     return figures
 
 
-def _listed(task: Task) -> list[Figure]:
-    return list(task())
+def tasks(
+    data: Path, *, logs: Path | None = None, events: Path | None = None, only: Sequence[str] = ()
+) -> list[Task]:
+    """What `benchmark` runs side by side, longest first.
+
+    Each keeps its slow results, so those that are run ahead of `benchmark` cost it only some seconds.
+    """
+    parts = _parts(only, logs, events)
+    makers = {
+        "profiles": cores.profile_tasks,
+        "classifier": cores.classifier_tasks,
+        "boards": boards.tasks,
+        "netlists": netlists.tasks,
+    }
+    found = [task for part, make in makers.items() if part in parts for task in make(data)]
+    if events and "house" in parts:
+        found += house.tasks(data, events)
+    if logs and "transformer" in parts:
+        found += transformer.tasks(logs)
+    if logs and "seeds" in parts:
+        found += [
+            Task(f"train seed {n}", 40, partial(disaggregation.seed, logs, n)) for n in disaggregation.SEEDS
+        ]
+    if logs and "paper" in parts:
+        found.append(Task("train as the paper", 64, partial(disaggregation.paper, logs)))
+    if logs and "disaggregation" in parts:
+        found.append(Task("score the shipped disaggregator", 1, partial(disaggregation.shipped, logs)))
+    return sorted(found, key=lambda task: -task.minutes)
+
+
+def _parts(only: Sequence[str], logs: Path | None, events: Path | None) -> set[str]:
+    lacking = {"house": "--events"} if events is None else {}
+    lacking |= dict.fromkeys(LOG_PARTS, "--logs") if logs is None else {}
+    parts = {part.lower() for part in only} or set(PARTS) - lacking.keys()
+    if not parts <= set(PARTS):
+        raise InputError(f"--only takes {', '.join(PARTS)}")
+    for part in sorted(parts & lacking.keys()):
+        raise InputError(f"the part {part} needs {lacking[part]}")
+    return parts
+
+
+def _run(chosen: Sequence[Task], jobs: int) -> list[Figure]:
+    """The figures come by the tasks' names, whichever ends first."""
+    done: dict[str, list[Figure]] = {}
+    running = Parallel(n_jobs=jobs, batch_size=1, pre_dispatch="n_jobs", return_as="generator_unordered")
+    for name, figures in cast(Iterable[tuple[str, list[Figure]]], running(map(delayed(_named), chosen))):
+        done[name] = figures
+        missed = "".join(f"; missed {figure.name}" for figure in figures if not figure.met)
+        log.info("%d of %d done: %s%s", len(done), len(chosen), name, missed)
+    return [figure for name in sorted(done) for figure in done[name]]
+
+
+def _named(task: Task) -> tuple[str, list[Figure]]:
+    return task.name, task()

@@ -1,38 +1,43 @@
-"""What can be shown of the boards without one: a netlist, a routed bitstream, and pins to bytes."""
+"""What can be shown of the boards without one: a routed bitstream, and pins to bytes."""
 
-import shutil
+import sys
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...board import ecp5
-from ...board.netlist import simulate_netlist
+from ...board import ecp5, structural
+from ...board.netlist import BLOCK_RAM
 from ...board.parts import LFE5U_85F
+from ...board.standalone import flows
+from ...board.standalone import netlist as ulx3s
+from ...board.standalone.clocks import CLOCK_HZ
 from ...datasets.waveforms.labelled import read_labelled_set
 from ...datasets.waveforms.recording import Recording
-from ...golden.errors import InputError, ToolError
+from ...golden.errors import InputError
 from ...golden.frontend.settings import MAX_RATE
 from ...golden.house.settings import Watch
-from ...golden.identity import CLASSIFIER
+from ...sim import standalone as simulation
 from ..design import Design
-from ..hardware import core_top
-from ..planning import fitted
-from ..standalone import standalone, verify_standalone
-from ..verification import samples_of
+from ..standalone import StandaloneBuild, standalone, verify_standalone
+from .cache import code_behind, kept_figures
 from .figures import Figure, Task, figures_of
+from .tools import AREAS
 
 _VOLTS, _AMPERES = 0.25, 0.0161  # in a count of the converter
 _PERIODS = 5  # in a window: every cycle is simulated, so a recording is cut to a little over one
 _SECONDS = 0.14
+# A netlist runs slowly, so its dividers are set for a clock that gives a sample only some hundred cycles.
+_NETLIST_CLOCK_HZ = 4_000_000
+_BOARD, _PROFILE = "ulx3s-85f", "small"
 
 
 def tasks(data: Path) -> list[Task]:
-    if not shutil.which("verilator"):
-        raise ToolError("simulating the netlist needs `verilator` on PATH; Debian and conda-forge have it")
-    recording = _loaded_recording(data)
-    return [partial(_netlist, recording), _bitstream, partial(_pins_to_bytes, recording)]
+    return [
+        Task("route the standalone design", 7, _bitstream),
+        Task("simulate the standalone design", 4, partial(pins_to_bytes, data, netlist=False)),
+    ]
 
 
 def _loaded_recording(data: Path) -> Recording:
@@ -44,32 +49,56 @@ def _loaded_recording(data: Path) -> Recording:
     raise InputError(f"{data} has no recording of {_SECONDS} s with 1 to 10 A")
 
 
-def _netlist(recording: Recording) -> Iterator[Figure]:
-    design = Design.of(CLASSIFIER, periods=_PERIODS)
-    # The bench times the first, and stalls the second.
-    run = next(design.runs().runs([samples_of(recording, design.model.settings)] * 2))
-    verdict = simulate_netlist(core_top(design, recording.rate), design.top, run)
-    yield Figure(f"7-series netlist passes ({verdict.message})", verdict.passed, "simulated", at_least=1)
-
-
-def _bitstream() -> Iterator[Figure]:
+def _bitstream() -> list[Figure]:
+    design = replace(Design.of(), watch=Watch())
     with TemporaryDirectory() as scratch:
-        built = standalone(
-            replace(Design.of(), watch=Watch()),
-            "ulx3s-85f",
-            Path(scratch),
+        return kept_figures(
+            [ecp5, flows, _built(design, Path(scratch), run=False).files],
+            lambda: _routed(_built(design, Path(scratch), run=True)),
+        )
+
+
+def _built(design: Design, folder: Path, *, run: bool, profile: str | None = None) -> StandaloneBuild:
+    return standalone(
+        design,
+        _BOARD,
+        folder,
+        volts_per_count=_VOLTS,
+        amperes_per_count=_AMPERES,
+        clock=ecp5.TARGET_MHZ,
+        profile=profile,
+        run=run,
+    )
+
+
+def _routed(built: StandaloneBuild) -> Iterator[Figure]:
+    routed = built.reports
+    assert isinstance(routed, ecp5.RoutedBoard)
+    subject, size = f"ULX3S, {built.profile}", built.bitstream.stat().st_size if built.bitstream else 0
+    yield Figure(f"{subject}: fmax_mhz", routed.fmax_mhz, "routed", at_least=routed.clock_mhz)
+    area = {name: getattr(routed, name) for name in AREAS} | {"bitstream bytes": size}
+    yield from figures_of(subject, "routed", area, {"dsp": LFE5U_85F.dsp})
+
+
+def pins_to_bytes(data: Path, *, netlist: bool) -> list[Figure]:
+    """One window of a measured recording, through the RTL or through the ECP5's netlist."""
+    design, recording = Design.of(profile=_PROFILE, periods=_PERIODS), _loaded_recording(data)
+
+    def work() -> Iterator[Figure]:
+        run = verify_standalone(
+            recording,
+            design,
             volts_per_count=_VOLTS,
             amperes_per_count=_AMPERES,
+            clock_hz=_NETLIST_CLOCK_HZ if netlist else CLOCK_HZ,
+            netlist=netlist,
         )
-        size = built.bitstream.stat().st_size if built.bitstream else 0
-    assert isinstance(built.reports, ecp5.Routed)
-    area, subject = asdict(built.reports), f"ULX3S, {built.profile}"
-    yield Figure(f"{subject}: fmax_mhz", area.pop("fmax_mhz"), "routed", at_least=ecp5.TARGET_MHZ)
-    yield from figures_of(subject, "routed", area | {"bitstream bytes": size}, {"dsp": LFE5U_85F.dsp})
+        classified = sum(any(result.probabilities) for result in run.expected) * run.matches
+        subject = f"Standalone, {_PROFILE}, {'ECP5 netlist' if netlist else 'RTL'}"
+        yield Figure(f"{subject}: right packets, pins to bytes", classified, "simulated", at_least=1)
 
-
-def _pins_to_bytes(recording: Recording) -> Iterator[Figure]:
-    (design,), profile = fitted([Design.of(periods=_PERIODS)], LFE5U_85F, None, dmas=False)
-    run = verify_standalone(recording, design, volts_per_count=_VOLTS, amperes_per_count=_AMPERES)
-    classified = sum(any(result.probabilities) for result in run.expected) * run.matches
-    yield Figure(f"Standalone, {profile}: right packets, pins to bytes", classified, "simulated", at_least=1)
+    code = [sys.modules[__name__], code_behind(simulation)]
+    cells = [code_behind(structural), ulx3s, ulx3s.BENCH, BLOCK_RAM] if netlist else []
+    with TemporaryDirectory() as scratch:
+        circuit = _built(design, Path(scratch), run=False, profile=_PROFILE).files
+        return kept_figures([code, cells, circuit, recording, netlist], work)

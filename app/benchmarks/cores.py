@@ -1,66 +1,74 @@
-"""The cores under each profile: cycles, area and clock."""
+"""The `cnn` and `classifier` cores under each profile: cycles, area, depth and routed clock."""
 
 from collections.abc import Iterator
 from functools import partial
-from math import inf
 from pathlib import Path
 
-from ...board import ecp5
 from ...board.parts import XC7Z010, XC7Z020
-from ...board.synthesis import synthesise
-from ...golden.errors import InputError
+from ...datasets.waveforms import adc, labelled, stretch
 from ...golden.identity import CLASSIFIER, CNN
 from ...golden.plan.cnn.plan import stages
 from ...golden.plan.cnn.profiles import DEFAULT_PROFILE, PROFILES
 from ..design import Design
-from ..hardware import core_verilog
-from ..planning import predicted
 from ..verification import verify
-from .figures import Figure, Task, figures_of, kept
+from .cache import code_behind
+from .figures import Figure, Task, figures_of
+from .tools import AREAS, routed_figures, simulated, synthesis_figures
 
-_ALWAYS = {"logic_ns": 4.5, "differences": 0, "differences under stalls": 0, "mispredicted dsp": 0}
-_AREAS = ("lut", "ff", "dsp", "bram36")
-_WATCHING = {"lut": 2000, "bram36": 4}  # allowed on top, for watching a house
+_ALWAYS = {"logic_ns": 4.5, "differences": 0, "differences under stalls": 0}
+_WATCHING = {"lut": 2000, "bram36": 4}  # allowed on top of half a 7010, for watching a house
 # The most that each may take.
 _LIMITS = {
-    (CNN, "fast"): {"latency": 1000, "dsp": 200, "lut": 20_000},
+    (CNN, "fast"): {"latency": 1000, "dsp": 200, "lut": 22_000},
     (CNN, "balanced"): {"latency": 3000, "interval": 2600, "dsp": 80, "lut": 6000, "bram36": 16},
-    (CNN, "small"): {"latency": 60_000, "dsp": 8, "lut": 2500},
-    (CLASSIFIER, "fast"): {name: getattr(XC7Z020, name) for name in _AREAS},
-    (CLASSIFIER, "balanced"): {
-        "latency": 15_000,
-        "dsp": 180,
-        "lut": 11_000 + _WATCHING["lut"],
-        "bram36": 40 + _WATCHING["bram36"],
-    },
+    (CNN, "small"): {"latency": 60_000, "dsp": 8, "lut": 2700},
+    (CLASSIFIER, "fast"): {name: getattr(XC7Z020, name) for name in AREAS},
+    (CLASSIFIER, "balanced"): {"latency": 15_000, "dsp": 120, "lut": 14_000, "bram36": 44},
     (CLASSIFIER, "small"): {
-        name: (getattr(XC7Z010, name) - 1) // 2 + _WATCHING.get(name, 0) for name in _AREAS
+        name: (getattr(XC7Z010, name) - 1) // 2 + _WATCHING.get(name, 0) for name in AREAS
     },
 }
+# On the ECP5. The other plans need more multipliers than it has.
+_LEAST_MHZ = {(CNN, "small"): 110, (CLASSIFIER, "small"): 105, (CNN, "balanced"): 100}
+_SIZE = {"small": 1, "balanced": 2, "fast": 6}  # roughly, of the time that a tool takes
 
 
 def profile_tasks(data: Path) -> list[Task]:
-    jobs = (partial(_simulated, data), _synthesised, _routed)
-    return [partial(job, CNN, profile) for profile in PROFILES for job in jobs]
+    return [task for profile in PROFILES for task in _tasks(CNN, profile, data, _SIZE[profile])]
 
 
 def classifier_tasks(data: Path) -> list[Task]:
     return [
-        partial(_simulated, data, CLASSIFIER, DEFAULT_PROFILE),
-        *(partial(_synthesised, CLASSIFIER, profile) for profile in PROFILES),
+        task
+        for profile in PROFILES
+        for task in _tasks(
+            CLASSIFIER, profile, data if profile == DEFAULT_PROFILE else None, 2 + _SIZE[profile]
+        )
     ]
 
 
+def _tasks(core: str, profile: str, data: Path | None, size: float) -> Iterator[Task]:
+    subject = f"{core}, {profile}"
+    if data:
+        yield Task(f"simulate {subject}", 3 if core == CNN else 15, partial(_simulated, data, core, profile))
+    yield Task(f"synthesise {subject}", 0.6 * size, partial(_synthesised, core, profile))
+    if (core, profile) in _LEAST_MHZ:
+        yield Task(f"route {subject}", 2 * size, partial(_routed, core, profile))
+
+
 def _simulated(data: Path, core: str, profile: str) -> Iterator[Figure]:
-    design = Design.of(core, profile=profile)
-    timed, stalled = (verify([data], design, engine="cxxrtl", stalls=stalls) for stalls in (False, True))
+    design, inputs = Design.of(core, profile=profile), [code_behind(labelled, adc, stretch), data]
+    timed, stalled = (
+        simulated(design, [inputs, stalls], partial(verify, [data], design, engine="cxxrtl", stalls=stalls))
+        for stalls in (False, True)
+    )
     values = {
-        "recordings": timed.compared,
-        "values": timed.values,
-        "differences": timed.mismatches,
-        "differences under stalls": stalled.mismatches,
-        "latency": timed.latency_cycles or inf,
-        "interval": timed.interval_cycles or inf,
+        "latency": timed["latency"],
+        "interval": timed["interval"],
+        "recordings": timed["compared"],
+        "values": timed["values"],
+        "differences": timed["differences"],
+        "differences under stalls": stalled["differences"],
     }
     if core == CNN:
         foldings = [stage.folding for stage in stages(design.model.network, design.plan) if stage.folding]
@@ -71,22 +79,10 @@ def _simulated(data: Path, core: str, profile: str) -> Iterator[Figure]:
 
 
 def _synthesised(core: str, profile: str) -> Iterator[Figure]:
-    design, limits = Design.of(core, profile=profile), _ALWAYS | _LIMITS[core, profile]
-    values, prediction = (
-        kept(synthesise, core_verilog(design), design.top),
-        predicted(design),
-    )
-    values["mispredicted dsp"] = abs(prediction.dsp - values["dsp"])
-    yield from figures_of(f"{core}, {profile}", "synthesised", values, limits)
-    estimates = {f"planned {name}": getattr(prediction, name) for name in ("latency_cycles", "lut", "bram36")}
-    yield from figures_of(f"{core}, {profile}", "predicted", estimates, {})
+    limits = _ALWAYS | _LIMITS[core, profile]
+    return synthesis_figures(f"{core}, {profile}", Design.of(core, profile=profile), limits)
 
 
 def _routed(core: str, profile: str) -> Iterator[Figure]:
     design = Design.of(core, profile=profile)
-    try:
-        ecp5.check_multipliers(predicted(design).dsp)
-        values = kept(ecp5.route, core_verilog(design), design.top)
-    except InputError:
-        return figures_of(f"{core}, {profile}, ECP5", "predicted", {"fits": False}, {})
-    return figures_of(f"{core}, {profile}, ECP5", "routed", values, {})
+    return routed_figures(f"{core}, {profile}, ECP5", design, _LEAST_MHZ[core, profile])

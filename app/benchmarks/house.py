@@ -1,8 +1,9 @@
 """Watching a whole house: measured runs, composed houses, a drifting mains, and speed."""
 
+import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,9 @@ from ..design import Design
 from ..monitoring.engines import watched
 from ..monitoring.running import monitor
 from ..verification import verify
+from .cache import code_behind, kept_figures
 from .figures import Figure, Task
+from .tools import simulated
 
 _LEAST_WATTS, _LOOP_PERIODS = 30, (10, 20)
 _EXPORTS, _EVENTS, _SIMULATED_EVENTS = (
@@ -37,7 +40,20 @@ _TIMED_SECONDS, _TIMED_RATE = 120, 30_000
 
 
 def tasks(data: Path, runs: Path) -> list[Task]:
-    return [partial(_measured, runs), partial(_composed, data), _heater, partial(_simulated, data, runs)]
+    computed = {
+        "measured runs": (_measured, runs),
+        "composed houses": (_composed, data),
+        "a heater": (_heater,),
+    }
+    return [
+        *(Task(f"watch {name}", 1, partial(_computed, *work)) for name, work in computed.items()),
+        Task("simulate watching a house", 8, partial(_simulated, data, runs)),
+    ]
+
+
+def _computed(work: Callable[..., Iterator[Figure]], *folders: Path) -> list[Figure]:
+    ingredients = [code_behind(sys.modules[__name__]), Design.of(profile=None), work.__name__, folders]
+    return kept_figures(ingredients, partial(work, *folders))
 
 
 def houses(data: Path, design: Design, events: int) -> Iterator[ComposedHouse]:
@@ -145,6 +161,6 @@ def _simulated(data: Path, runs: Path) -> Iterator[Figure]:
     whole = Recording(voltage, current, RATE)
     sources = {"the measured runs": sorted(runs.glob("*.csv.gz")), "a composed house": [whole]}
     for name, own in sources.items():
-        result = verify(own, design, engine="cxxrtl")
-        yield Figure(f"Watching {name}: windows", result.classified, "simulated")
-        yield Figure(f"Watching {name}: differences", result.mismatches, "simulated", at_most=0)
+        result = simulated(design, own, partial(verify, own, design, engine="cxxrtl"))
+        yield Figure(f"Watching {name}: windows", result["classified"], "simulated")
+        yield Figure(f"Watching {name}: differences", result["differences"], "simulated", at_most=0)

@@ -1,9 +1,10 @@
-"""Speed on this host: the same network in other runtimes, the golden model, CXXRTL and the demo."""
+"""Speed on this host: the golden model, CXXRTL and the demo."""
 
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -11,7 +12,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ...golden.branch import IMAGE
 from ...golden.errors import ToolError
 from ...golden.identity import CNN
 from ...golden.model import load_model
@@ -20,24 +20,21 @@ from ...sim.verify import Simulation
 from ..design import Design
 from .figures import Figure
 
-_IMAGES = 256
+_IMAGES, _SIMULATED_CYCLES = 256, 1_000_000  # at most, of each
 
 
 def figures(data: Path) -> Iterator[Figure]:
-    from ...train.runtimes import runtimes
-
     model = load_model()
     images = np.random.default_rng(0).integers(0, 256, (_IMAGES, *[model.network.source.size] * 2))
     with threadpool_limits(1):
-        for name, infer in runtimes(model.branches[IMAGE], images[:1]).items():
-            yield Figure(f"{name}, one core: µs an image", 1e6 * _seconds(infer, 5000), "timed")
         rate = _IMAGES / _seconds(lambda: model.network(images), 9)
     yield Figure("Golden model, one core: images a second", rate, "timed", at_least=1000)
 
     for profile in PROFILES:
         simulation = Simulation(Design.of(CNN, profile=profile).runs(), "cxxrtl")
-        cycles = _IMAGES * (simulation.verify(images[:2]).interval_cycles or 0)
-        rate = cycles / _seconds(lambda simulation=simulation: simulation.results(images), 1)
+        interval = simulation.verify(images[:2]).interval_cycles or 1
+        some = images[: _SIMULATED_CYCLES // interval + 1]
+        rate = len(some) * interval / _seconds(partial(simulation.results, some), 1)
         yield Figure(f"{CNN}, {profile}: CXXRTL, cycles a second", round(rate, -3), "timed")
     seconds = _seconds(
         lambda: _command("verify", data, "--profile", DEFAULT_PROFILE, "--engine", "cxxrtl"), 1

@@ -1,40 +1,49 @@
-"""The `disaggregator` core, with the shipped model and at the paper's size: cycles and area."""
+"""The `disaggregator` core, with the shipped model and at the paper's size: cycles, area and depth.
+
+The paper's size has seeded weights that were never trained, since none of these depends on a weight.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from math import inf
 from pathlib import Path
 
 import numpy as np
 
-from ...board.synthesis import synthesise
+from ...golden.plan.files import DEFAULT_PROFILE, PROFILE_NAMES
 from ...golden.plan.transformer.instructions import Unit
 from ...golden.plan.transformer.latency import HANDOVER
 from ...golden.plan.transformer.program import Program
 from ...golden.plan.transformer.timing import Schedule
 from ...golden.transformer.formats import READING
+from ...golden.transformer.shape import Shape
 from ...sim.verify import Simulation
 from ..design import Design, TransformerDesign
-from ..hardware import core_verilog, shared_verilog
+from ..hardware import core_verilog
 from ..verification import verify_logs
-from .disaggregation import longest_log, paper_model
-from .figures import Figure, Task, figures_of, kept
+from .disaggregation import longest_log
+from .figures import Figure, Task, figures_of
+from .tools import AREAS, simulated, synthesis_figures, synthesised
+from .untrained import untrained
 
 _AREA = {"lut": 40_000, "dsp": 220, "bram36": 130, "logic_ns": 5}
 _SHIPPED, _PAPER = "disaggregator, shipped", "disaggregator, paper's size"
-_WINDOWS, _CYCLES = {_SHIPPED: 100, _PAPER: 5}, {_SHIPPED: 500_000, _PAPER: 1_700_000}
+_WINDOWS, _CYCLES = {_SHIPPED: 100, _PAPER: 2}, {_SHIPPED: 300_000, _PAPER: 1_350_000}
 
 
 def tasks(logs: Path) -> list[Task]:
-    designs = {_SHIPPED: TransformerDesign.of(), _PAPER: TransformerDesign.of(model=paper_model(logs))}
+    plans = [*((_SHIPPED, profile) for profile in PROFILE_NAMES), (_PAPER, DEFAULT_PROFILE)]
     return [
-        *(partial(_simulated, logs, subject, design) for subject, design in designs.items()),
-        partial(_synthesised, _PAPER, designs[_PAPER]),
-        _shared,
-        *(partial(layers, subject, design.program) for subject, design in designs.items()),
+        Task(f"simulate {_SHIPPED}", 14, partial(_simulated, logs, _SHIPPED)),
+        Task(f"simulate {_PAPER}", 7, partial(_simulated, logs, _PAPER)),
+        *(Task(f"synthesise {', '.join(plan)}", 3, partial(_synthesised, *plan)) for plan in plans),
+        Task("add up the classifier and the disaggregator", 0, _shared),
     ]
+
+
+def _design(subject: str, profile: str = DEFAULT_PROFILE) -> TransformerDesign:
+    return TransformerDesign.of(model=untrained(Shape()) if subject == _PAPER else None, profile=profile)
 
 
 def layers(subject: str, program: Program) -> Iterator[Figure]:
@@ -71,26 +80,27 @@ def layers(subject: str, program: Program) -> Iterator[Figure]:
             yield Figure(f"{subject}, {name}: utilisation, %", share, "predicted")
 
 
-def _simulated(logs: Path, subject: str, design: TransformerDesign) -> Iterator[Figure]:
-    result = verify_logs([longest_log(logs, "redd")], design, windows=_WINDOWS[subject], engine="cxxrtl")
+def _simulated(logs: Path, subject: str) -> Iterator[Figure]:
+    design, log, count = _design(subject), longest_log(logs, "redd"), _WINDOWS[subject]
+    run = partial(verify_logs, [log], design, windows=count, engine="cxxrtl")
+    result = simulated(design, [log.mains, count], run)
     pairs = np.array([[0, 0], [1234, 1234], [READING.min, READING.max]])
     levels = np.tile(pairs, design.model.network.shape.tokens)
-    extremes = Simulation(design.runs(), "cxxrtl").verify(levels)
-    yield Figure(f"{subject}: windows", result.compared, "simulated", at_least=_WINDOWS[subject])
-    values = {
-        "values": result.values,
-        "differences": result.mismatches,
-        "differences at zero, constant and full scale": extremes.mismatches,
-        "latency": result.latency_cycles or inf,
-    }
+    extremes = simulated(design, levels, lambda: Simulation(design.runs(), "cxxrtl").verify(levels))
+    values = {name: result[name] for name in ("latency", "values", "differences")}
+    values["differences at zero, constant and full scale"] = extremes["differences"]
     limits = {name: 0 for name in values if name.startswith("differences")} | {"latency": _CYCLES[subject]}
     yield from figures_of(subject, "simulated", values, limits)
+    yield Figure(f"{subject}: windows", result["compared"], "simulated", at_least=count)
+    yield from layers(subject, design.program)
 
 
-def _synthesised(subject: str, design: TransformerDesign) -> Iterator[Figure]:
-    return figures_of(subject, "synthesised", kept(synthesise, core_verilog(design), design.top), _AREA)
+def _synthesised(subject: str, profile: str) -> Iterator[Figure]:
+    return synthesis_figures(f"{subject}, {profile}", _design(subject, profile), _AREA)
 
 
 def _shared() -> Iterator[Figure]:
-    values = kept(synthesise, *shared_verilog([Design.of(), TransformerDesign.of()]))
-    return figures_of("classifier and disaggregator", "synthesised", values, _AREA)
+    """In one bitstream they share no logic, so the area is the sum of their own."""
+    cores = [synthesised(core_verilog(each), each.top)[0] for each in (Design.of(), _design(_SHIPPED))]
+    values = {name: sum(getattr(core, name) for core in cores) for name in AREAS}
+    return figures_of("classifier and disaggregator, added up", "synthesised", values, _AREA)

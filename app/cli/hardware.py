@@ -114,8 +114,8 @@ def benchmark(
     only: Annotated[
         list[str] | None,
         Option(
-            help="A part, once for each: profiles, classifier, boards, arithmetic, held-out, "
-            "house, disaggregation, seeds, paper or transformer."
+            help="A part, once for each: profiles, classifier, boards, netlists, peers, host, "
+            "arithmetic, held-out, house, disaggregation, seeds, paper or transformer."
         ),
     ] = None,
     plot: Annotated[Path | None, Option(help="A PNG to write: latency against area.")] = None,
@@ -142,7 +142,8 @@ def benchmark(
                     f"{round(figure.value, 2):,}",
                     target + " MISSED" * (not figure.met),
                     figure.basis,
+                    figure.note,
                 )
             )
-        print_table(["Figure", "Result", "Target", "Basis"], rows)
+        print_table(["Figure", "Result", "Target", "Basis", "Note"], rows)
     raise Exit(0 if all(figure.met for figure in figures) else 1)

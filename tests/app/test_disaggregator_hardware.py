@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from berts import STREAMABLE, TINY, as_model, random_transformer
 from vivado_stand_in import StandIn
 
 from nilm_fpga.app.design import Design, TransformerDesign
-from nilm_fpga.app.hardware import route, shared_verilog
+from nilm_fpga.app.hardware import core_verilog, route
 from nilm_fpga.app.planning import fitted, plan, predicted
 from nilm_fpga.board.parts import XC7Z010, XC7Z020
 from nilm_fpga.golden.errors import InputError
@@ -85,22 +84,14 @@ def test_one_build_holds_both_cores_each_with_its_own_model(run, models, tmp_pat
     assert Path("out/pynq/nilm_disaggregator_weights.bin").is_file()
 
 
-def test_the_shared_top_connects_every_port_and_its_disaggregator_has_the_predicted_dsps(tmp_path):
+def test_a_disaggregator_has_the_predicted_dsps(tmp_path):
     # A width that is no power of two needs a multiplier for its mean.
-    designs = [
-        replace(CLASSIFIER, core="cnn").under("small"),
-        design(replace(TINY, width=6, heads=1)).under(Plan(1, 2, False)),
-    ]
-    text, top = shared_verilog(designs)
-    (tmp_path / "top.v").write_text(text)
-    done = subprocess.run(
-        ["iverilog", "-g2001", "-Wportbind", "-s", top, "top.v"], cwd=tmp_path, capture_output=True
-    )
-    assert (done.returncode, done.stdout + done.stderr) == (0, b"")
+    core = design(replace(TINY, width=6, heads=1)).under(Plan(1, 2, False))
+    (tmp_path / "top.v").write_text(core_verilog(core))
     mapping = "hierarchy -top nilm_disaggregator; synth_xilinx -flatten -run :coarse"
     run_yosys(f"read_verilog top.v; {mapping}; tee -o cells stat", tmp_path)
     mapped = re.search(r"(\d+) +DSP48E1", (tmp_path / "cells").read_text())
-    assert int(mapped[1]) == predicted(designs[1]).dsp
+    assert int(mapped[1]) == predicted(core).dsp
 
 
 @pytest.mark.parametrize(

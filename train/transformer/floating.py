@@ -13,7 +13,9 @@ from ...golden.integers import Integers
 from ...golden.transformer import operations
 from ...golden.transformer.appliances import Appliance
 from ...golden.transformer.formats import MARGIN_FRACTION
+from ...golden.transformer.graph import CLIP
 from ...golden.transformer.model import Disaggregator
+from ...golden.transformer.shape import Shape
 from ..scaling import Floats
 from .network import Bert
 
@@ -40,6 +42,16 @@ class FloatModel:
             network.embed.weight /= deviation
             network.embed.bias -= mean * network.embed.weight.sum(dim=(1, 2))
         return FloatModel(network.cpu().eval(), encoding)
+
+    @staticmethod
+    def untrained(shape: Shape, appliances: int, windows: Integers) -> "FloatModel":
+        """With seeded weights, for inputs like `windows`, encoded as the paper's are."""
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            network = Bert(shape, 2 * appliances)
+            nn.init.normal_(network.positions, std=0.1)
+        inputs = levels(CLIP, windows)
+        return FloatModel.standardising(network, CLIP, float(inputs.mean()), float(inputs.std()))
 
     @staticmethod
     def of(model: Disaggregator) -> "FloatModel":

@@ -1,0 +1,69 @@
+"""Yosys's netlists beside the golden model: each core on the 7 series, and the ULX3S's design."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from ...board import netlist
+from ...board.netlist import Verdict, require_simulator, run_bench, tied_low
+from ...board.structural import structural_verilog
+from ...golden.identity import CLASSIFIER, CNN
+from ...golden.plan.transformer.plan import Plan
+from ...golden.transformer.shape import Shape
+from ...sim.testbench import image_name
+from ..design import AnyDesign, Design, TransformerDesign
+from ..hardware import core_top, verilog_files
+from . import boards
+from .cache import kept
+from .figures import Figure, Task
+from .tools import synthesised
+from .untrained import untrained
+
+# The least that has every unit: two heads, a pair of vectors that share DSPs and one that does not.
+_REDUCED = Shape(window=48, width=16, heads=2, depth=1, hidden=32, decoder=8)
+
+
+def _streamed() -> TransformerDesign:
+    return TransformerDesign(untrained(_REDUCED), Plan(vectors=3, lanes=2, streamed=True))
+
+
+# Each with the minutes that it takes. All but the last are synthesised for their area anyway.
+_DESIGNS: dict[str, tuple[Callable[[], AnyDesign], float]] = {
+    "cnn, small": (partial(Design.of, CNN, profile="small"), 1),
+    "classifier, small": (partial(Design.of, CLASSIFIER, profile="small"), 3),
+    "disaggregator, shipped, balanced": (TransformerDesign.of, 6),
+    "disaggregator, reduced and streamed": (_streamed, 2),
+}
+_TIED = ("cnn, small", "classifier, small", "disaggregator, reduced and streamed")
+
+
+def tasks(data: Path) -> list[Task]:
+    require_simulator()
+    subjects = [*((name, False) for name in _DESIGNS), *((name, True) for name in _TIED)]
+    return [
+        *(
+            Task(
+                f"netlist of {_subject(name, tied)}", _DESIGNS[name][1], partial(_on_the_7_series, name, tied)
+            )
+            for name, tied in subjects
+        ),
+        Task("netlist of the standalone design", 5, partial(boards.pins_to_bytes, data, netlist=True)),
+    ]
+
+
+def _subject(name: str, tied: bool) -> str:
+    return f"{name}, s_axil tied low" if tied else name
+
+
+def _on_the_7_series(name: str, tied: bool) -> Iterator[Figure]:
+    """In the test bench that `verilog` exports: its last input is stalled, and the others are timed."""
+    design = _DESIGNS[name][0]()
+    files, top = {path.name: content for path, content in verilog_files(design, Path()).items()}, design.top
+    verilog = tied_low(core_top(design), top) if tied else files[f"{top}.v"].decode()
+    bench, image = files[f"{top}_tb.v"].decode(), files.get(image_name(top), b"")
+    cells = structural_verilog(synthesised(verilog, top)[1], top)
+    ingredients = [netlist, netlist.BLOCK_RAM, cells, bench, image]
+    verdict = Verdict(**kept(ingredients, lambda: asdict(run_bench(cells, bench, top, "verilator", image))))
+    subject = f"{_subject(name, tied)}: 7-series netlist passes"
+    yield Figure(subject, verdict.passed, "simulated", at_least=1, note=verdict.message)
