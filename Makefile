@@ -19,7 +19,7 @@ FEATURES ?= ../shared/data/plaid/features.csv
 EVENTS ?= ../shared/data/events
 LOGS ?= ../shared/data/power
 
-# Needs Verilator too. ONLY="profiles boards" runs some parts.
+# The part `netlists` needs Verilator too. ONLY="profiles boards" runs some parts.
 benchmark: .venv/.test
 	$(BIN)/nilm-fpga benchmark $(DATA) --features $(FEATURES) --events $(EVENTS) --logs $(LOGS) \
 		--jobs 2 $(ONLY:%=--only %) \

@@ -33,7 +33,7 @@ def as_block_ram(cell: Cell) -> Cell:
 
 
 def _xc7(cell: Cell) -> tuple[dict[str, Any], dict[str, list[Any]], list[Net]]:
-    """The primitive has a byte's ninth bit on ports and in parameters of its own (UG473)."""
+    """The primitive has a byte's ninth bit on ports and in parameters of its own."""
     nets, lanes = cell["connections"], 2 if cell["type"] == "RAMB18E1" else 4  # bytes on each side
     _require(cell, not number(cell, "DOA_REG") and not number(cell, "DOB_REG"), "an output register")
     _require(cell, text(cell, "RAM_EXTENSION_A", "NONE") == "NONE", "a cascade")

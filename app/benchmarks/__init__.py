@@ -111,7 +111,7 @@ def tasks(
 def _parts(only: Sequence[str], logs: Path | None, events: Path | None) -> set[str]:
     lacking = {"house": "--events"} if events is None else {}
     lacking |= dict.fromkeys(LOG_PARTS, "--logs") if logs is None else {}
-    parts = {part.lower() for part in only} or set(PARTS) - lacking.keys()
+    parts = {part.lower() for part in only} or set[str](PARTS) - lacking.keys()
     if not parts <= set(PARTS):
         raise InputError(f"--only takes {', '.join(PARTS)}")
     for part in sorted(parts & lacking.keys()):
@@ -122,7 +122,7 @@ def _parts(only: Sequence[str], logs: Path | None, events: Path | None) -> set[s
 def _run(chosen: Sequence[Task], jobs: int) -> list[Figure]:
     """The figures come by the tasks' names, whichever ends first."""
     done: dict[str, list[Figure]] = {}
-    running = Parallel(n_jobs=jobs, batch_size=1, pre_dispatch="n_jobs", return_as="generator_unordered")
+    running = Parallel(n_jobs=jobs, batch_size=1, pre_dispatch="n_jobs", return_as="generator_unordered")  # pyright: ignore[reportArgumentType]
     for name, figures in cast(Iterable[tuple[str, list[Figure]]], running(map(delayed(_named), chosen))):
         done[name] = figures
         missed = "".join(f"; missed {figure.name}" for figure in figures if not figure.met)

@@ -194,7 +194,9 @@ def test_a_fault_in_the_credits_is_found(right, wrong):
 
 
 def test_a_skid_buffer_that_forgets_its_catch_is_found():
-    assert prove_skid(planted(skid, "Mux(empty, self.i.payload, caught)", "self.i.payload")) is Outcome.REFUTED
+    assert (
+        prove_skid(planted(skid, "Mux(empty, self.i.payload, caught)", "self.i.payload")) is Outcome.REFUTED
+    )
 
 
 def test_a_gate_that_withdraws_a_beat_is_found():
