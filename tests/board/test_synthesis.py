@@ -45,7 +45,7 @@ def test_yosys_sees_a_long_path_and_a_memory_counts_as_vivado_rounds_it():
             wire [127:0] passing = i;
             always @(posedge clk) o <= o + passing;
         endmodule
-        module store(input clk, input write, input [12:0] at, input [17:0] i, output reg [17:0] o);
+        module store$1(input clk, input write, input [12:0] at, input [17:0] i, output reg [17:0] o);
             reg [17:0] words [0:5119];
             always @(posedge clk) if (write) words[at] <= i; else o <= words[at];
         endmodule
@@ -53,7 +53,7 @@ def test_yosys_sees_a_long_path_and_a_memory_counts_as_vivado_rounds_it():
             wire [127:0] x;
             hold first(clk, a, x);
             sum second(clk, x, y);
-            store third(clk, a[0], a[13:1], a[31:14], word);
+            store$1 third$1(clk, a[0], a[13:1], a[31:14], word);
         endmodule
     """
     result = synthesise(design, "top")
