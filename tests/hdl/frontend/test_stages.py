@@ -7,7 +7,7 @@ from amaranth import Module
 from amaranth.sim import Simulator
 from waves import codes
 
-from nilm_fpga.golden.frontend.image import MAX_DRAWN_SIZE, PIXEL, draw
+from nilm_fpga.golden.frontend.image import DOTS, INK, MAX_DRAWN_SIZE, PIXEL, draw
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.frontend.windows import windows
 from nilm_fpga.golden.meter.harmonics import period_sums
@@ -24,6 +24,13 @@ REGISTERS = Settings(periods=2, current_lead_s=3e-4).registers(4000)
 CODES = codes(4000, 60, periods=3.3, amperes=-3, dirt=0.02)
 WINDOW = next(windows(*CODES, REGISTERS))
 POINTS = [{"voltage": int(v), "current": int(i)} for v, i in zip(WINDOW.voltage, WINDOW.current, strict=True)]
+
+
+def simulate(stage, drive):
+    simulator = Simulator(stage)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(drive)
+    simulator.run()
 
 
 class Drawing(Pipe):
@@ -58,6 +65,29 @@ def test_the_image_and_its_cycle_after_a_reset_in_mid_drawing():
     assert got[0][0] == (len(POINTS) - 1) * spacing + drawing
 
 
+def test_no_dot_is_lost_however_soon_its_pixel_comes_again():
+    """Each four pixels share sixteen dots in a random order, so that few reach the darkest ink."""
+    rng, stage, pixels = np.random.default_rng(0), Canvas(size=32), []
+    drawn = np.arange(len(POINTS) * SIDE_PACE)
+    rows, columns = np.divmod(drawn // 16 * 4 + rng.integers(0, 4, len(drawn)), 32)
+    dots = np.c_[columns, rows] * DOTS + rng.integers(0, DOTS, (len(drawn), 2))
+
+    async def drive(ctx):
+        await ctx.tick().repeat(MAX_DRAWN_SIZE**2)
+        ctx.set(stage.i.valid, 1)
+        for dot in dots.tolist():
+            ctx.set(stage.i.payload, dot)
+            await ctx.tick()
+        ctx.set(stage.i.valid, 0)
+        for _ in range(stage.latency + 32**2):
+            _, _, valid, pixel = await ctx.tick().sample(stage.o.valid, stage.o.payload)
+            pixels.extend([pixel] * valid)
+
+    simulate(stage, drive)
+    columns, rows = np.unique(dots, axis=0).T // DOTS
+    assert pixels == PIXEL.saturate(np.bincount(rows * 32 + columns, minlength=32**2) * INK).tolist()
+
+
 def test_the_sums_of_a_period_that_comes_with_gaps():
     got = streams.payloads(PeriodSums(), POINTS, 13, (0.6, 1), before_reset=POINTS[::-1] + POINTS[:40])
     assert got == list(period_sums(WINDOW.voltage, WINDOW.current).values())
@@ -83,8 +113,5 @@ def test_framing_follows_a_change_of_rate_in_mid_stream(phase):
                 await ctx.tick()
                 found.extend([number] * ctx.get(stage.o.payload.crossing.boundary))
 
-    simulator = Simulator(stage)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(drive)
-    simulator.run()
+    simulate(stage, drive)
     assert np.diff(found[-5:]).tolist() == [80] * 4
