@@ -13,18 +13,19 @@ Net = int | str  # a number, or a constant: "0", "1" or "x"
 TOP = "(top)"  # the name of the outermost component, which has no path
 NETLIST = "netlist.json"
 _INPUTS, _UNMAPPED = "inputs.txt", "unmapped.json"
+NOTING_INPUTS = f"tee -q -o {_INPUTS} select -list i:*"  # flattening forgets which wires were inputs
 _CLOCKS = {"C", "CLK", "WCLK", "CLKARDCLK", "CLKBWRCLK"}
 
 
 def mapping_steps(synth: str, first_mapping: str) -> str:
     """Script that runs the command `synth` on the design that has been read, and writes what `Netlist` reads.
 
-    Flattening forgets which wires were inputs, and mapping drops most of a net's names, so both are noted
-    earlier. `first_mapping` is the label of a step of `synth` between the two. Its last step is left out: it
+    `NOTING_INPUTS` must have run first. Mapping drops most of a net's names, so they are noted earlier too.
+    `first_mapping` is the label of a step of `synth` after flattening. Its last step is left out: it
     only prints, and on the ECP5 spends long on renaming each cell after any net near it.
     """
     return (
-        f"tee -q -o {_INPUTS} select -list i:*; {synth} -run :{first_mapping}; json -o {_UNMAPPED} A:top; "
+        f"{synth} -run :{first_mapping}; json -o {_UNMAPPED} A:top; "
         f"{synth} -run {first_mapping}:check; blackbox =A:whitebox; hierarchy -purge_lib; "
         f"write_json {NETLIST}"
     )

@@ -85,19 +85,33 @@ class _Writer:
 
     def _multiplier(self, cell: Cell) -> str:
         nets = cell["connections"]
-        registered = any(
-            text(cell, key, "") != "NONE" for key in cell["parameters"] if re.match("REG_.*_CLK", key)
-        )
-        if registered or nets["SOURCEA"] + nets["SOURCEB"] != ["0", "0"]:
-            raise ToolError(
-                "the netlist has a MULT18X18D with a register or a shifted input, which its model lacks"
-            )
+        clocked = {
+            key for key in cell["parameters"] if re.match("REG_.*_CLK", key) and text(cell, key, "") != "NONE"
+        }
+        if not clocked <= _MULTIPLIER_REGISTERS or nets["SOURCEA"] + nets["SOURCEB"] != ["0", "0"]:
+            raise ToolError("the netlist has a MULT18X18D in a mode that its model lacks")
+        lines = []
+
+        def through(register: str, width: int, value: str) -> str:
+            """`value`, behind that register if it is in use."""
+            name = f"{register.lower()}{next(self._spare)}"
+            if f"REG_{register}_CLK" in clocked:
+                clock, reset, enable = (self._bus(nets[pin]) for pin in ("CLK0", "RST0", "CE0"))
+                update = f"if ({reset}) {name} <= 0; else if ({enable}) {name} <= {value};"
+                lines.append(f"reg signed [{width - 1}:0] {name} = 0; always @(posedge {clock}) {update}")
+            else:
+                lines.append(f"wire signed [{width - 1}:0] {name} = {value};")
+            return name
+
         factors = []
         for side in "AB":
             bits = [nets[f"{side}{bit}"][0] for bit in range(18)]
-            factors.append(f"$signed({self._bus([*bits, (bits[-1], '&', *nets[f'SIGNED{side}'])])})")
+            factors.append(
+                through(f"INPUT{side}", 19, self._bus([*bits, (bits[-1], "&", *nets[f"SIGNED{side}"])]))
+            )
+        result = through("OUTPUT", 36, " * ".join(factors))
         product = [(nets.get(f"P{bit}") or [None])[0] for bit in range(36)]
-        return f"assign {self._bus(product)} = {' * '.join(factors)};"
+        return "\n".join([*lines, f"assign {self._bus(product)} = {result};"])
 
     def _bus(self, nets: Sequence[Any]) -> str:
         """From the lowest bit."""
@@ -120,6 +134,7 @@ _PLAIN = {
     "LSRMODE": ["LSR"],
     "SRMODE": ["LSR_OVER_CE"],
 }
+_MULTIPLIER_REGISTERS = {"REG_INPUTA_CLK", "REG_INPUTB_CLK", "REG_OUTPUT_CLK"}  # all taken to be on CLK0
 _PIECE_BITS = 1024  # Icarus refuses a longer number
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from ..golden.errors import ToolError
 from ..hdl.yosys import quick_to_read, run_yosys
 from .depth import depth_of
-from .mapped import Netlist, mapping_steps
+from .mapped import NOTING_INPUTS, Netlist, mapping_steps
 from .vivado.blocks import vivado_bram36
 
 # LUTs in each cell, those that serve as inverters, memory or shift registers included.
@@ -27,6 +27,7 @@ _MEMORY = re.compile(r"\breg (?:signed )?(?:\[(\d+):0\] )?\\?(\S+) +\[(\d+):(\d+
 # `sta` needs the cells' timing arcs, which mapping has dropped.
 _SCRIPT = f"""
 read_verilog design.v
+{NOTING_INPUTS}
 {mapping_steps("synth_xilinx -family xc7 -top {top} -flatten -noiopad -noclkbuf", "map_dsp")}
 delete =A:blackbox t:$scopeinfo
 read_verilog -lib -specify +/xilinx/cells_sim.v

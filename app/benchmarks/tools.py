@@ -8,7 +8,7 @@ from typing import Any
 
 from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
 
-from ...board import depth, ecp5, mapped, synthesis
+from ...board import depth, ecp5, mapped, multipliers, synthesis
 from ...board.mapped import Netlist
 from ...board.synthesis import Synthesis, synthesise_netlist
 from ...board.vivado import blocks
@@ -60,7 +60,10 @@ def synthesis_figures(subject: str, design: AnyDesign, limits: Mapping[str, floa
 
 def routed_figures(subject: str, design: AnyDesign, least_mhz: float) -> Iterator[Figure]:
     verilog = core_verilog(design)
-    values = kept([ecp5, mapped, yosys, verilog, design.top], lambda: asdict(ecp5.route(verilog, design.top)))
+    values = kept(
+        [ecp5, multipliers, mapped, yosys, verilog, design.top],
+        lambda: asdict(ecp5.route(verilog, design.top)),
+    )
     path = ecp5.WorstPath(**values.pop("worst_path"))
     yield Figure(f"{subject}: fmax_mhz", values.pop("fmax_mhz"), "routed", at_least=least_mhz)
     yield Figure(

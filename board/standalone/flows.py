@@ -8,8 +8,9 @@ from tempfile import TemporaryDirectory
 
 from ...golden.files import write_files
 from ...hdl.bus.standalone import Standalone
-from ...hdl.yosys import run_yosys, use_builtin_yosys
+from ...hdl.yosys import use_builtin_yosys
 from .. import ecp5
+from ..mapped import NETLIST
 from ..vivado.reports import Reports, build_bitstream
 from .boards import StandaloneBoard
 from .top import TOP, OnBoard
@@ -18,16 +19,13 @@ BITSTREAM, VIVADO_SCRIPT = f"{TOP}.bit", f"{TOP}.tcl"
 BITSTREAMS = (BITSTREAM, f"{TOP}.bin")  # Vivado's script writes the second too
 PRODUCTS = (*BITSTREAMS, f"{TOP}_*.rpt", f"{TOP}_*.dcp", f"{TOP}.log", ecp5.LOG)  # what a run leaves
 
-_SOURCES = {"xc7": ("v", "xdc", "tcl"), "ecp5": ("il", "lpf", "ys")}
+_SOURCES = {"xc7": ("v", "xdc", "tcl"), "ecp5": ("il", "lpf")}
 _VIVADO_REPORTS = {"utilisation": "utilization_place", "timing": "timing", "power": "power"}
 # Vivado itself only warns.
 _STOP_ON_MISSED_TIMING = """foreach kind {-setup -hold} {
     if {[get_property SLACK [get_timing_paths $kind]] < 0} {error "timing is not met"}
 }"""
-_STEPS = {
-    "xc7": {"script_before_bitstream": _STOP_ON_MISSED_TIMING},
-    "ecp5": {"script_after_read": "rename -hide w:*]"},  # for the reason in `hdl.export`
-}
+READING = f"read_rtlil {TOP}.il; rename -hide w:*]"  # for the reason in `hdl.export`
 _SEEDS = (1, 2, 3)  # placements differ by some per cent
 _WITHIN_REACH = 0.9  # of the clock: no other placement will make up for less
 
@@ -37,10 +35,10 @@ log = logging.getLogger(__name__)
 def sources(
     design: Standalone, board: StandaloneBoard, clock_mhz: float = ecp5.TARGET_MHZ
 ) -> dict[str, bytes]:
-    """The design, its constraints and the tool's script, by file name."""
+    """The design, its constraints and, for Vivado, its script, by file name."""
     use_builtin_yosys()
     top = OnBoard(design, board, clock_mhz)
-    plan = board.platform().prepare(top, TOP, emit_src=False, **_STEPS[board.part.family])
+    plan = board.platform().prepare(top, TOP, emit_src=False, script_before_bitstream=_STOP_ON_MISSED_TIMING)
     names = (f"{TOP}.{suffix}" for suffix in _SOURCES[board.part.family])
     return {name: plan.files[name].encode() for name in names}
 
@@ -61,11 +59,11 @@ def through_nextpnr(folder: Path, clock_mhz: float = ecp5.TARGET_MHZ) -> ecp5.Ro
         work = Path(scratch)
         for suffix in _SOURCES["ecp5"]:
             shutil.copy(folder / f"{TOP}.{suffix}", work)
-        run_yosys(f"script {TOP}.ys", work)
+        ecp5.synthesise(work, READING, TOP)
         files = ("--lpf", f"{TOP}.lpf", "--textcfg", f"{TOP}.config")
         attempts = []
         for seed in _SEEDS:
-            placed = ecp5.place_and_route(work / f"{TOP}.json", *files, "--seed", str(seed))
+            placed = ecp5.place_and_route(work / NETLIST, *files, "--seed", str(seed))
             attempts.append(routed := ecp5.RoutedBoard(**asdict(placed), clock_mhz=clock_mhz))
             log.info("placement %d reaches %.1f MHz", seed, routed.fmax_mhz)
             write_files({folder / ecp5.LOG: (work / ecp5.LOG).read_bytes()}, overwrite=True)

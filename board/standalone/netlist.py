@@ -9,14 +9,14 @@ import numpy as np
 
 from ...hdl.bus.standalone import Standalone
 from ...hdl.export import to_verilog
-from ...hdl.yosys import run_yosys
 from ...sim.ad7476a import Ad7476aPair
 from ...sim.bench import Observed, Stimulus
-from ..mapped import Netlist, top_module
+from .. import ecp5
+from ..mapped import Netlist
 from ..netlist import Simulator, require_simulator, simulate
 from ..structural import structural_verilog
 from .boards import STANDALONE_BOARDS
-from .flows import sources
+from .flows import READING, sources
 from .top import TOP
 
 BENCH = Path(__file__).with_name("bench.v")
@@ -34,8 +34,8 @@ class Ulx3sNetlist:
             folder = Path(scratch)
             for name, content in sources(design, STANDALONE_BOARDS["ulx3s-85f"]).items():
                 (folder / name).write_bytes(content)
-            run_yosys(f"script {TOP}.ys", folder)
-            netlist = Netlist(top_module(folder / f"{TOP}.json"))
+            ecp5.synthesise(folder, READING, TOP)
+            netlist = Netlist.read(folder)
         self._verilog = structural_verilog(netlist, TOP) + to_verilog(converters, "converters")
         self._simulator: Simulator = simulator
 

@@ -5,11 +5,11 @@ from operator import add
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
-from amaranth.lib.memory import Memory
 
 from ...golden.arith.requantise import WEIGHT, WEIGHT_LIMIT, accumulator
 from ...golden.plan import latency
 from ...golden.plan.products import LUT_ROWS, PACKED_LANE_BITS, Products
+from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Pipe, array, bits, shape_of, widened
 from .adder import add_to
@@ -68,17 +68,21 @@ class Mac(Pipe):
         partial = [[pipeline.tree(each, add, "partial") for each in lane] for lane in leaves]
 
         valid = pipeline.valid(self.i.valid, cycles=delay)
-        first, last, context = (
-            pipeline.flip_flops(beat[field], field, delay) for field in ("first", "last", "context")
-        )
+        first, last = (pipeline.flip_flops(beat[field], field, delay) for field in ("first", "last"))
         sums, updated = Signal.like(self.o.payload, name="sums", reset_less=True), Signal.like(self.o.payload)
         earlier = sums
         if self._contexts > 1:
-            m.submodules.contexts = memory = Memory(shape=sums.shape(), depth=self._contexts, init=[])
-            read, write = memory.read_port(domain="comb"), memory.write_port()
-            m.d.comb += [read.addr.eq(context), write.addr.eq(context), write.data.eq(updated)]
-            m.d.comb += write.en.eq(valid)
-            earlier = read.data
+            # A context's sums are read a cycle ahead. Those of the beat just before are not in the memory
+            # yet.
+            m.submodules.contexts = memory = Ram(
+                width=len(bits(sums)), depth=self._contexts, block=False, latency=latency.LUT_RAM
+            )
+            coming = pipeline.flip_flops(beat.context, "context", delay - memory.latency)
+            context = pipeline.register(coming, "context")
+            continues = pipeline.register(valid & (coming == context), "continues")
+            m.d.comb += [memory.read.addr.eq(coming), memory.write.en.eq(valid)]
+            m.d.comb += [memory.write.addr.eq(context), memory.write.data.eq(updated)]
+            earlier = sums.shape()(Mux(continues, sums, memory.read.data))
         m.d.comb += bits(updated).eq(
             Cat(
                 add_to(value, Mux(first, 0, earlier[lane][vector]), width=self.sum.bits)

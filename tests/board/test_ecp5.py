@@ -10,7 +10,7 @@ module hold(input aclk, input [299:0] i, output reg [299:0] o);
     always @(posedge aclk) o <= i;
 endmodule
 module multiply(input aclk, input [299:0] i, output reg [299:0] o);
-    always @(posedge aclk) o <= {i[299:32], i[31:16] * i[15:0] + 32'd0};
+    always @(posedge aclk) o <= {i[299:32], i[31:16] * i[15:0] ^ i[63:32]};
 endmodule
 module wide(input aclk, input [299:0] i, output [299:0] o);
     wire [299:0] held;

@@ -173,7 +173,7 @@ def test_nextpnr_gets_up_to_three_tries_and_only_a_pass_is_packed(tmp_path, monk
         netlist.with_name(ecp5.LOG).write_text(options[-1])
         return ecp5.Routed(next(left), 0, 0, 0, 0)
 
-    monkeypatch.setattr(flows, "run_yosys", lambda *_: None)
+    monkeypatch.setattr(ecp5, "synthesise", lambda *_: None)
     monkeypatch.setattr(ecp5, "place_and_route", place_and_route)
     monkeypatch.setattr(ecp5, "pack", lambda _: b"bits")
     files = flows.sources(ConverterOnly(), STANDALONE_BOARDS["ulx3s-85f"])
