@@ -28,26 +28,35 @@ def _streamed() -> TransformerDesign:
     return TransformerDesign(untrained(_REDUCED), Plan(vectors=3, lanes=2, streamed=True))
 
 
-# Each with the minutes that it takes. All but the last are synthesised for their area anyway.
-_DESIGNS: dict[str, tuple[Callable[[], AnyDesign], float]] = {
-    "cnn, small": (partial(Design.of, CNN, profile="small"), 1),
-    "classifier, small": (partial(Design.of, CLASSIFIER, profile="small"), 3),
-    "disaggregator, shipped, balanced": (TransformerDesign.of, 6),
-    "disaggregator, reduced and streamed": (_streamed, 2),
+_DESIGNS: dict[str, Callable[[], AnyDesign]] = {
+    "cnn, small": partial(Design.of, CNN, profile="small"),
+    "cnn, balanced": partial(Design.of, CNN, profile="balanced"),
+    "classifier, small": partial(Design.of, CLASSIFIER, profile="small"),
+    "disaggregator, shipped, balanced": TransformerDesign.of,
+    "disaggregator, reduced and streamed": _streamed,
 }
-_TIED = ("cnn, small", "classifier, small", "disaggregator, reduced and streamed")
+# The design, whether its `s_axil_*` inputs are tied low, and the minutes. The first three are synthesised for
+# their area anyway. Tying needs `balanced`: a lane that serves one channel has a constant bias, and `small`
+# has no such lane.
+_NETLISTS = (
+    ("cnn, small", False, 0.5),
+    ("classifier, small", False, 1.5),
+    ("disaggregator, shipped, balanced", False, 2.9),
+    ("disaggregator, reduced and streamed", False, 2),
+    ("cnn, balanced", True, 2),
+    ("classifier, small", True, 3),
+    ("disaggregator, reduced and streamed", True, 2),
+)
 
 
 def tasks(data: Path) -> list[Task]:
     require_simulator()
-    subjects = [*((name, False) for name in _DESIGNS), *((name, True) for name in _TIED)]
+    cores = [
+        Task(f"netlist of {_subject(name, tied)}", minutes, partial(_on_the_7_series, name, tied))
+        for name, tied, minutes in _NETLISTS
+    ]
     return [
-        *(
-            Task(
-                f"netlist of {_subject(name, tied)}", _DESIGNS[name][1], partial(_on_the_7_series, name, tied)
-            )
-            for name, tied in subjects
-        ),
+        *cores,
         Task("netlist of the standalone design", 5, partial(boards.pins_to_bytes, data, netlist=True)),
     ]
 
@@ -58,7 +67,7 @@ def _subject(name: str, tied: bool) -> str:
 
 def _on_the_7_series(name: str, tied: bool) -> Iterator[Figure]:
     """In the test bench that `verilog` exports: its last input is stalled, and the others are timed."""
-    design = _DESIGNS[name][0]()
+    design = _DESIGNS[name]()
     files, top = {path.name: content for path, content in verilog_files(design, Path()).items()}, design.top
     verilog = tied_low(core_top(design), top) if tied else files[f"{top}.v"].decode()
     bench, image = files[f"{top}_tb.v"].decode(), files.get(image_name(top), b"")

@@ -33,9 +33,11 @@ def test_the_netlist_gives_the_golden_result_and_one_wrong_weight_shows():
 
 
 def test_a_core_whose_registers_are_tied_low_still_gives_the_golden_result():
-    run = next(design(NETWORK).runs().runs(list(networks.images(NETWORK, 2))))
-    verdict = simulate_netlist(core_top(design(NETWORK)), "core", run, tied=True, simulator="icarus")
-    assert verdict == Verdict(True, "2 packets")
+    # A layer with one output has one bias, which is then a constant before Yosys packs the DSPs.
+    network = networks.build(4, [("conv", 1, 2, 2, False)], 2)
+    run = next(design(network).runs().runs(list(networks.images(network, 5))[2:]))
+    verdict = simulate_netlist(core_top(design(network)), "core", run, tied=True, simulator="icarus")
+    assert verdict == Verdict(True, "3 packets")
 
 
 def test_a_missing_simulator_is_named_before_any_synthesis(monkeypatch):
