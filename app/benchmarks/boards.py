@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...board import ecp5, structural
+from ...board import ecp5, multipliers, structural
 from ...board.netlist import BLOCK_RAM
 from ...board.parts import LFE5U_85F
 from ...board.standalone import flows
@@ -53,7 +53,7 @@ def _bitstream() -> list[Figure]:
     design = replace(Design.of(), watch=Watch())
     with TemporaryDirectory() as scratch:
         return kept_figures(
-            [ecp5, flows, _built(design, Path(scratch), run=False).files],
+            [ecp5, multipliers, flows, _built(design, Path(scratch), run=False).files],
             lambda: _routed(_built(design, Path(scratch), run=True)),
         )
 
@@ -98,7 +98,7 @@ def pins_to_bytes(data: Path, *, netlist: bool) -> list[Figure]:
         yield Figure(f"{subject}: right packets, pins to bytes", classified, "simulated", at_least=1)
 
     code = [sys.modules[__name__], code_behind(simulation)]
-    cells = [code_behind(structural), ulx3s, ulx3s.BENCH, BLOCK_RAM] if netlist else []
+    cells = [code_behind(structural, ecp5), ulx3s, ulx3s.BENCH, BLOCK_RAM] if netlist else []
     with TemporaryDirectory() as scratch:
         circuit = _built(design, Path(scratch), run=False, profile=_PROFILE).files
         return kept_figures([code, cells, circuit, recording, netlist], work)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nilm_fpga.board.blocks import as_block_ram
-from nilm_fpga.board.mapped import Netlist, mapping_steps
+from nilm_fpga.board.mapped import NOTING_INPUTS, Netlist, mapping_steps
 from nilm_fpga.board.netlist import simulate
 from nilm_fpga.board.structural import structural_verilog
 from nilm_fpga.golden.errors import ToolError
@@ -78,7 +78,7 @@ endmodule
 )
 def test_block_rams_and_multipliers_do_what_their_source_does(tmp_path, family, cells, row):
     (tmp_path / "design.v").write_text(source := design(np.random.default_rng(0)))
-    run_yosys(f"read_verilog design.v; {mapping_steps(*SYNTH[family])}", tmp_path)
+    run_yosys(f"read_verilog design.v; {NOTING_INPUTS}; {mapping_steps(*SYNTH[family])}", tmp_path)
     netlist = Netlist.read(tmp_path)
     assert cells <= {cell["type"] for cell in netlist.cells.values()}
 
