@@ -21,6 +21,7 @@ MEAN_FRACTION = 24  # of 1 / width
 SCORE_FRACTION = 5
 TERM_COUNT = 512  # scores further below their row's peak have no weight
 TERM_FRACTION = 8  # below an operand's lowest bit
+FINE_TERM_BITS = OPERAND.bits - 1 + TERM_FRACTION
 SHARE = Format(16, signed=False)  # 2^22 over the sum of a row's terms
 SHARE_FRACTION = 22
 POSITION_SHIFT = 8

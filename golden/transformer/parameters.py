@@ -7,11 +7,13 @@ import numpy as np
 
 from ..arith.requantise import scaling_records
 from ..integers import Integers
+from .formats import WIDE
 from .graph import ANSWERS, Node
 from .network import Transformer
 from .shape import grain
 
 WIDE_BYTES, TAG_BYTES = 3, 4
+NORM_RECORD_BITS = 8 * WIDE_BYTES + WIDE.bits  # that hold a gain and an offset
 _MAX_BURST_BYTES = 128  # 16 beats, the most that the AXI3 ports of a Zynq take
 
 

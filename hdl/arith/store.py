@@ -28,7 +28,7 @@ class Store(wiring.Component):
 
     `content`, and the bytes of `load`, give `run` words of `word_bytes` to each bank in turn, round and
     round. So the same bytes suit any number of banks. A `latency` of 1 needs a store that is small enough for
-    LUTs.
+    LUTs. With `kept_bits`, only that many of each word's low bits are stored, and the rest read as 0.
     """
 
     address: Signal
@@ -36,9 +36,17 @@ class Store(wiring.Component):
     load: Stream
 
     def __init__(
-        self, content: bytes, *, banks: int, word_bytes: int, run: int = 1, latency: int = RAM
+        self,
+        content: bytes,
+        *,
+        banks: int,
+        word_bytes: int,
+        run: int = 1,
+        latency: int = RAM,
+        kept_bits: int | None = None,
     ) -> None:
         self._run, self._word_bytes, self.latency = run, word_bytes, latency
+        self._kept_bits = kept_bits or 8 * word_bytes
         rounds = np.frombuffer(content, np.uint8).reshape(-1, banks, run, word_bytes)
         self._banks = [
             [int.from_bytes(word.tobytes(), "little") for word in bank.reshape(-1, word_bytes)]
@@ -72,9 +80,9 @@ class Store(wiring.Component):
         words = []
         for index, content in enumerate(self._banks):
             m.submodules[f"bank{index}"] = memory = Ram(
-                width=len(word),
+                width=self._kept_bits,
                 depth=self.depth,
-                init=content,
+                init=[each % 2**self._kept_bits for each in content],
                 block=self.depth > LUT_MEMORY_DEPTH,
                 latency=self.latency,
             )
@@ -84,7 +92,7 @@ class Store(wiring.Component):
                 memory.write.data.eq(word),
                 memory.read.addr.eq(self.address),
             ]
-            words.append(memory.read.data)
+            words.append(memory.read.data | Const(0, len(word)))
         m.d.comb += bits(self.words).eq(Cat(words))
         return m
 

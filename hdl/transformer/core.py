@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.cnn.network import OUTPUT
 from ...golden.packets import WORD_BYTES, Flags
-from ...golden.plan.transformer.instructions import TO_RESIDUALS, TO_SCRATCH, TO_WEIGHTS, Finish, Unit
+from ...golden.plan.transformer.instructions import TO_RESIDUALS, TO_WEIGHTS, Finish, Unit
 from ...golden.plan.transformer.plan import BUS_BYTES
 from ...golden.plan.transformer.program import Program, Step
 from ...golden.transformer.graph import READINGS
@@ -96,17 +96,17 @@ class Disaggregator(Stage):
         ]
 
         # The way of a multiplication's results.
-        to_residuals, to_scratch, to_weights = (
+        to_residuals, to_weights = (
             Pipeline(m).register(among(fields.finish, finishes), "destination")
-            for finishes in (TO_RESIDUALS, TO_SCRATCH, TO_WEIGHTS)
+            for finishes in (TO_RESIDUALS, TO_WEIGHTS)
         )
         tokens = beats(embedding.o.valid, embedding.o.payload.replicate(program.plan.vectors))
         feed(m, merge(m, [tokens, beats(scaler.o.valid & to_residuals, scaler.o.payload[0])]), adder.i)
-        feed(m, finisher.o, operands.scratch.values, when=to_scratch)
         feed(m, finisher.o, transposer.i, when=to_weights)
         for source, sink in (
             (multiplier.o, scaler.i),
             (scaler.o, finisher.i),
+            (finisher.o, operands.scratch.values),
             (finisher.shares, scaler.shares),
             (transposer.o, weights.transposed),
             (norm.operands, operands.normalised.values),

@@ -159,7 +159,7 @@ class Place(Pipe):
         pipeline = Pipeline(m)
         for store in stores:
             m.d.comb += store.address.eq(Counter(m, store.depth, self.i.valid, name="address").value)
-        weight, multiplier = (pipeline.register(store.words[0], "factor") for store in stores)
+        weight, multiplier = (pipeline.flip_flops(store.words[0], "factor", 1) for store in stores)
         position = booth_dot(pipeline, [weight.as_signed()], [Cat(multiplier, Const(0, 1)).as_signed()])
         pooled = pipeline.register(self.i.payload, "pooled", cycles=latency.POSITION)
         total = pipeline.register(pooled + position.shift_right(formats.POSITION_SHIFT), "total")

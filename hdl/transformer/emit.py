@@ -70,18 +70,12 @@ class Emitter(wiring.Component):
             returned=fires(self.o),
             name="room",
         )
-        m.d.sync += margin.eq(watts)
+        # The packet before has left by `start`, so the header's two words always find room.
+        m.d.sync += [heading.eq(self.start), numbering.eq(heading), margin.eq(watts)]
         appliance = Counter(m, network.appliances, margin, name="appliance")
         reading = Counter(m, network.shape.window, appliance, name="reading")
         with m.FSM():
-            with m.State("IDLE"), m.If(self.start):
-                m.next = "HEADER"
-            # The packet before has left, so the header's words find room.
-            with m.State("HEADER"):
-                m.d.comb += heading.eq(1)
-                m.next = "SEQUENCE"
-            with m.State("SEQUENCE"):
-                m.d.comb += numbering.eq(1)
+            with m.State("HEADER"), m.If(numbering):
                 m.next = "WATTS"
             with m.State("WATTS"), m.If(room.available):
                 m.d.comb += watts.eq(1)
@@ -89,7 +83,7 @@ class Emitter(wiring.Component):
             with m.State("MARGIN"):
                 m.next = "WATTS"
                 with m.If(reading.ends):
-                    m.next = "IDLE"
+                    m.next = "HEADER"
 
         body_bytes, sequence = WORD_BYTES * network.shape.window * network.appliances, Signal(8 * WORD_BYTES)
         header = Cat(Const(int(PacketType.DISAGGREGATION), 8), self.flags, Const(body_bytes, 16))

@@ -1,6 +1,6 @@
 """Keeps a ring of the weights' memory filled from outside, ahead of the matrix engine."""
 
-from amaranth import Module, Signal, Value
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -65,8 +65,10 @@ class Fetcher(wiring.Component):
         wiring.connect(m, wiring.flipped(self.load), tag.load)
         pipeline, fetched, tagged = Pipeline(m), chain(m, self.i, [("skid", Skid(FETCHED))]), Signal()
         beat = Counter(m, self._burst // BUS_BYTES, fetched.valid & ~tagged, name="tag_beat")
-        differs = pipeline.register(fetched.payload.data[: 8 * TAG_BYTES] != tag.words[0], "differs")
-        foreign = differs & pipeline.valid(fetched.valid & ~tagged & beat.first, cycles=1)
+        difference = fetched.payload.data[: 8 * TAG_BYTES] ^ tag.words[0]
+        differs = Cat(difference.word_select(byte, 8).any() for byte in range(TAG_BYTES))
+        differs = pipeline.register(pipeline.register(differs, "differs").any(), "differs")
+        foreign = differs & pipeline.valid(fetched.valid & ~tagged & beat.first, cycles=2)
         m.d.comb += [
             self.o.valid.eq(fetched.valid & tagged),
             self.o.payload.eq(fetched.payload.data),
@@ -112,11 +114,10 @@ class Fetcher(wiring.Component):
         fetch = Counter(m, len(fetches), burst.wraps, name="fetch")
         offset = burst.times(1, bits=size, origin=word[:size]).shift_left((self._burst - 1).bit_length())
         m.d.comb += [
-            number.eq(fetch.value),
-            begins.eq(Pipeline(m).valid(self.start | burst.wraps & ~fetch.last, cycles=1 + ROM)),
+            begins.eq(Pipeline(m).valid(self.start | burst.wraps & ~fetch.last, cycles=2 + ROM)),
             self.requests.payload.eq(offset),
         ]
-        m.d.sync += asked.eq(fires(self.requests))
+        m.d.sync += [number.eq(fetch.value), asked.eq(fires(self.requests))]
         has_room = self._has_room(m, asked)
         with m.FSM():
             with m.State("LOOK_UP"), m.If(begins):

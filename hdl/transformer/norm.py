@@ -17,7 +17,7 @@ from ...golden.transformer.formats import (
     MEAN_FRACTION,
     NORM_FRACTION,
 )
-from ...golden.transformer.parameters import WIDE_BYTES
+from ...golden.transformer.parameters import NORM_RECORD_BITS, WIDE_BYTES
 from ..arith.adder import add_to
 from ..arith.divide import Divide
 from ..arith.multiply import multiply
@@ -137,7 +137,8 @@ class Affine(Pipe):
     latency = latency.AFFINE
 
     def __init__(self, norms: bytes, *, width: int, vectors: int) -> None:
-        self._store, self._width = Store(norms, banks=1, word_bytes=2 * WIDE_BYTES), width
+        self._store = Store(norms, banks=1, word_bytes=2 * WIDE_BYTES, kept_bits=NORM_RECORD_BITS)
+        self._width = width
         first = In(range(self._store.depth))
         super().__init__(array(WIDE, vectors), array(WIDE, vectors), load=In(LOAD), first=first)
 
@@ -153,9 +154,8 @@ class Affine(Pipe):
         offset = pipeline.register(offset, "offset", cycles=1 + MULTIPLY)
         results = []
         for unit in self.i.payload:
-            product = multiply(
-                pipeline, pipeline.register(unit, "unit", cycles=latency.REGISTERED_READ), gain
-            )
+            delayed = pipeline.register(unit, "unit", cycles=latency.REGISTERED_READ)
+            product = multiply(pipeline, delayed, gain)
             total = pipeline.register(
                 product.shift_right(NORM_FRACTION) + offset, "total", shape=signed(WIDE.width + 3)
             )
@@ -203,11 +203,8 @@ class LayerNorm(wiring.Component):
         wiring.connect(m, wiring.flipped(self.load), affine.load)
         m.d.comb += affine.first.eq(self.instruction.payload.parameters)
         feed(m, beats(reading, self._addresses(m, reading)), self.reader.address)
-        feed(
-            m,
-            beats(Pipeline(m).valid(reading, cycles=latency.RESIDUAL_READ), self.reader.values),
-            normalise.i,
-        )
+        read = Pipeline(m).valid(reading, cycles=latency.RESIDUAL_READ)
+        feed(m, beats(read, self.reader.values), normalise.i)
         operands = chain(m, normalise.o, [("affine", affine), ("narrow", narrower(self._vectors))])
         join(m, operands, self.operands)
         write = Cat(affine.o.payload, self._addresses(m, affine.o.valid), Const(-1, self._vectors))

@@ -6,11 +6,11 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.plan.latency import RAM
 from ...golden.plan.transformer import latency
-from ...golden.plan.transformer.instructions import Finish
+from ...golden.plan.transformer.instructions import TO_OPERANDS, Finish
 from ...golden.plan.transformer.program import Program
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, array, bits, flow
+from ..stream.ports import Stream, among, array, bits, flow
 from .loops import Walk
 from .sequencer import instructions
 from .values import OPERAND
@@ -88,12 +88,13 @@ class Operands(wiring.Component):
         return m
 
     def _memory(self, m: Module, name: str, writer: Stream, depth: int) -> list[Ram]:
-        """Banks that store the values of `writer` where its instruction says."""
+        """Banks that store the values of `writer` where its instruction says, unless they are for weights."""
         grain, values, pipeline = self._program.grain, writer.values, Pipeline(m)
         span, columns = len(values.payload), Signal(grain, reset_less=True)
-        wide = writer.instruction.payload.finish == Finish.EXPONENTIATE if span > 1 else Const(0)
+        finish = writer.instruction.payload.finish
+        wide = finish == Finish.EXPONENTIATE if span > 1 else Const(0)
         with m.If(writer.instruction.valid):
-            m.d.sync += columns.eq(Mux(wide, 2**span - 1, 1))
+            m.d.sync += columns.eq(Mux(wide, 2**span - 1, among(finish, TO_OPERANDS)))
         with m.Elif(values.valid):
             m.d.sync += columns.eq(Mux(wide, columns.rotate_left(span), columns.rotate_left(1)))
         walk, address_bits = Walk(m, writer.instruction, values.valid & columns[-1]), (depth - 1).bit_length()

@@ -1,30 +1,30 @@
-"""Tables of constants, in LUTs."""
+"""Short tables of constants, in LUTs."""
 
 from collections.abc import Sequence
 
-from amaranth import Const, Module, Value
+from amaranth import Module, Mux, Value
 from amaranth.lib.memory import Memory
 
 from ...golden.plan.transformer.latency import ROM
 from ..stream.pipeline import Pipeline
 
-_PAGE_BITS = 5  # one LUT holds a bit of every word of a page
+_PAGE_BITS = 4  # a LUT could take more, but synthesis may share a larger page's logic until it is deep
 
 
 def read_rom(m: Module, words: Sequence[int], address: Value, *, width: int, name: str) -> Value:
     """The word at `address`, after `latency.ROM` cycles.
 
-    The first cycle reads every page, and the second chooses one. A whole table at once would be deep logic.
+    A whole table at once would be deep logic. So the first cycle reads every page, and clears all the words
+    but that of the right page, and the second merges them.
     """
-    pipeline, size, pages = Pipeline(m), 1 << _PAGE_BITS, []
-    for first in range(0, len(words), size):
-        if not any(page := words[first : first + size]):
-            pages.append(Const(0, width))
-            continue
-        m.submodules[f"{name}_page{len(pages)}"] = memory = Memory(
-            shape=max(page).bit_length(), depth=size, init=page, attrs={"rom_style": "logic"}
+    pipeline, size, found = Pipeline(m), 1 << _PAGE_BITS, []
+    for number, first in enumerate(range(0, len(words), size)):
+        m.submodules[f"{name}_page{number}"] = memory = Memory(
+            shape=width, depth=size, init=words[first : first + size], attrs={"rom_style": "logic"}
         )
-        read = memory.read_port()
+        read = memory.read_port(domain="comb")
         m.d.comb += read.addr.eq(address)
-        pages.append(read.data | Const(0, width))
-    return pipeline.select(pages, pipeline.register(address[_PAGE_BITS:], "page"), name, cycles=ROM - 1)
+        found.append(pipeline.register(Mux(address[_PAGE_BITS:] == number, read.data, 0), "page"))
+    while len(found) > 1:
+        found = [*found[2:], found[0] | found[1]]
+    return pipeline.register(found[0], name, cycles=ROM - 1)

@@ -40,7 +40,7 @@ class Scaler(Pipe):
 
     def __init__(self, program: Program, scaling: bytes) -> None:
         self._program, vectors = program, program.plan.vectors
-        self._store = Store(scaling, banks=1, word_bytes=SCALING_BYTES)
+        self._store = Store(scaling, banks=1, word_bytes=SCALING_BYTES, kept_bits=program.record_bits)
         super().__init__(
             array(shape_of(accumulator(formats.OPERAND, program.longest_sum)), program.span, vectors),
             array(WIDE, program.span, vectors),

@@ -9,17 +9,16 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from ...golden.arith.requantise import WEIGHT_LIMIT
 from ...golden.plan.transformer import latency
-from ...golden.transformer.formats import SHARE_FRACTION, TERM_COUNT, TERM_FRACTION
+from ...golden.transformer.formats import FINE_TERM_BITS, SHARE_FRACTION, TERM_COUNT, TERM_FRACTION
 from ...golden.transformer.tables import TERMS
 from ..arith.divide import Divide
+from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Pipe, Stream, array, bits, join
 from ..stream.rows import Abreast, Chain, Extreme, Map, Sum, WithStatistic, is_less
-from .rom import read_rom
 from .values import OPERAND, SHARE, WIDE
 
 _TERM_BITS = WEIGHT_LIMIT.bit_length()
-_FINE_BITS = _TERM_BITS + TERM_FRACTION
 
 
 class Exponentiate(Pipe):
@@ -78,10 +77,10 @@ def _fine_term(m: Module, below_peak: Value, name: str) -> Value:
     """With `TERM_FRACTION` bits more than a term has."""
     pipeline, index_bits = Pipeline(m), (TERM_COUNT - 1).bit_length()
     distance = pipeline.register(below_peak, "distance", shape=WIDE.width)
-    index = pipeline.register(
-        Mux(distance[index_bits:].any(), TERM_COUNT - 1, distance[:index_bits]), "index"
-    )
-    return read_rom(m, TERMS.tolist(), index, width=_FINE_BITS, name=name)
+    index = Mux(distance[index_bits:].any(), TERM_COUNT - 1, distance[:index_bits])
+    m.submodules[name] = table = Ram(width=FINE_TERM_BITS, depth=TERM_COUNT, init=TERMS.tolist(), block=True)
+    m.d.comb += table.read.addr.eq(pipeline.register(index, "index"))
+    return table.read.data
 
 
 def sharer(row: int, *, span: int, vectors: int) -> Pipe:

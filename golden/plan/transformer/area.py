@@ -6,8 +6,8 @@ of the paper's size.
 
 from ...arith.requantise import SCALING_BYTES, biased
 from ...integers import Format
-from ...transformer.formats import LEVEL, OPERAND, READING, SHARE, WIDE
-from ...transformer.parameters import WIDE_BYTES, parameters
+from ...transformer.formats import FINE_TERM_BITS, LEVEL, OPERAND, READING, SHARE, TERM_COUNT, WIDE
+from ...transformer.parameters import NORM_RECORD_BITS, WIDE_BYTES, parameters
 from ...transformer.shape import TAPS
 from ..area import Area, Cost, block_area, lut_area, memory_area, store_area, total
 from ..products import WIDE_BITS
@@ -51,8 +51,6 @@ def _memories(program: Program) -> Area:
         (loaded.tap_scaling, SCALING_BYTES),
         (loaded.positions, 1),
         (loaded.position_multipliers, 2),
-        (loaded.norms, 2 * WIDE_BYTES),
-        (loaded.scaling, SCALING_BYTES),
         *[(loaded.tables, 1)] * plan.vectors,
     )
     # Each of these rows waits for its statistic, while the next one follows it in.
@@ -65,10 +63,13 @@ def _memories(program: Program) -> Area:
     vector = (
         total(block_area(8 * program.grain, words, by_byte=True) for words in operands)
         + block_area(WIDE.bits, program.residual_words)
+        + block_area(FINE_TERM_BITS, TERM_COUNT) * program.span
         + waiting
     )
     return (
         total(store_area(8 * word, len(content) // word) for content, word in stores)
+        + store_area(NORM_RECORD_BITS, len(loaded.norms) // (2 * WIDE_BYTES))
+        + store_area(program.record_bits, len(loaded.scaling) // SCALING_BYTES)
         + block_area(8 * program.grain, program.weight_words, by_byte=True) * plan.lanes
         + lut_area(READING.bits, shape.window)
         + memory_area(SHARE.bits * plan.vectors, program.groups)

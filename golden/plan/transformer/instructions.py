@@ -22,11 +22,11 @@ class Scaling(IntEnum):
 
 
 class Finish(IntEnum):
-    """What becomes of each wide result of a multiplication."""
+    """What becomes of each wide result. A LayerNorm narrows its results, and keeps them too."""
 
     KEEP = 0  # as a residual
     ADD = 1  # to a residual
-    NARROW = 2  # this and the next two give operands, for the scratch memory
+    NARROW = 2  # this and the next two give operands
     LOOK_UP = 3
     EXPONENTIATE = 4
     AS_KEYS = 5  # narrowed, to become weights with a row for each token
@@ -34,7 +34,7 @@ class Finish(IntEnum):
 
 
 TO_RESIDUALS = (Finish.KEEP, Finish.ADD)
-TO_SCRATCH = (Finish.NARROW, Finish.LOOK_UP, Finish.EXPONENTIATE)
+TO_OPERANDS = (Finish.NARROW, Finish.LOOK_UP, Finish.EXPONENTIATE)
 TO_WEIGHTS = (Finish.AS_KEYS, Finish.AS_VALUES)
 
 

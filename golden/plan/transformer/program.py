@@ -5,8 +5,10 @@ from itertools import accumulate, pairwise
 from math import ceil
 from typing import Any, NamedTuple
 
+from ...arith.requantise import CENTRED_BIAS_BITS, SCALING_BYTES, biased
 from ...errors import InputError
 from ...packets import MAX_BODY_BYTES, WORD_BYTES
+from ...transformer.formats import OPERAND
 from ...transformer.graph import ANSWERS, Node, narrowed
 from ...transformer.network import Transformer
 from ...transformer.parameters import burst_bytes, padded
@@ -72,6 +74,8 @@ class Program:
         self._records = _starts({name: len(parts["multiplier"]) for name, parts in scaled.items()})
         self._matrices = _starts({name: rows * terms for name, (rows, terms) in self._sizes.items()})
         self.longest_sum = max(shape.tokens, *(terms for _, terms in self._sizes.values()))
+        # A scaling record has room for a wider bias than this model's sums need.
+        self.record_bits = 8 * SCALING_BYTES - CENTRED_BIAS_BITS + biased(OPERAND, self.longest_sum).bits
         self.output_stride = self._sizes["outputs"][0]
         self._lay_out_values()
         self._lay_out_weights()
@@ -219,6 +223,7 @@ class Program:
         instruction = Instruction(
             Unit.NORM,
             waits=True,
+            finish=Finish.NARROW,
             groups=len(part),
             bands=width // self.grain,
             source=part.start * width,
