@@ -11,8 +11,12 @@ from typing import Any, NamedTuple
 from .mapped import Cell, Net, number
 
 # Brings a design that has been read to where products and registers are still whole cells. Memories come
-# first, so that each keeps the register that makes its read synchronous.
-PREPARING = "proc; flatten; opt -nodffe -nosdff; opt; wreduce; opt_clean; memory -nomap; opt_clean"
+# first, so that each keeps the register that makes its read synchronous. Without the first cleaning, `opt`
+# stops at conflicting initial values where a register's input is tied low.
+PREPARING = (
+    "proc; flatten; opt_expr; opt_clean; opt -nodffe -nosdff; opt; wreduce; opt_clean; "
+    "memory -nomap; opt_clean"
+)
 _BITS = 18  # of each input of a MULT18X18D
 
 

@@ -63,6 +63,8 @@ class Ram(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
+        # With its loader tied low, a memory with contents is a ROM, which Yosys cannot make `distributed`.
+        styled = self._block or not self._init
         pipeline, words, inside = Pipeline(m), [], []
         for number, (start, depth) in enumerate(
             zip(accumulate([0, *self._pieces]), self._pieces, strict=False)
@@ -71,7 +73,7 @@ class Ram(wiring.Component):
                 shape=len(self.read.data),
                 depth=depth,
                 init=self._init[start : start + depth],
-                attrs=memory_attributes(block=self._block) if depth > 1 else _FOR_YOSYS,
+                attrs=memory_attributes(block=self._block) if depth > 1 and styled else _FOR_YOSYS,
             )
             write, read = memory.write_port(granularity=8 if self._by_byte else None), memory.read_port()
             m.d.comb += [
