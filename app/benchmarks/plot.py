@@ -26,8 +26,8 @@ def latency_against_area(figures: Iterable[Figure]) -> bytes:
         finn = "FINN's time on a board, a network of like size"
         axes.axhline(_FINN_US * AIM_MHZ, color="grey", linestyle=":", label=finn)
         for profile, area, count in zip(PROFILES, areas, cycles, strict=True):
-            axes.annotate(f"{profile}: {count:,}", (area, count), xytext=(6, 6), textcoords="offset points")
-        axes.set(xlabel=title, yscale="log", xlim=(0, 1.2 * max(*areas, _PAPER[name])))
+            axes.annotate(f"{profile}: {count:,}", (area, count), xytext=(6, 9), textcoords="offset points")
+        axes.set(xlabel=title, yscale="log", xlim=(0, 1.3 * max(*areas, _PAPER[name])))
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("Latency, cycles")
     times = panels[1].secondary_yaxis("right", functions=(lambda y: y / AIM_MHZ, lambda y: y * AIM_MHZ))  # pyright: ignore[reportOperatorIssue]
