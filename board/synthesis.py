@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..golden.errors import ToolError
+from ..golden.plan.memories import vivado_bram36
 from ..hdl.yosys import quick_to_read, run_yosys
 from .depth import depth_of
 from .mapped import NOTING_INPUTS, Netlist, mapping_steps
-from .vivado.blocks import vivado_bram36
 
 # LUTs in each cell, those that serve as inverters, memory or shift registers included.
 _LUTS = {f"LUT{inputs}": 1 for inputs in range(1, 7)} | {"INV": 1, "SRL16E": 1, "SRLC32E": 1}

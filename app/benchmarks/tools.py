@@ -11,7 +11,7 @@ from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
 from ...board import depth, ecp5, mapped, multipliers, synthesis
 from ...board.mapped import Netlist
 from ...board.synthesis import Synthesis, synthesise_netlist
-from ...board.vivado import blocks
+from ...golden.plan import memories
 from ...hdl import yosys
 from ...sim import verify
 from ...sim.bench import Bench
@@ -41,7 +41,7 @@ def synthesised(verilog: str, top: str) -> tuple[Synthesis, Netlist]:
             "netlist": {"ports": netlist.ports, "cells": cells, "netnames": {}},
         }
 
-    result = kept([synthesis, depth, mapped, blocks, yosys, verilog, top], work)
+    result = kept([synthesis, depth, mapped, memories, yosys, verilog, top], work)
     return Synthesis(**result["figures"]), Netlist(result["netlist"])
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from nilm_fpga.board.synthesis import area_of, logic_ns, synthesise
-from nilm_fpga.board.vivado.blocks import vivado_bram36
 from nilm_fpga.golden.errors import ToolError
+from nilm_fpga.golden.plan.memories import vivado_bram36
 
 TIMING = "Latest arrival time in 'top' is 3788:"
 
