@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...golden.plan.transformer.latency import ROM
+from ...golden.plan.latency import RAM
 from ...golden.plan.transformer.plan import BUS_BYTES
 from ...golden.plan.transformer.program import Program
 from ...golden.transformer.parameters import TAG_BYTES, burst_bytes
@@ -114,10 +114,11 @@ class Fetcher(wiring.Component):
         fetch = Counter(m, len(fetches), burst.wraps, name="fetch")
         offset = burst.times(1, bits=size, origin=word[:size]).shift_left((self._burst - 1).bit_length())
         m.d.comb += [
-            begins.eq(Pipeline(m).valid(self.start | burst.wraps & ~fetch.last, cycles=2 + ROM)),
+            number.eq(fetch.value),
+            begins.eq(Pipeline(m).valid(self.start | burst.wraps & ~fetch.last, cycles=1 + RAM)),
             self.requests.payload.eq(offset),
         ]
-        m.d.sync += [number.eq(fetch.value), asked.eq(fires(self.requests))]
+        m.d.sync += asked.eq(fires(self.requests))
         has_room = self._has_room(m, asked)
         with m.FSM():
             with m.State("LOOK_UP"), m.If(begins):

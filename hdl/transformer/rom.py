@@ -1,30 +1,18 @@
-"""Short tables of constants, in LUTs."""
+"""Tables of constants. They lie in block RAM, because synthesis makes deep logic of a table in LUTs."""
 
 from collections.abc import Sequence
 
-from amaranth import Module, Mux, Value
-from amaranth.lib.memory import Memory
+from amaranth import Cat, Const, Module, Value
 
-from ...golden.plan.transformer.latency import ROM
-from ..stream.pipeline import Pipeline
-
-_PAGE_BITS = 4  # a LUT could take more, but synthesis may share a larger page's logic until it is deep
+from ...golden.plan.transformer.area import varying_bits
+from ..stream.memory import Ram
 
 
 def read_rom(m: Module, words: Sequence[int], address: Value, *, width: int, name: str) -> Value:
-    """The word at `address`, after `latency.ROM` cycles.
-
-    A whole table at once would be deep logic. So the first cycle reads every page, and clears all the words
-    but that of the right page, and the second merges them.
-    """
-    pipeline, size, found = Pipeline(m), 1 << _PAGE_BITS, []
-    for number, first in enumerate(range(0, len(words), size)):
-        m.submodules[f"{name}_page{number}"] = memory = Memory(
-            shape=width, depth=size, init=words[first : first + size], attrs={"rom_style": "logic"}
-        )
-        read = memory.read_port(domain="comb")
-        m.d.comb += read.addr.eq(address)
-        found.append(pipeline.register(Mux(address[_PAGE_BITS:] == number, read.data, 0), "page"))
-    while len(found) > 1:
-        found = [*found[2:], found[0] | found[1]]
-    return pipeline.register(found[0], name, cycles=ROM - 1)
+    """The word at `address`, after `latency.RAM` cycles. Bits that no word changes are not stored."""
+    places = varying_bits(words)
+    stored = [sum((word >> place & 1) << at for at, place in enumerate(places)) for word in words]
+    m.submodules[name] = memory = Ram(width=len(places), depth=len(words), init=stored, block=True)
+    m.d.comb += memory.read.addr.eq(address)
+    read = dict(zip(places, memory.read.data, strict=True))
+    return Cat(read.get(place, Const(words[0] >> place & 1, 1)) for place in range(width))

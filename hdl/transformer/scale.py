@@ -88,7 +88,9 @@ class Scaler(Pipe):
         """A sum's record and shares, a cycle short of `latency.RECORD` after it."""
         program, fields, pipeline = self._program, self.instruction.payload, Pipeline(m)
         m.submodules.records = store = self._store
-        m.submodules.shares = shares = Ram(width=len(bits(self.shares.payload)), depth=program.groups)
+        m.submodules.shares = shares = Ram(
+            width=len(bits(self.shares.payload)), depth=program.groups, block=False
+        )
         wiring.connect(m, wiring.flipped(self.load), store.load)
         column = Counter(m, program.grain, self.i.valid, name="column")
         walk = Walk(m, self.instruction, column.wraps)

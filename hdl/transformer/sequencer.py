@@ -2,13 +2,13 @@
 
 from dataclasses import asdict, fields
 
-from amaranth import Cat, Module, Signal
+from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.plan.transformer.instructions import Instruction, Unit
 from ...golden.plan.transformer.program import Program
-from ..stream.ports import Stream, flow
+from ..stream.ports import Counter, Stream, flow
 from .rom import read_rom
 
 
@@ -65,22 +65,24 @@ class Sequencer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         layout, ended, normalising = instruction_layout(self._program), Signal(), Signal()
-        constants = [
+        first, *later = (
             layout.const({name: int(value) for name, value in asdict(step.instruction).items()})
             for step in self._program.steps
+        )
+        # Each step's word is the next instruction, which is then at hand when this one ends.
+        words = [each.as_bits() for each in (*later, first)]
+        following = read_rom(m, words, self.step, width=layout.size, name="following")
+        current: Stream = Signal(layout, init=first)
+        m.d.comb += [
+            self.step.eq(Counter(m, len(words), ended, name="step").value),
+            self.instruction.payload.eq(current),
         ]
-        # Each step's word holds the next instruction, and that one's number.
-        successors = [*range(1, len(constants)), 0]
-        words = [constants[number].as_bits() | number << layout.size for number in successors]
-        following = read_rom(m, words, self.step, width=layout.size + len(self.step), name="following")
-        current: Stream = Signal(layout, init=constants[0])
-        m.d.comb += self.instruction.payload.eq(current)
         m.d.sync += [
             ended.eq(self.done | self.norm.valid),
             normalising.eq(self.norm.valid | normalising & ~self.norm_done),
         ]
         with m.If(ended):
-            m.d.sync += Cat(current, self.step).eq(following)
+            m.d.sync += current.eq(following)
 
         starts = Signal()
         with m.FSM():

@@ -12,10 +12,10 @@ from ...golden.plan.transformer import latency
 from ...golden.transformer.formats import FINE_TERM_BITS, SHARE_FRACTION, TERM_COUNT, TERM_FRACTION
 from ...golden.transformer.tables import TERMS
 from ..arith.divide import Divide
-from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Pipe, Stream, array, bits, join
 from ..stream.rows import Abreast, Chain, Extreme, Map, Sum, WithStatistic, is_less
+from .rom import read_rom
 from .values import OPERAND, SHARE, WIDE
 
 _TERM_BITS = WEIGHT_LIMIT.bit_length()
@@ -78,9 +78,7 @@ def _fine_term(m: Module, below_peak: Value, name: str) -> Value:
     pipeline, index_bits = Pipeline(m), (TERM_COUNT - 1).bit_length()
     distance = pipeline.register(below_peak, "distance", shape=WIDE.width)
     index = Mux(distance[index_bits:].any(), TERM_COUNT - 1, distance[:index_bits])
-    m.submodules[name] = table = Ram(width=FINE_TERM_BITS, depth=TERM_COUNT, init=TERMS.tolist(), block=True)
-    m.d.comb += table.read.addr.eq(pipeline.register(index, "index"))
-    return table.read.data
+    return read_rom(m, TERMS.tolist(), pipeline.register(index, "index"), width=FINE_TERM_BITS, name=name)
 
 
 def sharer(row: int, *, span: int, vectors: int) -> Pipe:

@@ -4,12 +4,17 @@ DSPs and block RAM are counted. The LUTs are fitted to syntheses of the shipped 
 of the paper's size.
 """
 
+from collections.abc import Sequence
+from dataclasses import astuple
+from functools import reduce
+from operator import or_
+
 from ...arith.requantise import SCALING_BYTES, biased
 from ...integers import Format
 from ...transformer.formats import FINE_TERM_BITS, LEVEL, OPERAND, READING, SHARE, TERM_COUNT, WIDE
 from ...transformer.parameters import NORM_RECORD_BITS, WIDE_BYTES, parameters
 from ...transformer.shape import TAPS
-from ..area import Area, Cost, block_area, lut_area, memory_area, store_area, total
+from ..area import Area, Cost, block_area, lut_area, store_area, total
 from ..products import WIDE_BITS
 from . import latency
 from .program import Program
@@ -28,6 +33,17 @@ def cost(program: Program) -> Cost:
 def packed_dsps(program: Program) -> int:
     """Those of the matrix engine, which hold two products each."""
     return program.plan.products(program.network.shape) // 2
+
+
+def varying_bits(words: Sequence[int]) -> list[int]:
+    """The places at which some of a ROM's words differ. It stores only those."""
+    differences = reduce(or_, (word ^ words[0] for word in words))
+    return [place for place in range(differences.bit_length()) if differences >> place & 1]
+
+
+def _rom_area(rows: Sequence[Sequence[int]]) -> Area:
+    """Each row holds the fields of one word."""
+    return block_area(sum(len(varying_bits(field)) for field in zip(*rows, strict=True)), len(rows))
 
 
 def _arithmetic(program: Program) -> Area:
@@ -72,6 +88,8 @@ def _memories(program: Program) -> Area:
         + store_area(program.record_bits, len(loaded.scaling) // SCALING_BYTES)
         + block_area(8 * program.grain, program.weight_words, by_byte=True) * plan.lanes
         + lut_area(READING.bits, shape.window)
-        + memory_area(SHARE.bits * plan.vectors, program.groups)
+        + lut_area(SHARE.bits * plan.vectors, program.groups)
+        + _rom_area([astuple(step.instruction) for step in program.steps])
+        + (_rom_area(program.fetches) if plan.streamed else Area())
         + vector * plan.vectors
     )

@@ -19,7 +19,6 @@ BEGIN = 1  # from an instruction's start to its unit's first step
 MERGE = 1  # where flows meet
 FOLD = 1  # a row's sum or extreme
 REPLAY = 1 + RAM  # from a row's statistic to its first value again
-ROM = 2
 SATURATED_SUM = 2
 CLAMP = 2  # a comparison with constants, and then the choice
 REGISTERED_READ = RAM + 1  # of a memory, and the register behind its multiplexer
