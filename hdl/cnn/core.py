@@ -13,6 +13,7 @@ from ..arith.softmax import Softmax
 from ..arith.store import LOAD
 from ..bus.frames import FLAG_BITS, FixLength, Packetise, framed
 from ..stream.fifo import Buffer
+from ..stream.pipeline import Pipeline
 from ..stream.ports import Stage, Stream, chain, fires, join, widened
 from .admit import Admit
 from .layers import Layers
@@ -57,9 +58,12 @@ class Cnn(Stage):
         results, classified = chain(m, self.i, stages.items()), Signal()
         wiring.connect(m, wiring.flipped(self.load), self._layers.load)
         m.submodules.packets = packets
-        chain(m, frames.flags, [("flags", flags)])
+        m.submodules.frame_flags, pipeline = flags, Pipeline(m)
         m.d.sync += classified.eq(results.valid | classified & ~packets.i.ready)
         m.d.comb += [
+            frames.flags.ready.eq(1),
+            flags.i.valid.eq(pipeline.valid(frames.flags.valid, cycles=admit.latency)),
+            flags.i.payload.eq(pipeline.register(frames.flags.payload, "flags", cycles=admit.latency)),
             packets.i.payload.eq(Cat(widened(self._softmax.winner, 16), results.payload)),
             packets.i.valid.eq(classified & flags.o.valid),
             packets.flags.eq(flags.o.payload),

@@ -67,7 +67,7 @@ def schedule(network: Network, plan: Plan) -> Schedule:
     logits = layer_schedule(network, plan, image + latency.ADMIT).last
     probabilities = logits + latency.softmax(network.classes, folded=plan.folded_exponential)
     # A packet needs the frame's flags, so it also waits for rows that the network does not use.
-    complete = max(probabilities + latency.CREDIT, int(image[-1]) + latency.BUFFER)
+    complete = max(probabilities + latency.CREDIT, int(image[-1]) + latency.ADMIT + latency.BUFFER)
     words = packet_words(body_bytes(PacketType.CLASSIFICATION, network.classes))
     # The softmax holds its result until the packet has been made of it.
     layers = layer_schedule(network, plan, image + latency.ADMIT, least_interval=complete + words - logits)
