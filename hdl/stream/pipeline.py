@@ -7,8 +7,6 @@ from amaranth import Module, Signal, Value
 
 from .ports import select
 
-_CHOICE_BITS = 4  # four LUTs and their slice's multiplexers choose among 16 values in one level
-
 
 class Pipeline:
     """Delays values by whole cycles. No register has an enable, so no stall signal has to reach them all.
@@ -45,12 +43,13 @@ class Pipeline:
         return values[0]
 
     def select(self, choices: Sequence[Any], index: Value, name: str, *, cycles: int) -> Value:
-        """The choice that `index` numbers, `cycles` later. Each cycle but the last chooses among 16."""
-        size = 1 << _CHOICE_BITS
+        """The choice that `index` numbers, `cycles` later. The cycles share the index's bits evenly."""
+        step = -(-len(index) // cycles)
+        size = 1 << step
         for _ in range(cycles - 1):
             groups = [choices[first : first + size] for first in range(0, len(choices), size)]
-            choices = [self.register(select(group, index[:_CHOICE_BITS]), name) for group in groups]
-            index = self.register(index[_CHOICE_BITS:], f"{name}_index")
+            choices = [self.register(select(group, index[:step]), name) for group in groups]
+            index = self.register(index[step:], f"{name}_index")
         return self.register(select(choices, index), name)
 
     def _delay(self, value: Any, name: str, cycles: int, shape: Any, *, reset_less: bool) -> Any:
