@@ -115,7 +115,8 @@ class Classifier(Stage):
 
         body = Cat(readings.payload, widened(decide.winner, 16), decide.o.payload)
         flags = front_end.flags | Mux(decide.unsure & ~front_end.blank, int(Flags.UNSURE), 0)
-        watching = pipeline.register(self.registers.least_step != 0, "watching")
+        with m.If(~packets.i.valid):  # a packet keeps its length, whatever is written to the registers
+            m.d.sync += packets.format.eq(front_end.watching & ~front_end.blank)
         done = play(m, packets.i.ready, beats=self._rest).beat.wraps if self._rest else packets.i.ready
         join(m, packets.o, self.o)
         m.d.comb += [
@@ -123,7 +124,6 @@ class Classifier(Stage):
             packets.i.payload.eq(Cat(body, front_end.house)),
             packets.blank.eq(front_end.blank),
             packets.flags.eq(pipeline.register(flags, "flags")),
-            packets.format.eq(pipeline.register(watching & ~front_end.blank, "format")),
             front_end.done.eq(done),
         ]
 

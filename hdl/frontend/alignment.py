@@ -56,25 +56,21 @@ class Align(Pipe):
         whole = pipeline.register(newer, "newer", cycles=PRODUCT) << TIME_BITS
         current = pipeline.register(pipeline.register(change * fraction, "part") + whole, "current")
 
-        clipped = _at_rail(codes.voltage) | _at_rail(codes.current)
-        filling = Cat(age < voltage_delay, age << TIME_BITS < current_delay)
-        live = pipeline.register(
-            ~pipeline.register(filling, "filling").any(), "live", cycles=ALIGN - REGISTER
-        )
-        clipped, last = (
-            pipeline.register(mark, "mark", cycles=ALIGN) for mark in (clipped, self.i.payload.last)
-        )
+        rails = pipeline.register(Cat(_at_rails(codes.voltage), _at_rails(codes.current)), "rails")
+        filling = pipeline.register(Cat(age < voltage_delay, age << TIME_BITS < current_delay), "filling")
+        marks = pipeline.register(Cat(rails.any(), ~filling.any()), "marks", cycles=ALIGN - REGISTER)
+        last = pipeline.register(self.i.payload.last, "last", cycles=ALIGN)
         samples = (
             pipeline.register(voltage, "voltage", cycles=ALIGN - DELAY_LINE) << SAMPLE_BITS,
             current[TIME_BITS - SAMPLE_BITS :],
         )
         m.d.comb += [
             self.o.valid.eq(pipeline.valid(arrived, cycles=ALIGN - DELAY_LINE)),
-            bits(self.o.payload).eq(Cat(*(sample[: SAMPLE.bits] for sample in samples), clipped, live, last)),
+            bits(self.o.payload).eq(Cat(*(sample[: SAMPLE.bits] for sample in samples), marks, last)),
         ]
         return m
 
 
-def _at_rail(code: Value) -> Value:
+def _at_rails(code: Value) -> Value:
     top = code[-RAIL_BITS:].as_signed()
-    return (top == -(1 << RAIL_BITS - 1)) | (top == (1 << RAIL_BITS - 1) - 1)
+    return Cat(top == -(1 << RAIL_BITS - 1), top == (1 << RAIL_BITS - 1) - 1)

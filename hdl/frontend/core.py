@@ -52,6 +52,7 @@ class FrontEnd(wiring.Component):
     for each result, `BLANK` cycles after the sample that ends it is on `admitted`. A `blank` result has no
     mean period. `totals`, `duration`, `house` and `flags` are valid from the mean period's last point, or for
     a blank result from `ended`. They stay until `done`. A sample that ends another result waits for that.
+    `house` means something only while `watching` is high.
 
     `golden.plan.classifier.timing` gives the latency, and the spacing at which no sample waits.
     """
@@ -62,6 +63,7 @@ class FrontEnd(wiring.Component):
     totals: Stream
     duration: Signal
     house: Signal
+    watching: Signal
     flags: Signal
     ended: Signal
     blank: Signal
@@ -78,6 +80,7 @@ class FrontEnd(wiring.Component):
                 "totals": Out(array(signed(TOTAL_BITS), len(Totals._fields))),
                 "duration": Out(DURATION_BITS),
                 "house": Out(8 * HOUSE_BYTES),
+                "watching": Out(1),
                 "flags": Out(FLAG_BITS),
                 "ended": Out(1),
                 "blank": Out(1),
@@ -123,6 +126,7 @@ class FrontEnd(wiring.Component):
             admit.finished.result.eq(self.done),
             self.ended.eq(Pipeline(m).valid(ends, cycles=BLANK)),
             self.house.eq(Cat(clock, watcher.figures)),
+            self.watching.eq(watcher.watching),
             self.totals.eq(totals.o.payload),
             self.flags.eq(
                 Mux(self.blank, Mux(no_mains, int(Flags.NO_MAINS), int(Flags.SHORT_FRAME)), faults)

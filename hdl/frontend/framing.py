@@ -69,13 +69,13 @@ class FindCrossings(Pipe):
         """The last box of samples less the one before, and whether both are full, after `FILTER` cycles."""
         pipeline, box = Pipeline(m), self.registers.box
         place, laps = Signal.like(box), Signal(2)  # one bit for each box that is full
-        wraps = place == pipeline.register(box - 1, "last_place", shape=len(box))
+        wraps, last_but_one = Signal(), pipeline.register(box - 2, "last_but_one", shape=len(box))
         with m.If(live[0]):
-            m.d.sync += place.eq(place + 1)
+            m.d.sync += [place.eq(place + 1), wraps.eq(place == last_but_one)]
             with m.If(wraps):
                 m.d.sync += [place.eq(0), laps.eq(Cat(1, laps[0]))]
         with m.If(last[0]):
-            m.d.sync += [place.eq(0), laps.eq(0)]
+            m.d.sync += [place.eq(0), wraps.eq(0), laps.eq(0)]
 
         m.submodules.boxes = boxes = Ram(width=_BOXES.size, depth=1 << len(place), block=True)
         earlier = _BOXES(boxes.read.data)

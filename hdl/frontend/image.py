@@ -9,6 +9,7 @@ from ...golden.frontend.settings import LEVEL, POINTS
 from ...golden.plan.classifier import latency
 from ...golden.plan.classifier.latency import POSITION_BITS, PRODUCT, REGISTER, SIDE_PACE
 from ...golden.plan.latency import RAM
+from ..arith.compare import differ
 from ..arith.divide import Divide
 from ..arith.extreme import extreme
 from ..stream.memory import Ram
@@ -158,8 +159,9 @@ class Canvas(Pipe):
         # those replaces what it gives.
         word, marked = words.read.data, Signal(DOTS**2)
         for age in range(RAM, 0, -1):
-            same = pipeline.register(drawing[age] & (addresses[age] == addresses[0]), "same", cycles=RAM)
-            word = Mux(same, pipeline.register(marked, "marked", cycles=age), word)
+            other = differ(pipeline, Cat(addresses[age], drawing[age]), Cat(addresses[0], 1), "other")
+            other = pipeline.register(other, "other", cycles=RAM - latency.DIFFER)
+            word = Mux(other, word, pipeline.register(marked, "marked", cycles=age))
         dot = pipeline.register(Const(1) << pipeline.register(subpixel, "subpixel", cycles=RAM), "dot")
         erased = pipeline.valid(erasing, cycles=latency.FETCH_PIXEL)
         m.d.comb += [

@@ -10,6 +10,7 @@ from ...golden.house.figures import HOUSE_BYTES, ONSET_BITS
 from ...golden.house.settings import CONDUCTANCE, CONDUCTANCE_FRACTION, POWER, POWER_SHIFT
 from ...golden.plan.classifier.latency import REGISTER, SUBTRACT_REFERENCE, WATCH, WATCHER_PACE
 from ...golden.plan.latency import RAM
+from ..arith.compare import differ
 from ..arith.divide import Divide
 from ..arith.multiply import negated_if
 from ..arith.products import SumOfProducts
@@ -38,7 +39,7 @@ class Watcher(Pipe):
 
     At an event it subtracts the current from before the step. `figures` is a `House` from its
     `reading_samples` on, and stays until the next window, as `duration` must. While `registers.least_step` is
-    0, there are no events and the counters are held at 0.
+    0, `watching` is low, there are no events, and the counters are held at 0.
 
     The levels must come as `Level` spaces them. Latency: `WATCH` from the last level in. The pairs are
     `WATCHER_PACE` cycles apart, and the next window may come once they are all out.
@@ -47,6 +48,7 @@ class Watcher(Pipe):
     registers: Stream
     duration: Signal
     figures: Signal
+    watching: Signal
     latency = WATCH
 
     def __init__(self) -> None:
@@ -56,12 +58,14 @@ class Watcher(Pipe):
             registers=In(REGISTERS),
             duration=In(DURATION_BITS),
             figures=Out(8 * HOUSE_BYTES - _WORD_BITS),
+            watching=Out(1),
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline, registers, steps, idle = Pipeline(m), self.registers, FindSteps(), Signal(init=1)
-        m.d.sync += idle.eq(registers.least_step == 0)
+        m.d.sync += idle.eq(~differ(pipeline, registers.least_step, 0, "watching"))
+        m.d.comb += self.watching.eq(~idle)
         m.submodules.steps = ResetInserter(idle)(steps)
         m.submodules.counter = counter = CountEnergy()
         m.submodules.conductance = divide = Divide(

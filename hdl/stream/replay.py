@@ -11,7 +11,7 @@ from ...golden.plan.classifier.latency import FETCH_VALUE, PLAYBACK, SCRIPT
 from ...golden.plan.latency import RAM
 from .memory import Ram
 from .pipeline import Pipeline
-from .ports import Counter, Pipe, Stream, array, bits, select
+from .ports import Counter, Pipe, Stream, array, bits
 
 
 class Playback(NamedTuple):
@@ -119,7 +119,7 @@ class Script(Pipe):
         read, recorded = record(m, self.i, count=self._count, name="block")
         playback = play(m, recorded.wraps, beats=len(self._lines), pace=self._pace)
         line = look_up(m, self._line, self._lines, playback.beat.value, name="lines")
-        value = Mux(line.held, pipeline.register(select(list(self.held), line.index), "held"), read.data)
+        value = Mux(line.held, pipeline.select(list(self.held), line.index, "held", cycles=RAM), read.data)
         m.d.comb += [
             read.addr.eq(line.index),
             self.o.payload.value.eq(pipeline.register(value, "value")),

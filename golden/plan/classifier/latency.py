@@ -14,6 +14,7 @@ from ..latency import ACCUMULATE, BUFFER, MULTIPLY, RAM, divide
 REGISTER = 1  # any one step that has no name of its own: a sum, a comparison or a choice
 CARRY = 1  # for which the high half of a wide sum lags the low half
 PRODUCT = MULTIPLY - REGISTER  # of factors that come from registers
+DIFFER = 2 * REGISTER
 WIDE_SUM = ACCUMULATE + CARRY
 FOLLOW = RAM + PRODUCT  # a curve of straight lines
 PLAYBACK = REGISTER + RAM  # from the last value that a block RAM takes to the first that it gives back
