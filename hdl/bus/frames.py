@@ -69,17 +69,24 @@ class Packetise(Stage):
     these must stay as they are until `i.ready`. That is high for one cycle, once every word is on its way to
     a buffer of `depth` words.
 
-    Latency: `latency.PACKETISE` from `i.valid` to the first word. Throughput: a packet in its words + 1
-    cycles.
+    Choosing a word takes `select_cycles`, of which a long packet needs more. Latency: those +
+    `latency.BUFFER`, by default `latency.PACKETISE`, from `i.valid` to the first word. Throughput: a packet
+    in its words + 1 cycles.
     """
 
     flags: Signal
     format: Signal
     blank: Signal
-    latency = latency.PACKETISE
 
-    def __init__(self, formats: Sequence[tuple[PacketType, int]], *, depth: int = 32) -> None:
-        self._formats, self._depth = formats, depth
+    def __init__(
+        self,
+        formats: Sequence[tuple[PacketType, int]],
+        *,
+        depth: int = 32,
+        select_cycles: int = latency.SELECT_WORD,
+    ) -> None:
+        self._formats, self._depth, self._select_cycles = formats, depth, select_cycles
+        self.latency = select_cycles + latency.BUFFER
         longest = max(body_bytes for _, body_bytes in formats)
         super().__init__(
             8 * longest,
@@ -95,7 +102,7 @@ class Packetise(Stage):
         # Every field has an even number of bytes, so a shorter body ends with a whole word or with half of
         # one.
         cuts = [size % WORD_BYTES > 0 and 8 * size < len(self.i.payload) for _, size in self._formats]
-        words = _SelectWord(max(counts))
+        words = _SelectWord(max(counts), cycles=self._select_cycles)
         m.submodules.words = sending = Elastic(words, depth=self._depth)
         join(m, sending.o, self.o)
 
@@ -124,9 +131,9 @@ class _SelectWord(Pipe):
     """Gives the word of `packet` at each `index`, or only its low `half`, or else `zero`."""
 
     packet: Stream
-    latency = latency.SELECT_WORD
 
-    def __init__(self, words: int) -> None:
+    def __init__(self, words: int, *, cycles: int) -> None:
+        self.latency = cycles
         request = data.StructLayout({"index": range(words), "last": 1, "half": 1, "zero": 1})
         super().__init__(request, framed(8 * WORD_BYTES), packet=In(array(8 * WORD_BYTES, words)))
 

@@ -8,7 +8,7 @@ from ...golden.cnn.network import INPUT, OUTPUT
 from ...golden.frontend.image import PIXEL
 from ...golden.model import Model
 from ...golden.packets import WORD_BYTES, Flags, PacketType, body_bytes
-from ...golden.plan.classifier.latency import ADMIT
+from ...golden.plan.classifier.latency import ADMIT, SELECT_WORD
 from ...golden.plan.classifier.timing import branch_plans, classifier_schedule
 from ...golden.plan.cnn.plan import Plan
 from ..arith.store import LOAD, load_in_turn
@@ -64,7 +64,7 @@ class Classifier(Stage):
         )
         self.packet_words = len(timing.house)  # at most
         formats = [(kind, body_bytes(kind, classes)) for kind in (PacketType.MEASUREMENT, PacketType.HOUSE)]
-        self._packets = Packetise(formats, depth=_BUFFERED_WORDS)
+        self._packets = Packetise(formats, depth=_BUFFERED_WORDS, select_cycles=SELECT_WORD)
         super().__init__(
             framed(CODES.size), framed(8 * WORD_BYTES), registers=In(REGISTERS), load=In(LOAD), busy=Out(1)
         )

@@ -97,3 +97,5 @@ TERM_PACE = max(FETCH_VALUE + PRODUCT + ACCUMULATE, FOLLOW + ROUND_FEATURE)
 # The packet
 BLANK = 1  # from the sample that ends a result with no window
 COLLECT = 1  # from the last part of a result
+SELECT_WORD = 3  # each a choice among four, which one LUT makes
+PACKETISE = SELECT_WORD + BUFFER

@@ -20,7 +20,7 @@ from ...model import Model
 from ...packets import PacketType, body_bytes, packet_words
 from ..cnn.plan import Plan, serial_plan
 from ..cnn.timing import Schedule, layer_schedule
-from ..latency import GATHER, PACKETISE, decision, joined_logits
+from ..latency import GATHER, decision, joined_logits
 from . import latency
 
 ALIGNED_DELAY = latency.ALIGN
@@ -105,7 +105,7 @@ def classifier_schedule(model: Model, plan: Plan) -> ClassifierSchedule:
 
     complete = int(max(cycles["softmax"][0], cycles["readings"][0]))
     brief, whole = (
-        latency.COLLECT + PACKETISE + np.arange(packet_words(body_bytes(kind, classes)))
+        latency.COLLECT + latency.PACKETISE + np.arange(packet_words(body_bytes(kind, classes)))
         for kind in (PacketType.MEASUREMENT, PacketType.HOUSE)
     )
     # The next window's last sample is admitted after this result is complete, however early it comes.
