@@ -11,7 +11,7 @@ _HALF_BLOCK_DEPTHS = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  #
 _HALF_BLOCK_WIDTHS = {depth: width for width, depth in _HALF_BLOCK_DEPTHS.items()}
 _BLOCK_WIDTHS = {2 * depth: width for depth, width in _HALF_BLOCK_WIDTHS.items()} | {512: 72}  # of a RAMB36
 _BYTE_LANE_BITS = 9  # that one write enable of a block RAM covers
-_MOST_PIECES = 3  # one LUT chooses among them
+_MOST_PIECES = 4  # one LUT chooses among them
 _BLOCK_WORTH_LUTS = 130  # a memory that needs more LUTs than this for each BRAM36 goes to block RAM
 
 
