@@ -30,8 +30,8 @@ def monitor(
     step_watts: Annotated[float | None, Option(help="The least change that is an event.")] = None,
     rate: options.Rate = None,
     columns: options.Columns = None,
-    voltage_scale: options.VoltageScale = 1.0,
-    current_scale: options.CurrentScale = 1.0,
+    voltage_scale: options.VoltageScale = None,
+    current_scale: options.CurrentScale = None,
     periods: options.Periods = None,
     current_lead_us: options.CurrentLead = None,
     amperes_per_code: options.AmperesPerCode = None,
@@ -62,7 +62,7 @@ def monitor(
         options.not_for(
             "board, whose settings are built in",
             **{"reversed": reverse, "step_watts": step_watts, "rate": rate, "columns": columns},
-            **{"voltage_scale": voltage_scale != 1, "current_scale": current_scale != 1, "periods": periods},
+            **{"voltage_scale": voltage_scale, "current_scale": current_scale, "periods": periods},
             **{"current_lead_us": current_lead_us, "amperes_per_code": amperes_per_code},
             **{"engine": engine != options.Engine.golden, "profile": profile != DEFAULT_PROFILE},
         )

@@ -57,8 +57,9 @@ NoLoadWatts = Annotated[float | None, Option(help="Less power than this is no lo
 
 Rate = Annotated[float | None, Option(help="Samples a second, where the file has no times.")]
 Columns = Annotated[str | None, Option(help="The columns in order, such as current,voltage; - skips one.")]
-VoltageScale = Annotated[float, Option(help="Volts for each unit in the file.")]
-CurrentScale = Annotated[float, Option(help="Amperes for each unit in the file.")]
+VoltageScale = Annotated[float | None, Option(help="Volts for each unit in the file.")]
+CurrentScale = Annotated[float | None, Option(help="Amperes for each unit in the file.")]
+CurrentFile = Annotated[Path | None, Option(help="The current, where FILE holds only the voltage.")]
 
 
 def seconds(microseconds: float | None) -> float | None:

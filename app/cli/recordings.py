@@ -48,11 +48,14 @@ def demo(
 
 
 def classify(
-    file: Annotated[Path, Argument(help="Voltage and current of one appliance: CSV, text, MATLAB or NumPy.")],
+    file: Annotated[
+        Path, Argument(help="Voltage and current of one appliance: CSV, WAV, FLAC, HDF5, MATLAB or NumPy.")
+    ],
     rate: options.Rate = None,
     columns: options.Columns = None,
-    voltage_scale: options.VoltageScale = 1.0,
-    current_scale: options.CurrentScale = 1.0,
+    voltage_scale: options.VoltageScale = None,
+    current_scale: options.CurrentScale = None,
+    current_file: options.CurrentFile = None,
     periods: options.Periods = None,
     current_lead_us: options.CurrentLead = None,
     no_load_watts: options.NoLoadWatts = None,
@@ -68,7 +71,7 @@ def classify(
     from ..classification import RTL_ENGINES, classify
     from ..design import Design
 
-    reading = ReadOptions(rate, columns, voltage_scale, current_scale)
+    reading = ReadOptions(rate, columns, voltage_scale, current_scale, current_file)
     design = Design.of(
         model=model,
         profile=None if profile == DEFAULT_PROFILE and engine not in RTL_ENGINES else profile,
@@ -101,8 +104,9 @@ def verify(
     vcd: Annotated[Path | None, Option(help="Write the waveforms to this file.")] = None,
     rate: options.Rate = None,
     columns: options.Columns = None,
-    voltage_scale: options.VoltageScale = 1.0,
-    current_scale: options.CurrentScale = 1.0,
+    voltage_scale: options.VoltageScale = None,
+    current_scale: options.CurrentScale = None,
+    current_file: options.CurrentFile = None,
     periods: options.Periods = None,
     current_lead_us: options.CurrentLead = None,
     monitor: Annotated[bool, Option("--monitor", help="Have the classifier watch a whole house.")] = False,
@@ -123,7 +127,9 @@ def verify(
     how = {"engine": engine, "stalls": stalls, "vcd": vcd, "force": force}
     if core == options.Core.disaggregator:
         options.not_for(core, rate=rate, columns=columns, periods=periods, current_lead_us=current_lead_us)
-        options.not_for(core, voltage_scale=voltage_scale != 1, current_scale=current_scale != 1)
+        options.not_for(
+            core, voltage_scale=voltage_scale, current_scale=current_scale, current_file=current_file
+        )
         transformer = TransformerDesign.of(model=model, profile=profile)
         result = verify_logs(files, transformer, hints=hints, windows=windows or WINDOWS, **how)
     else:
@@ -132,7 +138,10 @@ def verify(
         design = Design.of(core, model=model, profile=profile, periods=periods, current_lead_s=lead)
         design = replace(design, watch=Watch() if monitor else None)
         result = verify(
-            files, design, options=ReadOptions(rate, columns, voltage_scale, current_scale), **how
+            files,
+            design,
+            options=ReadOptions(rate, columns, voltage_scale, current_scale, current_file),
+            **how,
         )
     if json:
         print_json(asdict(result))

@@ -6,9 +6,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from ...datasets.waveforms.recording import Recording
+from ...datasets.waveforms.recording import LOWEST_RATE, Recording
 from ...golden.errors import InputError
-from ...golden.frontend.settings import MAX_RATE, MIN_RATE
+from ...golden.frontend.settings import MAX_RATE
 
 
 def checked(recording: Recording) -> Recording:
@@ -19,8 +19,10 @@ def checked(recording: Recording) -> Recording:
         )
     if not (np.isfinite(voltage).all() and np.isfinite(current).all()):
         raise InputError("a sample is not a finite number")
-    if not MIN_RATE <= round(recording.rate, -2) < np.inf:
-        raise InputError(f"the rate must be at least {MIN_RATE} samples a second, not {recording.rate:g}")
+    if not LOWEST_RATE <= round(recording.rate, -2) < np.inf:
+        raise InputError(
+            f"the rate must be at least {LOWEST_RATE:g} samples a second, not {recording.rate:g}"
+        )
     if len(voltage) < recording.rate / MAX_RATE:
         raise InputError("the recording is too short to give the core one sample")
     return Recording(voltage, current, float(recording.rate))

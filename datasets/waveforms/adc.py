@@ -1,17 +1,14 @@
 """A recording as the 16-bit codes that the front end takes."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...golden.frontend.alignment import RAIL_MARGIN
-from ...golden.frontend.settings import CODE, MAX_RATE, Settings
+from ...golden.frontend.settings import CODE, Settings
 from ...golden.integers import Integers
 from .recording import Recording
-
-_ABSURD = 1e100  # far beyond full scale, and yet safe to add up
+from .resampling import Samples, resampled, resampled_rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,43 +22,41 @@ class Codes:
 class Converter:
     """One channel's conversion. The opening fixes it, so codes do not depend on where a file is cut."""
 
-    factor: int  # samples to a code
     unit: float
     mean: float
     offset: float  # in codes
 
     @classmethod
-    def fitted(cls, opening: NDArray[np.float64], factor: int, unit: float) -> "Converter":
+    def fitted(cls, opening: Samples, unit: float) -> "Converter":
         # Rounding about the mean gives every offset the same wave. The offset is kept for the front end to
         # take out, unless it alone overflows the codes, as that of unsigned counts does.
-        samples = _averaged(opening, factor)
-        mean = float(samples.mean())
-        wave, offset = np.rint((samples - mean) / unit), float(np.rint(mean / unit))
+        mean = float(opening.mean())
+        wave, offset = np.rint((opening - mean) / unit), float(np.rint(mean / unit))
         fits = np.abs(wave + offset).max() <= CODE.max - RAIL_MARGIN
-        return cls(factor, unit, mean, offset if fits else 0.0)
+        return cls(unit, mean, offset if fits else 0.0)
 
-    def __call__(self, samples: NDArray[np.float64]) -> Integers:
-        wave = np.rint((_averaged(samples, self.factor) - self.mean) / self.unit)
+    def __call__(self, samples: Samples) -> Integers:
+        wave = np.rint((samples - self.mean) / self.unit)
         return np.clip(wave + self.offset, CODE.min, CODE.max).astype(np.int64)
 
 
 def converters(opening: Recording, settings: Settings) -> tuple[Converter, Converter]:
-    """For the voltage and the current."""
-    factor = math.ceil(round(opening.rate, -2) / MAX_RATE)
+    """For the voltage and the current, which are at a rate that the front end takes."""
     return (
-        Converter.fitted(opening.voltage, factor, settings.volts_per_code),
-        Converter.fitted(opening.current, factor, settings.amperes_per_code),
+        Converter.fitted(opening.voltage, settings.volts_per_code),
+        Converter.fitted(opening.current, settings.amperes_per_code),
     )
 
 
+def within_range(recording: Recording) -> Recording:
+    """At a rate that the front end takes."""
+    pieces = resampled([[recording.voltage, recording.current]], recording.rate)
+    voltage, current = (np.concatenate(parts) for parts in zip(*pieces, strict=True))
+    return Recording(voltage, current, resampled_rate(recording.rate))
+
+
 def digitise(recording: Recording, settings: Settings) -> Codes:
-    """Converts units, and averages neighbouring samples where the rate is above the front end's."""
-    voltage, current = converters(recording, settings)
-    return Codes(voltage(recording.voltage), current(recording.current), recording.rate / voltage.factor)
-
-
-def _averaged(samples: NDArray[np.float64], factor: int) -> NDArray[np.float64]:
-    samples = np.clip(samples, -_ABSURD, _ABSURD)
-    if factor == 1:
-        return samples
-    return samples[: len(samples) // factor * factor].reshape(-1, factor).mean(axis=1)
+    """Converts units, and resamples where the rate is not one that the front end takes."""
+    recording = within_range(recording)
+    volts, amperes = converters(recording, settings)
+    return Codes(volts(recording.voltage), amperes(recording.current), recording.rate)

@@ -20,6 +20,8 @@ _UNITS = {
     for spelling in spellings
     for prefix, factor in _PREFIXES.items()
 }
+_COUNTS = {"count", "counts", "code", "codes", "lsb", "adc"}
+_POWER = {"power", "w", "kw", "watt", "watts", "va", "var"}
 
 
 def named_role(label: str) -> str | None:
@@ -38,6 +40,14 @@ def unit(label: str) -> tuple[str | None, float]:
 def is_unit(label: str) -> bool:
     words = _words(label)
     return len(words) == 1 and words[0] in _UNITS
+
+
+def is_counts(label: str) -> bool:
+    return not _COUNTS.isdisjoint(_words(label)) and not unit(label)[0]
+
+
+def is_power(label: str) -> bool:
+    return not _POWER.isdisjoint(_words(label)) and not unit(label)[0]
 
 
 def _words(label: str) -> list[str]:

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from ...golden.errors import InputError
 from .labels import TIME, unit
+from .recording import HIGHEST_RATE, LOWEST_RATE
 from .roles import is_index
 from .table import Column, Table
 
-LOWEST_RATE, HIGHEST_RATE = 4_000.0, 250_000.0
 _TOLERANCE = 0.002  # for rounded time stamps
 _UNEVENNESS = 0.6  # of a step: more than rounding adds, less than a lost sample does
 _DRIFT_S, _DRIFT = 0.05, 2e-5  # in seconds, and of the time so far: a crystal that warms up
@@ -20,7 +20,7 @@ _RANGE = f"{LOWEST_RATE:,.0f}–{HIGHEST_RATE:,.0f} Hz"
 
 
 def check_rate(rate: float) -> None:
-    if not _in_range(rate):
+    if not in_range(rate):
         raise InputError(f"--rate {rate:g} is outside {_RANGE}; it is the number of samples a second")
 
 
@@ -42,18 +42,18 @@ def _from_times(clock: Column, step: float, given: float | None) -> float:
     role, seconds = unit(clock.label)
     if role == TIME:
         return _checked(1 / (step * seconds), given, "the time column", _IGNORE_TIME)
-    if given is not None and any(_agree(given, per_second / step) for per_second in (1e3, 1e6, 1e9)):
+    if given is not None and any(agree(given, per_second / step) for per_second in (1e3, 1e6, 1e9)):
         return given
     remedy = _IGNORE_TIME if given else "if it is in ms or µs, give --rate"
     return _checked(1 / step, given, "the time column, read as seconds,", remedy)
 
 
 def _checked(stated: float, given: float | None, source: str, remedy: str) -> float:
-    if given is not None and not _agree(given, stated):
+    if given is not None and not agree(given, stated):
         raise InputError(
             f"--rate is {given:g}, but {source} gives {stated:g} Hz; leave out --rate, or {remedy}"
         )
-    if not _in_range(stated):
+    if not in_range(stated):
         raise InputError(f"{source} gives a sample rate of {stated:g} Hz, outside {_RANGE}; {remedy}")
     return given or stated
 
@@ -101,9 +101,9 @@ def _check_steps(steps: NDArray[np.float64], usual: float, locate: Callable[[int
             )
 
 
-def _in_range(rate: float) -> bool:
+def in_range(rate: float) -> bool:
     return LOWEST_RATE * (1 - _TOLERANCE) <= rate <= HIGHEST_RATE * (1 + _TOLERANCE)
 
 
-def _agree(rate: float, other: float) -> bool:
+def agree(rate: float, other: float) -> bool:
     return math.isclose(rate, other, rel_tol=_TOLERANCE)

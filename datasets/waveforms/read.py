@@ -1,45 +1,39 @@
 """Reading a waveform file into volts, amperes and hertz."""
 
 import io
-import math
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...golden.errors import InputError
 from ..contents import naming, read_contents
+from ..formats import foreign_format, is_hdf5, suffix_of
+from . import published
 from .arrays import read_matlab, read_numpy
-from .labels import CURRENT, TIME, VOLTAGE, unit
-from .rate import check_rate, sample_rate
+from .comtrade import is_comtrade, read_comtrade
+from .labels import TIME
+from .options import ReadOptions
+from .pairs import paired
+from .rate import sample_rate
 from .recording import Recording
-from .roles import assign_roles, parse_columns
+from .roles import assign_roles
+from .scales import check_scales, signals
+from .stored import Stored
 from .table import Column, Table, joined
 from .text import read_text
 
-LOWEST_VOLTS, HIGHEST_VOLTS = 85.0, 280.0
+TEXT, NUMPY, MATLAB, HDF5, AUDIO, COMTRADE = "text", "NumPy", "MATLAB", "HDF5", "audio", "COMTRADE"
+_SIGNATURES = {b"\x93NUMPY": NUMPY, b"MATLAB 5.0": MATLAB, b"fLaC": AUDIO}
+_SIGNATURES |= dict.fromkeys((b"RIFF", b"RIFX", b"RF64", b"riff\x2e\x91"), AUDIO)
+# MATLAB's level 4 has no signature, an .npz is a zip archive, and a FLAC may begin with a tag.
+_SUFFIXES = {".mat": MATLAB, ".npy": NUMPY, ".npz": NUMPY, ".flac": AUDIO}
+_DEFAULTS = ReadOptions()
 _FEWEST_ROWS = 32  # half a period at the lowest rate; fewer cannot tell mains from a clock
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    rate: float | None = None  # hertz
-    columns: str | None = None  # in file order, such as "time,-,current,voltage"
-    voltage_scale: float = 1.0  # volts per file unit; unless ±1, it replaces the header's unit
-    current_scale: float = 1.0  # amperes per file unit, likewise
-
-    def check(self) -> None:
-        if self.rate is not None:
-            check_rate(self.rate)
-        if self.columns is not None:
-            parse_columns(self.columns)
-        for role, scale in ((VOLTAGE, self.voltage_scale), (CURRENT, self.current_scale)):
-            if scale == 0 or not math.isfinite(scale):
-                raise InputError(f"--{role}-scale must be a finite number other than 0, not {scale:g}")
-
-
-def read_recording(path: Path, options: ReadOptions = ReadOptions()) -> Recording:
+def read_recording(path: Path, options: ReadOptions = _DEFAULTS) -> Recording:
     """Raises `InputError`, naming the file, the cause and the option that mends it."""
     # Infinities get their own message, so NumPy need not warn of them.
     with naming(path), np.errstate(invalid="ignore", over="ignore"):
@@ -47,56 +41,73 @@ def read_recording(path: Path, options: ReadOptions = ReadOptions()) -> Recordin
         table = read_table(path, options)
         roles = find_roles(table, options)
         voltage, current = signals(table, roles, options)
-        rate = sample_rate(table, roles.get(TIME), options.rate)
-        check_voltage(voltage, table, roles, options)
-        return Recording(voltage, current, rate)
+        recording = Recording(voltage, current, sample_rate(table, roles.get(TIME), options.rate))
+        check_scales(recording, table, roles, options)
+        return recording
 
 
-def format_of(path: Path) -> str:
-    """One of .mat, .npy and .npz, or "" for text."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    return suffix if suffix in (".mat", ".npy", ".npz") else ""
+def format_of(head: bytes, path: Path) -> str:
+    """By the first unzipped bytes, else by the name. A format that is not read is refused by its own name."""
+    if is_hdf5(head):
+        return HDF5
+    if is_comtrade(head, path):
+        return COMTRADE
+    signed = (kind for signature, kind in _SIGNATURES.items() if head.startswith(signature))
+    if kind := next(signed, None) or _SUFFIXES.get(suffix_of(path)):
+        return kind
+    if foreign := foreign_format(head, path):
+        raise InputError(foreign)
+    return TEXT
+
+
+def pair_of(path: Path, options: ReadOptions) -> tuple[Path, Path] | None:
+    """The voltage's file and the current's, where they are two."""
+    return (path, options.current_file) if options.current_file else published.cooll_pair(path)
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
+    if not (pair := pair_of(path, options)):
+        return _read_file(path, options)
+    tables = []
+    for each in pair:
+        with nullcontext() if each == path else naming(each):
+            tables.append(_long_enough(_read_file(each, options)))
+    if pair[0].samefile(pair[1]):
+        raise InputError("is named for both channels; --current-file takes the other one")
+    return paired(*tables)
+
+
+def open_stored(
+    stream: BinaryIO, kind: str, path: Path, options: ReadOptions
+) -> AbstractContextManager[Stored]:
+    """An HDF5 or audio file. Each library loads only for its own files."""
+    if kind == HDF5:
+        from .hdf5 import open_hdf5
+
+        return open_hdf5(stream)
+    from .audio import open_audio
+
+    return open_audio(stream, published.full_scales(path), options.voltage_scale)
+
+
+def _read_file(path: Path, options: ReadOptions) -> Table:
     contents = read_contents(path)
-    if suffix := format_of(path):
-        return read_matlab(contents) if suffix == ".mat" else read_numpy(contents)
-    return joined(
-        list(read_text(io.BytesIO(contents), lambda: contents, needs_names=options.columns is None))
-    )
+    kind, stream = format_of(contents, path), io.BytesIO(contents)
+    if kind == TEXT:
+        return joined(list(read_text(stream, lambda: contents, needs_names=options.columns is None)))
+    if kind == COMTRADE:
+        return read_comtrade(path)
+    if kind in (NUMPY, MATLAB):
+        return read_matlab(contents) if kind == MATLAB else read_numpy(contents)
+    with open_stored(stream, kind, path, options) as stored:
+        return stored.whole()
 
 
 def find_roles(table: Table, options: ReadOptions) -> dict[str, Column]:
+    return assign_roles(_long_enough(table).columns, options.columns)
+
+
+def _long_enough(table: Table) -> Table:
     if len(table) < _FEWEST_ROWS:
         raise InputError(f"holds only {len(table)} samples; record two mains periods or more")
-    return assign_roles(table.columns, options.columns)
-
-
-def signals(table: Table, roles: dict[str, Column], options: ReadOptions) -> list[NDArray[np.float64]]:
-    """Volts and amperes."""
-    scales = {VOLTAGE: options.voltage_scale, CURRENT: options.current_scale}
-    return [table.finite(roles[role], role) * _scale(roles[role], scale) for role, scale in scales.items()]
-
-
-def _scale(column: Column, option: float) -> float:
-    return option * unit(column.label)[1] if abs(option) == 1 else option
-
-
-def check_voltage(
-    voltage: NDArray[np.float64], table: Table, roles: dict[str, Column], options: ReadOptions
-) -> None:
-    rms = voltage.std()
-    if LOWEST_VOLTS <= rms <= HIGHEST_VOLTS:
-        return
-    cause = f"the rms voltage is {rms:.4g} V, outside {LOWEST_VOLTS:g}–{HIGHEST_VOLTS:g} V"
-    other = roles[CURRENT]
-    other_rms = other.values.std() * abs(_scale(other, options.voltage_scale))
-    if rms < LOWEST_VOLTS <= other_rms <= HIGHEST_VOLTS:
-        names = {column: role for role, column in roles.items()} | {other: VOLTAGE, roles[VOLTAGE]: CURRENT}
-        swapped = ",".join(names.get(column, "-") for column in table.columns).rstrip(",-")
-        raise InputError(f"{cause}, and the columns look swapped; give --columns {swapped}")
-    raise InputError(
-        f"{cause}; if the file holds ADC counts or probe volts, give --voltage-scale and --current-scale "
-        "(volts and amperes per file unit); if the voltage is in another column, give --columns"
-    )
+    return table

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+LOWEST_RATE, HIGHEST_RATE = 3_000.0, 10_000_000.0
+
 
 @dataclass(frozen=True, eq=False)
 class Recording:

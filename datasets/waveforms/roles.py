@@ -5,11 +5,12 @@ import re
 import numpy as np
 
 from ...golden.errors import InputError
-from .labels import CURRENT, ROLES, TIME, VOLTAGE, named_role, unit
+from .labels import CURRENT, ROLES, TIME, VOLTAGE, is_power, named_role, unit
 from .table import Column
 
 _SKIP = "-"
 _IDLE_SHARE = 0.01
+_FILLER_SHARE = 0.05  # of its cells hold numbers, at most
 _REMEDY = "name the columns in file order with --columns, such as time,voltage,current (- skips one)"
 
 
@@ -48,33 +49,54 @@ def _as_told(columns: list[Column], names: list[str]) -> dict[str, Column]:
 
 
 def _inferred(columns: list[Column]) -> dict[str, Column]:
+    clock, channels = clock_and_channels(columns)
+    listed = _listed(columns) if any(column.label for column in columns) else f"{len(columns)} unnamed"
+    roles = _signals(channels, f"{_REMEDY}. The file has {listed}")
+    return roles | {TIME: clock} if clock else roles
+
+
+def clock_and_channels(columns: list[Column]) -> tuple[Column | None, list[Column]]:
+    """Leaves out an instrument's settings beside the samples, and a time column for each further channel."""
     clocks = [column for column in columns if named_role(column.label) == TIME]
-    others = [column for column in columns if column not in clocks]
-    while others and (_is_ramp(others[0]) or _is_filler(others[0])):
-        if _is_ramp(leading := others.pop(0)):
-            clocks.append(leading)
-    roles = _signals(others)
-    if clocks:
-        # A time column is better than a sample index, which still shows where rows are missing.
-        roles[TIME] = min(clocks, key=is_index)
-    return roles
+    others = [column for column in columns if column not in clocks and not _is_filler(column)]
+    while others and _is_ramp(others[0]):
+        clocks.append(others.pop(0))
+    channels = others[:1] + [
+        column for column in others[1:] if named_role(column.label) or not _is_ramp(column, signal=True)
+    ]
+    # A time column is better than a sample index, which still shows where rows are missing.
+    return min(clocks, key=is_index) if len(clocks) > 1 else next(iter(clocks), None), channels
 
 
-def _signals(columns: list[Column]) -> dict[str, Column]:
+def _signals(columns: list[Column], remedy: str) -> dict[str, Column]:
     """By name, else by unit; by position only where the labels say nothing."""
-    roles = {}
+    if len(columns) == 1:
+        missing = VOLTAGE if named_role(columns[0].label) == CURRENT else CURRENT
+        raise InputError(
+            f"found no {missing} column: it holds one channel only. If each channel has a file, name the "
+            f"voltage's and give the other as --current-file; or else {remedy}"
+        )
+    roles, has_amperes = {}, any(unit(column.label)[0] == CURRENT for column in columns)
     for role in (VOLTAGE, CURRENT):
         named = [column for column in columns if named_role(column.label) == role]
-        if len(named) > 1:
-            raise InputError(f"{len(named)} columns could be the {role} ({_listed(named)}); {_REMEDY}")
-        measured = [c for c in columns if not named_role(c.label) and unit(c.label)[0] == role]
-        if len(found := named or measured) == 1:
+        found = named or [c for c in columns if not named_role(c.label) and unit(c.label)[0] == role]
+        # Where every channel is in volts, as on an oscilloscope, the unit says nothing.
+        if len(found) > 1 and (named or (has_amperes and len(columns) > 2)):
+            raise InputError(f"{len(found)} columns could be the {role} ({_listed(found)}); {remedy}")
+        if len(found) == 1:
             roles[role] = found[0]
     if len(roles) == 2:
         return roles
-    if len(columns) < 2 or any(named_role(column.label) for column in columns):
+    rest = [column for column in columns if column is not roles.get(VOLTAGE)]
+    if VOLTAGE in roles and len(rest) == 1 and unit(rest[0].label)[0] == VOLTAGE:
+        return roles | {CURRENT: rest[0]}  # a clamp's output, which will need its scale
+    if (
+        not columns
+        or any(named_role(c.label) for c in columns)
+        or any(is_power(c.label) for c in columns[:2])
+    ):
         missing = CURRENT if VOLTAGE in roles or not roles else VOLTAGE
-        raise InputError(f"found no {missing} column (candidates: {_listed(columns)}); {_REMEDY}")
+        raise InputError(f"found no {missing} column; {remedy}")
     return {VOLTAGE: columns[0], CURRENT: columns[1]}
 
 
@@ -97,7 +119,7 @@ def _is_ramp(column: Column, *, signal: bool = False) -> bool:
 
 
 def _is_filler(column: Column) -> bool:
-    return not named_role(column.label) and not np.isfinite(column.values).any()
+    return not named_role(column.label) and np.isfinite(column.values).mean() < _FILLER_SHARE
 
 
 def _listed(columns: list[Column]) -> str:

@@ -1,19 +1,19 @@
 """A long waveform file of any format as one table after another, in bounded memory."""
 
 import gzip
-import os
-import tempfile
 import weakref
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
+from tempfile import TemporaryDirectory
 
 from numpy.lib.format import MAGIC_PREFIX
 
 from ..contents import check_size, open_contents, read_contents
+from ..formats import HEAD_BYTES
 from .arrays import map_numpy
-from .read import ReadOptions, format_of, read_table
+from .read import AUDIO, HDF5, NUMPY, TEXT, ReadOptions, format_of, open_stored, pair_of, read_table
 from .table import Table, joined
 from .text import read_text
 
@@ -45,16 +45,27 @@ class Source:
 
 
 def open_source(path: Path, options: ReadOptions) -> Source:
-    if not format_of(path):
-        return Source(lambda: _text(path, options))
     with open_contents(path, MAX_BYTES) as (stream, _):
-        is_array, zipped = stream.read(len(MAGIC_PREFIX)) == MAGIC_PREFIX, isinstance(stream, gzip.GzipFile)
-        if is_array and zipped:
-            return _unzipped(stream)
-    if is_array:
-        return _sliced(lambda start, stop: map_numpy(path, start, stop)[0], map_numpy(path, 0, 0)[1])
-    table = read_table(path, options)
-    return _sliced(table.part, [len(column.values) for column in table.columns])
+        head, zipped = stream.read(HEAD_BYTES), isinstance(stream, gzip.GzipFile)
+    kind = None if pair_of(path, options) else format_of(head, path)
+    if kind == TEXT:
+        return Source(lambda: _text(path, options))
+    if kind not in (HDF5, AUDIO) and not (kind and head.startswith(MAGIC_PREFIX)):
+        table = read_table(path, options)
+        return _sliced(table.part, [len(column.values) for column in table.columns])
+
+    with ExitStack() as opened:
+        plain = opened.enter_context(_unzipped(path)) if zipped else path
+        if kind == NUMPY:
+            stored = map_numpy(plain)
+            stored = replace(stored, columns=lambda start, stop: map_numpy(plain).columns(start, stop))
+        else:
+            file = opened.enter_context(plain.open("rb"))
+            # A copy, which the open file does not keep alive.
+            stored = replace(opened.enter_context(open_stored(file, kind, path, options)))
+        check_size(stored.size, MAX_BYTES)
+        weakref.finalize(stored, opened.pop_all().close)
+    return _sliced(stored.part, stored.lengths)
 
 
 def _text(path: Path, options: ReadOptions) -> Blocks:
@@ -64,20 +75,16 @@ def _text(path: Path, options: ReadOptions) -> Blocks:
             yield table, fraction()
 
 
-def _unzipped(stream: BinaryIO) -> Source:
-    """An array's series may lie one after another, so it waits in a temporary file to be mapped."""
-    handle, name = tempfile.mkstemp(".npy")
-
-    def part(start: int, stop: int) -> Table:
-        return map_numpy(Path(name), start, stop)[0]
-
-    weakref.finalize(part, os.unlink, name)
-    stream.seek(0)
-    with os.fdopen(handle, "wb") as copy:
-        while block := stream.read(_BLOCK_BYTES):
-            check_size(stream.tell(), MAX_BYTES)
-            copy.write(block)
-    return _sliced(part, map_numpy(Path(name), 0, 0)[1])
+@contextmanager
+def _unzipped(path: Path) -> Iterator[Path]:
+    """A binary file is not read in order, so it waits in a temporary file."""
+    with TemporaryDirectory() as folder:
+        plain = Path(folder, "unzipped")
+        with open_contents(path, MAX_BYTES) as (stream, _), plain.open("wb") as copy:
+            while block := stream.read(_BLOCK_BYTES):
+                check_size(stream.tell(), MAX_BYTES)
+                copy.write(block)
+        yield plain
 
 
 def _sliced(part: Callable[[int, int], Table], lengths: list[int]) -> Source:

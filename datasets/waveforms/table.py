@@ -13,6 +13,7 @@ from ...golden.errors import InputError
 class Column:
     label: str  # name and unit as the file gives them; may be empty
     values: NDArray[np.float64]
+    gain: float | None = None  # the file's own factor from these numbers to the label's unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ def joined(tables: Sequence[Table]) -> Table:
         return tables[index].locate(row - int(starts[index]))
 
     columns = [
-        Column(parts[0].label, np.concatenate([part.values for part in parts]))
+        replace(parts[0], values=np.concatenate([part.values for part in parts]))
         for parts in zip(*(table.columns for table in tables), strict=True)
     ]
     return replace(tables[0], columns=columns, locate=locate)

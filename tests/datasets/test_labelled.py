@@ -49,7 +49,7 @@ AS_SAVED = {
 def test_manifests_as_users_save_them(read, tmp_path, form):
     assert read(AS_SAVED[form]) == [
         Labelled(
-            "Fan", "desk fan", "Büro", "", tmp_path / "a.csv", ReadOptions(7680, "current,voltage", 1, 0.5)
+            "Fan", "desk fan", "Büro", "", tmp_path / "a.csv", ReadOptions(7680, "current,voltage", None, 0.5)
         ),
         Labelled("other", "drill", "shed", "", tmp_path / "sub/b.csv", ReadOptions()),
     ]

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
+from hdf5_files import save_hdf5
 
 from nilm_fpga.datasets.delimited import numbers
 from nilm_fpga.datasets.waveforms import pieces, sources
@@ -71,6 +73,12 @@ WRITERS: dict[str, Callable[[Path, np.ndarray], object]] = {
     "fortran.npy": lambda path, table: np.save(path, np.asfortranarray(table)),
     "fields.npy": lambda path, table: np.save(path, structured(table)),
     "named.npz": lambda path, table: np.savez(path, v=table[:, 1], i=table[:, 2], fs=RATE),
+    "matrix.h5": lambda path, table: save_hdf5(path, {"run/samples": table}),
+    "fields.h5": lambda path, table: save_hdf5(path, {"run": structured(table)}),
+    "floats.wav": lambda path, table: soundfile.write(path, table[:, 1:], RATE, "DOUBLE"),
+    "Kettle_1800W_r1_MK2_20151009173102.flac": lambda path, table: soundfile.write(
+        path, table[:, 1:] / (861.15, 60.2), RATE, "PCM_24"
+    ),
 }
 
 
@@ -109,9 +117,34 @@ def test_cuts_do_not_change_averaged_codes(tmp_path: Path, monkeypatch: pytest.M
     assert np.array_equal(codes(path, options), first)
 
 
+@pytest.mark.parametrize("piece", [17, 1000])
+def test_cuts_do_not_change_doubled_codes(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch, piece: int
+) -> None:
+    np.save(path := tmp_path / "a.npy", house(2001, 3200))
+    monkeypatch.setattr(pieces, "PIECE_SAMPLES", piece)
+    whole = digitise(read_recording(path), SETTINGS)
+    assert open_recording(path, DEFAULTS, SETTINGS).rate == whole.rate == pytest.approx(6400)
+    assert np.array_equal(codes(path), [whole.voltage, whole.current])
+    assert len(whole.voltage) == 4002
+
+
+def test_at_a_high_rate_the_opening_holds_periods_and_a_piece_stays_small(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(pieces, "OPENING_ROWS", 26_000)
+    monkeypatch.setattr(pieces, "_PIECE_ROWS", 10_000)
+    monkeypatch.setattr(sources, "_BLOCK_ROWS", 50_000)
+    table = house(300_000, 1e6)
+    np.savez(path := tmp_path / "a.npz", v=table[:, 1], i=table[:, 2], fs=1e6)
+    recording = open_recording(path, DEFAULTS, SETTINGS)
+    assert recording.rate == 50_000
+    assert [len(voltage) for voltage, _ in recording.pieces()] == [500] * 30
+
+
 def test_an_offset_that_overflows_is_taken_out(tmp_path: Path) -> None:
     np.save(path := tmp_path / "a.npy", house() + np.array([0, 600, 200]))
-    check_codes(codes(path), house() - np.array([0, 0, 0.25]))
+    check_codes(codes(path, ReadOptions(None, None, 1, 1)), house() - np.array([0, 0, 0.25]))
 
 
 @pytest.mark.parametrize("columns", [None, "current,voltage"])
@@ -160,10 +193,11 @@ def test_a_cut_gzip_file_is_refused(tmp_path: Path) -> None:
         codes(path)
 
 
-def test_an_unzipped_copy_does_not_stay(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+@pytest.mark.parametrize("name", ["tall.npy", "matrix.h5", "floats.wav"])
+def test_an_unzipped_copy_does_not_stay(tmp_path: Path, monkeypatch: pytest.MonkeyPatch, name: str) -> None:
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    with gzip.open(path := tmp_path / "a.npy.gz", "wb") as file:
-        np.save(file, house())
+    WRITERS[name](path := tmp_path / name, house())
+    path.write_bytes(gzip.compress(path.read_bytes(), 1))
     check_codes(codes(path), house())
     assert list(tmp_path.iterdir()) == [path]
 
@@ -174,12 +208,13 @@ def test_columns_that_differ_in_length_late(tmp_path: Path) -> None:
         open_recording(path, ReadOptions(), SETTINGS)
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.npy", "a.npy.gz"])
+@pytest.mark.parametrize("name", ["plain.csv", "tall.npy", "tall.npy.gz", "matrix.h5", "floats.wav.gz"])
 def test_memory_does_not_grow(tmp_path: Path, name: str) -> None:
     peaks = []
     for rows in (9000, 45_000):
         path = tmp_path / f"{rows}{name}"
-        WRITERS["plain.csv" if "csv" in name else "tall.npy"](plain := tmp_path / name[:5], house(rows))
+        plain = tmp_path / name.removesuffix(".gz")
+        WRITERS[plain.name](plain, house(rows))
         path.write_bytes(gzip.compress(plain.read_bytes(), 1) if ".gz" in name else plain.read_bytes())
         tracemalloc.start()
         assert sum(len(v) for v, _ in open_recording(path, ReadOptions(), SETTINGS).pieces()) == rows

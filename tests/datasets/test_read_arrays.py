@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from hdf5_files import save_hdf5
 from scipy.io import savemat
 
 from nilm_fpga.datasets import contents
@@ -23,7 +24,15 @@ def save_npz(folder, variables):
     return folder / "fan.npz"
 
 
-both_formats = pytest.mark.parametrize("save", [save_mat, save_npz])
+def save_h5(folder, variables):
+    return save_hdf5(folder / "fan.h5", variables)
+
+
+def save_mat73(folder, variables):
+    return save_hdf5(folder / "fan.mat", variables, matlab=True)
+
+
+each_format = pytest.mark.parametrize("save", [save_mat, save_npz, save_h5, save_mat73])
 
 
 def assert_right(recording):
@@ -33,7 +42,7 @@ def assert_right(recording):
     np.testing.assert_array_equal(recording.current, CURRENT)
 
 
-@both_formats
+@each_format
 @pytest.mark.parametrize(
     "variables",
     [
@@ -41,14 +50,18 @@ def assert_right(recording):
         {"i": CURRENT[:, None].astype(np.int16), "v": VOLTAGE[None], "Fs": RATE},
         {"gains": [1, 2], "data": MATRIX[:, 1:], "sample_rate": RATE, "note": "fan", "setup": {"a": 1}},
         {"data": MATRIX.T},
+        {"A": VOLTAGE, "B": CURRENT, "Tinterval": 1 / RATE, "Tstart": 0.001, "Length": 2000},
+        {"v": VOLTAGE, "i": CURRENT, "dt_us": 1e6 / RATE, "frequency": 60},
+        {"v": VOLTAGE, "i": CURRENT, "fs_kHz": RATE / 1000, "step": 1e-4},
     ],
 )
 def test_variables(tmp_path, save, variables):
     assert_right(read_recording(save(tmp_path, variables)))
 
 
-def test_matlab_struct(tmp_path):
-    assert_right(read_recording(save_mat(tmp_path, {"run": {"I": CURRENT, "U": VOLTAGE, "fs": RATE}})))
+@pytest.mark.parametrize("save", [save_mat, save_mat73])
+def test_matlab_struct(tmp_path, save):
+    assert_right(read_recording(save(tmp_path, {"run": {"I": CURRENT, "U": VOLTAGE, "fs": RATE}})))
 
 
 @pytest.mark.parametrize(
@@ -64,12 +77,13 @@ REFUSED = {
     "current is .*NaN.* sample 4;": {"v": VOLTAGE, "i": np.where(np.arange(2000) == 3, np.nan, CURRENT)},
     "rate variable gives a sample rate of 6 Hz": {"v": VOLTAGE, "i": CURRENT, "fs": 6},
     "rate is missing": {"v": VOLTAGE, "i": CURRENT},
+    "sample rate is missing": {"v": VOLTAGE, "i": CURRENT, "fs": RATE, "sample_rate": 2 * RATE},
     "no current column": {"v": VOLTAGE, "i": CURRENT * 1j},
     "no vector": {"images": np.zeros((100, 100))},
 }
 
 
-@both_formats
+@each_format
 @pytest.mark.parametrize("message", REFUSED)
 def test_refusals(tmp_path, save, message):
     with pytest.raises(InputError, match=message):
@@ -88,13 +102,7 @@ def test_pickle_is_not_loaded(tmp_path):
         read_recording(tmp_path / "fan.npy")
 
 
-def test_matlab_hdf5_is_refused_with_the_remedy(tmp_path):
-    (tmp_path / "fan.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(512))
-    with pytest.raises(InputError, match=r"v7\.3.*-v7"):
-        read_recording(tmp_path / "fan.mat")
-
-
-@both_formats
+@each_format
 def test_truncated_file(tmp_path, save):
     path = save(tmp_path, {"data": MATRIX})
     path.write_bytes(path.read_bytes()[:-100])
@@ -102,10 +110,10 @@ def test_truncated_file(tmp_path, save):
         read_recording(path)
 
 
-@both_formats
+@each_format
 def test_limit_applies_to_the_unpacked_size(tmp_path, save, monkeypatch):
     path = save(tmp_path, {"v": VOLTAGE, "i": CURRENT, "fs": RATE})
     monkeypatch.setattr(contents, "MAX_BYTES", 30_000)
-    assert path.stat().st_size < 3_000
+    assert path.stat().st_size < 20_000
     with pytest.raises(InputError, match="limit"):
         read_recording(path)

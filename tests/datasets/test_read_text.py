@@ -142,7 +142,7 @@ REFUSED = {
     "--rate nan is outside": (CLEAN, ReadOptions(rate=np.nan)),
     "--rate is 6000, but .* 5000 Hz": (CLEAN, ReadOptions(rate=6000)),
     "rate of 5 Hz.*ms.*--rate": (rows(TIME * 1e3, VOLTAGE, CURRENT), ReadOptions()),
-    "rate of 500000 Hz": ("t (s),v,i\n" + rows(TIME / 100, VOLTAGE, CURRENT), ReadOptions()),
+    "rate of 5e.07 Hz": ("t (s),v,i\n" + rows(TIME / 1e4, VOLTAGE, CURRENT), ReadOptions()),
     "gap.* line 101 ": (rows(TIME + (INDEX >= 100) / RATE, VOLTAGE, CURRENT), ReadOptions()),
     "index has a gap": (rows(INDEX + (INDEX >= 100), VOLTAGE, CURRENT), WITH_RATE),
     "backwards at line 2 ": (rows(TIME[::-1], VOLTAGE, CURRENT), ReadOptions()),

@@ -27,11 +27,24 @@ def stretch(*arguments, **options):
     return steady_stretch(resistor(*arguments, **options), Settings())
 
 
-@pytest.mark.parametrize("rate", [4_000, 44_100, 50_000, 50_400, 100_000, 250_000])
+@pytest.mark.parametrize("rate", [3_000, 3_840, 4_000, 44_100, 50_000, 50_400, 250_000, 1_250_000])
 @pytest.mark.parametrize(("hertz", "volts"), [(50, 230), (60, 120)])
 def test_every_rate_and_mains_gives_the_same_reading(rate, hertz, volts):
     found = stretch([500] * 23, rate, hertz, volts)
     assert (found.registers.periods, watts(found)) == (20, pytest.approx(500, rel=0.003))
+
+
+def test_the_highest_rate():
+    assert watts(stretch([500] * 3, 10_000_000)) == pytest.approx(500, rel=0.003)
+
+
+def test_64_samples_a_period_keep_the_harmonics():
+    angle = 2 * np.pi * np.arange(64 * 23) / 64
+    current = 2**0.5 * (np.sin(angle) + 0.8 * np.sin(3 * angle + 1) + 0.5 * np.sin(7 * angle))
+    found = steady_stretch(Recording(325 * np.sin(angle), current, 3200), Settings())
+    named = meter(found.window, found.registers).named
+    readings = [named[name] for name in ("hertz", "amperes", "h3_amperes", "h7_amperes")]
+    assert readings == pytest.approx([50, current.std(), 0.8, 0.5], rel=0.02)
 
 
 def test_standby_inrush_and_switching_off_are_passed_over():
@@ -51,7 +64,7 @@ def test_a_spike_does_not_hide_a_small_load():
     assert watts(stretch([10] * 30 + [2000] + [10] * 5)) == pytest.approx(10, rel=0.02)
 
 
-@pytest.mark.parametrize("rate", [4_000, 30_000])
+@pytest.mark.parametrize("rate", [3_000, 4_000, 30_000])
 @pytest.mark.parametrize("noise", [0, 0.02, 3])
 @pytest.mark.parametrize("periods", [2, 100])
 def test_noise_alone_is_no_load(rate, noise, periods):
