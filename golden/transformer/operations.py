@@ -86,7 +86,7 @@ def exponentiate(scores: Integers) -> Integers:
 
     What rounding takes from one goes to the next. Otherwise a long, faint tail would vanish.
     """
-    running = TERMS.take(scores.max(-1, keepdims=True) - scores, mode="clip").cumsum(-1)
+    running = _entries(TERMS, scores.max(-1, keepdims=True) - scores).cumsum(-1)
     return np.diff(running >> TERM_FRACTION, prepend=0)
 
 
@@ -103,7 +103,7 @@ def add(residual: Integers, change: Integers) -> Integers:
 
 def look_up(values: Integers, table: Integers) -> Integers:
     """GELU or tanh. The table also sets the result's scale and zero."""
-    return table.take((values >> OPERAND_SHIFT) - INDEX.min, mode="clip")
+    return _entries(table, (values >> OPERAND_SHIFT) - INDEX.min)
 
 
 def pair(tokens: Integers) -> Integers:
@@ -120,6 +120,11 @@ def answer(outputs: Integers, limit: Integers) -> Integers:
     """Shaped (reading, appliance, 2): its watts if it is on, and a margin that is not negative if so."""
     watts, margin = outputs[:, ::2], outputs[:, 1::2]
     return np.stack([np.clip(watts, 0, limit), ANSWER.saturate(margin)], axis=-1)
+
+
+def _entries(table: Integers, indices: Integers) -> Integers:
+    """The nearest, for an index beyond the table. On a 32-bit processor `take` refuses 64-bit indices."""
+    return table.take(indices.astype(np.intp, copy=False), mode="clip")
 
 
 def _by_head(values: Integers, heads: int) -> Integers:

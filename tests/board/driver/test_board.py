@@ -169,8 +169,8 @@ def test_a_strange_core_is_refused(bitstream, register, word, cause):
         ([[1], [2]], [[1], [2]], 8000, "one length"),
         ([1, np.nan], [1, 2], 8000, "finite"),
         ([], [], 8000, "too short"),
-        ([1], [1], 100, "at least 4000"),
-        ([1], [1], np.nan, "at least 4000"),
+        ([1], [1], 100, "at least 3000"),
+        ([1], [1], np.nan, "at least 3000"),
     ],
 )
 def test_a_bad_recording_is_refused(core, voltage, current, rate, cause):
