@@ -68,7 +68,7 @@ def save(path: Path, state: State) -> None:
         file.flush()
         os.fsync(file.fileno())
     if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
+        folder = os.open(path.resolve().parent, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:
