@@ -33,6 +33,15 @@ _LAUNCHER = f'''"""Runs the cores on the board. See `python3 run.py --help`."""
 import sys
 from pathlib import Path
 
+# The driver cannot even be imported by an older Python.
+if sys.version_info < (3, 10):
+    print(
+        "error: the driver needs Python 3.10, and this is %d.%d. " % sys.version_info[:2]
+        + "PYNQ 2.7 and earlier are too old; put PYNQ 3.0 or later on the board's card",
+        file=sys.stderr,
+    )
+    sys.exit(2)
+
 from {example.__name__} import main
 
 sys.exit(main(Path(__file__).resolve().parent))

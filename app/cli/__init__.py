@@ -1,11 +1,10 @@
 """The command line. It parses and prints; each command imports its own work, so that starting is quick."""
 
 import logging
-import sys
 
 import typer
 
-from ...golden.errors import UserError
+from ...golden.console import reporting_failures
 from . import boards, hardware, logs, models, monitor, recordings
 
 cli = typer.Typer(
@@ -27,8 +26,5 @@ for command in (
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("nilm_fpga").setLevel(logging.INFO)
-    try:
+    with reporting_failures():
         cli(prog_name="nilm-fpga")
-    except (UserError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)

@@ -71,6 +71,9 @@ class Board:
             raise ToolError(
                 "PYNQ is missing; run this on the board, as root, in PYNQ's environment"
             ) from None
+        if not hasattr(getattr(self._pynq, "pl_server", None), "global_state"):
+            version = getattr(self._pynq, "__version__", "2")
+            raise ToolError(f"PYNQ {version} is too old; put PYNQ 3.0 or later on the board's card")
         try:
             # PYNQ 3.0 would otherwise describe a new bitstream by the last one that had its path.
             self._pynq.pl_server.global_state.clear_global_state()

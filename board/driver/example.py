@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 import time
 import zlib
 from dataclasses import asdict
@@ -13,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...datasets.waveforms.recording import Recording
-from ...golden.errors import InputError, UserError
+from ...golden.console import reporting_failures
+from ...golden.errors import InputError
 from ...golden.identity import CLASSIFIER, DISAGGREGATOR, kind_for, models_by_kind
 from ...golden.integers import Integers
 from ...golden.transformer.estimate import estimate
@@ -52,11 +52,8 @@ def main(folder: Path) -> int:
     )
     options = parser.parse_args()
     given = {CLASSIFIER: options.recording, DISAGGREGATOR: options.mains}
-    try:
+    with reporting_failures():
         return _run(folder, {kind: path for kind, path in given.items() if path}, options.model or [])
-    except (UserError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
 
 
 def disaggregation_summary(

@@ -97,6 +97,21 @@ def test_a_model_of_another_shape_gets_one_message(run, tmp_path):
     assert "build a bitstream for this model" in done.stderr
 
 
+def test_pynq_2_7_is_named(run, folder, tmp_path):
+    with (tmp_path / "libraries/pynq.py").open("a") as file:
+        file.write("__version__ = '2.7.0'\ndel pl_server.global_state\n")
+    done = run()
+    assert (done.returncode, done.stderr.split(";")[0]) == (2, "error: PYNQ 2.7.0 is too old")
+
+    launcher = (folder / "run.py").read_text()
+    ast.parse(launcher, feature_version=(3, 6))
+    (folder / "run.py").write_text(f"import sys; sys.version_info = (3, 8, 2)\n{launcher}")
+    shutil.rmtree(folder / "nilm_fpga")
+    done = run()
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "this is 3.8. PYNQ 2.7" in done.stderr
+
+
 def test_the_files_are_the_same_each_time_and_suit_the_boards_python():
     files = pynq_files(DESIGNS, Path("pynq"))
     assert files == pynq_files(DESIGNS, Path("pynq"))
