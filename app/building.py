@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ..board import flashing
 from ..board.boards import find_board
 from ..board.clocks import Request
-from ..board.closure import Attempt, Flow, check_search, close_timing, remove
+from ..board.closure import Attempt, Flow, check_search, close_timing, present, remove
 from ..board.vivado.project import (
     BITSTREAM,
     CLOCKS,
@@ -16,6 +17,7 @@ from ..board.vivado.project import (
     SCRIPT,
     TRANSCRIPT,
     ExportedCore,
+    added_sources,
     project_files,
     run_project,
 )
@@ -134,9 +136,18 @@ def _exported(design: AnyDesign, rate: float) -> ExportedCore:
 
 def _remove_products(output: Path, force: bool) -> None:
     """An earlier bitstream must not stay beside sources, or a model, that it was not built from."""
-    earlier = [path for name in PRODUCTS if (path := output / name).exists()]
+    earlier = present(output, PRODUCTS)
     if earlier and not force:
         raise InputError(
             f"{earlier[0]} is from an earlier build; name another place, or pass --force to replace it"
         )
+    if earlier and not (output / DESCRIPTION).is_file():
+        raise InputError(
+            f"{earlier[0]} is not from `build`, so it is not deleted; move it, or name another place"
+        )
+    if added := added_sources(output):
+        raise InputError(f"{added[0]} would be lost with Vivado's project; move it, or name another place")
     remove(earlier)
+    for folder in {path.parent for path in earlier}:
+        with suppress(OSError):  # it holds more
+            folder.rmdir()

@@ -112,8 +112,8 @@ def standalone(
     files, bitstream = files_at(clock_mhz), output / BITSTREAM
     # An earlier bitstream must not stay beside a description that it does not match.
     outdated = runs or changed_files(files)
-    if outdated:
-        check_writable(bitstream, overwrite=force)
+    for name in BITSTREAMS if outdated else ():
+        check_writable(output / name, overwrite=force)
     write_files(files, overwrite=force)
     for name in BITSTREAMS if outdated else ():
         (output / name).unlink(missing_ok=True)

@@ -13,7 +13,7 @@ class BoardFiles:
     package: str  # with the speed grade, as it follows the part's name in Vivado
     pattern: str  # vendors and revisions differ between the places that supply them
     source: str
-    in_store: bool = True  # whether Vivado can download them itself
+    in_store_since: str | None = "2020.2"  # the first Vivado that can download them itself, if any can
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,14 @@ class Board:
 
 
 _DIGILENT = "https://github.com/Digilent/vivado-boards (in new/board_files)"
-_TUL = "https://github.com/Xilinx/XilinxBoardStore (in boards/TUL)"
+_TUL = "https://github.com/Xilinx/XilinxBoardStore/tree/2022.1 (in boards/TUL)"
 _PYNQ_Z1 = "https://github.com/cathalmccabe/pynq-z1_board_files (in pynq-z1.zip)"
 
 BOARDS = {
     board.name: board
     for board in (
-        Board("pynq-z1", XC7Z020, BoardFiles("clg400-1", "*:pynq-z1:part0:*", _PYNQ_Z1, in_store=False)),
-        Board("pynq-z2", XC7Z020, BoardFiles("clg400-1", "*:pynq-z2:part0:*", _TUL)),
+        Board("pynq-z1", XC7Z020, BoardFiles("clg400-1", "*:pynq-z1:part0:*", _PYNQ_Z1, None)),
+        Board("pynq-z2", XC7Z020, BoardFiles("clg400-1", "*:pynq-z2:part0:*", _TUL, "2022.1")),
         Board("arty-z7-20", XC7Z020, BoardFiles("clg400-1", "*:arty-z7-20:part0:*", _DIGILENT)),
         Board("zybo-z7-20", XC7Z020, BoardFiles("clg400-1", "*:zybo-z7-20:part0:*", _DIGILENT)),
         # Avnet's older files call it `zed`.

@@ -42,7 +42,7 @@ class Attempt:
 class Flow(Generic[Judged]):
     """How to build in `folder`. `sources` and `run` take the clock.
 
-    `products` are patterns, within `folder`, for all that `run` leaves. It leaves a bitstream only if it
+    `products` are the paths, within `folder`, of all that `run` leaves. It leaves a bitstream only if it
     meets timing.
     """
 
@@ -85,7 +85,7 @@ def close_timing(flow: Flow[Judged], request: Request, first: float) -> tuple[fl
                     return *(best or (clock, reports)), attempts
                 verdict = "is met" if reports.met else "is missed"
                 log.warning("timing %s at %g MHz; building again for %g", verdict, clock, following)
-                remove(_matches(flow.folder, flow.products))
+                remove(present(flow.folder, flow.products))
                 write_files(flow.sources(clock := following), overwrite=True)
         except ToolError as error:
             if not best:
@@ -94,7 +94,7 @@ def close_timing(flow: Flow[Judged], request: Request, first: float) -> tuple[fl
             return *best, [*attempts, Attempt(clock, False, None)]
         finally:
             if best:
-                remove(_matches(flow.folder, flow.products))
+                remove(present(flow.folder, flow.products))
                 if best[0] != clock:
                     write_files(flow.sources(best[0]), overwrite=True)
                 _move(kept, flow.folder, flow.products)
@@ -124,12 +124,12 @@ def remove(paths: Iterable[Path]) -> None:
             path.unlink()
 
 
-def _matches(folder: Path, patterns: Sequence[str]) -> list[Path]:
-    return [path for pattern in patterns for path in folder.glob(pattern)]
+def present(folder: Path, names: Sequence[str]) -> list[Path]:
+    return [path for name in names if (path := folder / name).exists()]
 
 
-def _move(source: Path, target: Path, patterns: Sequence[str]) -> None:
-    remove(_matches(target, patterns))
-    for path in _matches(source, patterns):
+def _move(source: Path, target: Path, names: Sequence[str]) -> None:
+    remove(present(target, names))
+    for path in present(source, names):
         (destination := target / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-        path.rename(destination)
+        shutil.move(path, destination)

@@ -44,6 +44,8 @@ command current_project {} { return project }
 command current_fileset {} { return fileset }
 command get_files {} { if {$args ne "$::design.bd"} { error "no file $args" }; return file:$args }
 
+command version -short { expr {[fault old] ? "2021.2.1" : "2022.1_AR1"} }
+
 set repositories {}
 command get_param {} { return $::repositories }
 command set_param {} { set ::repositories [lindex $args 1] }

@@ -17,7 +17,19 @@ from .top import TOP, OnBoard
 
 BITSTREAM, VIVADO_SCRIPT = f"{TOP}.bit", f"{TOP}.tcl"
 BITSTREAMS = (BITSTREAM, f"{TOP}.bin")  # Vivado's script writes the second too
-PRODUCTS = (*BITSTREAMS, f"{TOP}_*.rpt", f"{TOP}_*.dcp", f"{TOP}.log", ecp5.LOG)  # what a run leaves
+_REPORTED = (
+    *(f"utilization_{detail}{step}" for detail in ("", "hierarchical_") for step in ("synth", "place")),
+    *("timing_synth", "io", "control_sets", "clock_utilization", "route_status", "drc", "methodology"),
+    *("timing", "power"),
+)
+# What a run leaves, each by its own name: a pattern would also take in a user's copies.
+PRODUCTS = (
+    *BITSTREAMS,
+    *(f"{TOP}_{name}.rpt" for name in _REPORTED),
+    f"{TOP}_route.dcp",
+    f"{TOP}.log",
+    ecp5.LOG,
+)
 
 _SOURCES = {"xc7": ("v", "xdc", "tcl"), "ecp5": ("il", "lpf")}
 _VIVADO_REPORTS = {"utilisation": "utilization_place", "timing": "timing", "power": "power"}

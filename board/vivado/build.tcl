@@ -28,7 +28,10 @@ proc find_board_part {board} {
     set name [dict get $board name]
     set advice [list "Vivado has no board files for the $name."]
     lappend advice "Copy the folder $name from [dict get $board source] into [pwd]/board_files"
-    if {[dict get $board in_store]} {
+    # Each Vivado sees only its own branch of the store.
+    set since [dict get $board in_store_since]
+    regexp {\d+\.\d+} [version -short] release
+    if {$since ne "never" && [package vcompare $release $since] >= 0} {
         lappend advice [format {or, in Vivado's Tcl console, run: %s; %s} \
             {xhub::refresh_catalog [xhub::get_xstores xilinx_board_store]} \
             "xhub::install \[xhub::get_xitems *$name*\]"]
@@ -67,7 +70,7 @@ proc collect {product destination} {
     file rename -force $destination.partial $destination
 }
 
-if {[file exists project]} {
+if {[file exists project/nilm.xpr]} {
     fail "[pwd]/project is from an earlier run, and may hold your changes; delete it to build again"
 }
 if {![llength [get_parts -quiet [dict get $board part]]]} {
@@ -77,7 +80,7 @@ set board_part [find_board_part $board]
 if {[regexp {[^-A-Za-z0-9_/:.]} [pwd]]} {
     puts "NILM: Vivado can fail in a path with spaces or unusual characters; if it does, move this build"
 }
-file delete -force reports ../pynq/nilm.bit ../pynq/nilm.hwh
+file delete reports/utilisation.rpt reports/power.rpt reports/timing.rpt ../pynq/nilm.bit ../pynq/nilm.hwh
 
 puts "NILM: making the block design for $board_part"
 create_project nilm project -part [dict get $board part]

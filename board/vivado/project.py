@@ -18,7 +18,16 @@ from .reports import Reports, build_bitstream
 from .wrapper import wrapper, wrapper_name
 
 SCRIPT, BITSTREAM, HANDOFF = "vivado/build.tcl", "pynq/nilm.bit", "pynq/nilm.hwh"
-PRODUCTS = (BITSTREAM, HANDOFF, "vivado/project", "vivado/reports")  # what running the script leaves
+_PROJECT = "vivado/project/nilm"
+_REPORTS = {name: f"vivado/reports/{name}.rpt" for name in ("utilisation", "timing", "power")}
+# What running the script leaves, each by its own name: users keep their files in the same folders.
+PRODUCTS = (
+    *(f"{name}{suffix}" for suffix in ("", ".partial") for name in (BITSTREAM, HANDOFF)),
+    *(f"{_PROJECT}.{kind}" for kind in ("xpr", "cache", "gen", "hw", "ip_user_files", "runs", "sim", "srcs")),
+    *_REPORTS.values(),
+)
+# Within the project's sources, what Vivado makes of the script.
+_GENERATED = ("sources_1/bd/system", "sources_1/imports/hdl/system_wrapper.v", "utils_1/imports/synth_1")
 TRANSCRIPT = "vivado/build.log"
 # Those that PYNQ can set, from 250 MHz to 20.
 CLOCKS = Clocks(
@@ -56,7 +65,7 @@ def project_files(
             "part": board.part.name + board.files.package,
             "pattern": board.files.pattern,
             "source": f"{{{board.files.source}}}",
-            "in_store": int(board.files.in_store),
+            "in_store_since": board.files.in_store_since or "never",
         },
         "clock_mhz": f"{clock_mhz:g}",
         "span": f"{SPAN:#010x}",
@@ -72,9 +81,19 @@ def project_files(
     return {(folder / SCRIPT).parent / name: text.encode() for name, text in texts.items()}
 
 
+def added_sources(folder: Path) -> list[Path]:
+    """Files that a user has put into the project's sources, such as constraints."""
+    sources = folder / f"{_PROJECT}.srcs"
+    return [
+        path
+        for path in sorted(sources.rglob("*"))
+        if not path.is_dir() and not any(path.is_relative_to(sources / own) for own in _GENERATED)
+    ]
+
+
 def run_project(folder: Path) -> Reports:
     """Leaves `BITSTREAM` and `HANDOFF` if, and only if, the reports say that timing is met."""
-    reports = {name: folder / f"vivado/reports/{name}.rpt" for name in ("utilisation", "timing", "power")}
+    reports = {name: folder / path for name, path in _REPORTS.items()}
     result = build_bitstream(folder / SCRIPT, reports, [folder / BITSTREAM, folder / HANDOFF])
     if result.met:
         timed, programmed = timed_mhz(folder / HANDOFF), programmed_mhz(folder / HANDOFF)

@@ -11,6 +11,7 @@ from vivado_stand_in import StandIn
 from nilm_fpga.app import building
 from nilm_fpga.board.driver.clock import programmed_mhz, timed_mhz
 from nilm_fpga.board.vivado import tool
+from nilm_fpga.golden.files import changed_files, write_files
 from nilm_fpga.golden.model import save_model
 
 OUT = Path("""my [new] $board's "build" {""")
@@ -182,9 +183,19 @@ def test_a_failure_in_vivado_names_its_cause(build, vivado, faults, causes):
     assert not BITSTREAM.exists()
 
 
-@pytest.mark.parametrize(("board", "in_store"), [("pynq-z1", False), ("zybo-z7-20", True)])
-def test_missing_board_files_stop_it_at_the_start_and_the_advice_mends_it(build, vivado, board, in_store):
-    vivado.fail("no_board_files")
+@pytest.mark.parametrize(
+    ("board", "age", "in_store"),
+    [
+        ("pynq-z1", "new", False),
+        ("zybo-z7-20", "old", True),
+        ("pynq-z2", "new", True),
+        ("pynq-z2", "old", False),
+    ],
+)
+def test_missing_board_files_stop_it_at_the_start_and_the_advice_mends_it(
+    build, vivado, board, age, in_store
+):
+    vivado.fail("no_board_files", age)
     status, _, err = build(board=board)
     folder = OUT.absolute() / "vivado/board_files"
     assert (status, vivado.arguments("create_project")) == (2, [])
@@ -218,6 +229,27 @@ def test_an_earlier_bitstream_stays_with_its_own_sources_and_goes_only_by_force(
     assert json.loads((OUT / "build.json").read_bytes())["board"] == "pynq-z2"
     assert build("--no-run", "--force", board="zedboard")[0] == 0
     assert not any(path.exists() for path in (BITSTREAM, HANDOFF, OUT / "vivado/project"))
+
+
+@pytest.mark.parametrize("options", [["--no-run", "--clock", 50], ["--clock", "max"]])
+def test_force_leaves_a_users_own_files(build, vivado, options):
+    build("--core", "cnn")
+    names = ("vivado/project/notes.txt", "vivado/project/old/a.xpr", "vivado/reports/best.rpt", "pynq/a.bit")
+    write_files(own := {OUT / name: name.encode() for name in names}, overwrite=False)
+    vivado.time(7.3)
+    assert build("--core", "cnn", "--force", *options)[0] == 0
+    assert not changed_files(own)
+    assert (OUT / "vivado/project/nilm.xpr").exists() == ("max" in options)
+
+
+@pytest.mark.parametrize(("built", "name"), [(True, "nilm.srcs/constrs_1/new/pins.xdc"), (False, "nilm.xpr")])
+def test_force_stops_at_a_users_own_project_or_sources(build, built, name):
+    if built:
+        build("--core", "cnn")
+    write_files(own := {OUT / "vivado/project" / name: b"mine"}, overwrite=False)
+    status, _, err = build("--core", "cnn", "--force")
+    assert (status, changed_files(own), BITSTREAM.exists()) == (2, {}, built)
+    assert name in err
 
 
 @pytest.mark.parametrize(
