@@ -18,12 +18,19 @@ DATA ?= ../shared/data/waveforms
 FEATURES ?= ../shared/data/plaid/features.csv
 EVENTS ?= ../shared/data/events
 LOGS ?= ../shared/data/power
+# The part `armhf` needs Debian's qemu-user and mmdebstrap. Without them, the other parts still run.
+ARMHF ?= $(if $(and $(shell command -v qemu-arm),$(shell command -v mmdebstrap)),build/armhf)
 
 # The part `netlists` needs Verilator too. ONLY="profiles boards" runs some parts.
-benchmark: .venv/.test
+benchmark: .venv/.test $(ARMHF)
 	$(BIN)/nilm-fpga benchmark $(DATA) --features $(FEATURES) --events $(EVENTS) --logs $(LOGS) \
-		--jobs 2 $(ONLY:%=--only %) \
+		--jobs 2 $(ARMHF:%=--armhf %) $(ONLY:%=--only %) \
 		$(if $(filter profiles,$(or $(ONLY),profiles)),--plot docs/latency-area.png --force)
+
+build/armhf:
+	rm -rf $@.partial && mkdir -p build
+	mmdebstrap --variant=extract --arch=armhf --include=python3-numpy bookworm $@.partial http://deb.debian.org/debian
+	mv $@.partial $@
 
 # Retrains the models that ship in the package.
 model: .venv/.test

@@ -12,6 +12,7 @@ from ...golden.errors import InputError
 from ...golden.files import check_writable, write_files
 from ..extras import require
 from . import accuracy, boards, cores, disaggregation, house, netlists, peers, speed, transformer
+from .armhf import tasks as armhf_tasks
 from .figures import Figure, Task
 from .plot import latency_against_area
 
@@ -21,6 +22,7 @@ PARTS = (
     "classifier",
     "boards",
     "netlists",
+    "armhf",
     "peers",
     "host",
     "arithmetic",
@@ -38,6 +40,7 @@ def benchmark(
     features: Path | None = None,
     logs: Path | None = None,
     events: Path | None = None,
+    armhf: Path | None = None,
     only: Sequence[str] = (),
     plot: Path | None = None,
     jobs: int = 1,
@@ -47,7 +50,7 @@ def benchmark(
 
     `plot` gets the profiles' latency against area.
     """
-    parts = _parts(only, logs, events)
+    parts = _parts(only, logs, events, armhf)
     if "held-out" in parts and not features:
         raise InputError("the held-out scores need --features; or name the other parts with --only")
     if plot and "profiles" not in parts:
@@ -59,7 +62,7 @@ def benchmark(
     if "peers" in parts:
         require("onnxruntime", extra="benchmark")
 
-    figures = _run(tasks(data, logs=logs, events=events, only=sorted(parts)), jobs)
+    figures = _run(tasks(data, logs=logs, events=events, armhf=armhf, only=sorted(parts)), jobs)
     # These are timed, and so run after all else has stopped.
     if "peers" in parts:
         figures += Task("timing ONNX Runtime", 2, partial(peers.figures, data))()
@@ -79,13 +82,18 @@ def benchmark(
 
 
 def tasks(
-    data: Path, *, logs: Path | None = None, events: Path | None = None, only: Sequence[str] = ()
+    data: Path,
+    *,
+    logs: Path | None = None,
+    events: Path | None = None,
+    armhf: Path | None = None,
+    only: Sequence[str] = (),
 ) -> list[Task]:
     """What `benchmark` runs side by side, longest first.
 
     Each keeps its slow results, so those that are run ahead of `benchmark` cost it only some seconds.
     """
-    parts = _parts(only, logs, events)
+    parts = _parts(only, logs, events, armhf)
     makers = {
         "profiles": cores.profile_tasks,
         "classifier": cores.classifier_tasks,
@@ -93,6 +101,8 @@ def tasks(
         "netlists": netlists.tasks,
     }
     found = [task for part, make in makers.items() if part in parts for task in make(data)]
+    if armhf and "armhf" in parts:
+        found += armhf_tasks(armhf)
     if events and "house" in parts:
         found += house.tasks(data, events)
     if logs and "transformer" in parts:
@@ -108,8 +118,9 @@ def tasks(
     return sorted(found, key=lambda task: -task.minutes)
 
 
-def _parts(only: Sequence[str], logs: Path | None, events: Path | None) -> set[str]:
+def _parts(only: Sequence[str], logs: Path | None, events: Path | None, armhf: Path | None) -> set[str]:
     lacking = {"house": "--events"} if events is None else {}
+    lacking |= {"armhf": "--armhf"} if armhf is None else {}
     lacking |= dict.fromkeys(LOG_PARTS, "--logs") if logs is None else {}
     parts = {part.lower() for part in only} or set[str](PARTS) - lacking.keys()
     if not parts <= set(PARTS):

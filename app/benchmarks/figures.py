@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 class Figure:
     name: str
     value: float
-    basis: str  # predicted, simulated, synthesised, routed; or computed or timed on the host
+    basis: str  # predicted, simulated, synthesised, routed, emulated; or computed or timed on the host
     at_most: float | None = None
     at_least: float | None = None
     note: str = ""  # such as where a path lies

@@ -111,11 +111,12 @@ def benchmark(
     ] = None,
     events: Annotated[Path | None, Option(help="Off-on-off runs and their events.csv, for house.")] = None,
     logs: Annotated[Path | None, Option(help="REDD, UK-DALE and REFIT, for the disaggregator.")] = None,
+    armhf: Annotated[Path | None, Option(help="Debian's armhf Python and NumPy, unpacked.")] = None,
     only: Annotated[
         list[str] | None,
         Option(
-            help="A part, once for each: profiles, classifier, boards, netlists, peers, host, "
-            "arithmetic, held-out, house, disaggregation, seeds, paper or transformer."
+            help="A part, once for each: profiles, classifier, boards, netlists, armhf, peers, "
+            "host, arithmetic, held-out, house, disaggregation, seeds, paper or transformer."
         ),
     ] = None,
     plot: Annotated[Path | None, Option(help="A PNG to write: latency against area.")] = None,
@@ -127,7 +128,15 @@ def benchmark(
     from ..benchmarks import benchmark
 
     figures = benchmark(
-        data, features=features, logs=logs, events=events, only=only or (), plot=plot, jobs=jobs, force=force
+        data,
+        features=features,
+        logs=logs,
+        events=events,
+        armhf=armhf,
+        only=only or (),
+        plot=plot,
+        jobs=jobs,
+        force=force,
     )
     if json:
         print_json({"figures": [{**asdict(figure), "met": figure.met} for figure in figures]})

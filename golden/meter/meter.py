@@ -53,12 +53,13 @@ def meter(window: Window, registers: Registers) -> Metered:
     }
 
     def evaluate(form: Form) -> Integers:
-        return np.array(form.constant + sum(count * logs[name] for name, count in form.halves))
+        return np.array(form.constant + sum(count * logs[name] for name, count in form.halves), np.int64)
 
     sign = -1 if moments[SIGNED] < 0 else 1
     mantissa, exponent = _power(np.array([evaluate(form) for form in READINGS.values()]))
     signs = [sign if form.signed else 1 for form in READINGS.values()]
-    readings = np.ldexp(signs * mantissa, exponent - LOG_FRACTION).astype(np.float32)
+    powers = (exponent - LOG_FRACTION).astype(np.intc)  # on a 32-bit processor `ldexp` takes no wider
+    readings = np.ldexp(signs * mantissa, powers).astype(np.float32)
     quantities = {name: evaluate(form) for name, form in QUANTITIES.items()}
     return Metered(sums, logarithms, readings, features(quantities, np.array(sign)))
 

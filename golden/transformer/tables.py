@@ -9,7 +9,9 @@ from .formats import SCORE_FRACTION, TERM_COUNT, TERM_FRACTION
 
 
 def _terms() -> Integers:
-    mantissa, exponent = exponential(-np.arange(TERM_COUNT) << ARGUMENT_FRACTION - SCORE_FRACTION)
+    mantissa, exponent = exponential(
+        -np.arange(TERM_COUNT, dtype=np.int64) << ARGUMENT_FRACTION - SCORE_FRACTION
+    )
     return (mantissa * WEIGHT_LIMIT >> MANTISSA_FRACTION - TERM_FRACTION - 1 - exponent) + 1 >> 1
 
 

@@ -9,14 +9,17 @@ import pytest
 from berts import TINY
 
 from nilm_fpga.app import benchmarks, design
-from nilm_fpga.app.benchmarks import accuracy, cache, cores, netlists, peers, tools
+from nilm_fpga.app.benchmarks import accuracy, armhf, cache, cores, netlists, peers, tools
 from nilm_fpga.app.benchmarks.figures import Figure
 from nilm_fpga.app.benchmarks.plot import latency_against_area
 from nilm_fpga.app.benchmarks.untrained import example_windows, untrained
+from nilm_fpga.board.driver import checksums
 from nilm_fpga.board.ecp5 import RoutedCore, WorstPath
 from nilm_fpga.board.mapped import Netlist
 from nilm_fpga.board.synthesis import Synthesis
 from nilm_fpga.datasets.simulated.sensor import simulate
+from nilm_fpga.golden.errors import InputError, ToolError
+from nilm_fpga.golden.files import write_files
 from nilm_fpga.golden.model import load_model
 from nilm_fpga.sim import cnn
 from nilm_fpga.train.runtimes import classifier_variants, transformer_variants
@@ -129,3 +132,20 @@ def test_the_best_peer_is_the_fastest_that_agrees_with_torch(monkeypatch):
     found = {each.name: each.value for each in peers.compared("it", core, variants)}
     assert found["it, best float: µs"] == 12  # after torch, and the one that is wrong
     assert found["it, best float over the core at 200 MHz"] == pytest.approx(12 / (core.runs().latency / 200))
+
+
+def test_a_result_that_fails_or_differs_on_arm_is_missed(monkeypatch, tmp_path):
+    def on_arm(qemu, root, folder):
+        return checksums.checksums(Path(folder)) | {"the disaggregation": "TypeError: int64"}
+
+    with pytest.raises(InputError, match="needs --armhf"):
+        benchmarks.benchmark(tmp_path, only=["armhf"])
+    monkeypatch.setattr(armhf.shutil, "which", lambda name: name)
+    with pytest.raises(ToolError, match="has no usr/bin/python3"):
+        armhf.tasks(tmp_path)
+    write_files({tmp_path / "usr/bin/python3": b""}, overwrite=False)
+    monkeypatch.setattr(armhf, "_on_arm", on_arm)
+    monkeypatch.setattr(armhf, "APPLIANCES", ["Heater"])
+    compared, wrong = benchmarks.benchmark(tmp_path, armhf=tmp_path, only=["armhf"])
+    assert (compared.value, wrong.value, wrong.met) == (10, 1, False)
+    assert wrong.note == "the disaggregation: TypeError: int64"
