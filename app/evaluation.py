@@ -105,7 +105,8 @@ def evaluate(
 
 def files_of(data: Path) -> list[Path]:
     """A labelled set and its recordings, which a manifest may take from anywhere."""
-    return [data] if is_feature_table(data) else [data, *(each.path for each in read_labelled_set(data))]
+    listed = [] if is_feature_table(data) else read_labelled_set(data, quiet=True)
+    return [data, *(file for each in listed for file in each.files)]
 
 
 def crossval(

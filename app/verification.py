@@ -1,5 +1,6 @@
 """`verify`: RTL beside the golden model, on the user's recordings or meter logs."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -32,6 +33,8 @@ from .progress import progress
 WINDOWS = 4  # of a meter log, by default; each takes some seconds
 _WORTH_COMPILING = 16  # images; a recording on the classifier core always is
 
+log = logging.getLogger(__name__)
+
 
 def verify(
     sources: Sequence[Path | Recording],
@@ -53,7 +56,16 @@ def verify(
     if vcd:
         check_writable(vcd, overwrite=force)
     prepare = image_of if design.core == CNN else partial(samples_of, watch=design.watch)
-    inputs = [prepare(source, design.model.settings, own) for source, own in _recordings(sources, options)]
+    inputs = []
+    for source, own, is_listed in _recordings(sources, options):
+        try:
+            inputs.append(prepare(source, design.model.settings, own))
+        except InputError as error:
+            if not is_listed:
+                raise
+            log.warning("left out: %s", error)
+    if not inputs:
+        raise InputError("no recording of the set can be used")
     if not any(
         not isinstance(each, Samples) or any(isinstance(w, Window) for w in windows(*each)) for each in inputs
     ):
@@ -84,8 +96,8 @@ def verify_logs(
         check_writable(vcd, overwrite=force)
     inputs = []
     for source in sources:
-        log = source if isinstance(source, Log) else read_log(source, hints or Hints())
-        found = every_window(log.mains, design.model.network.shape.window)
+        readings = source if isinstance(source, Log) else read_log(source, hints or Hints())
+        found = every_window(readings.mains, design.model.network.shape.window)
         inputs += list(
             found[np.linspace(0, len(found) - 1, min(windows, len(found)), dtype=int)].astype(np.int64)
         )
@@ -107,14 +119,15 @@ def _run(runs: Runs, inputs: Sequence[object], engine: str, stalls: bool, vcd: P
 
 def _recordings(
     sources: Sequence[Path | Recording], options: ReadOptions | None
-) -> Iterator[tuple[Path | Recording, ReadOptions | None]]:
+) -> Iterator[tuple[Path | Recording, ReadOptions | None, bool]]:
+    """Each with its options, and whether it is one of a labelled set."""
     for source in sources:
         if not (isinstance(source, Path) and (source.is_dir() or source.name.lower() == MANIFEST)):
-            yield source, options
+            yield source, options, False
         elif options not in (None, ReadOptions()):
             raise InputError(f"{source} is a labelled set, whose manifest gives the rate, columns and scales")
         else:
-            yield from ((item.path, item.options) for item in read_labelled_set(source))
+            yield from ((item.path, item.options, True) for item in read_labelled_set(source))
 
 
 def image_of(source: Path | Recording, settings: Settings, options: ReadOptions | None) -> Integers:

@@ -53,6 +53,7 @@ _SUFFIXES = {
 }
 _CONTROLS = bytes([*range(1, 9), *range(14, 26), *range(28, 32)])  # text may hold NULs, after a power cut
 _CONTROL_SHARE = 0.01
+_TABLE = re.compile(rb"[^\n<%]*[,;\t]")
 
 
 def suffix_of(path: Path) -> str:
@@ -71,12 +72,11 @@ def foreign_format(head: bytes, path: Path) -> str | None:
     is_binary &= not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     if is_binary and suffix in _SUFFIXES:
         return f"is {_SUFFIXES[suffix]} ({suffix[1:]}), which is not read; {_EXPORT}"
-    if _ANY_SIGNATURE.match(head):
-        name, remedy = next(found for pattern, *found in _SIGNATURES if re.match(pattern, head, re.DOTALL))
-        return f"is {name}, which is not read; {remedy}"
+    # Nearly every file is a table, and need not wait for the patterns to compile.
+    if is_binary or b"\0" in head or not _TABLE.match(head):
+        for pattern, name, remedy in _SIGNATURES:
+            if re.match(pattern, head, re.DOTALL):
+                return f"is {name}, which is not read; {remedy}"
     if is_binary:
         return f"is a binary file of a format that is not read; {_EXPORT}"
     return None
-
-
-_ANY_SIGNATURE = re.compile(b"|".join(pattern for pattern, _, _ in _SIGNATURES), re.DOTALL)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from ...golden.errors import InputError
 from .cells import NOT_TEXT, SEPARATORS, is_comment, open_text, plain, split
@@ -11,7 +11,11 @@ _THOUSANDS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 
 
 def read_records(
-    contents: bytes, *, required: Collection[str], optional: Collection[str] = ()
+    contents: bytes,
+    *,
+    required: Collection[str],
+    optional: Collection[str] = (),
+    faults: list[str] | None = None,  # given one, a bad row is told there and left out
 ) -> dict[int, dict[str, str]]:
     """Each row's cells by column name, under its line number. Other columns are passed over."""
     try:
@@ -25,24 +29,35 @@ def read_records(
             raise InputError(f"line {start}: more than one column is named {name}")
 
     records = {}
-    rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        for row in rows:
-            cells, line = [cell.strip() for cell in row], start + rows.line_num
-            if not any(cells) or is_comment(cells[0]) or list(map(_key, cells)) == names:
-                continue
-            if any(cells[len(names) :]):
-                raise InputError(
-                    f"line {line} has more cells than the header; quote any that hold {separator!r}"
-                )
-            given = dict(zip(names, cells, strict=False))
+    for line, cells in _rows(lines, start, separator):
+        if cells is not None and (not any(cells) or is_comment(cells[0]) or list(map(_key, cells)) == names):
+            continue
+        given = dict(zip(names, cells or (), strict=False))
+        if cells is None:
+            fault = f"line {line}: a quote is out of place"
+        elif any(cells[len(names) :]):
+            fault = f"line {line} has more cells than the header; quote any that hold {separator!r}"
+        else:
+            fault = next((f"line {line} has no {name}" for name in required if not given.get(name)), None)
+        if not fault:
             records[line] = {name: given.get(name, "") for name in wanted}
-            for name in required:
-                if not records[line][name]:
-                    raise InputError(f"line {line} has no {name}")
-    except csv.Error as error:
-        raise InputError(f"line {start + rows.line_num}: a quote is out of place ({error})") from error
+        elif faults is None:
+            raise InputError(fault)
+        else:
+            faults.append(fault)
     return records
+
+
+def _rows(lines: list[str], done: int, separator: str) -> Iterator[tuple[int, list[str] | None]]:
+    """Each row's last line and its cells. A stray quote gives None, and costs its own line only."""
+    while done < len(lines):
+        rest = map(lines.__getitem__, range(start := done, len(lines)))
+        rows = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for row in rows:
+                yield (done := start + rows.line_num), [cell.strip() for cell in row]
+        except csv.Error:
+            yield (done := done + 1), None
 
 
 def has_columns(opening: bytes, required: Collection[str]) -> bool:

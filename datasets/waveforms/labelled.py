@@ -1,5 +1,6 @@
 """Labelled sets of recordings: a manifest, or PLAID as published."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +10,14 @@ from ..delimited.cells import plain
 from ..delimited.records import parse_number, read_records
 from . import plaid
 from .appliances import APPLIANCES, OTHER
-from .read import ReadOptions, read_recording
+from .read import ReadOptions, pair_of, read_recording
 from .recording import Recording
 
 MANIFEST = "manifest.csv"
 _NUMBERS = ("rate", "voltage_scale", "current_scale")
+_FAULTS_SHOWN = 20
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,18 +33,22 @@ class Labelled(Label):
     path: Path
     options: ReadOptions
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return pair_of(self.path, self.options) or (self.path,)
+
     def read(self) -> Recording:
         return read_recording(self.path, self.options)
 
 
-def read_labelled_set(path: Path) -> list[Labelled]:
-    """Checks that the waveform files exist, but does not read them."""
+def read_labelled_set(path: Path, *, quiet: bool = False) -> list[Labelled]:
+    """Checks that the waveform files exist, but does not read them. A bad row is left out, and logged."""
     if not path.is_dir():
-        return _read_manifest(path)
+        return _read_manifest(path, quiet)
     with naming(path):
         manifests = sorted(file for file in path.iterdir() if file.name.lower() == MANIFEST)
     if manifests:
-        return _read_manifest(manifests[0])
+        return _read_manifest(manifests[0], quiet)
     if labelled := _read_plaid(path):
         return labelled
     raise InputError(f"{path}: holds neither a {MANIFEST} nor PLAID's metadata (such as meta_2014.json)")
@@ -68,37 +76,57 @@ def _read_plaid(folder: Path) -> list[Labelled]:
     return labelled
 
 
-def _read_manifest(manifest: Path) -> list[Labelled]:
+def _read_manifest(manifest: Path, quiet: bool) -> list[Labelled]:
     appliances, devices, houses = Spellings(*APPLIANCES, OTHER), Spellings(), Spellings()
-    labelled, first_lines = [], {}
+    labelled, first_lines, faults = [], {}, []
     with naming(manifest):
         rows = read_records(
             read_contents(manifest),
             required=("file", "appliance"),
-            optional=("device", "house", "columns", *_NUMBERS),
+            optional=("device", "house", "columns", "current_file", *_NUMBERS),
+            faults=faults,
         )
-        if not rows:
-            raise InputError("lists no recordings")
         for line, row in rows.items():
-            with naming(f"line {line}"):
-                file = row["file"].replace("\\", "/")  # a manifest written on Windows
-                path, options = manifest.parent / file, _options(row)
-                if not path.is_file():
-                    raise InputError(f"no such file: {path}; paths start from the manifest's folder")
-                # A recording listed twice could be trained on and then tested on.
-                if (first := first_lines.setdefault((path.resolve(), options.columns), line)) != line:
-                    raise InputError(f"{file} is already listed on line {first}")
-            device = devices(row["device"]) or file
+            try:
+                with naming(f"line {line}"):
+                    path, options = _listed_file(manifest, row["file"]), _options(manifest, row)
+                    # A recording listed twice could be trained on and then tested on.
+                    identity = (options.columns, *map(Path.resolve, pair_of(path, options) or [path]))
+                    if (first := first_lines.setdefault(identity, line)) != line:
+                        raise InputError(f"{row['file']} is already listed on line {first}")
+            except InputError as error:
+                faults.append(str(error))
+                continue
+            device = devices(row["device"]) or row["file"].replace("\\", "/")
             house = houses(row["house"]) or device
             labelled.append(Labelled(appliances(row["appliance"]), device, house, "", path, options))
+        if not labelled:
+            raise InputError(f"no row can be used: {faults[0]}" if faults else "lists no recordings")
+    if not quiet:
+        _report(manifest, faults)
     return labelled
 
 
-def _options(row: dict[str, str]) -> ReadOptions:
+def _report(manifest: Path, faults: list[str]) -> None:
+    for fault in faults[:_FAULTS_SHOWN]:
+        log.warning("%s: %s. That row is left out", manifest, fault)
+    if len(faults) > _FAULTS_SHOWN:
+        log.warning("%s: %d rows in all are left out", manifest, len(faults))
+
+
+def _listed_file(manifest: Path, name: str) -> Path:
+    path = manifest.parent / name.replace("\\", "/")  # a manifest written on Windows
+    if not path.is_file():
+        raise InputError(f"no such file: {path}; paths start from the manifest's folder")
+    return path
+
+
+def _options(manifest: Path, row: dict[str, str]) -> ReadOptions:
     numbers = {}
     for name in filter(row.get, _NUMBERS):
         with naming(name):
             numbers[name] = parse_number(row[name])
-    options = ReadOptions(columns=row["columns"] or None, **numbers)
+    current_file = _listed_file(manifest, row["current_file"]) if row["current_file"] else None
+    options = ReadOptions(columns=row["columns"] or None, current_file=current_file, **numbers)
     options.check()
     return options

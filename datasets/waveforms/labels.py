@@ -1,6 +1,7 @@
 """What a column's label, such as `Time (ms)` or `current_mA`, says about it."""
 
 import re
+from functools import lru_cache
 
 TIME, VOLTAGE, CURRENT = ROLES = ("time", "voltage", "current")
 
@@ -50,6 +51,7 @@ def is_power(label: str) -> bool:
     return not _POWER.isdisjoint(_words(label)) and not unit(label)[0]
 
 
-def _words(label: str) -> list[str]:
+@lru_cache(maxsize=256)
+def _words(label: str) -> tuple[str, ...]:
     spaced = re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", label)  # camelCase, but not "mA"
-    return re.findall(r"[^\W\d_]+", spaced.casefold())
+    return tuple(re.findall(r"[^\W\d_]+", spaced.casefold()))

@@ -11,7 +11,6 @@ from ...golden.errors import InputError
 from ..contents import naming, read_contents
 from ..formats import foreign_format, is_hdf5, suffix_of
 from . import published
-from .arrays import read_matlab, read_numpy
 from .comtrade import is_comtrade, read_comtrade
 from .labels import TIME
 from .options import ReadOptions
@@ -98,6 +97,8 @@ def _read_file(path: Path, options: ReadOptions) -> Table:
     if kind == COMTRADE:
         return read_comtrade(path)
     if kind in (NUMPY, MATLAB):
+        from .arrays import read_matlab, read_numpy
+
         return read_matlab(contents) if kind == MATLAB else read_numpy(contents)
     with open_stored(stream, kind, path, options) as stored:
         return stored.whole()

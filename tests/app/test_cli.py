@@ -49,6 +49,16 @@ def test_rtl_classifies_as_the_golden_model_does(run, oven, tiny):
     assert golden | {"engine": "cxxrtl"} == rtl
 
 
+def test_verify_passes_over_a_sets_bad_rows_and_takes_a_meters_rate(run, tiny, tmp_path, caplog):
+    slow = simulate("Microwave", np.random.default_rng(0), rate=3200)
+    np.savez(tmp_path / "slow.npz", v=slow.voltage, i=slow.current)
+    (tmp_path / "empty.csv").touch()
+    (tmp_path / "manifest.csv").write_text("file,appliance,rate\ngone.csv,A\nempty.csv,A\nslow.npz,A,3200\n")
+    status, result, _ = run("verify", ".", *tiny, "--json")
+    assert (status, result["compared"], result["mismatches"]) == (0, 1, 0)
+    assert "line 2: no such file" in caplog.text and "empty.csv: the file is empty" in caplog.text
+
+
 def test_no_current_is_never_an_appliance_and_full_scale_can_grow(run, oven):
     assert (
         "no load"

@@ -72,9 +72,8 @@ REFUSED = {
     "lists no recordings": "file,appliance\n",
     "line 3 has no appliance": "file,appliance\n\na.csv,\n",
     "line 2: no such file.*z.csv": "file,appliance\nz.csv,Fan\n",
-    "line 3: .*already listed on line 2": "file,appliance\na.csv,Fan\nsub/../a.csv,Fan\n",
     "line 2 has more cells": "file,appliance,columns\na.csv,Fan,current,voltage\n",
-    "a quote is out of place": 'file,appliance\na.csv,"Fan\nc.csv,Fan\n',
+    "a quote is out of place": 'file,appliance\na.csv,"Fan\n',
     "line 2: rate: '30 kHz' is not a plain number": "file,appliance,rate\na.csv,Fan,30 kHz\n",
     "voltage_scale: '1,250' is ambiguous": "file;appliance;voltage_scale\na.csv;Fan;1,250\n",
     "line 2: --rate 7.68 is outside": "file,appliance,rate\na.csv,Fan,7.680\n",
@@ -86,6 +85,26 @@ REFUSED = {
 def test_refused_manifests(read, message):
     with pytest.raises(InputError, match=f"Manifest.csv: .*{message}"):
         read(REFUSED[message])
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("c.csv,", " has no appliance"),
+        ("z.csv,Fan", ": no such file"),
+        ("sub/../a.csv,Fan", ": sub/../a.csv is already listed on line 2"),
+        ("c.csv,Fan,,,x", " has more cells"),
+        ('c.csv,"Fan', ": a quote is out of place"),
+        ("c.csv,Fan,fast", ": rate: 'fast' is not"),
+        ("c.csv,Fan,,z.csv", ": no such file"),
+    ],
+)
+def test_a_bad_row_is_reported_and_the_rest_is_used(read, caplog, tmp_path, row, message):
+    first, last = read(f"file,appliance,rate,current_file\na.csv,Fan\n{row}\nd.csv,Fan,,sub/b.csv\n")
+    assert (first.path.name, last.path.name) == ("a.csv", "d.csv")
+    assert last.options.current_file == tmp_path / "sub/b.csv"
+    (warning,) = caplog.messages
+    assert f"Manifest.csv: line 3{message}" in warning
 
 
 def test_what_is_no_set(tmp_path):
