@@ -122,7 +122,9 @@ def test_a_search_builds_each_clock_with_its_own_dividers(small, vivado, tmp_pat
         return through_vivado(folder)
 
     monkeypatch.setattr("nilm_fpga.app.standalone.through_vivado", with_a_path_of_7_ns)
+    (own := tmp_path / "nilm_standalone_timing_last_week.rpt").touch()
     built = standalone(DESIGN, "arty-z7-20", tmp_path, **CALIBRATION, rate=7680, clock="max")
+    assert own.exists()
     assert [(each.clock_mhz, each.met) for each in built.attempts] == [
         (200, False),
         (137.5, True),
