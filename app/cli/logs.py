@@ -26,6 +26,7 @@ _HINTS = {
     "day_first": Annotated[
         bool | None, Option("--day-first/--month-first", help="For dates such as 01/02/2024.")
     ],
+    "time_format": Annotated[str | None, Option(help="A log's unusual times, such as '%d%m%Y-%H%M%S'.")],
 }
 
 

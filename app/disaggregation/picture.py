@@ -37,4 +37,6 @@ def timeline(
             title = f"{name}, {kwh(watts[scored]):,.2f} of {kwh(truth[scored]):,.2f} kWh"
             panels.append(Panel(title, means(watts, scored, step), means(truth, scored, step)))
     edges = np.append(np.arange(first, stop, step), stop) * READING_SECONDS
+    if log.skips:
+        return Timeline(edges, panels)  # shortened gaps would make the dates wrong
     return Timeline(edges, panels, log.start, "as if the clocks had not gone back" * bool(log.setbacks))

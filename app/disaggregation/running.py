@@ -54,13 +54,14 @@ class Disaggregated:
         mains, energies = kwh(self.log.mains[self.log.mains > 0]), self.estimate.kwh
         hours = (on.sum(axis=1) * READING_SECONDS / 3600).tolist()
         by_name = (dict(zip(self.appliances, values, strict=True)) for values in (energies, hours))
+        skipped = sum(length for _, length in self.log.skips)
         return Summary(
             next(by_name),
             next(by_name),
             mains,
             mains - sum(energies),
-            len(known),
-            int(np.sum(~known)),
+            len(known) + skipped,
+            int(np.sum(~known)) + skipped,
             self.log.interval,
         )
 

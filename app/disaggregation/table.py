@@ -1,4 +1,4 @@
-"""An estimate as CSV: a row for every 6 s, with empty cells in a gap."""
+"""An estimate as CSV: a row for every reading of the grid, with empty cells in a gap."""
 
 import csv
 from pathlib import Path

@@ -6,24 +6,27 @@ import re
 import unicodedata
 from typing import BinaryIO
 
+from charset_normalizer import from_bytes
+
 from ...golden.errors import InputError
 
-# In order of preference: a comma beside any of the first three is likely a decimal mark.
-SEPARATORS = ("\t", ";", "|", ",", " ")
 # A spreadsheet's #N/A or #DIV/0! is a missing value, which must not vanish as a comment would.
 COMMENT = r"#(?!N/A|[A-Z/0]+[!?])"
-_MISSING = re.compile(
-    r"|[+-]?(nan|inf|infinity)|#?n/?a|null|none|unavailable|unknown|#[a-z/0]+[!?]", re.IGNORECASE
-)
-NOT_TEXT = "is not UTF-8 text; save it as CSV in UTF-8"
+_MISSING = re.compile(r"(?i)|[+-]?(nan|inf|infinity)|#?n/?a|null|none|unavailable|unknown|#[a-z/0]+[!?]")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
-def open_text(contents: bytes | BinaryIO, *, errors: str) -> io.TextIOWrapper:
+def open_text(contents: bytes | BinaryIO) -> io.TextIOWrapper:
+    """A stream's first 64 KiB tell its encoding. Times and numbers are ASCII, so later ones are safe."""
     stream = io.BytesIO(contents) if isinstance(contents, bytes) else contents
-    if b"\0" in stream.read(4096):
-        raise InputError(NOT_TEXT)
     stream.seek(0)
-    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors=errors)
+    # The opening must not end within a character.
+    opening = contents if isinstance(contents, bytes) else stream.read(1 << 16).rstrip(bytes(range(128, 256)))
+    found = from_bytes(opening, steps=1, chunk_size=64, threshold=10, cp_isolation=_ENCODINGS).best()
+    if found is None or re.search(r"[\x01-\x08]|^\0?(.\0){4}", str(found)[:1024]):
+        raise InputError("is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV")
+    stream.seek(0)
+    return io.TextIOWrapper(stream, found.encoding.replace("utf_8", "utf_8_sig"), errors="replace")
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -38,21 +41,11 @@ def split(line: str, separator: str) -> list[str]:
 
 def plain(text: str) -> str:
     """With typeset minus signs, full-width digits and fixed spaces in their ASCII forms."""
-    return unicodedata.normalize("NFKC", text).replace("−", "-")
-
-
-def is_blank(line: str) -> bool:
-    return re.search(r'[^\s;|,"]', line) is None
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
 
 
 def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell) is not None
-
-
-def is_numbering(cells: list[str]) -> bool:
-    """pandas heads unnamed columns 0, 1, 2 and so on."""
-    filled = [cell for cell in cells if cell]
-    return len(filled) > 1 and filled == [str(index) for index in range(len(filled))]
 
 
 def is_comment(line: str) -> bool:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Iterator
 
 from ...golden.errors import InputError
-from .cells import NOT_TEXT, SEPARATORS, is_comment, open_text, plain, split
+from .cells import is_comment, open_text, plain
+from .layout import sniff
 
 _THOUSANDS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 
@@ -18,10 +19,7 @@ def read_records(
     faults: list[str] | None = None,  # given one, a bad row is told there and left out
 ) -> dict[int, dict[str, str]]:
     """Each row's cells by column name, under its line number. Other columns are passed over."""
-    try:
-        lines = list(open_text(contents, errors="strict"))
-    except UnicodeDecodeError as error:
-        raise InputError(NOT_TEXT) from error
+    lines = list(open_text(contents))
     start, separator, names = _find_header(lines, required)
     wanted = [*required, *optional]
     for name in wanted:
@@ -63,7 +61,7 @@ def _rows(lines: list[str], done: int, separator: str) -> Iterator[tuple[int, li
 def has_columns(opening: bytes, required: Collection[str]) -> bool:
     """Whether a file that begins so has a header with these."""
     try:
-        return bool(_find_header(list(open_text(opening, errors="replace")), required))
+        return bool(_find_header(list(open_text(opening)), required))
     except InputError:
         return False
 
@@ -78,11 +76,9 @@ def parse_number(cell: str) -> float:
 
 
 def _find_header(lines: list[str], required: Collection[str]) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(lines[:1000], 1):
-        for separator in SEPARATORS[:-1]:  # not the space, which names and titles hold
-            names = [_key(cell) for cell in split(line, separator)]
-            if not is_comment(line) and set(required) <= set(names):
-                return number, separator, names
+    layout = sniff(lines, lambda cell: _key(cell) in required, numbers=False)
+    if set(required) <= set(names := list(map(_key, layout.names))):
+        return layout.first, layout.separator, names
     raise InputError(
         f"no header row names the columns {(', ' if len(required) > 2 else ' and ').join(required)}"
     )

@@ -7,14 +7,14 @@ from pathlib import Path
 from ...golden.errors import InputError
 from ..contents import naming, read_contents
 from ..delimited.cells import open_text
-from ..delimited.chunks import open_table
 from .assemble import Channel, Readings
 from .hints import Hints
-from .mains import is_appliance, listed
+from .mains import is_appliance
+from .meters import named_meters, read_meters
 from .names import appliance_key
-from .progress import Progress, shares
 from .public import House, identify
-from .series import Spool
+from .series import Progress
+from .table import open_table
 from .text import TextReader
 
 LABELS = "labels.dat"
@@ -24,34 +24,23 @@ _SETS = {"redd": ("mains", 1.29e9, 1.32e9), "ukdale": ("aggregate", 1.35e9, 1.50
 
 def identify_folder(folder: Path) -> House:
     """A folder that was moved out of its data set is still known by its labels and its dates."""
-    labels = _labels(folder)
-    if (house := identify(folder)).data_set or not (
-        files := list(filter(None, (_file(folder, n) for n in labels)))
-    ):
+    labels, files = _contents(folder)
+    if (house := identify(folder)).data_set or not (file := next(iter(files.values()), None)):
         return house
-    with naming(files[0].name):
-        first = open_table(files[0]).sample[0][0]
-    for data_set, (label, begin, end) in _SETS.items():
-        if (
-            label in labels.values()
-            and re.fullmatch(r"[\d.]+", first)
-            and begin < int(first.split(".")[0]) < end
-        ):
-            return identify(folder, data_set)
-    return house
+    with naming(file.name):
+        first = int(re.sub(r"\D.*", "", "0" + open_table(file).sample[0][0]))
+    dated = [name for name, (_, begin, end) in _SETS.items() if begin < first < end]
+    return identify(folder, *(name for name in dated if _SETS[name][0] in labels.values()))
 
 
-def read_folder(
-    folder: Path, house: House, hints: Hints, spool: Spool, appliances: bool, progress: Progress
-) -> Readings:
-    labels = _labels(folder)
-    files = {number: file for number in labels if (file := _file(folder, number))}
-    mains = _mains(labels, hints)
-    if missing := [f"channel_{number}.dat" for number in mains if number not in files]:
-        raise InputError(
-            f"lacks its mains ({' and '.join(missing)}); get the whole house, "
-            "or name other channels with --mains"
-        )
+def read_folder(folder: Path, house: House, hints: Hints, appliances: bool, progress: Progress) -> Readings:
+    labels, files = _contents(folder)
+    names = {n: (f"{n} {label}", label, f"channel_{n}", f"channel_{n}.dat") for n, label in labels.items()}
+    usual = [label for label in ("mains", "aggregate") if label in labels.values()]
+    if not (mains := named_meters(hints.mains or usual[:1], names)):
+        raise InputError(f"{LABELS} names no mains or aggregate; give the channels' numbers with --mains")
+    if missing := " and ".join(f"channel_{number}.dat" for number in mains if number not in files):
+        raise InputError(f"lacks its mains ({missing}); get the whole house, or name others with --mains")
     groups: dict[str, list[int]] = {}
     for number, label in labels.items():
         key = house.kind(label) if house.data_set else is_appliance(label) and appliance_key(label)
@@ -60,42 +49,25 @@ def read_folder(
     # Half of an appliance would pass for the whole.
     groups = {key: numbers for key, numbers in groups.items() if set(numbers) <= set(files)}
 
-    wanted = [*mains, *(number for numbers in groups.values() for number in numbers)]
-    reports = shares(progress, [files[number].stat().st_size for number in wanted])
-    channels = {}
-    for number, report in zip(wanted, reports, strict=True):
+    def read(number: int, report: Progress) -> Channel:
         with naming(files[number].name):
-            series = TextReader(open_table(files[number]), house, hints, spool).read_only_column(report)
-        channels[number] = Channel(files[number].name, series, 1.0)
-    grouped = {key: [channels[number] for number in numbers] for key, numbers in groups.items()}
-    left_out = [f"{n} {label}" for n, label in labels.items() if appliances and n not in wanted]
-    return Readings([channels[number] for number in mains], grouped, UTC, left_out=left_out)
+            table = open_table(files[number])
+            reader = TextReader(table, house, Hints(mains=(table.names[:2][-1],), unit="W"))
+            return Channel(files[number].name, reader.read(False, report).mains[0].series, 1.0)
+
+    wanted = [*mains, *(number for numbers in groups.values() for number in numbers)]
+    found = read_meters({number: files[number].stat().st_size for number in wanted}, read, progress)
+    grouped = {key: [found[number] for number in numbers] for key, numbers in groups.items()}
+    left_out = [names[number][0] for number in labels if appliances and number not in wanted]
+    return Readings([found[number] for number in mains], grouped, left_out, UTC)
 
 
-def _labels(folder: Path) -> dict[int, str]:
+def _contents(folder: Path) -> tuple[dict[int, str], dict[int, Path]]:
+    """Each channel's label, and its file if it has one."""
     with naming(LABELS):
-        lines = open_text(read_contents(folder / LABELS), errors="replace")
+        lines = open_text(read_contents(folder / LABELS))
         matches = (re.fullmatch(r"(\d{1,6})[\s,;]+(.+)", line.strip()) for line in lines)
         if not (labels := {int(match[1]): match[2].casefold() for match in matches if match}):
             raise InputError("no line gives a channel's number and its name")
-        return labels
-
-
-def _file(folder: Path, number: int) -> Path | None:
-    paths = (folder / f"channel_{number}.dat{suffix}" for suffix in ("", ".gz"))
-    return next((path for path in paths if path.is_file()), None)
-
-
-def _mains(labels: dict[int, str], hints: Hints) -> list[int]:
-    found = []
-    for wanted in hints.mains or ("mains", "aggregate"):
-        name = wanted.casefold().removesuffix(".dat")
-        numbers = [n for n, label in labels.items() if name in (label, str(n), f"channel_{n}")]
-        if hints.mains and not numbers:
-            raise InputError(
-                f"--mains {wanted!r} is none of {listed([f'{n} {label}' for n, label in labels.items()])}"
-            )
-        found = [*found, *numbers] if hints.mains else found or numbers
-    if not found:
-        raise InputError(f"{LABELS} names no mains or aggregate; give the channels' numbers with --mains")
-    return list(dict.fromkeys(found))
+    paths = ((n, folder / f"channel_{n}.dat{suffix}") for n in labels for suffix in (".gz", ""))
+    return labels, {number: path for number, path in paths if path.is_file()}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...golden.errors import InputError
 from .grid import MAX_SILENCE
 from .series import HOUR, SECOND, Series, Times
+from .span import count_hours
 
 # Month and first possible day of the Sunday on which clocks go back in Europe, North America and Australasia.
 _SUNDAYS = ((10, 25), (11, 1), (4, 1))
@@ -18,31 +19,22 @@ _HOURS = (1, 2, 3)
 
 def repeated_hours(series: Series, zone: tzinfo | None) -> Times:
     """The local hours, counted from 1970, that came twice. Without a zone, the rows must show it."""
-    hours, counts = _rows_per_hour(series)
+    hours, counts = count_hours(times for times, _ in series.blocks())
     local = _local(hours * HOUR)
     if zone:
-        early, late = (
-            local.tz_localize(zone, ambiguous=np.full(len(local), summer), nonexistent="shift_forward")
-            for summer in (True, False)
-        )
+        ways = (np.full(len(local), summer) for summer in (True, False))
+        early, late = (local.tz_localize(zone, ambiguous=way, nonexistent="shift_forward") for way in ways)
         suspect = np.asarray(early != late)
     else:
-        dates = [
-            (local.month == month) & (local.day >= day) & (local.day < day + 7) for month, day in _SUNDAYS
-        ]
+        dates = [(local.month == month) & np.isin(local.day - day, range(7)) for month, day in _SUNDAYS]
         suspect = np.any(dates, axis=0) & (local.day_of_week == 6) & np.isin(local.hour, _HOURS)
 
     repeated = []
     rows = dict(zip(hours.tolist(), counts.tolist(), strict=True))
     for hour, times in _rows_in(series, hours[suspect]):
         turned = _second_pass(times, HOUR // 2 if zone else HOUR - MAX_SILENCE * SECOND).any()
-        usual = max(rows.get(hour - 1, 0), rows.get(hour + 1, 0))
-        if (
-            not turned
-            and usual >= 100
-            and 1.8 * usual < len(times)
-            and min(rows.get(hour + d, 0) for d in (-1, 1))
-        ):
+        fewer, usual = sorted(rows.get(hour + step, 0) for step in (-1, 1))
+        if not turned and fewer and usual >= 100 and 1.8 * usual < len(times):
             raise InputError(
                 f"the clocks went back after {_local(times[:1])[0]:%Y-%m-%d %H}:59, and the rows of the two "
                 "hours are mixed; export them in the order in which they were logged, or with times in UTC"
@@ -57,16 +49,14 @@ def unfold(series: Series, repeated: Times, zone: tzinfo | None) -> Series:
     if zone is None and not len(repeated):
         return series
     passes = {hour: _second_pass(times, HOUR // 2) for hour, times in _rows_in(series, repeated)}
-    unfolded = Series(series.spool)
+    unfolded = Series()
     for times, values in series.blocks():
         hours, second = times // HOUR, np.zeros(len(times), bool)
         for hour, flags in passes.items():
             rows = np.flatnonzero(hours == hour)
             second[rows], passes[hour] = flags[: len(rows)], flags[len(rows) :]
-        if zone:
-            unfolded.append(_to_utc(times, second, zone), values)
-        else:
-            unfolded.append(times + HOUR * (np.searchsorted(repeated, hours) + second), values)
+        steady = times + HOUR * (np.searchsorted(repeated, hours) + second)
+        unfolded.append(_to_utc(times, second, zone) if zone else steady, values)
     return unfolded
 
 
@@ -82,12 +72,6 @@ def _to_utc(times: Times, second: NDArray[np.bool_], zone: tzinfo) -> Times:
             "if the logger ignores summer time, give --timezone UTC or leave it out"
         )
     return zoned.tz_convert(None).to_numpy("datetime64[ms]").astype(np.int64)
-
-
-def _rows_per_hour(series: Series) -> tuple[Times, NDArray[np.int64]]:
-    blocks = [np.unique(times // HOUR, return_counts=True) for times, _ in series.blocks()]
-    hours, places = np.unique(np.concatenate([hours for hours, _ in blocks]), return_inverse=True)
-    return hours, np.bincount(places, np.concatenate([counts for _, counts in blocks])).astype(np.int64)
 
 
 def _rows_in(series: Series, hours: Times) -> Iterator[tuple[int, Times]]:

@@ -17,6 +17,7 @@ class Hints:
     timezone: str | None = None  # --timezone: such as Europe/Berlin
     house: str | None = None  # --house: for a source with several
     day_first: bool | None = None  # --day-first or --month-first: for dates such as 01/02/2024
+    time_format: str | None = None  # --time-format: as for strptime, such as %d%m%Y-%H%M%S
 
     def check(self) -> None:
         if self.interval is not None and not 0.001 <= self.interval < float("inf"):
@@ -26,13 +27,10 @@ class Hints:
         self.zone()
 
     def zone(self) -> tzinfo | None:
-        if self.timezone is None:
-            return None
-        if zone := find_zone(self.timezone):
-            return zone
-        raise InputError(
-            f"--timezone {self.timezone!r} is not known; give a name such as Europe/Berlin or UTC"
-        )
+        zone = None if self.timezone is None else find_zone(self.timezone)
+        if zone is None and self.timezone is not None:
+            raise InputError(f"--timezone {self.timezone!r} is not known; give a name such as Europe/Berlin")
+        return zone
 
 
 NO_HINTS = Hints()

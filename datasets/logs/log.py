@@ -22,6 +22,7 @@ class Log:
     solar: bool = False  # whether panels offset the mains, so that appliances may draw more than it shows
     setbacks: tuple[int, ...] = ()  # the readings at which a clock of no known zone went back an hour
     notes: tuple[str, ...] = ()  # what was inferred or left out, for the user to see
+    skips: tuple[tuple[int, int], ...] = ()  # where a long gap is shortened, and by how many readings
 
     @property
     def name(self) -> str:
@@ -32,5 +33,8 @@ class Log:
         if self.start is None:
             raise ValueError(f"{self.name} has no times")
         readings = np.arange(*slice(begin, end).indices(len(self.mains)))
-        seconds = readings * READING_SECONDS - 3600 * np.searchsorted(self.setbacks, readings, side="right")
+        places, lengths = np.array([(0, 0), *self.skips]).T
+        skipped = np.cumsum(lengths)[np.searchsorted(places, readings, side="right") - 1]
+        hours = np.searchsorted(self.setbacks, readings, side="right")
+        seconds = (readings + skipped) * READING_SECONDS - 3600 * hours
         return self.start + pd.to_timedelta(seconds, unit="s")

@@ -1,46 +1,30 @@
 """Deciding which columns or entities make up the mains."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ...golden.errors import InputError
-from .names import appliance_kind, may_be_power, parse_name, words
+from .names import appliance_key, appliance_kind, may_be_power, parse_name, without_unit, words
 
+Names = Sequence[str]
+Tags = Mapping[str, Names]
 _SURE = {"mains", "aggregate", "aggregated", "agg"}
-_LIKELY = {
-    "grid",
-    "total",
-    "net",
-    "site",
-    "whole",
-    "overall",
-    "global",
-    "household",
-    "meter",
-    "smartmeter",
-    "p1",
-    "dsmr",
-}
+_METER = {"meter", "smartmeter", "dsmr", "p1", "grid"}  # whose "production" is what the house exports
+_LIKELY = _METER | {"total", "net", "site", "whole", "overall", "global", "household"}
 _ALONE = {"house", "home", "main", "sum", "all"}  # only by themselves: "home office" is no mains
 _IMPORT = re.compile(r"\b(import(ed)?|delivered|bezug|from(?= grid))\b")
-_EXPORT = re.compile(
-    r"\b(export(ed)?|returned|fee?d ?in|einspeisung|(return |feed )?to(?= grid)|(?<=grid )return)\b"
-)
+_TO_GRID = r"(return |feed )?to(?= grid)|(?<=grid )return"
+_EXPORT = re.compile(rf"\b(export(ed)?|returned|fee?d ?in|einspeisung|{_TO_GRID})\b")
 _GENERATION = {"solar", "pv", "inverter", "generation", "production", "produced", "battery"}
-_OF_GENERATION = {
-    *("ac", "dc", "input", "output", "charge", "charging", "discharge", "discharging", "soc", "yield"),
-    *("string", "panel", "panels", "array", "roof", "east", "south", "west", "north"),
-}
-_METER = {"meter", "smartmeter", "dsmr", "p1", "grid"}  # whose "production" is what the house exports
-_PHASE = re.compile(
-    r"\b(?:(?:phase|ph|leg|line) ?l?|l|(?<=mains )|(?<=main ))([123abc])\b|\b(?:channel )?([abc])\b"
-)
-_PHASE_SETS = ({"1", "2"}, {"1", "2", "3"}, {"a", "b", "c"})
+_OF_GENERATION = {"ac", "dc", "input", "output", "charge", "charging", "discharge", "discharging", "soc"}
+_OF_GENERATION |= {"yield", "string", "panel", "panels", "array", "roof", "east", "south", "west", "north"}
+_OF_PHASE = r"(?:phase|ph|leg|line|emeter) ?l?|l|(?<=mains )|(?<=main )"
+_PHASE = re.compile(rf"\b(?:{_OF_PHASE})([0123abcrst])\b|\b(?:channel )?([abc])\b")
+_PHASE_SETS = ({"1", "2"}, {"1", "2", "3"}, {"0", "1", "2"}, {"a", "b", "c"}, {"r", "s", "t"})
 
 
-@dataclass(frozen=True)
-class _Part:
+class _Part(NamedTuple):
     name: str
     phase: str
     direction: int  # 1 for import, −1 for export, 0 if the name does not say
@@ -53,21 +37,18 @@ class _Part:
         return frozenset() if self.stem & _SURE else self.stem - _LIKELY - _ALONE
 
 
-def choose_mains(names: Sequence[str], given: Sequence[str], *, unit_given: bool = False) -> dict[str, int]:
-    """The parts of the mains, each with its sign."""
+def choose_mains(names: Names, given: Names, tags: Tags | None = None, unit: bool = False) -> dict[str, int]:
+    """Each part with its sign. `tags` are each name's labels, and `unit` whether one was given."""
     if given:
-        return _as_told(names, given, unit_given)
+        return _as_told(names, given, unit, tags or {})
     powers = [name for name in names if may_be_power(name)]
     if {"today", "yesterday"} & {name.casefold() for name in names}:  # Tasmota's counters
         powers = [name for name in powers if name.casefold() != "total"]
+    if not powers and (counters := [name for name in names if parse_name(name).quantity == "energy"]):
+        raise InputError(f"holds energy ({listed(counters)}) and no power; export the power in W or kW")
     if not powers:
-        if counters := [name for name in names if parse_name(name).quantity == "energy"]:
-            raise InputError(
-                f"holds energy ({listed(counters)}) and no power; export the meter's power in W or kW"
-            )
-        if not names:
-            raise InputError("has no column of readings")
-        raise InputError(f"found no power among {listed(names)}; if one is the mains, name it with --mains")
+        cause = f"found no power among {listed(names)}; if one is the mains, name it with --mains"
+        raise InputError(cause if names else "has no column of readings")
     parts = [_part(name) for name in powers if could_be_mains(name)]
     parts = [part for part in parts if not parse_name(part.name).apparent] or parts
     wholes = [part for part in parts if not part.phase and part.rank]
@@ -80,14 +61,12 @@ def choose_mains(names: Sequence[str], given: Sequence[str], *, unit_given: bool
         wholes = net  # beside its own import and export
     if len(parts) == 1 and len({parse_name(name).subject for name in powers}) == 1:
         wholes = parts  # the only power, perhaps beside its own apparent power
-    chosen = wholes or phases
-    if not (_is_one_flow(wholes) if wholes else _are_phases(phases)):
-        chosen = []
+    chosen = (wholes or phases) if (_is_one_flow(wholes) if wholes else _are_phases(phases)) else []
     # A heat pump has a total and phases too, so such a name counts only if nothing else is metered.
     if not chosen or (chosen[0].owner and any(_part(name).owner != chosen[0].owner for name in powers)):
         raise InputError(
-            f"cannot tell which is the whole house's power among {listed(powers)}; "
-            "name it with --mains, several times for parts that add up"
+            f"cannot tell which is the whole house's power among {listed(powers)}; name it, as in "
+            f"--mains {(parts[0].name if parts else powers[0])!r}, and repeat --mains for parts that add up"
         )
     return {part.name: part.direction or 1 for part in chosen}
 
@@ -107,16 +86,36 @@ def is_appliance(name: str) -> bool:
     return may_be_power(name) and bool(part.owner) and not (part.direction or generates or produces)
 
 
-def is_same_meter(name: str, other: str) -> bool:
+def is_surely_power(name: str) -> bool:
+    return parse_name(name).quantity == "power" or bool(set(words(name)) & _SURE or appliance_kind(name))
+
+
+def appliance_keys(names: Sequence[str], mains: Mapping[str, int]) -> dict[str, str]:
+    """Of a user's loads. A plug's apparent power, or its state, must not be added to its power."""
+    loads = [n for n in names if is_appliance(n) and not any(_is_same_meter(n, part) for part in mains)]
+    best: dict[tuple[str, ...], str] = {}
+    doubts = {n: (parse_name(n).apparent, not parse_name(n).quantity, len(words(n))) for n in loads}
+    for name in sorted(loads, key=doubts.__getitem__):
+        best.setdefault(parse_name(name).subject, name)
+    return {name: appliance_key(name) for name in loads if name in best.values()}
+
+
+def _is_same_meter(name: str, other: str) -> bool:
     """Two spellings of one reading, or a meter's total and one of its phases."""
     one, two = _part(name), _part(other)
-    return parse_name(name).subject == parse_name(other).subject or (
-        one.owner == two.owner and bool(one.rank or two.rank)
-    )
+    alike = parse_name(name).subject == parse_name(other).subject
+    return alike or (one.owner == two.owner and bool(one.rank or two.rank))
 
 
-def is_named(name: str, given: str) -> bool:
-    return words(given) in (words(name), list(parse_name(name).subject)) or name == f"column {given.strip()}"
+def is_named(name: str, given: str, tags: Sequence[str] = ()) -> int:
+    """How closely: 4 to the letter, 3 but for its unit, 2 by what it measures, 1 by a label, or 0."""
+    if name in (given, f"column {given.strip()}"):
+        return 4
+    if (said := words(given)) and said in (words(name), without_unit(name)):
+        return 3
+    if said and said == list(parse_name(name).subject):
+        return 2
+    return int(any(said in (words(tag), words(tag.rpartition(" ")[2])) for tag in tags))
 
 
 def listed(names: Sequence[str]) -> str:
@@ -124,20 +123,20 @@ def listed(names: Sequence[str]) -> str:
     return shown + (f" and {len(names) - 20} more" if len(names) > 20 else "")
 
 
-def _as_told(names: Sequence[str], given: Sequence[str], unit_given: bool) -> dict[str, int]:
+def _as_told(names: Names, given: Names, unit_given: bool, tags: Tags) -> dict[str, int]:
     chosen = {}
     for wanted in given:
-        found = [name for name in names if name == wanted] or [
-            name for name in names if is_named(name, wanted)
-        ]
-        found = [name for name in found if may_be_power(name)] or found
+        fits = {name: fit for name in names if (fit := is_named(name, wanted, tags.get(name, ())))}
+        fits = {name: fit for name, fit in fits.items() if fit == 4 or may_be_power(name)} or fits
+        found = [name for name, fit in fits.items() if fit == max(fits.values())]
+        if len(found) > 1 and max(fits.values()) == 1:
+            chosen |= choose_mains(found, ())  # such as one house's phases
+            continue
         if len(found) != 1:
             raise InputError(f"--mains {wanted!r} must name exactly one of {listed(found or names)}")
         counts_energy = parse_name(found[0]).quantity == "energy"
         if counts_energy and (not unit_given or any(word.endswith("wh") for word in words(found[0]))):
-            raise InputError(
-                f"--mains {wanted!r} is energy, not power; if only its name is misleading, give --unit"
-            )
+            raise InputError(f"--mains {wanted!r} is energy, not power; if its name misleads, give --unit")
         chosen[found[0]] = _part(found[0]).direction or 1
     # Export is subtracted only from something.
     return chosen if 1 in chosen.values() else dict.fromkeys(chosen, 1)
@@ -153,12 +152,8 @@ def _part(name: str) -> _Part:
     feeds = exports or (produced and said & _METER and not said & _GENERATION - produced)
     direction = bool(imports) - bool(feeds)
     stem = frozenset(said - produced - {"consumed"})
-    if stem & _SURE:
-        rank = 3
-    elif stem <= _LIKELY | _ALONE:
-        rank = 2 if stem or not match else 0
-    else:
-        rank = int(bool(stem & _LIKELY or direction))
+    rank = 2 * bool(stem or not match) if stem <= _LIKELY | _ALONE else int(bool(stem & _LIKELY or direction))
+    rank = 3 if stem & _SURE else rank
     return _Part(name, (match[1] or match[2]) if match else "", direction, stem, rank)
 
 
@@ -167,10 +162,8 @@ def _is_pair(parts: list[_Part]) -> bool:
     if len(parts) != 2 or parts[0].stem != parts[1].stem:
         return False
     drawn, fed = sorted(parts, key=lambda part: -part.direction)
-    imports = drawn.direction == 1 or (
-        not drawn.direction and {"consumption", "consumed", "usage"} & set(words(drawn.name))
-    )
-    return fed.direction == -1 and bool(imports)
+    consumed = not drawn.direction and bool({"consumption", "consumed", "usage"} & set(words(drawn.name)))
+    return fed.direction == -1 and (drawn.direction == 1 or consumed)
 
 
 def _is_one_flow(parts: list[_Part]) -> bool:
@@ -184,5 +177,5 @@ def _are_phases(parts: list[_Part]) -> bool:
         and len({part.stem for part in parts}) == 1
         and all(_is_one_flow([part for part in parts if part.phase == phase]) for phase in phases)
         # "Plug A" to "Plug C" are no phases.
-        and all(not p.stem or p.rank or re.search(r"phase|channel|l[123]|3em", p.name.lower()) for p in parts)
+        and all(not p.stem or p.rank or re.search(r"(?i)phase|channel|l[123]|3em|em3", p.name) for p in parts)
     )

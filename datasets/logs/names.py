@@ -1,29 +1,18 @@
 """What the name of a column, entity or channel says about it."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
-_UNITS = {
-    "w": 1.0,
-    "watt": 1.0,
-    "watts": 1.0,
-    "va": 1.0,
-    "kw": 1e3,
-    "kilowatts": 1e3,
-    "kwatts": 1e3,
-    "kva": 1e3,
-    "mw": 1e-3,
-}
-_POWER = {
-    *("power", "apower", "pwr", "demand", "wattage"),
-    *("leistung", "vermogen", "puissance", "potencia", "effekt"),
-}
+TIME_NAMES = {"time", "timestamp", "ts", "t", "date", "datetime", "unix", "epoch"}
+TIME_NAMES |= {"seconds", "elapsed", "millis", "uptime"}
+_UNITS = dict.fromkeys(("w", "watt", "watts", "va"), 1.0) | {"mw": 1e-3}
+_UNITS |= dict.fromkeys(("kw", "kilowatt", "kilowatts", "kwatts", "kva"), 1e3)
+_POWER = {"power", "apower", "pwr", "demand", "wattage", "currently"}
+_POWER |= {"leistung", "wirkleistung", "vermogen", "puissance", "potencia", "potenza", "effekt"}
 _ENERGY_UNITS = {"wh", "kwh", "mwh", "kvah", "kvarh"}
-_ENERGY = {
-    *("energy", "aenergy", "energie", "tariff", "counter", "summation"),
-    *("today", "yesterday", "daily", "monthly"),
-}
+_ENERGY = {"energy", "aenergy", "energie", "tariff", "counter", "summation"}
+_ENERGY |= {"today", "yesterday", "daily", "monthly"}
 _NEVER_POWER = {"factor", "pf", "reactive", "var", "kvar", "failures", "max", "min", "peak", "limit", "cost"}
 _NOT_POWER = {
     *("voltage", "volts", "volt", "v", "vrms", "spannung", "irms", "amps", "amperes", "intensity"),
@@ -31,12 +20,14 @@ _NOT_POWER = {
     *("rssi", "signal", "linkquality", "uptime", "index", "id", "unnamed", "issues", "status", "flag"),
     *("notes", "note", "comment", "remaining", "sample"),
 }
-_NOT_POWER_IF_LAST = {"on", "off", "n", "no", "row", "level", "time"}  # "TV on wall" is a load
+_NOT_POWER_IF_LAST = {"on", "off", "n", "no", "row", "level", "time", "i", "u", "q"}  # "TV on wall" is a load
+# Registers as Tasmota, Shelly and DSMR-reader name them.
+_REGISTER = re.compile(r"\btotal (in|out)$|emeter . total|\b(delivered|returned) [12]$")
 _BURNS_GAS = re.compile(r"\bgas (?=boiler|furnace|heat|water heat|oven|hob|stove|cooker|range|fire|dryer)")
 _FILLER = {
     *("active", "real", "apparent", "act", "aprt", "current", "instantaneous", "instant", "now", "actual"),
     *("value", "state", "reading", "mean", "avg", "average", "p", "in", "sensor", "energy", "electric"),
-    *("electricity", "electrical", "consumption", "usage", "use", "load", "currently"),
+    *("electricity", "electrical", "consumption", "usage", "use", "load", "curr"),
 }
 _APPLIANCES = {
     "dishwasher": r"dish ?wash?er|dish ?washing( machine)?",
@@ -47,13 +38,10 @@ _APPLIANCES = {
 }
 _SHARES_A_PLUG = r"\b(toaster|radio|bread ?maker|coffee|tv|lamp|light|and)\b"
 _DOMAIN = re.compile(r"^(sensor|number|input_number)\.", re.IGNORECASE)
-_OTHER_DOMAIN = re.compile(
-    r"(binary_sensor|switch|light|climate|person|sun|weather|automation)\.", re.IGNORECASE
-)
+_OTHER_DOMAIN = re.compile(r"(?i)(binary_sensor|switch|light|climate|person|sun|weather|automation)\.")
 
 
-@dataclass(frozen=True)
-class Name:
+class Name(NamedTuple):
     quantity: str  # power, energy, other, or empty if the name does not say
     watts_per_unit: float | None
     apparent: bool
@@ -61,11 +49,8 @@ class Name:
 
 
 def words(name: str) -> list[str]:
-    spaced = re.sub(
-        r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z]{3})(?=\d)",
-        " ",
-        _DOMAIN.sub("", name.strip()).replace("kW", " kw"),
-    )
+    bare = _DOMAIN.sub("", name.strip()).replace("kW", " kw")
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z]{3})(?=\d)", " ", bare)
     return re.findall(r"[^\W_]+", spaced.casefold())
 
 
@@ -74,23 +59,23 @@ def parse_name(name: str) -> Name:
     said = words(name)
     unit = next((_UNITS[word] for word in reversed(said) if word in _UNITS), None)
     found = set(_BURNS_GAS.sub("", " ".join(said)).split())
-    amperes = re.search(r"[(\[]m?A[)\]]", name) or (
-        "current" in found and not found & {"consumption", "usage"}
-    )
+    amperes = re.search(r"[(\[]m?A[)\]]", name) or found & {"current", "consumption", "usage"} == {"current"}
     if found & _ENERGY_UNITS:
         quantity = "energy"
     elif found & _NEVER_POWER or not said or _OTHER_DOMAIN.match(name):
         quantity = "other"
     elif unit or (found & _POWER and said[-1] not in _ENERGY | _NOT_POWER | _NOT_POWER_IF_LAST | {"current"}):
         quantity = "power"
-    elif found & _ENERGY:
+    elif found & _ENERGY or _REGISTER.search(" ".join(said)):
         quantity = "energy"
     else:
         quantity = "other" if found & _NOT_POWER or said[-1] in _NOT_POWER_IF_LAST or amperes else ""
-    subject = tuple(
-        word for word in said if word not in _UNITS and word not in _POWER and word not in _FILLER
-    )
+    subject = tuple(word for word in without_unit(name) if word not in _POWER and word not in _FILLER)
     return Name(quantity, unit, bool(found & {"apparent", "aprt", "va", "kva"}), subject)
+
+
+def without_unit(name: str) -> list[str]:
+    return [word for word in words(name) if word not in _UNITS]
 
 
 def may_be_power(name: str) -> bool:

@@ -1,5 +1,7 @@
 """NILMTK's HDF5 files. They are read with h5py, because pandas and PyTables unpickle what they open."""
 
+import io
+import pickle
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,16 +17,39 @@ from ...golden.errors import InputError
 from .assemble import Channel, Readings
 from .hints import Hints, find_zone
 from .mains import listed
-from .metadata import plain_data
+from .meters import named_meters, read_meters
 from .names import appliance_key
-from .progress import Progress, shares
 from .public import House, data_set_in, own_name
-from .series import Series, Spool
+from .series import Progress, Series
 
 MAX_ROWS = 400_000_000  # ten years at 1 s
 _BLOCK_ROWS = 1 << 19
 _PER_MILLISECOND = {"datetime64": 10**6, "datetime64[ns]": 10**6, "datetime64[us]": 1000, "datetime64[ms]": 1}
 _POWERS = (("power", "active"), ("power", "apparent"))  # in order of preference
+
+
+class _Inert:
+    """Stands in for every class and function, such as the dates in a building's description."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None: ...
+
+    def __setstate__(self, state: Any) -> None: ...
+
+    def __setitem__(self, key: Any, value: Any) -> None: ...
+
+
+class _PlainData(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> type[_Inert]:
+        # A pickle reaches code only through this method.
+        return _Inert
+
+
+def plain_data(pickled: bytes) -> Any:
+    """Dictionaries, lists, strings and numbers; anything else becomes a placeholder."""
+    try:
+        return _PlainData(io.BytesIO(pickled), encoding="latin-1").load()
+    except Exception as error:  # a damaged pickle may raise nearly anything
+        raise InputError(f"its metadata is damaged ({error})") from error
 
 
 def find_buildings(path: Path) -> dict[str, House]:
@@ -34,17 +59,14 @@ def find_buildings(path: Path) -> dict[str, House]:
         numbers = sorted(int(match[1]) for key in file if (match := re.fullmatch(r"building(\d+)", str(key))))
         if not numbers:
             raise InputError("holds no building; only HDF5 files in NILMTK's layout are read")
-        # REFIT has no house 14, and NILMTK closes the hole.
-        return {
-            f"building{n}": House(data_set, str(n + (data_set == "refit" and n >= 14)))
-            if data_set
-            else House("", f"{own_name(path)}/building{n}")
-            for n in numbers
-        }
+    if not data_set:
+        return {f"building{n}": House("", f"{own_name(path)}/building{n}") for n in numbers}
+    # REFIT has no house 14, and NILMTK closes the hole.
+    return {f"building{n}": House(data_set, str(n + (data_set == "refit" and n >= 14))) for n in numbers}
 
 
 def read_building(
-    path: Path, key: str, house: House, hints: Hints, spool: Spool, appliances: bool, progress: Progress
+    path: Path, key: str, house: House, hints: Hints, appliances: bool, progress: Progress
 ) -> Readings:
     with _open(path) as file:
         about: dict[str, Any] = _metadata(file[key])
@@ -58,19 +80,17 @@ def read_building(
         }
         if not tables:
             raise InputError(f"{key} holds no meter in pandas' table format")
-        mains = _named_meters(hints, tables) if hints.mains else _site_meters(about, tables)
+        mains = named_meters(hints.mains, {n: [f"meter{n}"] for n in sorted(tables)})
+        mains = mains or _site_meters(about, tables)
         groups = _appliance_meters(about, house, set(tables) - set(mains)) if appliances else {}
         groups = {name: meters for name, meters in groups.items() if all(_power(tables[n]) for n in meters)}
         wanted = [*mains, *(number for meters in groups.values() for number in meters)]
-        reports = shares(progress, [len(tables[number]) for number in wanted])
-        channels = {
-            number: Channel(f"meter{number}", _read_meter(tables[number], spool, report), 1.0)
-            for number, report in zip(wanted, reports, strict=True)
-        }
+        sizes = {number: len(tables[number]) for number in wanted}
+        channels = read_meters(sizes, lambda n, report: _read_meter(tables[n], report), progress)
         zone = find_zone(str(about.get("timezone") or _metadata(file).get("timezone"))) or UTC
     grouped = {name: [channels[number] for number in meters] for name, meters in groups.items()}
     left_out = [f"meter{number}" for number in sorted(tables) if appliances and number not in wanted]
-    return Readings([channels[number] for number in mains], grouped, zone, left_out=left_out)
+    return Readings([channels[number] for number in mains], grouped, left_out, zone)
 
 
 @contextmanager
@@ -92,14 +112,6 @@ def _metadata(node: Any) -> dict[str, Any]:
     return plain_data(bytes(node.attrs["metadata"])) if "metadata" in node.attrs else {}
 
 
-def _named_meters(hints: Hints, tables: dict[int, h5py.Dataset]) -> list[int]:
-    known = {name: number for number in tables for name in (str(number), f"meter{number}")}
-    for wanted in hints.mains:
-        if wanted.casefold() not in known:
-            raise InputError(f"--mains {wanted!r} is none of {_listed(tables)}")
-    return list(dict.fromkeys(known[wanted.casefold()] for wanted in hints.mains))
-
-
 def _site_meters(about: dict[str, Any], tables: dict[int, h5py.Dataset]) -> list[int]:
     meters = about.get("elec_meters") or {}
     sites = [n for n, meter in meters.items() if meter.get("site_meter") and not meter.get("disabled")]
@@ -108,7 +120,8 @@ def _site_meters(about: dict[str, Any], tables: dict[int, h5py.Dataset]) -> list
     parents = {meter.get("submeter_of") for meter in meters.values()} - {None}
     sites = sites or (list(parents) if len(parents) == 1 and parents <= set(tables) else [])
     if not sites:
-        raise InputError(f"names no site meter; choose among {_listed(tables)} with --mains")
+        names = listed([f"meter{number}" for number in sorted(tables)])
+        raise InputError(f"names no site meter; choose among {names} with --mains")
     if missing := [f"meter{number}" for number in sites if number not in tables]:
         raise InputError(f"lacks its mains ({' and '.join(missing)}); name other meters with --mains")
     return sites
@@ -139,14 +152,14 @@ def _power(table: h5py.Dataset) -> tuple[str, int] | None:
     return next((places[power] for power in _POWERS if power in places), None)
 
 
-def _read_meter(table: h5py.Dataset, spool: Spool, progress: Progress) -> Series:
+def _read_meter(table: h5py.Dataset, progress: Progress) -> Channel:
     meter = str(table.name).strip("/").removesuffix("/table")
     if not (place := _power(table)):
         raise InputError(f"{meter} measures no active or apparent power")
     if len(table) > MAX_ROWS:
         raise InputError(f"{meter} has {len(table):,} rows, and the limit is {MAX_ROWS:,}")
     kind = _bytes(table, "index_kind").decode()
-    series = Series(spool)
+    series = Series()
     for begin in range(0, len(table), _BLOCK_ROWS):
         rows = table[begin : begin + _BLOCK_ROWS]
         rows = rows[rows["index"] >= 0]  # NaT is negative
@@ -155,12 +168,8 @@ def _read_meter(table: h5py.Dataset, spool: Spool, progress: Progress) -> Series
         series.append(times, np.where(np.isfinite(values), values, np.nan))
         if progress:
             progress(min(begin + _BLOCK_ROWS, len(table)) / len(table))
-    return series
+    return Channel(meter.rpartition("/")[2], series, 1.0)
 
 
 def _bytes(table: h5py.Dataset, attribute: str) -> bytes:
     return np.asarray(table.attrs[attribute]).item()
-
-
-def _listed(tables: dict[int, h5py.Dataset]) -> str:
-    return listed([f"meter{number}" for number in sorted(tables)])

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ...golden.errors import InputError
 from .names import appliance_kind, words
@@ -16,33 +16,16 @@ _KINDS = {"f": "fridge", "w": "washer", "m": "microwave", "d": "dishwasher", "k"
 # Appliance1 to Appliance9 of each house, after the data set's own notes (Murray, Stankovic and Stankovic).
 # A dash is any other appliance, or a plug that was shared or moved, or on which the releases' notes differ
 # and the readings do not decide.
-_REFIT = {
-    "1": "fff-wd---",
-    "2": "fwd-m--k-",
-    "3": "-ff-dw-mk",
-    "4": "fffww--mk",
-    "5": "f-wd--mk-",
-    "6": "fwd--mk--",
-    "7": "fff-wd--k",
-    "8": "ff-w---mk",
-    "9": "fwwd-mk--",
-    "10": "--ffwd-m-",
-    "11": "ffwd-mk--",
-    "12": "f-m------",
-    "13": "--wd---mk",
-    "15": "f-wd--mk-",
-    "16": "ff--wd---",
-    "17": "ff-w--m--",
-    "18": "fffwwd--m",
-    "19": "fw-mk----",
-    "20": "ff-wd--mk",
-    "21": "f-wd-----",
-}
+_PLUGS = """
+     1:fff-wd---   2:fwd-m--k-   3:-ff-dw-mk   4:fffww--mk   5:f-wd--mk-   6:fwd--mk--   7:fff-wd--k
+     8:ff-w---mk   9:fwwd-mk--  10:--ffwd-m-  11:ffwd-mk--  12:f-m------  13:--wd---mk  15:f-wd--mk-
+    16:ff--wd---  17:ff-w--m--  18:fffwwd--m  19:fw-mk----  20:ff-wd--mk  21:f-wd-----
+"""
+_REFIT = dict(re.findall(r"(\d+):(\S+)", _PLUGS))
 _REFIT_SOLAR = {"3", "11", "21"}
 
 
-@dataclass(frozen=True)
-class House:
+class House(NamedTuple):
     data_set: str  # empty for a user's own
     house: str
 
@@ -56,9 +39,8 @@ class House:
 
     def kind(self, column: str) -> str | None:
         """Which of the five appliances a public set's column or channel holds."""
-        if self.data_set == "refit" and (
-            match := re.fullmatch(r"appliance ([1-9])", " ".join(words(column)))
-        ):
+        match = re.fullmatch(r"appliance ([1-9])", " ".join(words(column)))
+        if self.data_set == "refit" and match:
             return _KINDS.get(_REFIT.get(self.house, "-" * 9)[int(match[1]) - 1])
         return appliance_kind(column, freezers=True)
 
@@ -66,16 +48,11 @@ class House:
 def data_set_in(*names: str) -> str:
     """The first name that mentions any decides. A wrong guess could put a test house into training."""
     for name in names:
-        found = [
-            data_set
-            for data_set, pattern in _SETS.items()
-            if re.search(rf"(?<![a-z]){pattern}(?=house|building|h\d|[^a-z]|$)", name.lower())
-        ]
+        mention = r"(?<![a-z]){}(?=house|building|h\d|[^a-z]|$)"
+        found = [each for each, pattern in _SETS.items() if re.search(mention.format(pattern), name.lower())]
         if len(found) > 1:
-            raise InputError(
-                f"{name!r} names both {found[0]} and {found[1]}; "
-                f"put the one that this is into its own name, as in {found[0]}_house_2"
-            )
+            remedy = f"put the one that this is into its own name, as in {found[0]}_house_2"
+            raise InputError(f"{name!r} names both {found[0]} and {found[1]}; {remedy}")
         if found:
             return found[0]
     # The folder in which REDD comes.
@@ -101,6 +78,5 @@ def own_name(path: Path) -> str:
 
 
 def has_refit_columns(names: Sequence[str]) -> bool:
-    return {"unix", "aggregate", *(f"appliance{n}" for n in range(1, 10))} <= {
-        name.casefold() for name in names
-    }
+    own = {"unix", "aggregate", *(f"appliance{n}" for n in range(1, 10))}
+    return own <= set(map(str.casefold, names))

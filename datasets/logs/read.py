@@ -1,23 +1,19 @@
 """Reading one house's meter log."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from ...golden.errors import InputError
 from .hints import NO_HINTS, Hints
 from .log import Log
 from .mains import listed
+from .series import Progress
 from .sources import find_sources, house_names
 
 __all__ = ["Hints", "read_log"]
 
 
 def read_log(
-    path: Path,
-    hints: Hints = NO_HINTS,
-    *,
-    appliances: bool = False,
-    progress: Callable[[float], None] | None = None,
+    path: Path, hints: Hints = NO_HINTS, *, appliances: bool = False, progress: Progress = None
 ) -> Log:
     """`progress` is given the fraction read. Raises `InputError`, naming the file, cause and remedy."""
     sources = find_sources(Path(path), hints)

@@ -3,36 +3,34 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from ...golden.errors import InputError
 from ..contents import naming
-from ..delimited.chunks import open_table
 from .assemble import Readings, assemble
 from .channels import LABELS, identify_folder, read_folder
 from .hints import Hints
 from .log import Log
 from .mains import listed
-from .progress import Progress
 from .public import House, has_refit_columns, identify, own_name
-from .series import Spool, open_spool
+from .series import Progress
+from .table import open_table
 from .text import TextReader
 
 _HDF5 = re.compile(r".*\.(h5|hdf5?)", re.IGNORECASE)
 _TEXT = re.compile(r".*\.[ct]sv(\.gz)?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     path: Path
     house: House
-    reader: Callable[[House, Hints, Spool, bool, Progress], Readings]
+    reader: Callable[[House, Hints, bool, Progress], Readings]
 
     def read(self, hints: Hints, *, appliances: bool, progress: Progress = None) -> Log:
-        with naming(self.path), open_spool() as spool:
-            return assemble(self.reader(self.house, hints, spool, appliances, progress), self.house, hints)
+        with naming(self.path):
+            return assemble(self.reader(self.house, hints, appliances, progress), self.house, hints)
 
 
 def find_sources(path: Path, hints: Hints) -> list[Source]:
@@ -41,18 +39,17 @@ def find_sources(path: Path, hints: Hints) -> list[Source]:
         hints.check()
     sources = _told_apart(list(_in_folder(path, set())), path) if path.is_dir() else _in_file(path)
     with naming(path):
+        if not sources and any(path.glob("**/current_1.dat")):
+            raise InputError("is REDD's high_freq, which holds waveforms; give its low_freq folder instead")
         if not sources:
             raise InputError(f"holds no CSV file, NILMTK file or folder with a {LABELS}")
         if hints.house is None:
             return sources
         wanted = hints.house.casefold()
-        number = re.sub(r"^(house|building)[ _-]?", "", wanted)
+        number = re.escape(re.sub(r"^(house|building)[ _-]?", "", wanted))
+        numbered = re.compile(rf"(.*(house|building)[ _-]?)?{number}", re.IGNORECASE)
         chosen = [s for s in sources if s.house.name.casefold() == wanted]
-        chosen = chosen or [
-            s
-            for s in sources
-            if re.fullmatch(rf"(.*(house|building)[ _-]?)?{re.escape(number)}", s.house.house.casefold())
-        ]
+        chosen = chosen or [s for s in sources if numbered.fullmatch(s.house.house)]
         if not chosen:
             raise InputError(f"--house {hints.house!r} is none of {house_names(sources)}")
         return chosen
@@ -69,7 +66,7 @@ def _told_apart(sources: list[Source], root: Path) -> list[Source]:
         relative = source.path.relative_to(root)
         name = relative.name if suffix or source.path.is_dir() else own_name(source.path)
         building = [source.house.house.rpartition("/")[2]] if _HDF5.fullmatch(relative.name) else []
-        return replace(source, house=House("", relative.parent.joinpath(name, *building).as_posix()))
+        return source._replace(house=House("", relative.parent.joinpath(name, *building).as_posix()))
 
     for suffix in (False, True):
         counts = Counter(source.house for source in sources)
@@ -102,17 +99,15 @@ def _in_file(path: Path) -> list[Source]:
         if _HDF5.fullmatch(path.name):
             from .nilmtk import find_buildings, read_building  # h5py and its filters load slowly
 
-            return [
-                Source(path, house, partial(read_building, path, key))
-                for key, house in find_buildings(path).items()
-            ]
+            buildings = find_buildings(path).items()
+            return [Source(path, house, partial(read_building, path, key)) for key, house in buildings]
         house = identify(path)
-        if not house.data_set and has_refit_columns(open_table(path).names):
+        # Only a numbered house can be REFIT's, so other files are not opened twice.
+        numbered = not house.data_set and identify(path, "refit").data_set
+        if numbered and has_refit_columns(open_table(path).names):
             house = identify(path, "refit")
         return [Source(path, house, partial(_read_text, path))]
 
 
-def _read_text(
-    path: Path, house: House, hints: Hints, spool: Spool, appliances: bool, progress: Progress
-) -> Readings:
-    return TextReader(open_table(path), house, hints, spool).read(appliances=appliances, progress=progress)
+def _read_text(path: Path, house: House, hints: Hints, appliances: bool, progress: Progress) -> Readings:
+    return TextReader(open_table(path, hints.mains), house, hints).read(appliances, progress)

@@ -1,76 +1,76 @@
-"""Telling watts from kilowatts, and power from an energy counter, where no name does."""
+"""Telling watts from kilowatts where no name does, and readings from glitches, error codes and silence."""
 
 import numpy as np
 
 from ...golden.errors import InputError
-from .log import Watts
+from ...golden.transformer.status import runs
+from .grid import MAX_BINS
+from .log import Log, Watts
 from .series import Series
 
 _MOST_KILOWATTS, _FEWEST_WATTS = 25, 60  # for the level that a house exceeds 1 % of the time
 _MOST_WATTS = 50_000  # that a house draws half of the time
 _PEAK_WATTS = 100_000  # that a house ever draws or exports
+_DAYLIGHT = range(4, 22)  # hours
+# What loggers write for no reading: a register's limit, perhaps scaled, or a row of nines.
+_LIMITS = [limit / scale for limit in (65535, 65534, 32767, 32768, -32768) for scale in (1, 10, 1000)]
+CODES = np.array([*_LIMITS, 9999, 9999.9, 99999, -1, -99, -999, -999.9, -9999, -99999], np.float32)
 
 
-def mains_scale(parts: list[Watts], name: str) -> float:
-    sample = np.concatenate([_sample(part) for part in parts])
-    sample = np.abs(sample[sample != 0])
+def mains_scale(samples: list[Watts], name: str) -> float:
+    sample = np.abs(np.concatenate(samples))
+    sample = sample[(sample != 0) & (sample <= _PEAK_WATTS)]
     high = float(np.percentile(sample, 99)) if len(sample) else _FEWEST_WATTS
     if high >= _FEWEST_WATTS:
         return 1.0
     if high <= _MOST_KILOWATTS and np.median(sample) < 10 and (sample % 1).any():
         return 1000.0
-    raise InputError(
-        f"{name} reaches about {high:.3g}, which may be watts or kilowatts; give --unit W or --unit kW"
-    )
+    raise InputError(f"{name!r} reaches about {high:.3g}, which may be W or kW; give --unit W or --unit kW")
 
 
 def appliance_scale(values: Watts, mains: Watts, mains_scale: float) -> float:
     """Plugs report watts even where the meter reports kilowatts, and then seem to outdraw the house."""
-    if mains_scale == 1:
-        return 1.0
     drawing = values > 0
-    return (
-        1.0
-        if 2 * np.sum(values[drawing] * mains_scale > 2 * np.abs(mains[drawing])) > drawing.sum()
-        else mains_scale
-    )
+    outdraws = 2 * np.sum(values[drawing] * mains_scale > 2 * np.abs(mains[drawing])) > drawing.sum()
+    return 1.0 if outdraws else mains_scale
+
+
+def without_codes(series: Series, name: str, notes: list[str]) -> Series:
+    """A number is a code only if it stands apart: hardly another is negative, or comes within 5 % of it."""
+    for code in sorted({c for _, part in series.blocks() for c in np.unique(part[np.isin(part, CODES)])}):
+        own = near = 0
+        for _, values in series.blocks():
+            others, own = values[~np.isin(values, CODES)], own + np.sum(values == code)
+            near += np.sum(others < 0 if -1000 < code < 0 else np.abs(others - code) < 0.05 * abs(code))
+        if own > 10 * near:
+            series, count = series.without(code.__eq__)
+            notes.append(f"{code:g} in {name!r} is an error code and no reading; left out {count:,}")
+    return series
 
 
 def plausible(series: Series, name: str, scale: float, notes: list[str], *, mains: bool = False) -> Series:
-    """Without a logger's glitches and fault codes. They must go before a bin's mean dilutes them."""
-    kept, count = series.within(_PEAK_WATTS / scale)
-    if count:
-        beyond = f"beyond {_PEAK_WATTS // 1000} kW"
-        if mains and count > sum(map(len, kept.times())):
-            raise InputError(
-                f"the mains ({name!r}) is usually {beyond}, too much for a house, or counts energy; "
-                "give --unit W if it is in watts, or name another column with --mains"
-            )
-        notes.append(f"left out {count:,} reading{'s' * (count > 1)} of {name!r} {beyond}")
+    """Without a logger's glitches. They must go before a bin's mean dilutes them."""
+    kept, count = series.without(lambda values: np.abs(values) > _PEAK_WATTS / scale)
+    if mains and (count > len(series) / 2 or np.median(series.sample()[1]) * scale > _MOST_WATTS):
+        raise InputError(
+            f"the mains ({name!r}) is usually beyond {_MOST_WATTS // 1000} kW, too much for a house, or "
+            "counts energy; give --unit W if it is in watts, or name another column with --mains"
+        )
+    beyond = f"{count:,} reading{'s' * (count > 1)} of {name!r} beyond {_PEAK_WATTS // 1000} kW"
+    notes += [f"left out {beyond}"] * bool(count)
     return kept
 
 
-def check_size_of_house(mains: Watts, name: str) -> None:
-    if (usual := float(np.median(_sample(mains)))) > _MOST_WATTS:
-        raise InputError(
-            f"the mains ({name}) is usually {usual / 1000:,.0f} kW, too much for a house; "
-            "give --unit W if it is in watts, or name another column with --mains"
-        )
+def long_zeros(mains: Watts) -> list[tuple[int, int]]:
+    """No house draws exactly nothing for long, so the meter is silent there or counts only import."""
+    return [(begin, end) for begin, end in runs(mains == 0) if end - begin > MAX_BINS]
 
 
-def check_not_a_counter(values: Watts, name: str, *, named_power: bool) -> None:
-    sample = _sample(values)
-    steps = np.diff(sample)
-    if np.sum(steps > 0) < max(20 * np.sum(steps < 0), 10):
-        return
-    # Some counters are named "power"; they stand far above what they gain in a day.
-    if not named_power or np.median(steps[steps > 0]) < 1e-4 * sample[0]:
-        raise InputError(
-            f"{name} only rises, like an energy counter; export the meter's power, "
-            "or give --unit if this is power"
-        )
-
-
-def _sample(values: Watts) -> Watts:
-    known = values[~np.isnan(values)]
-    return known[:: len(known) // 100_000 + 1].copy()
+def hides_export(log: Log) -> bool:
+    """Under solar panels the zeros come by day only, and again and again or at the end of a decline."""
+    if log.start is None or not (zeros := long_zeros(log.mains)) or not (log.mains > 0).any():
+        return False
+    hours = np.concatenate([log.times(*run).hour[::MAX_BINS] for run in zeros[:: len(zeros) // 100 + 1]])
+    before = log.mains[[max(begin - 1, 0) for begin, _ in zeros]]
+    gentle = np.mean((before > 0) & (before < np.percentile(log.mains[log.mains > 0], 25) / 4)) >= 0.5
+    return bool(np.isin(hours, _DAYLIGHT).mean() > 0.95 and (gentle or len(zeros) > 3))

@@ -1,22 +1,34 @@
 """One column's cells as numbers, however they are spelled."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from ...golden.errors import InputError
-from ..delimited.cells import plain
 from .hints import WATTS_PER_UNIT
 from .log import Watts
 
-NUMERIC = re.compile(r"[-+−.,]*\d")  # how a number begins
-_NUMBER = re.compile(r"([-+]?[\d.,]*\d[.,]?(?:e[-+]?\d+)?)(k?w)?")
+_NUMBER = re.compile(r"([-+]?[\d.,]*\d[.,]?(?:e[-+]?\d+)?)(k?w?)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")  # 1.234 may be one or a thousand
-_SPACING = re.compile(r"[\s'’]")
 _SWAP = str.maketrans(",.", ".,")
 _MAX_VALUE = 1e30  # fits a float32, and is later left out as no house's power
+
+
+class Losses:
+    """Cells that made no sense."""
+
+    count, example = 0, ""
+
+    def add(self, count: int, example: str) -> None:
+        self.count, self.example = self.count + count, self.example or example[:40]
+
+    def check(self, rows: int, what: str, remedy: str) -> list[str]:
+        """A power cut garbles a line or two, which gets a note. More is a spelling that is not understood."""
+        if self.count > max(2, rows // 1000):
+            raise InputError(f"cannot read {self.count:,} {what}, such as {self.example!r}; {remedy}")
+        return [f"left out {self.count} unreadable {what}, such as {self.example!r}"] * bool(self.count)
 
 
 class Values:
@@ -24,65 +36,57 @@ class Values:
 
     def __init__(self, name: str, separator: str, usual_decimal: str) -> None:
         self.name, self._separator, self._usual_decimal = name, separator, usual_decimal
-        self._decimal = ""
         self.in_watts = False  # whether the cells bring their own unit, which has been applied
-        self.unreadable, self.example = 0, ""
+        self._decimal, self.losses = "", Losses()
 
-    def parse(self, cells: pd.Series) -> Watts:
+    def parse(self, cells: pd.Series, unit: str = "") -> Watts:
+        """`unit` is what a column of units says of these cells."""
+        numbers = cells.to_numpy(np.float64) if cells.dtype.kind in "iuf" else self._spelled(cells)
+        self.in_watts |= unit.casefold() in WATTS_PER_UNIT
+        numbers = np.where(np.isinf(numbers), np.nan, numbers.clip(-_MAX_VALUE, _MAX_VALUE))
+        return (numbers * WATTS_PER_UNIT.get(unit.casefold(), 1)).astype(np.float32)
+
+    def _spelled(self, cells: pd.Series) -> np.ndarray:
         codes, uniques = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
-        texts = np.asarray(uniques, object)
-        self._decimal = self._decimal or self._find_decimal(list(map(str, texts[:5000])))
+        texts, counts = np.array(list(map(str, uniques)), object), np.bincount(codes)
+        self._decimal = self._decimal or self._find_decimal(list(texts[:5000]))
         # Swapped, not replaced: among decimal commas a point groups thousands.
-        pointed = [str(text).translate(_SWAP) for text in texts] if self._decimal == "," else texts
+        pointed = [text.translate(_SWAP) for text in texts] if self._decimal == "," else texts
         numbers = np.array(pd.to_numeric(np.asarray(pointed, object), errors="coerce"), np.float64)
-        unreadable = np.zeros(len(texts), bool)
         for index in np.flatnonzero(np.isnan(numbers)):
-            text = str(texts[index])
-            numbers[index] = self._number(text)
+            numbers[index] = self._number(text := texts[index])
             # Words such as "unavailable" are no reading; only a cell with digits can have been misread.
-            if (
-                np.isnan(numbers[index])
-                and re.search(r"\d", text)
-                and not text.startswith("#")
-                and text != self.name
-            ):
-                unreadable[index], self.example = True, self.example or text
-        self.unreadable += int(unreadable[codes].sum())
-        numbers[np.isinf(numbers)] = np.nan
-        return numbers.clip(-_MAX_VALUE, _MAX_VALUE).astype(np.float32)[codes]
+            if np.isnan(numbers[index]) and re.search(r"\d", text) and not text.startswith("#"):
+                self.losses.add(int(counts[index]), text)
+        return numbers[codes]
 
     def _number(self, text: str) -> float:
-        if not (match := _NUMBER.fullmatch(_bare(text))):
+        if not (match := next(_matches([text]), None)):
             return np.nan
         digits, unit = match.groups()
-        grouping = "." if self._decimal == "," else ","
-        if re.search(rf"[{grouping}](?!\d{{3}}(\D|$))", digits):
+        digits = digits.translate(_SWAP) if self._decimal == "," else digits
+        if re.search(r",(?!\d{3}(\D|$))|\..*[.,]", digits):
             return np.nan
-        try:
-            number = float(digits.replace(grouping, "").replace(",", "."))
-        except ValueError:
-            return np.nan
-        self.in_watts |= unit is not None
-        return number * WATTS_PER_UNIT[unit or "w"]
+        self.in_watts |= unit.endswith("w")
+        # Grafana writes 2,620 as "2.62 K".
+        return float(digits.replace(",", "")) * (1000 if unit.startswith("k") else 1)
 
     def _find_decimal(self, texts: list[str]) -> str:
-        matches = _matches(texts)
+        matches = list(_matches(texts))
         marked = [match[1] for match in matches if re.search(r"[.,]", match[1])]
         if not marked:
             return ""
         if mark := clear_decimal(texts) or self._usual_decimal:
             return mark
         mark = "," if "," in marked[0] else "."
-        if any(match[2] == "kw" for match in matches) or (mark, self._separator) == (".", ","):
+        if any(match[2].startswith("k") for match in matches) or (mark, self._separator) == (".", ","):
             return mark
         whole = [abs(float(match[1])) for match in matches if re.fullmatch(r"[-+]?\d+", match[1])]
         if whole and 50 <= max(whole) < 1000:  # 998, 999, 1,000: the mark comes just where thousands begin
             return "." if mark == "," else ","
         if mark == "," and self._separator != ";":
-            raise InputError(
-                f"{marked[0]!r} in {self.name!r} may have a decimal comma or be in thousands; "
-                "save the numbers with a decimal point and without grouping"
-            )
+            cause = f"{marked[0]!r} in {self.name!r} may have a decimal comma or be in thousands"
+            raise InputError(f"{cause}; save the numbers with a decimal point and without grouping")
         return mark
 
 
@@ -94,9 +98,16 @@ def clear_decimal(cells: Iterable[str]) -> str:
     return "" if not clear else "," if 2 * commas > len(clear) else "."
 
 
-def _matches(cells: Iterable[str]) -> list[re.Match[str]]:
-    return [match for cell in cells if (match := _NUMBER.fullmatch(_bare(cell)))]
+def floats(cells: pd.Series) -> np.ndarray:
+    """Of cells that group no thousands."""
+    if cells.dtype.kind not in "iuf":
+        cells = pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
+    return cells.to_numpy(np.float64)
 
 
-def _bare(text: str) -> str:
-    return _SPACING.sub("", plain(text)).casefold()
+def holds_numbers(cells: Iterable[str]) -> bool:
+    return any(_matches(cells))
+
+
+def _matches(cells: Iterable[str]) -> Iterator[re.Match[str]]:
+    return filter(None, (_NUMBER.fullmatch(re.sub(r"[\s'’]", "", cell).casefold()) for cell in cells))

@@ -1,59 +1,48 @@
-"""CSV and other text files: matching the rows above the numbers to the columns."""
+"""CSV and other text files: the columns' labels, and the sample rate where the header states it."""
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import BinaryIO
 
-import numpy as np
-
 from ...golden.errors import InputError
-from ..delimited.cells import SEPARATORS, is_blank, split
-from ..delimited.numbers import Numbers, count_numbers, read_numbers
-from .labels import is_unit, named_role
+from ..delimited.cells import split
+from ..delimited.numbers import read_numbers
+from .labels import named_role
 from .table import Column, Table
+
+# As Rigol, Tektronix, Siglent, Owon, Yokogawa, LabVIEW and Digilent name the step and the rate.
+_STEP = r"t ?inc|(x|time)? ?increment|(sampl(e|ing)|time) ?(interval|period|step)|hresolution|delta ?[xt]|dt"
+_RATE = r"sampl(e|ing) ?(rate|freq(uency)?)|fs"
+_PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "m": 1e-3, "u": 1e-6, "μ": 1e-6, "n": 1e-9}
+_UNIT = r"(?:([kKMGmuμn]?)(?i:hz|sa?/s|sps|samples/s|s|sec|seconds))"
+_NUMBER = r"(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)"
 
 
 def read_text(stream: BinaryIO, whole: Callable[[], bytes], *, needs_names: bool) -> Iterator[Table]:
-    labels = []
-    for numbers in read_numbers(stream, whole):
-        labels = labels or _labels(numbers, needs_names)
-        yield Table(list(map(Column, labels, numbers.values.T)), numbers.locate)
+    rates = []
+    for numbers in read_numbers(stream, whole, named_role):
+        layout = numbers.layout
+        if needs_names and len(set(map(named_role, re.split("[,']", layout.misfit)[1:-2])) - {None}) > 1:
+            raise InputError(f"{layout.misfit}, or else name the columns with --columns")
+        rates = rates or [_stated_rate(numbers.preamble, layout.separator)]
+        yield Table(list(map(Column, layout.names, numbers.values.T)), numbers.locate, rates[0])
 
 
-def _labels(numbers: Numbers, needs_names: bool) -> list[str]:
-    width = numbers.values.shape[1]
-    used = int(np.flatnonzero(np.isfinite(numbers.values).any(axis=0)).max(initial=0)) + 1
-    lines = [line.lstrip("#%/ ") for line in numbers.preamble if not is_blank(line)]
-    rows = [cells for line in lines if (cells := _fit(line, numbers.separator, used))]
-    if needs_names and lines and not rows and _names_columns(split(lines[-1], numbers.separator)):
-        raise InputError(
-            f"the header {lines[-1].strip()!r} does not match the {used} columns below it; name them with "
-            "--columns, or if commas are decimal marks too, save the file with another separator"
-        )
-    units = next(filter(_gives_units, reversed(rows)), [])
-    rows = [row for row in rows if row is not units]
-    names = next(filter(_names_columns, reversed(rows)), rows[-1] if rows else [])
-    if _names_columns(names) and rows[-1] is not names and count_numbers(rows[-1]):
-        raise InputError(
-            f"the row below the header ({lines[-1].strip()!r}) mixes text and numbers; mend or delete it"
-        )
-    return [" ".join(row[index] for row in (names, units) if index < len(row)) for index in range(width)]
-
-
-def _fit(line: str, separator: str, used: int) -> list[str]:
-    """The line's cells if it has one for each column; titles and notes have not."""
-    cells = split(line, separator)
-    if separator == " " or len(cells) < used:
-        # numpy.savetxt writes whatever header it is given, and "Time (s)" is one name among spaces.
-        joined = re.sub(r"\s+(?=[(\[])", "", line)
-        splits = (split(joined, other) for other in SEPARATORS)
-        cells = next((cells for cells in splits if len(cells) == used), [])
-    return cells if sum(map(bool, cells)) > 1 else []
-
-
-def _names_columns(cells: list[str]) -> bool:
-    return len({named_role(cell) for cell in cells} - {None}) > 1
-
-
-def _gives_units(cells: list[str]) -> bool:
-    return sum(map(is_unit, cells)) > 1 and not any(named_role(cell) for cell in cells if not is_unit(cell))
+def _stated_rate(preamble: list[str], separator: str) -> float | None:
+    """A step comes first: an oscilloscope may save fewer samples than its rate took."""
+    rows = [split(line.lstrip("#%/ "), separator) for line in preamble]
+    beside = [" ".join(row) for row in rows]
+    under = [
+        f"{name} {cell}" for upper, lower in pairwise(rows) for name, cell in zip(upper, lower, strict=False)
+    ]
+    for names, power in ((_STEP, -1), (_RATE, 1)):
+        setting = rf"\b(?i:{names})\b ?(?:[(\[]?{_UNIT}[)\]]?)?[\s:=]*(?:CH\d:)?\+?{_NUMBER} ?{_UNIT}?"
+        for line in beside + under:
+            if match := re.search(setting, line.replace("_", " ")):
+                before, number, after = match.groups()[-3:]
+                if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number) and not (before or after):
+                    number = number.replace(",", "")
+                if value := float(number.replace(",", ".")) * _PREFIXES[before or after or ""]:
+                    return value**power
+    return None

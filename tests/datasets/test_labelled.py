@@ -77,7 +77,7 @@ REFUSED = {
     "line 2: rate: '30 kHz' is not a plain number": "file,appliance,rate\na.csv,Fan,30 kHz\n",
     "voltage_scale: '1,250' is ambiguous": "file;appliance;voltage_scale\na.csv;Fan;1,250\n",
     "line 2: --rate 7.68 is outside": "file,appliance,rate\na.csv,Fan,7.680\n",
-    "not UTF-8": MANIFEST.encode("cp1252"),
+    "is not text in UTF-8": MANIFEST.encode("utf-16-le"),
 }
 
 

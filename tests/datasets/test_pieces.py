@@ -8,7 +8,7 @@ import pytest
 import soundfile
 from hdf5_files import save_hdf5
 
-from nilm_fpga.datasets.delimited import numbers
+from nilm_fpga.datasets.delimited import chunks
 from nilm_fpga.datasets.waveforms import pieces, sources
 from nilm_fpga.datasets.waveforms.adc import digitise
 from nilm_fpga.datasets.waveforms.pieces import open_recording
@@ -25,7 +25,7 @@ def small_pieces(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(pieces, "OPENING_ROWS", 2400)
     monkeypatch.setattr(pieces, "PIECE_SAMPLES", 1000)
     monkeypatch.setattr(sources, "_BLOCK_ROWS", 700)
-    monkeypatch.setattr(numbers, "_BLOCK_CELLS", 90_000)
+    monkeypatch.setattr(chunks, "CHUNK_CELLS", 90_000)
 
 
 def house(rows: int = 6000, rate: float = RATE) -> np.ndarray:

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nilm_fpga.datasets import contents
-from nilm_fpga.datasets.delimited import numbers
+from nilm_fpga.datasets.delimited import chunks
 from nilm_fpga.datasets.waveforms.read import ReadOptions, read_recording
 from nilm_fpga.golden.errors import InputError
 
@@ -64,6 +64,8 @@ AS_SAVED = {
     "titles": 'Voltage, current of a 7" fan,,\nRate,5000\n2024\n\n' + CLEAN,
     "comments": "# bench 2\n# time, current, voltage\n" + BODY.replace("\n0.01,", "\n# on, at last\n0.01,"),
     "Latin-1 title": "25 °C\n".encode("latin-1") + CLEAN.encode(),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "Windows-1252": ("t (µs),i,v\n" + rows(INDEX * 200, CURRENT, VOLTAGE)).encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
     "savetxt header": "# time,current,voltage\n" + BODY.replace(",", " "),
     "units in names": "t [µs],Current_mA,lineVoltage (kV)\n"
@@ -128,7 +130,7 @@ def test_missing_values_are_located(read, cell, row):
 
 
 def test_line_numbers_hold_across_chunks(read, monkeypatch):
-    monkeypatch.setattr(numbers, "_BLOCK_CELLS", 600)
+    monkeypatch.setattr(chunks, "CHUNK_CELLS", 600)
     text = CLEAN.replace("\n", "\n\n").replace(",", ";").replace(".", ",")
     assert_right(read(text))
     with pytest.raises(InputError, match=r"in 1 of 201 rows, first at line 403 "):
@@ -148,7 +150,7 @@ REFUSED = {
     "backwards at line 2 ": (rows(TIME[::-1], VOLTAGE, CURRENT), ReadOptions()),
     "repeats.*--columns": (rows(TIME.round(3), VOLTAGE, CURRENT), ReadOptions()),
     "current is empty.*line 10 ": (rows(VOLTAGE, with_cell(CURRENT, 9, "OVER")), WITH_RATE),
-    "mixes text and numbers": ("v,i\n" + rows(VOLTAGE, with_cell(CURRENT, 0, "OVER")), WITH_RATE),
+    "current is empty.*line 2 ": ("v,i\n" + rows(VOLTAGE, with_cell(CURRENT, 0, "OVER")), WITH_RATE),
     "swapped; give --columns time,current,voltage$": (BODY, ReadOptions()),
     "rms voltage is 4596 V.*--voltage-scale": (rows(VOLTAGE * 20, CURRENT * 100), WITH_RATE),
     "rms voltage is 1.149 V.*--voltage-scale": (rows(VOLTAGE / 200 + 120, CURRENT), WITH_RATE),
@@ -162,9 +164,9 @@ REFUSED = {
     "--current-scale must be": (CLEAN, ReadOptions(current_scale=0)),
     "only 1 samples": ("1.5,2.5\n", WITH_RATE),
     "is empty": ("", WITH_RATE),
-    "no table": ("voltage,current\n", WITH_RATE),
+    "no row of readings": ("voltage,current\n", WITH_RATE),
     "two or more columns": (rows(VOLTAGE), WITH_RATE),
-    "not UTF-8": (CLEAN.encode("utf-16"), WITH_RATE),
+    "is not text in UTF-8": (CLEAN.encode("utf-16-le"), WITH_RATE),
     "cut short": (gzip.compress(CLEAN.encode())[:-50], WITH_RATE),
 }
 
@@ -201,3 +203,28 @@ def test_junk_gets_a_message(tmp_path_factory, junk, copies, suffix):
     path.write_bytes(junk * copies)
     with pytest.raises(InputError, match="junk"):
         read_recording(path)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "CH1V,CH2V,t0 =-6.0e-02, tInc = 2.000000e-04,",
+        "CH1,CH2,Start,Increment,\nVolt,Volt,-6.0e-02,2.000000e-04",
+        "Sample Rate,1GSa/s\nSample Interval,CH1:0.0002\nvoltage,current",
+        "Time interval   :,200.000uS\nvoltage,current",
+        "#Sample rate: 5000Hz\n#Samples: 200\nvoltage,current",
+        "Sampling rate (kHz),5\nvoltage,current",
+        '"SampleRate","5,000"\nvoltage,current',
+        "Delta_X,2.0E-4\nvoltage,current",
+    ],
+)
+def test_a_rate_in_the_header(read, header):
+    assert_right(read(f"{header}\n{rows(VOLTAGE, CURRENT)}"))
+
+
+@pytest.mark.parametrize("lost", [1, 3, 6, 12])
+@pytest.mark.parametrize("end", ["", "\0\0\0"])
+def test_a_cut_last_line_costs_that_line_only(read, lost, end):
+    text = "time,current,voltage\n" + rows(TIME, CURRENT, [f"{volts:.2f}" for volts in VOLTAGE])
+    np.testing.assert_allclose(read(text[: -1 - lost] + end).voltage, VOLTAGE[:-1])
+    assert_right(read(text[:-1]))

@@ -29,4 +29,4 @@ def read(write):
 @pytest.fixture(params=[False, True], ids=["whole", "chunked"])
 def any_chunks(request, monkeypatch):
     if request.param:
-        monkeypatch.setattr("nilm_fpga.datasets.delimited.chunks.CHUNK_CELLS", 222)
+        monkeypatch.setattr("nilm_fpga.datasets.delimited.chunks.CHUNK_CELLS", 2222)

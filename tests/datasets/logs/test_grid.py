@@ -89,7 +89,6 @@ def test_stray_times_are_left_out(read):
         (rows((60 * n, 100) for n in range(9)), {}, "60 s apart.* 30 s or less"),
         (rows((120 * (n // 2) + n % 2, 100) for n in range(99)), {}, "(59|60) s apart"),
         (rows((60 * (n // 10), n) for n in range(99)), {}, "dropped the seconds"),
-        (rows((4 * 10**8 * (n // 20) + 6 * n, 100) for n in range(40)), {}, "limit is 10"),
         (rows((6 * n, 0) for n in range(40)), {}, "0 W or missing throughout"),
         (rows([(0, "unavailable"), (6, "")]), {}, "no readings"),
         (["power", "100", "200"], {}, "--interval"),

@@ -37,6 +37,8 @@ AS_SAVED = {
     "cut short": CLEAN + "2024-05-",
     "index": "".join(f"{n - 1 if n else ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
     "latin-1": ("Zähler\n" + CLEAN).encode("latin-1"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "zero bytes": CLEAN.replace("998,0\n", "998,0\n2024-05-20 10:00:15,4\0\0\0"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -58,11 +60,11 @@ def test_a_mark_that_only_groups_thousands(read):
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"PAR1\x15\x04", "Parquet"),
         (b"", "empty"),
         (HEADER, "no row of readings"),
         (gzip.compress(CLEAN.encode())[:-20], "cut short"),
-        (EUROPEAN.replace(";", ",").replace("998", "998,0").replace("1200", "1200,0"), "decimal marks"),
+        (EUROPEAN.replace(";", ",").replace("998", "998,0").replace("1200", "1200,0"), "need semicolons"),
         ('time,power\n0,"1,234"\n6,"2,345"\n', "'1,234'.*decimal comma"),
         ("time,power\n0,100\n6,100\n12,1o0\n18,2o0\n24,3o0\n", "cannot read 3 cells.*1o0"),
         (",".join(["100"] * 2000), "1,000 columns"),
@@ -75,7 +77,7 @@ def test_refusals(read, contents, message):
 
 
 def test_the_size_limit(read, monkeypatch, tmp_path):
-    monkeypatch.setattr("nilm_fpga.datasets.delimited.chunks.MAX_BYTES", 1000)
+    monkeypatch.setattr("nilm_fpga.datasets.logs.table.MAX_BYTES", 1000)
     for contents in (CLEAN * 20, gzip.compress(CLEAN.encode() * 20)):
         with pytest.raises(InputError, match="more than the limit"):
             read(contents)

@@ -1,0 +1,127 @@
+"""Faults that would give a wrong total if the log were read on."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from nilm_fpga.golden.errors import InputError
+
+START = 1_742_169_600  # a midnight
+WATTS = np.round(300 + 2000 * (np.arange(300) % 100 > 80) + np.random.default_rng(0).uniform(0, 9, 300), 1)
+
+
+def rows(values, start=START, header="time,power"):
+    return [header, *(f"{start + 6 * n},{value}" for n, value in enumerate(values))]
+
+
+def with_line(lines, number, line):
+    return [*lines[: number - 1], line, *lines[number - 1 :]]
+
+
+REFUSED = {
+    "line 83 .*too many cells": rows(f"{watts:,.0f}" for watts in WATTS),
+    "line 9 .*too many cells": with_line(rows(WATTS), 9, f"{START},30{START + 6},301"),
+    "header changes at line 99": with_line(rows(WATTS), 99, "time,power (kW)"),
+    "header changes at line 98": with_line(rows(WATTS), 98, "power,time"),
+    "header changes at line 97": with_line(rows(WATTS), 97, ",kW"),
+    "time goes back at line 202": rows(WATTS[:200], 0) + rows(WATTS[200:], 0)[1:],
+    "thousandfold at line 155": rows([*WATTS[:153], *WATTS[153:] / 1000]),
+    "thousandfold at line 92": rows([*WATTS[:90] / 1000, *WATTS[90:]], header="time,power (kW)"),
+    "several values at one time, such as": rows(WATTS) + rows(WATTS / 3)[1:],
+    "several values at one time.*set back": rows(WATTS) + rows(WATTS[::-1], START + 3)[1:],
+    "several values at one time.*no column": ["time,power", *sorted(rows(WATTS)[1:] + rows(WATTS + 2)[1:])],
+    "several values at one time.*export": ["time,power"]
+    + [f"{START + 6 * n}.{part},{watts / part}" for n, watts in enumerate(WATTS) for part in (1, 2, 3)],
+    "100 rows .*clock restarts": rows(WATTS[:200]) + rows(WATTS[200:], 0)[1:],
+    "'total' only rises": rows(np.round(8123 + WATTS.cumsum() / 6e5, 1), header="time,total"),
+    r"'Power \(W\)' only rises": rows(WATTS.cumsum() // 600, header="time,Power (W)"),
+    "raw P1 telegrams": ["/XXX5", "0-0:1.0.0(250317120000W)", "1-0:1.7.0(00.511*kW)", "!"] * 9,
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refusals(read, any_chunks, message):
+    with pytest.raises(InputError, match=message):
+        read(REFUSED[message])
+
+
+def test_a_changed_header_among_rows_without_times(read):
+    with pytest.raises(InputError, match="header changes at line 4"):
+        read(["mains,tv", "300,5", "310,5", "tv,mains", "5,320"], interval=6)
+
+
+@pytest.mark.parametrize(
+    ("scale", "code"),
+    [(1, 65535), (1, -32768), (1, 9999), (1, -1), (1, 6553.5), (1000, 65.535), (1000, -999)],
+)
+def test_an_error_code_is_no_reading(read, scale, code):
+    log = read(rows(np.where(np.arange(300) % 50 == 7, code, WATTS / scale)))
+    assert_allclose(log.mains, np.where(np.arange(300) % 50 == 7, np.roll(WATTS, 1), WATTS), rtol=1e-6)
+    assert log.notes[0] == f"{code} in 'power' is an error code and no reading; left out 6"
+
+
+def test_a_reading_that_only_looks_like_a_code_is_kept(read):
+    watts = np.random.default_rng(2).permutation([*range(-40, 40), *range(9990, 10010)])
+    assert_array_equal(read(rows(watts)).mains, watts)
+
+
+def test_ten_minutes_of_a_code_are_a_gap_of_ten_minutes(read):
+    log = read([*["300"] * 500, *["-1"] * 600, *["400"] * 400], interval=1)
+    assert np.isnan(log.mains).sum() == 100
+
+
+def test_a_house_with_a_battery_is_in_one_unit(read):
+    watts = [*WATTS, *np.random.default_rng(1).normal(0, 2, 300).round(1), *WATTS]
+    assert_allclose(read(rows(watts)).mains, watts, rtol=1e-6)
+
+
+def test_a_logger_faster_than_its_clock_is_one_series(read):
+    log = read(["time,power", *(f"{START + n // 2},{300 + n % 2}" for n in range(300))])
+    assert_array_equal(log.mains, [300.5] * 25)
+
+
+def test_a_unit_that_the_log_states_may_change(read):
+    cells = [f"{watts},W" if n < 99 else f"{watts / 1000},kW" for n, watts in enumerate(WATTS)]
+    assert_allclose(read(rows(cells, header="time,power,unit")).mains, WATTS, rtol=1e-6)
+    assert_array_equal(read(rows(["511", "2.62 K", "530"])).mains, [511, 2620, 530])
+
+
+def test_an_unused_column_is_not_parsed_and_an_unused_clamp_is_noted(read):
+    log = read(rows((f"{watts},100,No CT,1.2.3" for watts in WATTS), header="time,L1 W,L2 W,L3 W,voltage"))
+    assert_allclose(log.mains, WATTS + 100, rtol=1e-6)
+    assert log.notes[0] == "left out 'L3 W', which has no readings"
+
+
+def test_a_rare_series_under_an_unknown_label_is_kept_apart(read):
+    lines = rows((f"mains,{watts}" for watts in WATTS), header="time,wer,value")
+    for n in (250, 170, 90, 40):
+        lines.insert(n + 2, f"{START + 6 * n + 2},tv,70")
+    log = read(lines)
+    assert_allclose(log.mains, WATTS, rtol=1e-6)
+    assert np.nanmax(log.appliances["tv"]) == 70
+
+
+def test_a_cut_last_line_is_left_out(read):
+    assert_allclose(read("\n".join(rows(WATTS))[:-4]).mains, WATTS[:-1], rtol=1e-6)
+
+
+def test_the_grid_follows_the_readings_and_not_the_gaps(read):
+    later = START + 6 * 70_000_000
+    lines = rows((f"{watts},{watts / 2}" for watts in WATTS), header="time,mains,tv")
+    log = read(lines + [line.replace(line[:10], str(int(line[:10]) + later - START)) for line in lines[1:]])
+    known = ~np.isnan(log.mains)
+    assert len(log.mains) < 2000
+    assert_allclose(log.mains[known], [*WATTS, *WATTS], rtol=1e-6)
+    assert_allclose(log.appliances["tv"][known], log.mains[known] / 2)
+    assert list(log.times()[known][[299, 300]]) == list(
+        pd.to_datetime([START + 1794, later], unit="s", utc=True)
+    )
+
+
+@pytest.mark.parametrize("solar", [True, False])
+def test_zeros_by_day_are_solar_panels_and_by_night_a_silent_meter(read, solar):
+    hours = np.arange(14_400) / 600
+    watts = np.maximum(300 + hours % 0.1 * 90 - 2000 * np.maximum(np.sin((hours - 6) / 12 * np.pi), 0), 0)
+    log = read(rows(np.roll(watts, 0 if solar else 7200).round()))
+    assert (log.solar, np.isnan(log.mains).any()) == (solar, not solar)
