@@ -1,6 +1,5 @@
 """Local times across clock changes. Only the order of the rows tells the two autumn hours apart."""
 
-from collections.abc import Iterator
 from datetime import tzinfo
 
 import numpy as np
@@ -74,11 +73,10 @@ def _to_utc(times: Times, second: NDArray[np.bool_], zone: tzinfo) -> Times:
     return zoned.tz_convert(None).to_numpy("datetime64[ms]").astype(np.int64)
 
 
-def _rows_in(series: Series, hours: Times) -> Iterator[tuple[int, Times]]:
-    if len(hours) and len(series):
-        times = np.concatenate([times[np.isin(times // HOUR, hours)] for times, _ in series.blocks()])
-        for hour in hours.tolist():
-            yield hour, times[times // HOUR == hour]
+def _rows_in(series: Series, hours: Times) -> list[tuple[int, Times]]:
+    kept = [times[np.isin(times // HOUR, hours)] for times, _ in series.blocks()] if len(hours) else []
+    times = np.concatenate([np.zeros(0, np.int64), *kept])
+    return [(hour, times[times // HOUR == hour]) for hour in hours.tolist()]
 
 
 def _second_pass(times: Times, least_turn: int) -> NDArray[np.bool_]:

@@ -36,9 +36,9 @@ class Rows:
             times, kept = self._timed(clock, chunk) if clock else self._counted(chunk)
             if not kept.all():
                 times, chunk = times[kept], chunk._replace(cells=chunk.cells[kept])
-            for row in np.flatnonzero(chunk.cells[surplus].notna()):
+            for row in np.flatnonzero(chunk.cells[surplus].notna()).tolist():
                 if not str(chunk.cells[surplus].iat[row]).startswith("#"):
-                    cause = f"{chunk.locate(int(row))} has too many cells for {surplus} columns"
+                    cause = f"{chunk.locate(row)} has too many cells for {surplus} columns"
                     raise InputError(f"{cause}; mend it, or save the numbers without commas in them")
             yield times, chunk
 

@@ -11,7 +11,7 @@ from .series import Series
 _MOST_KILOWATTS, _FEWEST_WATTS = 25, 60  # for the level that a house exceeds 1 % of the time
 _MOST_WATTS = 50_000  # that a house draws half of the time
 _PEAK_WATTS = 100_000  # that a house ever draws or exports
-_DAYLIGHT = range(4, 22)  # hours
+_DAYLIGHT, _HALF_DAYLIGHT = range(4, 22), 6 * 600  # hours; readings
 # What loggers write for no reading: a register's limit, perhaps scaled, or a row of nines.
 _LIMITS = [limit / scale for limit in (65535, 65534, 32767, 32768, -32768) for scale in (1, 10, 1000)]
 CODES = np.array([*_LIMITS, 9999, 9999.9, 99999, -1, -99, -999, -999.9, -9999, -99999], np.float32)
@@ -68,7 +68,8 @@ def long_zeros(mains: Watts) -> list[tuple[int, int]]:
 
 def hides_export(log: Log) -> bool:
     """Under solar panels the zeros come by day only, and again and again or at the end of a decline."""
-    if log.start is None or not (zeros := long_zeros(log.mains)) or not (log.mains > 0).any():
+    zeros = long_zeros(log.mains)
+    if log.start is None or len(log.mains) < _HALF_DAYLIGHT or not zeros or not (log.mains > 0).any():
         return False
     hours = np.concatenate([log.times(*run).hour[::MAX_BINS] for run in zeros[:: len(zeros) // 100 + 1]])
     before = log.mains[[max(begin - 1, 0) for begin, _ in zeros]]
