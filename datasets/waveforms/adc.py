@@ -50,8 +50,8 @@ def converters(opening: Recording, settings: Settings) -> tuple[Converter, Conve
 
 def within_range(recording: Recording) -> Recording:
     """At a rate that the front end takes."""
-    pieces = resampled([[recording.voltage, recording.current]], recording.rate)
-    voltage, current = (np.concatenate(parts) for parts in zip(*pieces, strict=True))
+    pieces = list(resampled([[recording.voltage, recording.current]], recording.rate))
+    voltage, current = pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
     return Recording(voltage, current, resampled_rate(recording.rate))
 
 
