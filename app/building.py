@@ -28,7 +28,7 @@ from ..golden.files import changed_files, check_writable, json_bytes, write_file
 from ..golden.frontend.settings import DEFAULT_RATE
 from ..golden.identity import CNN
 from ..golden.transformer.formats import READING
-from ..hdl.export import to_verilog
+from ..hdl.export import for_any_simulator, to_verilog
 from ..hdl.frontend.formats import CODES
 from .design import AnyDesign, Design
 from .hardware import core_top
@@ -131,7 +131,8 @@ def _exported(design: AnyDesign, rate: float) -> ExportedCore:
         frame_bytes = design.model.settings.image_size**2 if design.core == CNN else CODES.size // 8
     else:
         frame_bytes = READING.bits // 8
-    return ExportedCore(design.core, design.top, to_verilog(top, design.top), top.signature, frame_bytes)
+    verilog = for_any_simulator(to_verilog(top, design.top))
+    return ExportedCore(design.core, design.top, verilog, top.signature, frame_bytes)
 
 
 def _remove_products(output: Path, force: bool) -> None:

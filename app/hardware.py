@@ -30,7 +30,7 @@ from ..golden.transformer.estimate import as_readings
 from ..golden.transformer.parameters import burst_bytes, weight_image
 from ..hdl.bus.axis import AxiTop
 from ..hdl.bus.reader import Reader
-from ..hdl.export import to_verilog
+from ..hdl.export import for_any_simulator, to_verilog
 from ..hdl.transformer.core import Disaggregator
 from ..sim.testbench import image_name, verilog_testbench
 from .design import CNN, AnyDesign, Design, TransformerDesign
@@ -75,7 +75,7 @@ def verilog_files(design: AnyDesign, folder: Path, rate: float = DEFAULT_RATE) -
     top = core_top(design, rate)
     bench = verilog_testbench(top, design.top, next(runs.runs(inputs)), image_bytes=identity.image_bytes)
     return {
-        folder / f"{design.top}.v": to_verilog(top, design.top).encode(),
+        folder / f"{design.top}.v": for_any_simulator(to_verilog(top, design.top)).encode(),
         folder / f"{design.top}.json": json_bytes(description | own),
         **image_files(design, folder),
         folder / HEADER_NAME: c_header().encode(),

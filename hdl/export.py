@@ -10,6 +10,14 @@ from .yosys import use_builtin_yosys
 # Amaranth adds a wire `x[0]` for each element of an array `x`, which only a waveform viewer reads. Yosys's
 # LUT mapper may give a bit of `x` the same name, and then stops.
 _ELEMENT_WIRE = re.compile(r"^  (wire( signed)?( \[\d+:0\])?|assign) \\\S+\[\d+\]\S* .*\n", re.MULTILINE)
+# Yosys starts each `always @*` by a variable's initial value. In SystemVerilog that is no event, so a block
+# whose inputs also keep their initial values never runs, and stays undefined. A net's first value is one.
+_STARTER = re.compile(r"^  reg (?=\\\$auto\$verilog_backend\S+ += 0;$)", re.MULTILINE)
+
+
+def for_any_simulator(verilog: str) -> str:
+    """The same circuit, whose logic is defined from time 0 also when it is read as SystemVerilog."""
+    return _STARTER.sub("  wire ", verilog)
 
 
 def to_verilog(top: wiring.Component, name: str) -> str:

@@ -13,7 +13,7 @@ from ...golden.plan.transformer.plan import Plan
 from ...golden.transformer.shape import Shape
 from ...sim.testbench import image_name
 from ..design import AnyDesign, Design, TransformerDesign
-from ..hardware import core_top, verilog_files
+from ..hardware import core_top, core_verilog, verilog_files
 from . import boards
 from .cache import kept
 from .figures import Figure, Task
@@ -69,7 +69,7 @@ def _on_the_7_series(name: str, tied: bool) -> Iterator[Figure]:
     """In the test bench that `verilog` exports: its last input is stalled, and the others are timed."""
     design = _DESIGNS[name]()
     files, top = {path.name: content for path, content in verilog_files(design, Path()).items()}, design.top
-    verilog = tied_low(core_top(design), top) if tied else files[f"{top}.v"].decode()
+    verilog = tied_low(core_top(design), top) if tied else core_verilog(design)
     bench, image = files[f"{top}_tb.v"].decode(), files.get(image_name(top), b"")
     cells = structural_verilog(synthesised(verilog, top)[1], top)
     ingredients = [netlist, netlist.BLOCK_RAM, cells, bench, image]

@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import faults
 import networks
+import numpy as np
 import pytest
+from berts import STREAMABLE, as_model, random_transformer
 
-from nilm_fpga.app.design import Design
+from nilm_fpga.app.design import Design, TransformerDesign
 from nilm_fpga.app.hardware import verilog
 from nilm_fpga.golden.identity import Identity
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
+from nilm_fpga.golden.plan.transformer.plan import Plan
 from nilm_fpga.hdl.bus.axis import AxiTop
 from nilm_fpga.hdl.cnn.core import Cnn
 from nilm_fpga.hdl.export import to_verilog
@@ -22,6 +25,14 @@ def icarus(folder, standard="2005"):
     subprocess.run(["iverilog", f"-g{standard}", "-o", "tb.vvp", *sources], cwd=folder, check=True)
     done = subprocess.run(["vvp", "tb.vvp"], cwd=folder, capture_output=True, text=True, timeout=600)
     return done.returncode, done.stdout
+
+
+def reset_once(folder):
+    """Shortens the bench's reset to one cycle."""
+    (bench,) = (folder / "tb").glob("*_tb.v")
+    text, count = re.subn(r"repeat \(4\)", "repeat (1)", bench.read_text())
+    assert count == 1
+    bench.write_text(text)
 
 
 def export(folder, plan):
@@ -39,6 +50,7 @@ def test_every_kind_of_hardware_passes(tmp_path, standard):
     assert not re.search(r"\\\S+\[\d+\]", (tmp_path / "nilm_cnn.v").read_text()), (
         "Yosys may stop on such a name"
     )
+    reset_once(tmp_path)
     assert icarus(tmp_path, standard) == (0, "PASS: 6 packets\n")
 
 
@@ -69,4 +81,13 @@ def test_the_classifier_works_from_reset_with_the_settings_that_it_was_exported_
     verilog(
         Design("classifier", replace(model, settings=settings), resolve_plan(NETWORK)), tmp_path, rate=5000
     )
-    assert icarus(tmp_path) == (0, "PASS: 2 packets\n")
+    reset_once(tmp_path)
+    assert icarus(tmp_path, "2012") == (0, "PASS: 2 packets\n")
+
+
+def test_one_cycle_resets_the_disaggregator_as_systemverilog(tmp_path):
+    design = TransformerDesign.of(model=as_model(random_transformer(np.random.default_rng(0), STREAMABLE)))
+    verilog(design.under(Plan(1, 2, True)), tmp_path)
+    reset_once(tmp_path)
+    status, output = icarus(tmp_path, "2012")
+    assert (status, output[:5]) == (0, "PASS:"), output
