@@ -2,8 +2,9 @@
 
 from fractions import Fraction
 
-from amaranth import ClockDomain, ClockSignal, Instance, Module, Signal, Value
-from amaranth.lib.cdc import ResetSynchronizer
+from amaranth import ClockDomain, ClockSignal, DomainRenamer, Instance, Module, Signal, Value
+from amaranth.lib.cdc import FFSynchronizer, ResetSynchronizer
+from amaranth.lib.wiring import Component, In, Out
 
 from ..clocks import Clocks
 from ..ecp5 import TARGET_MHZ
@@ -18,6 +19,46 @@ XC7_CLOCKS = Clocks(tuple(_STEP_MHZ * steps for steps in range(2, 21)), default=
 
 _ECP5_REFERENCE_MHZ, _ECP5_OSCILLATOR_MHZ = 25, 600  # the oscillator may run at 400 to 800
 _XC7_REFERENCE_MHZ, _XC7_OSCILLATOR_MHZ = 125, (800, 1600)  # in the slowest grade
+_XC7_LOCK_CYCLES = 2**17  # 1 ms of the reference, in which the PLL has long locked
+_PLL_RESET_CYCLES = 8
+
+
+class RestartPll(Component):
+    """Resets a PLL whenever it is not locked, and then gives it `patience` cycles to lock.
+
+    A 7-series PLL must be reset after it loses its lock. This runs on the reference, so if that has stopped,
+    the reset comes once it is back. `locked` may be of any domain, and `reset` is a flip-flop.
+    """
+
+    locked: Signal
+    reset: Signal
+
+    def __init__(self, patience: int) -> None:
+        self._patience = patience
+        super().__init__({"locked": In(1), "reset": Out(1, init=1)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        locked, waited = Signal(), Signal(range(self._patience))
+        m.submodules.locked = FFSynchronizer(self.locked, locked)
+        m.d.sync += [waited.eq(waited + 1), self.reset.eq(0)]
+        with m.If(waited == self._patience - 1):
+            m.d.sync += waited.eq(0)
+        with m.FSM():
+            with m.State("RESETTING"):
+                m.d.sync += self.reset.eq(1)
+                with m.If(waited == _PLL_RESET_CYCLES - 1):
+                    m.next = "WAITING"
+            with m.State("WAITING"):
+                with m.If(locked):
+                    m.next = "LOCKED"
+                with m.Elif(waited == self._patience - 1):
+                    m.next = "RESETTING"
+            with m.State("LOCKED"):
+                m.d.sync += waited.eq(0)
+                with m.If(~locked):
+                    m.next = "RESETTING"
+        return m
 
 
 def ecp5_clock(m: Module, reference: Value, mhz: float) -> None:
@@ -47,7 +88,11 @@ def ecp5_clock(m: Module, reference: Value, mhz: float) -> None:
 
 
 def xc7_clock(m: Module, reference: Value, mhz: float) -> None:
-    feedback, unbuffered = Signal(), Signal()
+    """The reference of these boards comes from their Ethernet chip, and may stop."""
+    feedback, unbuffered, locked = Signal(), Signal(), _domain(m)
+    m.domains.reference = ClockDomain(reset_less=True, local=True)
+    m.submodules.restart = restart = DomainRenamer("reference")(RestartPll(_XC7_LOCK_CYCLES))
+    m.d.comb += [ClockSignal("reference").eq(reference), restart.locked.eq(locked)]
     input_divisor, multiplier, output_divisor = xc7_ratios(mhz)
     m.submodules.pll = Instance(
         "PLLE2_BASE",
@@ -57,11 +102,11 @@ def xc7_clock(m: Module, reference: Value, mhz: float) -> None:
         p_CLKOUT0_DIVIDE=output_divisor,
         i_CLKIN1=reference,
         i_CLKFBIN=feedback,
-        i_RST=0,
+        i_RST=restart.reset,
         i_PWRDWN=0,
         o_CLKFBOUT=feedback,
         o_CLKOUT0=unbuffered,
-        o_LOCKED=_domain(m),
+        o_LOCKED=locked,
     )
     m.submodules.clock_buffer = Instance("BUFG", i_I=unbuffered, o_O=ClockSignal())
 
