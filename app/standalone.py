@@ -1,5 +1,7 @@
 """`build --standalone`: the classifier between a Pmod AD1 and a serial line, with no processor."""
 
+import json
+import secrets
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -28,6 +30,7 @@ from ..datasets.waveforms.recording import Recording
 from ..golden.errors import InputError
 from ..golden.files import changed_files, check_writable, json_bytes, write_files
 from ..golden.frontend.settings import DEFAULT_RATE, Settings
+from ..golden.seal import BOARD_BITS, board_name
 from ..hdl.bus.spi import CODES_PER_COUNT, COUNT_BITS
 from ..hdl.bus.standalone import Pace, Standalone
 from ..sim.standalone import StandaloneRun, StandaloneSimulation
@@ -61,6 +64,7 @@ def standalone(
     baud: int = DEFAULT_BAUD,
     profile: str | Path | None = None,
     clock: Request = None,
+    board_id: int | None = None,
     run: bool = True,
     force: bool = False,
 ) -> StandaloneBuild:
@@ -69,7 +73,8 @@ def standalone(
     The calibration must be given: the mains volts and amperes in one count of the 12-bit converter. It
     replaces the design's, which is for 16-bit codes. Without `profile`, one is chosen that fits the part.
 
-    `clock` is as for `build`, but 75 MHz by default.
+    `clock` is as for `build`, but 75 MHz by default. `board_id` is how the serial line names this board:
+    by default that of the build in `output`, or else a random one.
     """
     target = standalone_board(board)
     if not isinstance(design, Design) or design.core != CLASSIFIER:
@@ -81,6 +86,7 @@ def standalone(
     model = replace(design.model, settings=settings)
     (design,), profile = fitted([replace(design, model=model)], target.part, profile, dmas=False)
     plan, watch = design.plan, design.watch
+    identity = _board_id(output / DESCRIPTION) if board_id is None else board_id
 
     def pace_at(mhz: float) -> Pace:
         return Pace.of(model, plan, clock_hz=round(mhz * 1e6), rate=rate, baud=baud, watching=bool(watch))
@@ -90,6 +96,7 @@ def standalone(
         description = {
             "board": board,
             "standalone": True,
+            "board_id": board_name(identity),
             "bitstream": BITSTREAM,
             "classes": model.classes,
             "clock_mhz": mhz,
@@ -101,7 +108,7 @@ def standalone(
             "monitor": watch and asdict(watch),
             "plan": asdict(plan),
         }
-        contents = sources(Standalone(model, plan, pace, watch), target, mhz)
+        contents = sources(Standalone(model, plan, pace, watch, identity), target, mhz)
         return {
             output / name: data for name, data in (contents | {DESCRIPTION: json_bytes(description)}).items()
         }
@@ -126,6 +133,14 @@ def standalone(
     return StandaloneBuild(
         profile, pace_at(clock_mhz).rate, list(files), script, reports, built, clock_mhz, attempts
     )
+
+
+def _board_id(description: Path) -> int:
+    """A folder keeps its own, so that a board stays the same when it is calibrated or built again."""
+    try:
+        return int(json.loads(description.read_bytes())["board_id"], 16) % 2**BOARD_BITS
+    except (OSError, ValueError, KeyError, TypeError):
+        return secrets.randbits(BOARD_BITS)
 
 
 def _keeps_pace(pace_at: Callable[[float], Pace], mhz: float) -> bool:

@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from ..golden.classifier.classifier import analysed
 from ..golden.frontend.settings import CODE
-from ..golden.frontend.windows import windows
+from ..golden.frontend.windows import streamed_windows
 from ..golden.house.settings import Watch, registers_for
+from ..golden.house.tally import Tallier
 from ..golden.integers import Integers
 from ..golden.model import Model
 from ..golden.packets import WORD_BYTES, Flags, Result
 from ..golden.plan.classifier.timing import classifier_schedule
 from ..golden.plan.cnn.plan import Plan
+from ..golden.seal import Frame, Speaker, seal_bytes
 from ..hdl.arith.store import LOAD
 from ..hdl.bus.spi import CODES_PER_COUNT, COUNT_BITS
 from ..hdl.bus.standalone import LAMPS, Pace, Standalone
@@ -40,12 +42,16 @@ class StandaloneRun:
     received: bytes
     starts_s: NDArray[np.float64]  # of each byte
     lamps: list[set[str]]  # those that are lit, after each change
-    expected: list[Result]
+    frames: list[Frame]  # the golden model's
+
+    @property
+    def expected(self) -> list[Result]:
+        return [frame.result for frame in self.frames]
 
     @property
     def matches(self) -> bool:
-        packets = b"".join(result.words().astype("<u4").tobytes() for result in self.expected)
-        return bool(packets) and self.received == packets and not self.violations
+        line = b"".join(frame.packed() for frame in self.frames)
+        return bool(line) and self.received == line and not self.violations
 
 
 class StandaloneSimulation:
@@ -63,15 +69,17 @@ class StandaloneSimulation:
         rate: float,
         baud: int,
         watch: Watch | None = None,
+        board: int = 0,
         engine: Callable[[Standalone, Ad7476aPair], Engine] | None = None,
     ) -> None:
-        self._watch = watch
+        self._watch, self._board = watch, board
         self._model, self._clock_hz, self._rate, self._baud = model, clock_hz, rate, baud
         timing = classifier_schedule(model, plan)
-        packet_bits = (len(timing.house if watch else timing.blank) * WORD_BYTES + 1) * BITS_A_BYTE
-        self._drain = timing.latency + round(clock_hz * (2 / rate + 1.05 * packet_bits / baud))
+        packet_bytes = len(timing.house if watch else timing.blank) * WORD_BYTES
+        frame_bits = (packet_bytes + seal_bytes(watching=bool(watch)) + 1) * BITS_A_BYTE
+        self._drain = timing.latency + round(clock_hz * (2 / rate + 1.05 * frame_bits / baud))
         pace = Pace.of(model, plan, clock_hz=clock_hz, rate=rate, baud=baud, watching=bool(watch))
-        parts = Standalone(model, plan, pace, watch), Ad7476aPair(clock_hz=clock_hz, wire_ns=_WIRE_NS)
+        parts = Standalone(model, plan, pace, watch, board), Ad7476aPair(clock_hz=clock_hz, wire_ns=_WIRE_NS)
         self._engine = engine(*parts) if engine else CxxrtlEngine(Bench(_Rig(*parts)))
 
     def run(self, voltage: Integers, current: Integers) -> StandaloneRun:
@@ -101,18 +109,19 @@ class StandaloneSimulation:
         expected = self._golden(voltage, current, rate)
         # What begins after both the recording and its packets is an answer to the pair that was held.
         in_time = starts / self._baud < sampled[len(voltage) - 1]
-        kept = max(sum(len(result.words()) for result in expected) * WORD_BYTES, int(in_time.sum()))
+        kept = max(sum(len(frame.packed()) for frame in expected), int(in_time.sum()))
         return StandaloneRun(rate, violations, received[:kept], starts[:kept] / self._baud, lamps, expected)
 
-    def _golden(self, voltage: Integers, current: Integers, rate: float) -> list[Result]:
+    def _golden(self, voltage: Integers, current: Integers, rate: float) -> list[Frame]:
         registers = registers_for(self._model.settings, rate, self._watch)
         voltage, current = (counts * CODES_PER_COUNT + CODE.min for counts in (voltage, current))
-        results = (
-            result for result, _ in analysed(self._model, windows(voltage, current, registers), registers)
-        )
+        speaker, tallier = Speaker.of(self._board, self._model, registers), Tallier(registers)
+        found = streamed_windows(tallier.passing([(voltage, current)]), registers)
         return [
-            each for each in results if each.flags != Flags.SHORT_FRAME
-        ]  # a converter's recording never ends
+            Frame(result, speaker, tallier.at(result) if self._watch else None)
+            for result, _ in analysed(self._model, found, registers)
+            if result.flags != Flags.SHORT_FRAME  # a converter's recording never ends
+        ]
 
 
 class _Rig(wiring.Component):

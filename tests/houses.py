@@ -13,13 +13,15 @@ from paho.mqtt.enums import CallbackAPIVersion
 from nilm_fpga.golden.frontend.settings import TIME_BITS
 from nilm_fpga.golden.house.figures import House
 from nilm_fpga.golden.house.steps import Load, StepFinder
+from nilm_fpga.golden.house.tally import Tally
 from nilm_fpga.golden.house.watcher import Counter
 from nilm_fpga.golden.packets import Flags, Result
+from nilm_fpga.golden.seal import Frame, Speaker, model_number
 
 WINDOW_S, _SAMPLES, _READING_SAMPLES, _UNITS_A_WATT, _LOG_SCALE = 0.4, 4000, 60_000, 2**12, -14 * 2**16
 
 
-def packets(watts, *, classes=3, winner=1, clock=0):
+def packets(watts, *, classes=3, winner=1):
     """From a reset, one for each window's power."""
     finder, counter, results = StepFinder(), Counter(), []
     probabilities = tuple(2**15 * (each == winner) for each in range(classes))
@@ -27,7 +29,7 @@ def packets(watts, *, classes=3, winner=1, clock=0):
         power = round(each * _UNITS_A_WATT)
         _, step, onset = finder(Load(power, abs(power)), 15 * _UNITS_A_WATT)
         counter.add(power, _SAMPLES << TIME_BITS, _READING_SAMPLES)
-        now, counts = (clock + (number + 1) * _SAMPLES) % 2**32, (counter.imported, counter.exported)
+        now, counts = (number + 1) * _SAMPLES % 2**32, (counter.imported, counter.exported)
         house = House(
             now, _READING_SAMPLES, _LOG_SCALE, power, step, counter.reading, counter.readings, onset, *counts
         )
@@ -35,8 +37,20 @@ def packets(watts, *, classes=3, winner=1, clock=0):
     return results
 
 
-def line_bytes(results):
-    return b"".join(result.words().astype("<u4").tobytes() for result in results)
+def frames(watts, *, model=None, board=7, classes=3):
+    """As `packets`, each with its seal. The sensors have offsets, which the tally holds too."""
+    classes, number = (len(model.classes), model_number(model)) if model else (classes, 0)
+    speaker = Speaker(board, number, classes, 1, _READING_SAMPLES, _LOG_SCALE)
+    sealed, (v, i) = [], (-900, 350)
+    for result in packets(watts, classes=classes):
+        samples, house = (result.sequence + 1) * _SAMPLES, result.house
+        sums = (samples, v * samples, i * samples, v * i * samples + (house.imported - house.exported << 12))
+        sealed.append(Frame(result, speaker, Tally(*(each % 2**64 for each in sums))))
+    return sealed
+
+
+def line_bytes(frames):
+    return b"".join(frame.packed() for frame in frames)
 
 
 def write_recording(path, watts, *, hertz=49.8, rate=5000):

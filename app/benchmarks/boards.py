@@ -30,6 +30,7 @@ _PERIODS = 5  # in a window: every cycle is simulated, so a recording is cut to 
 _SECONDS = 0.14
 # A netlist runs slowly, so its dividers are set for a clock that gives a sample only some hundred cycles.
 _NETLIST_CLOCK_HZ = 4_000_000
+_BOARD_ID = 0x9E37_79B9_7F4A_7C15  # fixed, so that every run measures the same circuit
 _BOARD, _PROFILE = "ulx3s-85f", "small"
 
 
@@ -66,6 +67,7 @@ def _built(design: Design, folder: Path, *, run: bool, profile: str | None = Non
         volts_per_count=_VOLTS,
         amperes_per_count=_AMPERES,
         clock=ecp5.TARGET_MHZ,
+        board_id=_BOARD_ID,
         profile=profile,
         run=run,
     )

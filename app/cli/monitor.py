@@ -26,6 +26,9 @@ def monitor(
         str | None, Option(metavar="PORT", help="In place of a file, a standalone board's serial port.")
     ] = None,
     baud: Annotated[int | None, Option(min=1, help="The serial line's bits a second.")] = None,
+    new_board: Annotated[
+        bool, Option("--new-board", help="This board replaces the one in the state.")
+    ] = False,
     reverse: Annotated[bool, Option("--reversed", help="The clamp reads consumption as negative.")] = False,
     step_watts: Annotated[float | None, Option(help="The least change that is an event.")] = None,
     rate: options.Rate = None,
@@ -67,7 +70,7 @@ def monitor(
             **{"engine": engine != options.Engine.golden, "profile": profile != DEFAULT_PROFILE},
         )
     else:
-        options.not_for("file", baud=baud)
+        options.not_for("file", baud=baud, new_board=new_board)
     if mqtt is None:
         broker = None
         options.not_for(
@@ -106,7 +109,7 @@ def monitor(
             out.flush()
 
         summary = monitor(
-            source if isinstance(source, Path) else Line(source, baud),
+            source if isinstance(source, Path) else Line(source, baud, new_board),
             design,
             disaggregator=models.get(DISAGGREGATOR),
             options=ReadOptions(rate, columns, voltage_scale, current_scale),
@@ -127,7 +130,7 @@ def monitor(
 
 @contextmanager
 def _stopped_by_signals() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM asks for a clean end. A second acts as usual."""
+    """The first Ctrl-C, SIGTERM or SIGHUP asks for a clean end. A second acts as usual."""
     stop = threading.Event()
 
     def restore() -> None:
@@ -139,6 +142,9 @@ def _stopped_by_signals() -> Iterator[threading.Event]:
         restore()
 
     usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    # Windows has no SIGHUP, and under nohup it must stay ignored.
+    if hasattr(signal, "SIGHUP") and (handler := signal.getsignal(signal.SIGHUP)) != signal.SIG_IGN:
+        usual[signal.SIGHUP] = handler
     for number in usual:
         signal.signal(number, ask)
     try:

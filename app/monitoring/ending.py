@@ -50,8 +50,9 @@ class Ending:
                 yield tick
             else:
                 late.append(tick)
+        watts = next((tick.watts for tick in reversed(late) if tick.result.house), 0.0)
         for tick in late:
-            added = late[-1].watts * (tick.end_s - self.seconds)
+            added = watts * (tick.end_s - self.seconds)
             net = tick.imported_j - tick.exported_j - added if tick.start_s < self.seconds else 0.0
             # What is taken out is an estimate, which must not turn a little import into export.
             imported, exported = max(net, 0.0) * (tick.watts > 0), max(-net, 0.0) * (tick.watts < 0)

@@ -1,35 +1,84 @@
 """A board's serial line."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import logging
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from threading import Event
 
 import serial
 
-from ...board.standalone.reader import read_serial
+from ...board.standalone.reader import read_frames
 from ...golden.errors import InputError
-from ...golden.packets import Flags, Result
+from ...golden.model import Model
+from ...golden.packets import Flags
+from ...golden.seal import Frame, board_name, model_number
 
 _POLL_S = 0.2
 _SILENT_POLLS = 50
 _STRAY_BYTES = 2048
-_PLAIN_PACKETS = 3  # in a row, since one may be a spoilt byte
+
+log = logging.getLogger(__name__)
 
 
-@contextmanager
-def open_line(port: str, baud: int) -> Iterator[serial.Serial]:
+def listen(port: str, baud: int, stop: Event, note: Callable[[str], None]) -> Generator[Frame, None, None]:
+    """Until `stop` is set. The port must be there at first; if it goes away later, this waits for it."""
     try:
-        # Two readers would each get some of the bytes.
-        line = serial.Serial(port, baud, timeout=_POLL_S, exclusive=True)
-    except (serial.SerialException, ValueError, OverflowError) as error:
+        line = _opened(port, baud)
+    except (OSError, ValueError, OverflowError) as error:
         raise InputError(f"cannot listen to {port} as a serial port: {error}") from None
-    with line:
-        yield line
+    while line:
+        with closing(line):
+            log.info("listening to %s at %d baud", port, baud)
+            yield from _frames(line, stop, note)
+        line = _reopened(port, baud, stop)
 
 
-def listen(line: serial.Serial, classes: int, stop: Event, note: Callable[[str], None]) -> Iterator[Result]:
+def checked(
+    frames: Iterable[Frame], port: str, model: Model, board: int | None, note: Callable[[str], None]
+) -> Iterator[Frame]:
+    """Refuses all but one board that watches a house with `model`: `board`, or else the first to speak."""
+    number = model_number(model)
+    for frame in frames:
+        speaker = frame.speaker
+        if board is not None and speaker.board != board:
+            raise InputError(
+                f"the totals are those of board {board_name(board)}, but board {board_name(speaker.board)} "
+                f"speaks on {port}; if the ports have swapped, give the other one, and if this board "
+                "replaces that one, add --new-board"
+            )
+        if not speaker.polarity:
+            raise InputError(
+                f"the board on {port} names one appliance, and does not watch a house; "
+                "make its bitstream with `build --standalone --monitor`"
+            )
+        if speaker.model != number:
+            raise InputError(
+                f"the board on {port} holds model {speaker.model:08x}, and this classifier is {number:08x}; "
+                "give --model the file that its bitstream was built from"
+            )
+        if frame.result.flags & Flags.NO_MAINS:
+            note("the board has reported that there is no mains")
+        board = speaker.board
+        yield frame
+
+
+def _opened(port: str, baud: int) -> serial.Serial:
+    # Two readers would each get some of the bytes.
+    return serial.Serial(port, baud, timeout=_POLL_S, exclusive=True)
+
+
+def _reopened(port: str, baud: int, stop: Event) -> serial.Serial | None:
+    while not stop.wait(_POLL_S):
+        try:
+            return _opened(port, baud)
+        except Exception as error:  # a device that is half there also raises termios's own error
+            log.debug("%s", error)
+    return None
+
+
+def _frames(line: serial.Serial, stop: Event, note: Callable[[str], None]) -> Iterator[Frame]:
     """Until `stop` is set, or the port goes away."""
-    stray = plain = 0
+    stray = 0
 
     def chunks() -> Iterator[bytes]:
         nonlocal stray
@@ -38,23 +87,15 @@ def listen(line: serial.Serial, classes: int, stop: Event, note: Callable[[str],
             try:
                 chunk = line.read(max(line.in_waiting, 1))
             except OSError:
-                note(f"{line.port} has closed")
+                note(f"{line.port} has closed; the board's count is taken up when it is back")
                 return
             yield chunk
             stray, silent = stray + len(chunk), 0 if chunk else silent + 1
             if silent == _SILENT_POLLS:
                 note(f"{line.port} has been silent for {_SILENT_POLLS * _POLL_S:g} s")
             if stray - len(chunk) > _STRAY_BYTES:
-                note(f"{line.port} sends bytes but no packets; --baud and --model must be the board's")
+                note(f"{line.port} sends bytes but no packets; --baud must be the board's")
 
-    for result in read_serial(chunks(), classes=classes):
-        stray, blank = 0, result.flags & Flags.NO_MAINS
-        if blank:
-            note("the board has reported that there is no mains")
-        plain = 0 if result.house or blank else plain + 1
-        if plain == _PLAIN_PACKETS:
-            raise InputError(
-                f"the board on {line.port} names one appliance, and does not watch a house; "
-                "make its bitstream with `build --standalone --monitor`"
-            )
-        yield result
+    for frame in read_frames(chunks()):
+        stray = 0
+        yield frame

@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -15,6 +16,7 @@ from ...golden.classifier.decision import UNKNOWN
 from ...golden.errors import InputError
 from ...golden.files import write_files
 from ...golden.house.settings import Watch
+from ...golden.house.tally import Tallier
 from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from ...golden.transformer.model import load_disaggregator
 from ..classification import RTL_ENGINES
@@ -26,7 +28,7 @@ from .accounts import Accounts, open_accounts, state_path
 from .broker import Broker
 from .ending import Ending
 from .engines import watched
-from .line import listen, open_line
+from .line import checked, listen
 from .readings import Readings
 from .state import fingerprint
 from .summary import Event, Summary
@@ -43,6 +45,7 @@ class Line:
 
     port: str
     baud: int | None = None  # by default, that of `build --standalone`
+    new_board: bool = False  # whether another board may take the place of the one in the state
 
 
 def monitor(
@@ -62,7 +65,8 @@ def monitor(
 ) -> Summary:
     """Runs until the source ends or `stop` is set. The summary is of this run; `state` adds the runs up.
 
-    `options` and `watch` are only for a file, and of `design` a line takes only the classes' names.
+    `options` and `watch` are only for a file, and of `design` a line takes only the model, which must be the
+    board's.
     """
     state = state_path(state, broker)
     inputs = [source if isinstance(source, Path) else None, disaggregator]
@@ -109,13 +113,14 @@ class _Run:
         tracker, accounts, settings = self.tracker, self.accounts, self.design.model.settings
         digest, size = fingerprint(path, accounts.opening) if accounts.path else ("", 0)
         registers = watch.registers(settings, recording.rate)
-        ending = Ending(registers, recording.rate)
+        ending, tallier, mains = Ending(registers, recording.rate), Tallier(registers), False
         with progress_in_parts(path.name) as show:
             pieces = takewhile(lambda _: not self.stop.is_set(), recording.pieces(show))
-            packets = watched(ending.continued(pieces), self.design, registers, engine)
-            for tick in ending.cut(file_ticks(packets)):
+            packets = watched(tallier.passing(ending.continued(pieces)), self.design, registers, engine)
+            for tick in ending.cut(file_ticks(packets, tallier)):
+                mains = mains or bool(tick.result.house)
                 if tick.end_s - tick.start_s > registers.watchdog / recording.rate and tick.start_s:
-                    tracker.note("the mains was lost at times; each break also loses up to a window's energy")
+                    tracker.note("the mains was lost at times; that loses no energy, but may lose an event")
                 if event := tracker.take(tick, ending.seconds):
                     self.on_event(event)
                 if self.stop.is_set():
@@ -127,7 +132,7 @@ class _Run:
                 "stopped before the file's end" + ", so it is not in the totals" * bool(accounts.path)
             )
             return None
-        if tracker.mark is None:
+        if not mains:
             raise InputError(f"{path} holds no mains voltage; check --columns, --rate and --voltage-scale")
         if digest in accounts.opening.files:
             tracker.note(f"{path.name} is already in the totals, and is not counted again")
@@ -143,16 +148,16 @@ class _Run:
 
     def line(self, source: Line) -> None:
         tracker, accounts, publisher = self.tracker, self.accounts, self.accounts.publisher
-        baud = source.baud or DEFAULT_BAUD
+        known = accounts.opening.board
 
         def commit() -> None:
-            accounts.commit(tracker.totals, board=tracker.mark or accounts.opening.board)
+            accounts.commit(tracker.totals, board=tracker.mark or known)
 
-        with open_line(source.port, baud) as line:
-            log.info("listening to %s at %d baud", source.port, baud)
-            results = listen(line, len(self.design.model.classes), self.stop, tracker.note)
+        with closing(listen(source.port, source.baud or DEFAULT_BAUD, self.stop, tracker.note)) as heard:
+            expected = known.board if known and not source.new_board else None
+            frames = checked(heard, source.port, self.design.model, expected, tracker.note)
             try:
-                for tick in line_ticks(results, accounts.opening.board):
+                for tick in line_ticks(frames, known):
                     if tick.end_s == 0 and tick.imported_j + tick.exported_j:
                         tracker.note("the energy includes what the board has counted since the last run")
                     if event := tracker.take(tick):

@@ -15,10 +15,12 @@ from filelock import FileLock, Timeout
 from ...golden.errors import InputError
 from ...golden.files import check_writable, json_bytes, replacing
 from ...golden.house.figures import House
+from ...golden.house.tally import Tally
+from ...golden.seal import board_name
 from .ticks import Mark
 from .totals import Totals
 
-FORMAT, VERSION = "nilm-fpga monitor state", 1
+FORMAT, VERSION = "nilm-fpga monitor state", 2
 _CHUNK_BYTES = 2**20
 
 
@@ -50,18 +52,25 @@ def load(path: Path) -> State:
         if content["format"] != FORMAT:
             raise ValueError
         version = content["version"]
-        if version == VERSION:
+        if version in (1, VERSION):
             return _state(content)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
         raise InputError(
             f"{path} is damaged, or is no monitor's state; restore it, or move it away to start from zero"
         ) from None
-    raise InputError(f"{path} has version {version!r} of the state's format; this program reads {VERSION}")
+    raise InputError(
+        f"{path} has version {version!r} of the state's format; this program reads 1 and {VERSION}"
+    )
 
 
 def save(path: Path, state: State) -> None:
     """Returns once it is on the disk: a total that was published must outlast a power cut."""
-    board = state.board and {"sequence": state.board.sequence, **state.board.house._asdict()}
+    board = state.board and {
+        "id": None if state.board.board is None else board_name(state.board.board),
+        "sequence": state.board.sequence,
+        **(state.board.house._asdict() if state.board.house else {}),
+        "tally": list(state.board.tally),
+    }
     content = {"format": FORMAT, "version": VERSION, **asdict(state.totals), "files": state.files}
     with replacing(path) as partial, partial.open("wb") as file:
         file.write(json_bytes(content | {"board": board}))
@@ -98,7 +107,17 @@ def _state(content: dict[str, Any]) -> State:
     if not (
         all(type(each) in (int, float) and 0 <= each < math.inf for each in figures)
         and math.isclose(sum(parts), totals.imported_kwh, rel_tol=1e-6)
-        and all(type(each) is int for each in [*files.values(), *({} if board is None else board).values()])
+        and all(type(each) is int for each in files.values())
     ):
         raise ValueError
-    return State(totals, files, None if board is None else Mark(board.pop("sequence"), House(**board)))
+    return State(totals, files, None if board is None else _mark(**board))
+
+
+def _mark(*, sequence: int, **figures: Any) -> Mark:
+    """Version 1 had no id and no tally."""
+    name, tally = figures.pop("id", None), Tally(*figures.pop("tally", ()))
+    if not all(type(each) is int for each in [sequence, *tally, *figures.values()]):
+        raise ValueError
+    return Mark(
+        sequence, House(**figures) if figures else None, tally, None if name is None else int(name, 16)
+    )

@@ -1,31 +1,39 @@
 """From packets, whose counters run from the core's reset, to what happened between one and the next."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...golden.house.figures import House
-from ...golden.house.settings import ENERGY, POWER
+from ...golden.house.tally import Tallier, Tally
 from ...golden.integers import Integers
 from ...golden.packets import Result
+from ...golden.seal import Frame
+from ...golden.transformer.appliances import READING_SECONDS
 
-_WRAP = 2**32  # of the clock and the sequence number
-_LONGEST_WINDOW_S = 2.0  # with the wait for it, at any setting
+LONGEST_GAP_S = 10  # after more, nobody knows what was running
+
+_UNWRAPPED_S = 3600  # in this time not even a full-scale signal wraps the tally
 
 
 class Mark(NamedTuple):
     """Where a core's counters stood."""
 
     sequence: int
-    house: House
+    house: House | None  # the latest that it gave
+    tally: Tally
+    board: int | None = None
 
-    def at_reset(self) -> "Mark":
-        return Mark(-1, self.house._replace(clock=0, readings=0, imported=0, exported=0))
+
+_RESET = Mark(-1, House._make([0] * len(House._fields)), Tally())
 
 
 @dataclass(frozen=True, eq=False)
 class Tick:
-    """A window, together with any before it whose packets were lost."""
+    """A window, together with any time before it that had none, or whose packets were lost.
+
+    Where windows stay away, a tick has none: its result has no house, and `house` holds its mean power.
+    """
 
     start_s: float
     end_s: float
@@ -34,102 +42,111 @@ class Tick:
     reading: float | None  # watts, if a reading has just ended
     result: Result
     house: House
+    mark: Mark
     image: Integers | None = None
 
     @property
     def watts(self) -> float:
         return self.house.watts(self.house.power)
 
-    @property
-    def mark(self) -> Mark:
-        return Mark(self.result.sequence, self.house)
 
-
-def file_ticks(packets: Iterable[tuple[Result, Integers | None]]) -> Iterator[Tick]:
+def file_ticks(packets: Iterable[tuple[Result, Integers | None]], tallier: Tallier) -> Iterator[Tick]:
     """For a core that starts with the recording, and loses nothing."""
-    last, now = None, 0.0
-    for result, image in packets:
-        if house := result.house:
-            last = last or Mark(result.sequence, house).at_reset()
-            tick = _tick(last, result, house, now, _seconds(last.house, house), image)
-            last, now = tick.mark, tick.end_s
-            yield tick
+
+    def ticks() -> Iterator[Tick]:
+        last, result, polarity = _RESET, None, tallier.registers.polarity
+        scale = _scale(tallier.registers.reading_samples, tallier.registers.log_scale)
+        for result, image in packets:
+            mark = Mark(result.sequence, result.house or last.house, tallier.at(result))
+            tick = _tick(last, mark, result, scale, polarity, last.tally.samples / scale.rate)
+            if _is_due(tick):
+                last = mark
+                yield replace(tick, image=image)
+        if result and (tally := tallier.at_end()).samples > last.tally.samples:
+            rest = replace(result, house=None)
+            yield _tick(
+                last, last._replace(tally=tally), rest, scale, polarity, last.tally.samples / scale.rate
+            )
+
+    return _with_readings(ticks())
 
 
-def line_ticks(results: Iterable[Result], last: Mark | None = None) -> Iterator[Tick]:
-    """For a line that may lose or spoil packets, from a board that may be reset. Time starts at the first.
+def line_ticks(frames: Iterable[Frame], last: Mark | None = None) -> Iterator[Tick]:
+    """For one board, which may be reset, on a line that may lose frames. Time starts at the first.
 
-    With the `last` mark of an earlier run, the first tick holds the energy since then.
+    With the `last` mark of an earlier run on this board, the first tick holds the energy since then.
     """
-    now = None
-    for result, house in _believed(results):
-        mark = Mark(result.sequence, house)
-        last = last or mark
-        if _scale(last) != _scale(mark) or (mark.sequence < last.sequence and not _follows(last, mark)):
-            last = mark.at_reset()
-        seconds = min(_seconds(last.house, house), _windows(last, mark) * _LONGEST_WINDOW_S)
-        tick = _tick(last, result, house, now or 0.0, 0.0 if now is None else seconds)
-        last, now = mark, tick.end_s
-        yield tick
+
+    def ticks(last: Mark | None) -> Iterator[Tick]:
+        now = None
+        for result, speaker, tally in frames:
+            assert tally, "the board watches no house"
+            mark = Mark(result.sequence, result.house, tally, speaker.board)
+            scale = _scale(speaker.reading_samples, speaker.log_scale)
+            last = last if last and last.board == mark.board else mark
+            last = last if _follows(last, mark, scale) else _RESET._replace(board=mark.board)
+            mark = mark._replace(house=mark.house or last.house)
+            tick = _tick(last, mark, result, scale, speaker.polarity, now or 0.0)
+            if _is_due(tick) or (now is None and tick.end_s == 0):
+                tick = replace(tick, end_s=0.0) if now is None else tick
+                last, now = mark, tick.end_s
+                yield tick
+
+    return _with_readings(ticks(last))
 
 
-def _believed(results: Iterable[Result]) -> Iterator[tuple[Result, House]]:
-    """Packets have no checksum, and a wrong counter would stay in the totals for ever.
+def _is_due(tick: Tick) -> bool:
+    """Time with no window joins the next window, unless that is long in coming.
 
-    So one that does not go straight on from the last must wait until the next goes straight on from it.
+    Very long, it must wait all the same: only a window's counters tell how often the tally has wrapped.
     """
-    last, doubted = None, None
-    for result in results:
-        if not (house := result.house):
-            continue
-        mark = Mark(result.sequence, house)
-        if not (last and _is_next(last, mark)):
-            if not (doubted and _is_next(Mark(doubted[0].sequence, doubted[1]), mark)):
-                doubted = result, house
-                continue
-            yield doubted
-        last, doubted = mark, None
-        yield result, house
+    return bool(tick.result.house) or READING_SECONDS <= tick.end_s - tick.start_s < _UNWRAPPED_S
 
 
-def _is_next(last: Mark, mark: Mark) -> bool:
-    return _windows(last, mark) == 1 and _follows(last, mark)
-
-
-def _follows(last: Mark, mark: Mark) -> bool:
-    """Whether one core can have sent both, with no reset between."""
-    old, new, windows = last.house, mark.house, _windows(last, mark)
-    if _scale(last) != _scale(mark) or not 0 < windows < _WRAP // 2:
-        return False
-    seconds = _seconds(old, new)
-    counted = sum((now - then) & ENERGY.max for now, then in zip(_counts(new), _counts(old), strict=True))
-    most_watts = new.watts(abs(new.power) if windows == 1 else POWER.max)
-    return 0 < seconds <= windows * _LONGEST_WINDOW_S and new.joules(counted) <= 1.02 * most_watts * seconds
-
-
-def _tick(
-    last: Mark, result: Result, house: House, start_s: float, seconds: float, image: Integers | None = None
-) -> Tick:
-    changes = (
-        (now - then) & ENERGY.max for now, then in zip(_counts(house), _counts(last.house), strict=True)
+def _follows(last: Mark, mark: Mark, scale: House) -> bool:
+    """Whether one core can have given both, with no reset between."""
+    old, new = last.house, mark.house
+    return (
+        mark.sequence >= last.sequence
+        and mark.tally.samples >= last.tally.samples
+        and (not old or not old.reading_samples or _scale(old.reading_samples, old.log_scale) == scale)
+        and (not old or not new or (new.imported >= old.imported and new.exported >= old.exported))
     )
-    imported, exported = (house.joules(change) if change <= ENERGY.max // 2 else 0.0 for change in changes)
-    fresh = house.readings != last.house.readings and seconds > 0
-    reading = house.watts(house.reading) if fresh else None
-    return Tick(start_s, start_s + seconds, imported, exported, reading, result, house, image)
 
 
-def _counts(house: House) -> tuple[int, int]:
-    return house.imported, house.exported
+def _tick(last: Mark, mark: Mark, result: Result, scale: House, polarity: int, start_s: float) -> Tick:
+    """The tally gives the net energy. The core's counters, which miss dips, tell how much went both ways."""
+    old, new = last.house, mark.house
+    imported, exported = (new.imported - old.imported, new.exported - old.exported) if old and new else (0, 0)
+    net = scale.joules(polarity * mark.tally.energy_since(last.tally, about=polarity * (imported - exported)))
+    both, seconds = (
+        scale.joules(min(imported, exported)),
+        (mark.tally.samples - last.tally.samples) / scale.rate,
+    )
+    house = result.house or scale._replace(power=round(net / seconds / scale.watts(1)) if seconds else 0)
+    return Tick(
+        start_s, start_s + seconds, both + max(net, 0), both + max(-net, 0), None, result, house, mark
+    )
 
 
-def _scale(mark: Mark) -> tuple[int, int]:
-    return mark.house.reading_samples, mark.house.log_scale
+def _with_readings(ticks: Iterable[Tick]) -> Iterator[Tick]:
+    """A reading ends with the tick that fills its 6 s. The core's own would fall behind at each dip."""
+    joules = seconds = elapsed = 0.0
+    for tick in ticks:
+        lasted = tick.end_s - tick.start_s
+        without_mains = not tick.result.house and abs(tick.watts) < 1
+        if without_mains or not 0 < lasted <= LONGEST_GAP_S:
+            joules = seconds = elapsed = 0.0
+        else:
+            joules, seconds = joules + tick.imported_j - tick.exported_j, seconds + lasted
+            elapsed += lasted
+        if elapsed < READING_SECONDS:
+            yield tick
+        else:
+            yield replace(tick, reading=joules / seconds)
+            joules, seconds, elapsed = 0.0, 0.0, elapsed % READING_SECONDS
 
 
-def _seconds(old: House, new: House) -> float:
-    return (new.clock - old.clock) % _WRAP / new.rate
-
-
-def _windows(last: Mark, mark: Mark) -> int:
-    return (mark.sequence - last.sequence) % _WRAP
+def _scale(reading_samples: int, log_scale: int) -> House:
+    """Figures that count nothing, but convert units."""
+    return House(0, reading_samples, log_scale, *[0] * (len(House._fields) - 3))

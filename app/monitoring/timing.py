@@ -13,7 +13,7 @@ def step_time(ticks: Sequence[Tick]) -> float:
     """For the event in the last tick. A window's power tells for what share of it the load had changed."""
     house, sequence = ticks[-1].house, ticks[-1].result.sequence
     before = house.power - house.step
-    by_age = {(sequence - tick.result.sequence) % 2**32: tick for tick in ticks}
+    by_age = {(sequence - tick.result.sequence) % 2**32: tick for tick in ticks if tick.result.house}
     shares = {age: (tick.house.power - before) / house.step for age, tick in by_age.items()}
     if house.onset not in by_age or house.onset + 1 not in by_age:  # lost, or before the first
         return max(ticks[-1].end_s - (house.onset + 0.5) * _window_seconds(ticks), 0.0)

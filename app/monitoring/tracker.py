@@ -14,13 +14,12 @@ from ...golden.packets import Flags
 from .loads import Loads
 from .readings import Readings
 from .summary import KEPT_EVENTS, Energies, Event, Summary
-from .ticks import Mark, Tick
+from .ticks import LONGEST_GAP_S, Mark, Tick
 from .timing import step_time
 from .totals import Totals
 
 _JOULES_PER_KWH = 3.6e6
 _HELD_TICKS = MOST_WAITED + 2  # no event reaches further back
-_LONGEST_GAP_S = 10  # after more, nobody knows what was running
 _IDLE_WATTS = 10  # less says nothing of the clamp's direction
 _EXPORT_SHARE, _EXPORT_TICKS = 0.95, 1500
 _LAST_PERIOD_S = 0.02
@@ -115,9 +114,10 @@ class Tracker:
 
     def _book(self, tick: Tick) -> None:
         start_s, end_s, shares = tick.start_s, min(tick.end_s, self._seconds), {}
-        if end_s - start_s <= _LONGEST_GAP_S:
+        if end_s - start_s <= LONGEST_GAP_S:
             shares = self._loads.shares(start_s, end_s, tick.imported_j)
-        self._loads.reconcile(start_s, tick.end_s, tick.watts)
+        if tick.result.house:
+            self._loads.reconcile(start_s, tick.end_s, tick.watts)
         self._booked += Totals(
             tick.imported_j / _JOULES_PER_KWH,
             tick.exported_j / _JOULES_PER_KWH,

@@ -1,68 +1,90 @@
 """Finding packets in the bytes of a serial line, wherever the listener joined."""
 
+import re
+import zlib
 from collections.abc import Iterable, Iterator
 
-from ...golden.arith.logarithm import LOG_FRACTION
-from ...golden.arith.softmax import PROBABILITY_FRACTION
-from ...golden.frontend.settings import MAX_RATE, MIN_RATE
-from ...golden.house.figures import HOUSE_BYTES, House
-from ...golden.house.settings import MOST_WAITED, POWER
+from ...golden.errors import InputError
 from ...golden.packets import (
     HEADER,
+    MAX_BODY_BYTES,
     WORD_BYTES,
-    Flags,
     PacketType,
     Result,
     body_bytes,
     packet_words,
     read_packets,
 )
+from ...golden.seal import CRC, Frame, read_seal, seal_bytes, seal_header
 
 DEFAULT_BAUD = 115_200
 
-_CERTAIN = 1 << PROBABILITY_FRACTION
-_ROUNDING = _CERTAIN >> 10  # the most by which a probability is off
-_LARGEST_LOG_SCALE = 32 << LOG_FRACTION  # of the finest gains
+_KINDS = (PacketType.MEASUREMENT, PacketType.HOUSE)
+_SEAL_SIZES = {seal_header(watching=each): seal_bytes(watching=each) for each in (False, True)}
+_SEAL = re.compile(b"|".join(map(re.escape, _SEAL_SIZES)))
+_PACKET = re.compile(b"[%s]" % bytes(_KINDS))
+_LONGEST_PACKET = packet_words(MAX_BODY_BYTES) * WORD_BYTES
+_UNSEALED_PACKETS = 3  # in a row, which no fault of the line can make
+_LOOK_EVERY, _LOOK_BACK = 64, 2048  # bytes, in the search for those
 
 
 def read_serial(chunks: Iterable[bytes], *, classes: int) -> Iterator[Result]:
-    """Gives each result as soon as its last byte has come. `chunks` may be cut anywhere, or be empty.
+    """The packets of `read_frames`. Refuses a board whose model has another number of `classes`."""
+    for frame in read_frames(chunks):
+        if frame.speaker.classes != classes:
+            raise InputError(f"the board's model has {frame.speaker.classes} classes, not {classes}")
+        yield frame.result
 
-    The idle time between packets does not survive a USB bridge or a file, so this goes by content: the
-    header must fit, and the probabilities must add up to one. A packet that lost bytes fails that, and is
-    skipped. There is no checksum, so a wrong bit in a reading passes. So may a loss among a house's figures,
-    which come last: a reader that adds those up must check them against the next packet's.
+
+def read_frames(chunks: Iterable[bytes]) -> Iterator[Frame]:
+    """Gives each frame as soon as its last byte has come. `chunks` may be cut anywhere, or be empty.
+
+    The idle time between frames does not survive a USB bridge or a file, so this looks for a seal's header,
+    and takes the packet before it if the CRC fits. Going backwards, it never waits on a spoilt length.
     """
-    bodies = {kind: body_bytes(kind, classes) for kind in (PacketType.MEASUREMENT, PacketType.HOUSE)}
-    waiting = bytearray()
+    waiting, searched, unchecked = bytearray(), 0, 0
     for chunk in chunks:
         waiting += chunk
-        while len(waiting) >= HEADER.size:
-            kind, _, length, _ = HEADER.unpack_from(waiting)
-            size, used = packet_words(length) * WORD_BYTES, 1
-            if bodies.get(kind) == length:
-                if len(waiting) < size:
-                    break
-                if _is_whole(result := next(read_packets(bytes(waiting[:size])))):
-                    yield result
-                    # If a house's figures lost bytes, the next packet begins among them.
-                    used = HEADER.size + length - HOUSE_BYTES if result.house else size
-            del waiting[:used]
+        unchecked += len(chunk)
+        while found := _SEAL.search(waiting, searched):
+            searched, end = found.start(), found.start() + _SEAL_SIZES[bytes(found[0])]
+            if end > len(waiting):
+                break
+            if frame := _frame(waiting, searched, end):
+                del waiting[:end]
+                searched = unchecked = 0
+                yield frame
+            else:
+                searched += 1
+        else:
+            searched = max(searched, len(waiting) - HEADER.size)
+        if unchecked >= _LOOK_EVERY:
+            _refuse_unsealed(bytes(waiting[-_LOOK_BACK:]))
+            spent = max(searched - _LONGEST_PACKET, 0)
+            del waiting[:spent]
+            searched, unchecked = searched - spent, 0
 
 
-def _is_whole(result: Result) -> bool:
-    if result.house and not _is_possible(result.house):
-        return False
-    classes = len(result.probabilities)
-    if result.flags & Flags.NO_MAINS:
-        return not any((result.winner, *result.probabilities, *result.readings))
-    return result.winner < classes and abs(sum(result.probabilities) - _CERTAIN) <= classes * _ROUNDING
+def _frame(data: bytearray, seal: int, end: int) -> Frame | None:
+    speaker, tally = read_seal(bytes(data[seal:end]))
+    for kind in _KINDS:
+        start = seal - packet_words(body_bytes(kind, speaker.classes)) * WORD_BYTES
+        if start >= 0 and data[end - CRC.size : end] == CRC.pack(zlib.crc32(data[start : end - CRC.size])):
+            return next((Frame(each, speaker, tally) for each in read_packets(bytes(data[start:seal]))), None)
+    return None
 
 
-def _is_possible(house: House) -> bool:
-    return (
-        MIN_RATE <= round(house.rate, -2) <= MAX_RATE
-        and abs(house.log_scale) <= _LARGEST_LOG_SCALE
-        and house.onset <= MOST_WAITED
-        and max(abs(house.power), abs(house.reading)) <= POWER.max
-    )
+def _refuse_unsealed(data: bytes) -> None:
+    for found in _PACKET.finditer(data):
+        start, sequences = found.start(), list[int]()
+        while start + HEADER.size <= len(data) and len(sequences) < _UNSEALED_PACKETS:
+            kind, _, length, sequence = HEADER.unpack_from(data, start)
+            if kind not in _KINDS or (sequences and sequence != sequences[-1] + 1):
+                break
+            sequences.append(sequence)
+            start += packet_words(length) * WORD_BYTES
+        if len(sequences) == _UNSEALED_PACKETS:
+            raise InputError(
+                "the board's packets have no CRC, so an earlier version of nilm-fpga made its bitstream; "
+                "run `build --standalone` again with --force, and flash the board"
+            )

@@ -27,9 +27,17 @@ class Aligned(NamedTuple):
 def align(voltage: Integers, current: Integers, registers: Registers) -> Aligned:
     whole, part = divmod(registers.current_delay, 1 << TIME_BITS)
     skipped = max(registers.voltage_delay, whole + (part > 0))
-    now = np.arange(skipped, len(voltage))
-    newer, older = current[now - whole], current[now - whole - 1]
-    between = (newer << TIME_BITS) + (older - newer) * part >> TIME_BITS - SAMPLE_BITS
-    both = np.array([voltage[now], current[now]])
-    clipped = np.any((both < CODE.min + RAIL_MARGIN) | (both > CODE.max - RAIL_MARGIN), axis=0)
-    return Aligned(voltage[now - registers.voltage_delay] << SAMPLE_BITS, between, clipped, skipped)
+    count = max(len(voltage) - skipped, 0)
+
+    def delayed(codes: Integers, samples: int) -> Integers:
+        return codes[skipped - samples :][:count]
+
+    between = delayed(current, whole) << SAMPLE_BITS
+    if part:
+        between += (delayed(current, whole + 1) - delayed(current, whole)) * part >> TIME_BITS - SAMPLE_BITS
+    clipped = _at_a_rail(delayed(voltage, 0)) | _at_a_rail(delayed(current, 0))
+    return Aligned(delayed(voltage, registers.voltage_delay) << SAMPLE_BITS, between, clipped, skipped)
+
+
+def _at_a_rail(codes: Integers) -> NDArray[np.bool_]:
+    return (codes < CODE.min + RAIL_MARGIN) | (codes > CODE.max - RAIL_MARGIN)

@@ -60,6 +60,15 @@ class Registers:
                     f"these settings need {name} = {getattr(self, name)}, which does not fit its register"
                 )
 
+    @property
+    def log_scale(self) -> int:
+        """65,536 × log₂ of the watts in a code × a code."""
+        return self.log_volts + self.log_amperes
+
+    @property
+    def polarity(self) -> int:
+        return -1 if self.reversed else 1
+
 
 REGISTER_FORMATS: dict[str, Format] = {each.name: each.metadata["format"] for each in fields(Registers)}
 

@@ -40,8 +40,8 @@ class House(NamedTuple):
     def rate(self) -> float:
         return self.reading_samples / READING_SECONDS
 
-    def watts(self, power: int) -> float:
+    def watts(self, power: float) -> float:
         return power * 2 ** (self.log_scale / 2**LOG_FRACTION + POWER_UNIT_BITS)
 
-    def joules(self, energy: int) -> float:
+    def joules(self, energy: float) -> float:
         return self.watts(energy) * 2 ** (ENERGY_SHIFT - TIME_BITS) / self.rate

@@ -78,7 +78,7 @@ class Watcher:
         return window, House(
             (earlier_samples + window.last_sample) % 2**32,
             registers.reading_samples,
-            registers.log_volts + registers.log_amperes,
+            registers.log_scale,
             power,
             verdict.step,
             counter.reading,

@@ -13,17 +13,20 @@ from ...golden.model import Model
 from ...golden.packets import WORD_BYTES, Flags
 from ...golden.plan.classifier.timing import classifier_schedule
 from ...golden.plan.cnn.plan import Plan
+from ...golden.seal import Speaker, seal_bytes
 from ..classifier.core import Classifier
 from ..frontend.formats import packed_registers
+from ..house.tally import KeepTally
+from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stream, bits, fires, join
-from ..stream.width import Split
 from .adc import AdcAdapter
+from .seal import Seal
 from .spi import AD1_PINS, PmodAd1
 from .uart import BITS_A_BYTE, Transmit
 
 # `beat` changes with each packet. The others hold until the next sample or packet.
 LAMPS = data.StructLayout({"beat": 1, "no_converter": 1, "no_mains": 1, "clipped": 1})
-GAP_BYTES = 4  # for at least as long as these would take, the line is idle before each packet
+GAP_BYTES = 4  # for at least as long as these would take, the line is idle before each frame
 
 _BAUD_TOLERANCE = 0.02  # half of what a receiver bears; the other half is its own
 
@@ -54,7 +57,14 @@ class Pace:
             )
         window_cycles = registers.periods * registers.shortest * pace.sample_cycles
         words = len(timing.house if watching else timing.blank)
-        longest_bit = window_cycles // ((words * WORD_BYTES + GAP_BYTES) * BITS_A_BYTE)
+        line_bytes = words * WORD_BYTES + seal_bytes(watching=watching)
+        # A tally is copied when its window ends, and must have left before the next one ends.
+        spare_cycles = window_cycles - timing.busy * watching
+        longest_bit = spare_cycles // ((line_bytes + GAP_BYTES) * BITS_A_BYTE)
+        if longest_bit < 1:
+            raise InputError(
+                "the core leaves no time to send its packets; choose a faster --profile or more --periods"
+            )
         if pace.bit_cycles > longest_bit:
             raise InputError(
                 f"{baud} baud cannot keep up with the packets; raise --periods, "
@@ -68,18 +78,21 @@ class Pace:
 
 
 class Standalone(wiring.Component):
-    """Sends the packets of `Classifier` on `tx`, byte for byte.
+    """Sends the packets of `Classifier` on `tx`, byte for byte, each with a seal that names `board`.
 
     The core's registers are constants, from the model's settings and the rate that `pace` really gives.
-    Latency to the first start bit: those of the converter, the adapter, `Split` and `Transmit`.
+    Latency to the first start bit: those of the converter, the adapter, `Seal` and `Transmit`.
     """
 
     converter: Stream
     tx: Signal
     lamps: Stream
 
-    def __init__(self, model: Model, plan: Plan, pace: Pace, watch: Watch | None = None) -> None:
+    def __init__(
+        self, model: Model, plan: Plan, pace: Pace, watch: Watch | None = None, board: int = 0
+    ) -> None:
         self._core, self._registers = Classifier(model, plan), registers_for(model.settings, pace.rate, watch)
+        self.speaker = Speaker.of(board, model, self._registers)
         self._converter = PmodAd1(clock_hz=pace.clock_hz, sample_cycles=pace.sample_cycles)
         self._uart = Transmit(bit_cycles=pace.bit_cycles)
         super().__init__({"converter": Out(AD1_PINS), "tx": Out(1, init=1), "lamps": Out(LAMPS)})
@@ -88,24 +101,28 @@ class Standalone(wiring.Component):
         m = Module()
         m.submodules.converter, m.submodules.uart = converter, uart = self._converter, self._uart
         m.submodules.adapter = adapter = AdcAdapter(self._core, packets=1)
-        m.submodules.split = split = Split(width=8, parts=WORD_BYTES)
+        m.submodules.seal = seal = Seal(self.speaker)
         wiring.connect(m, wiring.flipped(self.converter), converter.pins)
         wiring.connect(m, converter.o, adapter.i)
-        join(m, split.o, uart.i)
+        join(m, adapter.o, seal.i)
+        join(m, seal.o, uart.i)
+        admitted = self._core.admitted
         m.d.comb += [
             bits(adapter.registers).eq(packed_registers(self._registers)),
-            bits(split.i.payload).eq(adapter.o.payload.data),
-            split.i.valid.eq(adapter.o.valid),
-            adapter.o.ready.eq(split.i.ready),
             self.tx.eq(uart.tx),
         ]
+        if self.speaker.polarity:
+            m.submodules.tally = tally = KeepTally()
+            m.d.comb += [
+                tally.i.valid.eq(admitted.valid),
+                tally.i.payload.eq(admitted.payload.sample),
+                seal.ended.eq(Pipeline(m).valid(admitted.valid & admitted.payload.marks.ends, cycles=1)),
+                seal.tally.eq(tally.tally),
+            ]
 
-        in_packet, is_header = Signal(), Signal(reset_less=True)
-        with m.If(fires(split.i)):
-            m.d.sync += [is_header.eq(~in_packet), in_packet.eq(~adapter.o.payload.last)]
         byte = Counter(m, WORD_BYTES, fires(uart.i), name="byte")
         m.d.sync += self.lamps.no_converter.eq(converter.absent)
-        with m.If(fires(uart.i) & is_header & (byte.value == 1)):  # the header's flags
+        with m.If(fires(uart.i) & seal.in_header & (byte.value == 1)):  # the header's flags
             m.d.sync += [
                 self.lamps.beat.eq(~self.lamps.beat),
                 self.lamps.no_mains.eq((uart.i.payload & int(Flags.NO_MAINS)).any()),

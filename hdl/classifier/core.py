@@ -69,6 +69,7 @@ class Classifier(Stage):
             framed(CODES.size), framed(8 * WORD_BYTES), registers=In(REGISTERS), load=In(LOAD), busy=Out(1)
         )
 
+        self.admitted = self._front_end.admitted  # each sample, with its marks
         self.taps = {
             SAMPLES: self.i,
             **self._front_end.taps,
@@ -128,7 +129,7 @@ class Classifier(Stage):
         ]
 
     def _count_under_way(self, m: Module) -> None:
-        admitted = self._front_end.admitted
+        admitted = self.admitted
         samples = Credits(
             m,
             most=BUFFERED_SAMPLES + ADMIT,

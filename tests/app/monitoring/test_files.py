@@ -107,14 +107,14 @@ def test_a_file_that_is_stopped_is_left_out_whole(recording, tmp_path):
         b"",
         b"[]",
         b"\xff{",
-        {"version": 2},
+        {"version": 3},
         {"format": "other"},
         {"imported_kwh": 5.0},
         {"exported_kwh": -1},
         {"exported_kwh": float("nan")},
         {"events_kwh": []},
         {"files": None},
-        {"board": {"sequence": 1}},
+        {"board": {"sequence": 1, "clock": 2}},
     ],
 )
 def test_a_damaged_state_is_refused_and_left_alone(recording, tmp_path, damage):
@@ -124,6 +124,6 @@ def test_a_damaged_state_is_refused_and_left_alone(recording, tmp_path, damage):
         damage if isinstance(damage, bytes) else json.dumps(json.loads(path.read_text()) | damage).encode()
     )
     path.write_bytes(content)
-    with pytest.raises(InputError, match=r"damaged|version 2"):
+    with pytest.raises(InputError, match=r"damaged|version 3"):
         monitor(recording, state=path)
     assert path.read_bytes() == content

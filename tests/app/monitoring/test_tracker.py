@@ -1,15 +1,21 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from houses import packets
+from houses import frames
 
 from nilm_fpga.app.monitoring import readings as module
 from nilm_fpga.app.monitoring.readings import Readings
-from nilm_fpga.app.monitoring.ticks import file_ticks
+from nilm_fpga.app.monitoring.ticks import line_ticks
 from nilm_fpga.app.monitoring.tracker import Tracker
+from nilm_fpga.golden.house.tally import Tally
 from nilm_fpga.golden.transformer.estimate import estimate
 from nilm_fpga.golden.transformer.model import load_disaggregator
 
 MODEL = load_disaggregator()
+
+# Time starts with the first frame, so this one stands where the board began.
+RESET = frames([0])[0]._replace(result=replace(frames([0])[0].result, sequence=-1, house=None), tally=Tally())
 
 
 def threshold(windows):
@@ -20,7 +26,7 @@ def threshold(windows):
 
 def tracked(watts):
     tracker = Tracker(["Fan", "Heater", "Lamp"], Readings(MODEL, threshold, live=False))
-    for tick in file_ticks((result, None) for result in packets(watts)):
+    for tick in line_ticks([RESET, *frames(watts)]):
         tracker.take(tick)
     tracker.finish()
     return tracker.summary("")

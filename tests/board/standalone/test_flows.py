@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import networks
@@ -11,13 +12,14 @@ import pytest
 from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
+from amaranth.sim import Simulator
 
 from nilm_fpga.app.design import CLASSIFIER, CNN, Design
 from nilm_fpga.app.standalone import standalone
 from nilm_fpga.board import ecp5
 from nilm_fpga.board.standalone import flows
 from nilm_fpga.board.standalone.boards import STANDALONE_BOARDS
-from nilm_fpga.board.standalone.clocks import XC7_CLOCKS, xc7_ratios
+from nilm_fpga.board.standalone.clocks import XC7_CLOCKS, RestartPll, xc7_ratios
 from nilm_fpga.golden.errors import InputError, ToolError
 from nilm_fpga.golden.files import write_files
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
@@ -93,6 +95,7 @@ def test_vivados_script_runs_under_tclsh_and_places_every_port(vivado, tmp_path,
     assert located.keys() == ports == set(re.findall(r"IOSTANDARD LVCMOS33 (\S+)", calls))
     assert_pins(board, located)
 
+    assert re.search(r"\.RST\([a-z\\]", verilog), "the PLL's reset is a constant"
     period, port = re.search(r"create_clock .*-period (\S+) (\S+)", calls).groups()
     pll = {name: float(value) for name, value in re.findall(r"\.(\w+)\((?:32'd)?([\d.]+)\)", verilog)}
     assert (located[port], float(period), pll["CLKIN1_PERIOD"]) == ("H16", 8, 8)
@@ -141,6 +144,30 @@ def test_the_7_series_pll_makes_each_clock_within_its_limits():
         assert 125 * multiplier / input_divisor / output_divisor == mhz
         assert 800 <= mhz * output_divisor <= 1600 and 125 / input_divisor >= 19
         assert multiplier <= 64 and output_divisor <= 128
+
+
+def test_each_folder_has_a_board_id_of_its_own_and_keeps_it(small, tmp_path):
+    def board_id(name, **changes):
+        standalone(DESIGN, "ulx3s-85f", tmp_path / name, **CALIBRATION | changes, run=False, force=True)
+        return json.loads((tmp_path / name / "build.json").read_bytes())["board_id"]
+
+    assert board_id("first") == board_id("first", volts_per_count=0.3) != board_id("second")
+
+
+def test_the_pll_is_reset_until_it_locks_and_whenever_it_loses_its_lock():
+    restart, seen = RestartPll(32), []
+
+    async def bench(context):
+        for locked, cycles in ((0, 84), (1, 100), (0, 20), (1, 50)):
+            context.set(restart.locked, locked)
+            resets = [(await context.tick().sample(restart.reset))[-1] for _ in range(cycles)]
+            seen.append(sum(value for value, _ in groupby(resets)))
+
+    simulator = Simulator(restart)
+    simulator.add_clock(8e-9)
+    simulator.add_testbench(bench)
+    simulator.run()
+    assert seen == [3, 0, 1, 0]
 
 
 def test_a_bitstream_is_kept_until_force_outdates_it(small, tmp_path):

@@ -1,26 +1,30 @@
+import random
+
 import pytest
-from houses import line_bytes, packets
+from houses import frames, line_bytes
 
-from nilm_fpga.board.standalone.reader import read_serial
-from nilm_fpga.golden.packets import Flags, Result
+from nilm_fpga.board.standalone.reader import read_frames, read_serial
+from nilm_fpga.golden.errors import InputError
+from nilm_fpga.golden.packets import Flags, Result, read_packets
+from nilm_fpga.golden.seal import seal_header
 
-# The second's sequence number looks like the start of a header.
-RESULTS = [
-    Result(7, Flags(0), 1, (100, 32_000, 668), tuple(1.5 * n + 0.25 for n in range(12))),
-    Result(0x0038_0002, Flags.NO_MAINS, 0, (0, 0, 0), (0.0,) * 12),
-    Result(9, Flags.UNSURE, 2, (10_000, 10_000, 12_766), (230.0,) * 12),
-    Result(10, Flags.CLIPPED, 0, (32_768, 0, 0), (3.0,) * 12),
-]
-LINE = b"".join(result.words().astype("<u4").tobytes() for result in RESULTS)
-SIZE = len(LINE) // len(RESULTS)
+FRAMES = frames([100, 200, 300, 400, 500])
+# A blank, whose tally holds the bytes of a seal's header.
+FRAMES[1] = FRAMES[1]._replace(
+    result=Result(1, Flags.NO_MAINS, 0, (0, 0, 0), (0.0,) * 12),
+    tally=FRAMES[1].tally._replace(v=int.from_bytes(seal_header(watching=True), "little")),
+)
+LINE = line_bytes(FRAMES)
+STARTS = [len(line_bytes(FRAMES[:count])) for count in range(len(FRAMES) + 1)]
 
 
 def test_a_reader_may_join_at_any_byte():
     for start in range(len(LINE)):
-        assert list(read_serial([LINE[start:]], classes=3)) == RESULTS[-(-start // SIZE) :]
+        whole = [frame for frame, at in zip(FRAMES, STARTS, strict=False) if at >= start]
+        assert list(read_frames([LINE[start:]])) == whole
 
 
-def test_each_result_comes_with_its_last_byte():
+def test_each_frame_comes_with_its_last_byte():
     taken = []
 
     def bytes_and_timeouts():
@@ -29,29 +33,41 @@ def test_each_result_comes_with_its_last_byte():
             taken.append(byte)
             yield bytes([byte])
 
-    assert [len(taken) for _ in read_serial(bytes_and_timeouts(), classes=3)] == [64, 128, 192, 256]
+    assert [len(taken) for _ in read_frames(bytes_and_timeouts())] == STARTS[1:]
 
 
-@pytest.mark.parametrize("lost", [1, 2, 4, 7])
-def test_a_packet_that_lost_bytes_is_skipped_and_the_next_is_read(lost):
-    for start in range(2 * SIZE, 3 * SIZE - lost + 1):
-        results = list(read_serial([LINE[:start], LINE[start + lost :]], classes=3))
-        assert results == [*RESULTS[:2], RESULTS[3]]
+def test_no_spoilt_frame_is_taken_and_no_other_is_lost():
+    rng, start, end = random.Random(0), STARTS[2], STARTS[3]
+    for _ in range(10_000):
+        spoilt = bytearray(LINE[start:end])
+        for _ in range(rng.choice([1, 1, 2, 5])):
+            at, count = rng.randrange(1, len(spoilt) - 1), rng.choice([1, 1, 2, 9])
+            flipped = bytes([spoilt[at] ^ 1 << rng.randrange(8)])
+            faults = [(1, flipped), (count, b""), (0, rng.randbytes(count)), (count, rng.randbytes(count))]
+            lost, added = rng.choice(faults)
+            spoilt[at : at + lost] = added
+        line = LINE[:start] + spoilt + LINE[end:]
+        cut = rng.randrange(len(line))
+        expected = FRAMES if LINE[start:end] in line else FRAMES[:2] + FRAMES[3:]
+        assert list(read_frames([line[:cut], line[cut:]])) == expected
 
 
-def test_packets_of_another_type_are_skipped():
-    other = Result(0, Flags(0), 0, (32_768, 0, 0)).words().astype("<u4").tobytes()
-    assert list(read_serial([other, LINE], classes=3)) == RESULTS
+def test_frames_are_found_after_much_noise():
+    noise = random.Random(1).randbytes(150_000) + LINE
+    assert list(read_frames(noise[at : at + 100] for at in range(0, len(noise), 100))) == FRAMES
 
 
-def test_a_house_is_found_among_blanks_and_after_a_loss():
-    first, second, third = packets([100, 200, 300])
-    line, size = line_bytes([first, RESULTS[1], second, third]), len(line_bytes([first]))
-    assert list(read_serial((bytes([byte]) for byte in line), classes=3)) == [
-        first,
-        RESULTS[1],
-        second,
-        third,
-    ]
-    for at in range(size):
-        assert list(read_serial([line[:at], line[at + 1 :]], classes=3))[-3:] == [RESULTS[1], second, third]
+def test_a_reader_of_packets_skips_the_seals():
+    results = [frame.result for frame in FRAMES]
+    assert list(read_packets(LINE)) == list(read_serial([LINE], classes=3)) == results
+
+
+def test_another_number_of_classes_is_refused():
+    with pytest.raises(InputError, match="has 3 classes, not 4"):
+        list(read_serial([LINE], classes=4))
+
+
+def test_a_bitstream_from_before_the_seal_is_told_to_be_built_again():
+    line = b"".join(frame.result.words().astype("<u4").tobytes() for frame in FRAMES)
+    with pytest.raises(InputError, match=r"no CRC.* `build --standalone` again"):
+        list(read_frames(bytes([byte]) for byte in line[5:]))

@@ -1,0 +1,78 @@
+"""Energy sample by sample, which goes on through the dips and breaks that no window covers."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..frontend.alignment import align
+from ..frontend.settings import SAMPLE_BITS, TIME_BITS, Registers
+from ..integers import Format, Integers
+from ..packets import Result
+from .settings import ENERGY_SHIFT, POWER_UNIT_BITS
+
+SUM = Format(64, signed=False)
+
+_WRAP = SUM.max + 1
+_CLOCK_WRAP = 2**32
+_ENERGY_UNIT = 1 << 2 * SAMPLE_BITS + POWER_UNIT_BITS + ENERGY_SHIFT - TIME_BITS  # in those of `vi`
+
+
+class Tally(NamedTuple):
+    """Sums over every aligned sample from the reset up to the one that ends a result. They wrap."""
+
+    samples: int = 0
+    v: int = 0
+    i: int = 0
+    vi: int = 0
+
+    def energy_since(self, earlier: "Tally", *, about: int = 0) -> float:
+        """Net, in the unit of `House.imported` and the sensor's own direction, free of both offsets.
+
+        `vi` wraps within weeks, so of all the energies that fit it this is the nearest to `about`.
+        """
+        samples, v, i, vi = (_signed(now - then) for now, then in zip(self, earlier, strict=True))
+        offsets = v * i // samples if samples else 0
+        return about + _signed(vi - offsets - about * _ENERGY_UNIT) / _ENERGY_UNIT
+
+
+class Tallier:
+    """Keeps the tally of one recording. It holds only the samples that no result has reached yet."""
+
+    def __init__(self, registers: Registers) -> None:
+        self.registers, self._skipped, self._tally = registers, 0, Tally()
+        self._waiting: deque[tuple[Integers, Integers]] = deque()
+
+    def passing(self, pieces: Iterable[tuple[Integers, Integers]]) -> Iterator[tuple[Integers, Integers]]:
+        """The same pieces of codes, on their way to a core."""
+        delayed = np.zeros((2, 0), np.int64)
+        for piece in pieces:
+            codes = np.concatenate([delayed, piece], axis=1) if delayed.size else np.asarray(piece, np.int64)
+            voltage, current, _, self._skipped = align(codes[0], codes[1], self.registers)
+            delayed = codes[:, len(voltage) :]
+            self._waiting.append((voltage, current))
+            yield piece
+
+    def at(self, result: Result) -> Tally:
+        """For each result of a core that watches a house, in turn."""
+        if not result.house:
+            return self._add(self.registers.watchdog)
+        return self._add((result.house.clock - self._skipped - self._tally.samples) % _CLOCK_WRAP)
+
+    def at_end(self) -> Tally:
+        return self._add(sum(len(voltage) for voltage, _ in self._waiting))
+
+    def _add(self, count: int) -> Tally:
+        while count and self._waiting:
+            voltage, current = self._waiting.popleft()
+            if count < len(voltage):
+                self._waiting.appendleft((voltage[count:], current[count:]))
+            v, i = voltage[:count], current[:count]
+            sums = zip(self._tally, (len(v), v.sum(), i.sum(), v @ i), strict=True)
+            self._tally, count = Tally(*((total + int(more)) % _WRAP for total, more in sums)), count - len(v)
+        return self._tally
+
+
+def _signed(value: int) -> int:
+    return (value + _WRAP // 2) % _WRAP - _WRAP // 2

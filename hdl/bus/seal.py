@@ -1,0 +1,94 @@
+"""From packets to the bytes of a serial line, with a seal after each."""
+
+import struct
+
+from amaranth import Const, Module, Mux, ResetInserter, Signal
+from amaranth.lib import crc, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ...golden.packets import WORD_BYTES
+from ...golden.seal import Speaker
+from ..house.tally import TALLY_BITS
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Counter, Stream, bits, fires, join, select
+from ..stream.width import Split
+from .frames import framed
+
+_WORD_BITS = 8 * WORD_BYTES
+
+
+class Seal(wiring.Component):
+    """Gives the bytes of a `golden.seal.Frame` for each packet.
+
+    If the speaker watches a house, `tally` is copied when `ended` is high. That must happen once for each
+    packet, before its last word, and after the last seal has left. `in_header` is high while the bytes are
+    those of a packet's first word.
+
+    Latency: `latency.SPLIT`. Throughput: one word in `WORD_BYTES` + 1 cycles.
+    """
+
+    i: Stream
+    o: Stream
+    tally: Signal
+    ended: Signal
+    in_header: Signal
+
+    def __init__(self, speaker: Speaker) -> None:
+        self._fixed = speaker.packed()
+        super().__init__(
+            {
+                "i": In(stream.Signature(framed(_WORD_BITS))),
+                "o": Out(stream.Signature(8)),
+                "tally": In(TALLY_BITS if speaker.polarity else 0),
+                "ended": In(1),
+                "in_header": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.split = split = Split(width=8, parts=WORD_BYTES)
+        check, between = crc.catalog.CRC32_ISO_HDLC(data_width=8).create(), Signal(init=1)
+        # From its own word until the next packet's first, the CRC is held at its start.
+        m.submodules.check = ResetInserter(between)(check)
+        join(m, split.o, self.o)
+        m.d.comb += [
+            check.data.eq(split.o.payload),
+            check.valid.eq(fires(split.o)),
+        ]
+
+        word, taken = bits(split.i.payload), Signal()
+        fixed = [Const(each, _WORD_BITS) for (each,) in struct.iter_unpack("<I", self._fixed)]
+        place = Counter(m, len(fixed) + len(self.tally) // _WORD_BITS, taken, name="place")
+        in_tally = place.flag(range(len(fixed), len(fixed) + len(self.tally) // _WORD_BITS), "in_tally")
+        tally, shifts = (
+            Signal.like(self.tally, reset_less=True),
+            Pipeline(m).valid(taken & in_tally, cycles=1),
+        )
+        with m.If(self.ended):
+            m.d.sync += tally.eq(self.tally)
+        with m.Elif(shifts):
+            m.d.sync += tally.eq(tally >> _WORD_BITS)
+        # `split` takes a word at most once in five cycles, so there is time to fetch the next.
+        following = Pipeline(m).register(
+            Mux(in_tally, tally[:_WORD_BITS], select(fixed, place.value)), "following"
+        )
+
+        with m.If(fires(split.i)):
+            m.d.sync += [self.in_header.eq(between), between.eq(0)]
+        with m.FSM():
+            with m.State("PACKET"):
+                m.d.comb += [word.eq(self.i.payload.data), split.i.valid.eq(self.i.valid)]
+                m.d.comb += self.i.ready.eq(split.i.ready)
+                with m.If(self.i.valid & split.i.ready & self.i.payload.last):
+                    m.next = "SEAL"
+            with m.State("SEAL"):
+                m.d.comb += [word.eq(following), split.i.valid.eq(1), taken.eq(split.i.ready)]
+                with m.If(place.wraps):
+                    m.next = "CRC"
+            with m.State("CRC"):  # `split` is ready only once the CRC has taken in every earlier byte
+                m.d.comb += [word.eq(check.crc), split.i.valid.eq(1)]
+                with m.If(split.i.ready):
+                    m.d.sync += between.eq(1)
+                    m.next = "PACKET"
+        return m
