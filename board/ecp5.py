@@ -16,16 +16,16 @@ from ..hdl.yowasp import run_tool
 from .mapped import NETLIST, NOTING_INPUTS, Netlist, mapping_steps, route_through, top_module
 from .multipliers import PREPARING, absorb_registers
 from .parts import LFE5U_85F
+from .replication import replicate_registers
 
 TARGET_MHZ = 75  # of the standalone design, unless another is asked for
 _STRIVING_MHZ = 150  # for a core alone: more than the block RAM allows, so that nextpnr keeps optimising
 LOG = "nextpnr.log"
 
 _DEVICE = ("--85k", "--package", "CABGA381", "--speed", "6")  # the ULX3S's, of the slowest grade
-_PLACER = (
-    "--placer",
-    "static",
-)  # which puts multipliers and block RAM nearer their logic than the default does
+# The static placer keeps multipliers and block RAM nearer their logic than the default does. The default
+# router may never finish where every multiplier is in use.
+_METHODS = ("--placer", "static", "--router", "router2")
 _REPORT = "nextpnr.json"
 _CELLS = {
     "TRELLIS_COMB": "LUTs",
@@ -97,6 +97,9 @@ def synthesise(folder: Path, reading: str, top: str) -> None:
         module[part] = {name + "_" * name.startswith("$"): each for name, each in module[part].items()}
     coarse.write_text(json.dumps({"modules": {top: module}}), "utf-8")
     run_yosys(f"read_json {coarse.name}; {mapping_steps(synth, 'map_ram')}", folder)
+    mapped = json.loads((folder / NETLIST).read_bytes())
+    replicate_registers(mapped["modules"][top])
+    (folder / NETLIST).write_text(json.dumps(mapped), "utf-8")
 
 
 def route(verilog: str, top: str) -> RoutedCore:
@@ -138,7 +141,7 @@ def place_and_route(netlist: Path, *options: str, mhz: int = TARGET_MHZ) -> Rout
     timing = ("--freq", str(mhz), "--timing-allow-fail")
     files = ("--json", netlist.name, "--report", _REPORT, "--log", LOG, "--quiet")
     try:
-        run_tool(_PACKAGE, "nextpnr_ecp5", folder, *_DEVICE, *_PLACER, *timing, *files, *options)
+        run_tool(_PACKAGE, "nextpnr_ecp5", folder, *_DEVICE, *_METHODS, *timing, *files, *options)
     except ToolError:
         if (folder / LOG).exists():
             usage = re.findall(r"(\w+): +(\d+)/ *(\d+) ", (folder / LOG).read_text("utf-8"))
