@@ -18,7 +18,7 @@ from .plan import Plan, Stage, stages
 from .timing import Schedule, schedule
 
 _BOOTH_LUTS = 37  # for each product, and for each chain of them
-_SHELL_LUTS = 230  # framing, packets and AXI4-Lite
+_SHELL_LUTS = 490  # framing, credits, packets, the loader and AXI4-Lite
 
 
 class Costs(Protocol):

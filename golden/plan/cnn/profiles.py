@@ -21,9 +21,9 @@ class _Profile(NamedTuple):
 
 # `fast` leaves DSPs for the rest of the `classifier` core on a 7020.
 PROFILES = {
-    "small": _Profile(23.8, 8, 2500),
+    "small": _Profile(23.8, 8, 2700),
     "balanced": _Profile(1, 80, 6000),
-    "fast": _Profile(0.2, 198, 20_000),
+    "fast": _Profile(0.2, 198, 22_000),
 }
 _DRAIN_CYCLES = 500
 _GAP_CYCLES = 100

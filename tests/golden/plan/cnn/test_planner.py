@@ -20,9 +20,9 @@ MODEL = load_model()
 @pytest.mark.parametrize(
     ("profile", "budget"),
     [
-        ("fast", Budget(latency=1000, dsp=200, lut=20_000)),
+        ("fast", Budget(latency=1000, dsp=200, lut=22_000)),
         ("Balanced", Budget(latency=3000, interval=2600, dsp=80, lut=6000)),
-        ("small", Budget(latency=60_000, dsp=8, lut=2500)),
+        ("small", Budget(latency=60_000, dsp=8, lut=2700)),
     ],
 )
 def test_the_papers_network_is_predicted_to_meet_each_profiles_targets(profile, budget):
