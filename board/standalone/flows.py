@@ -78,9 +78,10 @@ def through_nextpnr(folder: Path, clock_mhz: float = ecp5.TARGET_MHZ) -> ecp5.Ro
             placed = ecp5.place_and_route(work / NETLIST, *files, "--seed", str(seed))
             attempts.append(routed := ecp5.RoutedBoard(**asdict(placed), clock_mhz=clock_mhz))
             log.info("placement %d reaches %.1f MHz", seed, routed.fmax_mhz)
-            write_files({folder / ecp5.LOG: (work / ecp5.LOG).read_bytes()}, overwrite=True)
+            if routed.fmax_mhz >= max(attempt.fmax_mhz for attempt in attempts):
+                write_files({folder / ecp5.LOG: (work / ecp5.LOG).read_bytes()}, overwrite=True)
             if routed.met:
                 write_files({folder / BITSTREAM: ecp5.pack(work / f"{TOP}.config")}, overwrite=True)
             if routed.met or routed.fmax_mhz < _WITHIN_REACH * clock_mhz:
                 break
-        return attempts[-1]
+        return max(attempts, key=lambda attempt: attempt.fmax_mhz)

@@ -24,6 +24,7 @@ LEVEL = Format(CODE.bits + 1 + LEVEL_BITS, signed=True)
 _MAINS_HERTZ = (42, 70)  # 45–65 Hz, and room for jitter
 _LOST_MAINS_VOLTS = 30
 _BOXES_A_SECOND = 330  # a box of about a sixth of a period passes no harmonic much better than the mains
+_LEAST_BOX = 3  # the filter writes a sample back two cycles after it reads
 _GAINS = (2**-16, 2**2)
 
 
@@ -36,7 +37,7 @@ class Registers:
     """All that the front end and the meter know. The hardware's registers are declared by these fields."""
 
     periods: int = _register(6, "Periods in a window, 1 to 32")
-    box: int = _register(8, "Samples in each half of the framing filter: rate / 330")
+    box: int = _register(8, "Samples in each half of the framing filter, from 3: rate / 330")
     hysteresis: int = _register(24, "Filter level that arms the next crossing: box × 42 V in codes")
     shortest: int = _register(11, "Fewest samples in a period: rate / 70")
     longest: int = _register(11, "Most samples in a period: rate / 42")
@@ -54,6 +55,8 @@ class Registers:
     reversed: int = _register(1, "1 if the house's clamp reads consumption as negative", default=0)
 
     def __post_init__(self) -> None:
+        if self.box < _LEAST_BOX:
+            raise InputError(f"the register box must be at least {_LEAST_BOX}, not {self.box}")
         for name, number_format in REGISTER_FORMATS.items():
             if not number_format.min <= getattr(self, name) <= number_format.max:
                 raise InputError(

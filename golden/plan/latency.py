@@ -1,6 +1,7 @@
 """The latency in cycles of each component that the cores share.
 
-A component builds its chain of `valid` flags from its name here, and the timing models add up the same names.
+A component builds its chain of `valid` flags from its name here or, where its structure fixes the number, is
+tested against it. The timing models add up the same names.
 Unless a note says otherwise, a latency runs from the beat that completes a result to that result.
 """
 
@@ -10,11 +11,13 @@ from ..arith.softmax import RECIPROCAL_FRACTION
 from .memories import LUT_MEMORY_DEPTH
 from .products import Products
 
+REGISTER = 1  # any one step that has no name of its own: a sum, a comparison or a choice
+
 # Memories and streams
 LUT_RAM = 1
 RAM = 2  # the read, and the block RAM's output register
 CREDIT = 1  # from a token's return until it is available
-BUFFER = CREDIT + 1
+BUFFER = CREDIT + REGISTER
 SKID = 1
 SERIALISE = 1  # to the first part
 SPLIT = 1  # likewise
@@ -35,19 +38,19 @@ FOLDED_EXPONENTIAL = FOLDED_SPACING * MULTIPLY + NORMALISE
 
 # The steps of a softmax
 PEAK = 1
-REPLAY = 1 + LUT_RAM  # from the start of a pass to its first value
+REPLAY = REGISTER + LUT_RAM  # from the start of a pass to its first value
 SUBTRACT_PEAK = 2
 ALIGN_TERM = 3  # the shift's length, and then a coarse shift and a fine one
 
 # The steps of a decision
 SELECT_LOGIT = 1
-WEIGH_LOGITS = MULTIPLY + 2  # the products, their sum, and its saturation
+WEIGH_LOGITS = MULTIPLY + 2 * REGISTER  # the products, their sum, and its saturation
 JUDGE = 2  # picking the winner's probability, and comparing it with the threshold
 
 # The stages of a CNN
 ADMIT = 1
 WINDOW = 1
-SCAN = CREDIT + 1 + RAM  # from the pixel that completes a window: the address, and then the read
+SCAN = CREDIT + REGISTER + RAM  # from the pixel that completes a window: the address, and then the read
 TILE_POOL = 3  # along the row, against the rows above, and the choice
 RELU = 1
 

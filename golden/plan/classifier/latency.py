@@ -1,6 +1,7 @@
 """The latency and the pace, in cycles, of each component that only the `classifier` core has.
 
-A component builds its chain of `valid` flags from its name here, and the timing model adds up the same names.
+A component builds its chain of `valid` flags from its name here or, where its structure fixes the number, is
+tested against it. The timing model adds up the same names.
 Unless a note says otherwise, a latency runs from the last beat that a component needs to its first result.
 A pace is the number of cycles from one beat to the next.
 """
@@ -8,10 +9,9 @@ A pace is the number of cycles from one beat to the next.
 from ...frontend.image import DOTS, MAX_DRAWN_SIZE, STEP_BITS
 from ...frontend.settings import LEVEL, MAX_PERIODS, POINTS, REGISTER_FORMATS, SAMPLE, TIME_BITS
 from ...house.settings import CONDUCTANCE
-from ..latency import ACCUMULATE, BUFFER, MULTIPLY, RAM, divide
+from ..latency import ACCUMULATE, BUFFER, MULTIPLY, RAM, REGISTER, divide
 
 # Arithmetic
-REGISTER = 1  # any one step that has no name of its own: a sum, a comparison or a choice
 CARRY = 1  # for which the high half of a wide sum lags the low half
 PRODUCT = MULTIPLY - REGISTER  # of factors that come from registers
 DIFFER = 2 * REGISTER

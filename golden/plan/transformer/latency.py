@@ -1,13 +1,14 @@
 """The latency in cycles of each component of the `disaggregator` core.
 
-A component builds its chain of `valid` flags from its name here, and the timing model adds up the same names.
+A component builds its chain of `valid` flags from its name here or, where its structure fixes the number, is
+tested against it. The timing model adds up the same names.
 Unless a note says otherwise, a latency runs from the beat that completes a result to that result.
 """
 
 from ...transformer.formats import INVERSE, LEVEL, MEAN_FRACTION, ROOT_BITS, SHARE, WIDE, length_bits
 from ...transformer.graph import ROOT
 from ...transformer.shape import TAPS
-from ..latency import BIAS, BUFFER, GATHER, MULTIPLY, RAM, SERIALISE, SHIFT_AND_SATURATE, divide
+from ..latency import BIAS, BUFFER, GATHER, MULTIPLY, RAM, REGISTER, SERIALISE, SHIFT_AND_SATURATE, divide
 from ..products import Products
 
 # The sequencer
@@ -18,10 +19,10 @@ BEGIN = 1  # from an instruction's start to its unit's first step
 # Parts of several units
 MERGE = 1  # where flows meet
 FOLD = 1  # a row's sum or extreme
-REPLAY = 1 + RAM  # from a row's statistic to its first value again
+REPLAY = REGISTER + RAM  # from a row's statistic to its first value again
 SATURATED_SUM = 2
 CLAMP = 2  # a comparison with constants, and then the choice
-REGISTERED_READ = RAM + 1  # of a memory, and the register behind its multiplexer
+REGISTERED_READ = RAM + REGISTER  # of a memory, and the register behind its multiplexer
 RESIDUAL_READ = MERGE + REGISTERED_READ
 OPERAND_WRITE = 1
 
@@ -29,7 +30,7 @@ OPERAND_WRITE = 1
 TAKE_READING = 1
 NEIGHBOURS = 1
 CONVOLVE = BEGIN + RAM + Products(LEVEL, 0, TAPS).delay  # to the first channel
-POOL = MULTIPLY + 1 + WIDE.bits  # the squares, their sum, and a cycle for each bit of the root
+POOL = MULTIPLY + REGISTER + WIDE.bits  # the squares, their sum, and a cycle for each bit of the root
 POSITION = RAM + Products(LEVEL, 0, 1).delay
 PLACE = POSITION + SATURATED_SUM
 
@@ -38,32 +39,34 @@ LEAST_PERIOD = 2  # between two sums, so that nested loops can work out their en
 CLAIM = 1  # before each tile of streamed weights
 ADDRESS = 2  # from a step to its addresses
 UNLOAD = 1  # from the MAC's sums to the first of them
-RECORD = 1 + REGISTERED_READ  # from a sum to its scaling record
+RECORD = REGISTER + REGISTERED_READ  # from a sum to its scaling record
 SCALE = RECORD + BIAS + MULTIPLY + SHIFT_AND_SATURATE
 NARROW = CLAMP
-LOOK_UP = 1 + RAM
-PEAK = 1 + FOLD  # the largest score of a beat, and then of the row
-FINE_TERMS = 2 + RAM + 1  # the distance from the peak and its clamping, the table, and the sums within a beat
-TERMS = FINE_TERMS + 2  # and then the running sum, and its differences
+LOOK_UP = REGISTER + RAM
+PEAK = REGISTER + FOLD  # the largest score of a beat, and then of the row
+FINE_TERMS = (
+    2 * REGISTER + RAM + REGISTER
+)  # the distance from the peak and its clamping, the table, and the sums within a beat
+TERMS = FINE_TERMS + 2 * REGISTER  # and then the running sum, and its differences
 EXPONENTIATE = PEAK + REPLAY + TERMS  # from a row's last score to its first term
 SHARE_SPACING = divide(SHARE.bits)  # between two rows of a softmax
-SHARES = 1 + FOLD + divide(SHARE.bits)  # the sum of a beat, that of the row, and the division
+SHARES = REGISTER + FOLD + divide(SHARE.bits)  # the sum of a beat, that of the row, and the division
 TOKEN_ADDRESS = 2
 TRANSPOSE = GATHER + SERIALISE + TOKEN_ADDRESS  # to the first vector's write
-ADD_RESIDUAL = 1 + RESIDUAL_READ + SATURATED_SUM
+ADD_RESIDUAL = REGISTER + RESIDUAL_READ + SATURATED_SUM
 
 # LayerNorm
 AFFINE = REGISTERED_READ + MULTIPLY + SATURATED_SUM
 
 # The packet
 OUTPUT_ADDRESS = 2
-ANSWER = OUTPUT_ADDRESS + RESIDUAL_READ + 1 + CLAMP  # the vector is chosen before the value is clamped
+ANSWER = OUTPUT_ADDRESS + RESIDUAL_READ + REGISTER + CLAMP  # the vector is chosen before the value is clamped
 SEND = MERGE + BUFFER
 
 
 def encode(encoding: str) -> int:
     """From a reading, beside the window's lowest, to its level."""
-    return 1 + ROOT_BITS if encoding == ROOT else CLAMP
+    return REGISTER + ROOT_BITS if encoding == ROOT else CLAMP
 
 
 def encoder(encoding: str) -> int:

@@ -207,8 +207,10 @@ def test_nextpnr_gets_up_to_three_tries_and_only_a_pass_is_packed(tmp_path, monk
     monkeypatch.setattr(ecp5, "pack", lambda _: b"bits")
     files = flows.sources(ConverterOnly(), STANDALONE_BOARDS["ulx3s-85f"])
     write_files({tmp_path / name: data for name, data in files.items()}, overwrite=False)
-    assert flows.through_nextpnr(tmp_path).met == (tmp_path / flows.BITSTREAM).exists() == met
-    assert (tmp_path / ecp5.LOG).read_text() == str(len(speeds))
+    routed = flows.through_nextpnr(tmp_path)
+    assert (routed.fmax_mhz, list(left)) == (max(speeds), [])
+    assert routed.met == (tmp_path / flows.BITSTREAM).exists() == met
+    assert (tmp_path / ecp5.LOG).read_text() == str(1 + speeds.index(max(speeds)))
 
 
 @pytest.mark.parametrize(
