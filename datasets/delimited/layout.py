@@ -13,7 +13,7 @@ HEAD_LINES = 1000  # the rows must begin within these
 # In order of preference: a comma beside any of the first three is likely a decimal mark.
 SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLE_ROWS, _TITLE_LINES = 20, 10
-_DATUM = re.compile(r"(?i)[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?( ?k?W?|S)|.*\d:\d\d.*|\d+[-/.]\d+[-/.]\d+")
+_DATUM = re.compile(r"(?i)[-+]?[.,]*\d[\d.,]*(e[-+]?\d+)?( ?k?W?|S)|.*\d:\d\d.*|\d+[-/.]\d+[-/.]\d+")
 _NUMBERED = re.compile(rf"(?!{COMMENT}).*\d")
 _TIME = re.compile(r"(\S+[ T])?\d\d?:\d\d|^\d{10}")
 # What the wrong separator leaves in a cell: a number with the right one, or the halves of two numbers.

@@ -45,7 +45,7 @@ def read_numbers(stream: BinaryIO, whole: Callable[[], bytes], knows: Knows) -> 
         for line, block in read_blocks(text, head, layout.first, width):
             chunk = parse(line, block, layout, set(range(width)), mark="," if commas else ".")
             chunk = chunk._replace(cells=chunk.cells.dropna(how="all"))
-            values = np.array([_floats(cells, commas) for _, cells in chunk.cells.items()]).T
+            values = np.array([floats(cells, commas) for _, cells in chunk.cells.items()]).T
             yield Numbers(layout, head[: layout.first], values, chunk.locate)
 
 
@@ -61,14 +61,14 @@ def _transposed(lines: list[str], separator: str) -> TextIO:
     return io.StringIO("\n".join(map("\t".join, upright)) + "\n")
 
 
-def _floats(cells: pd.Series, commas: bool) -> NDArray[np.float64]:
+def floats(cells: pd.Series, commas: bool | None = None) -> NDArray[np.float64]:
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(np.float64)
     cells = cells.astype(str).str.strip()
     if cells.head(20).str.match(r"\d{4}-\d\d-\d\d[T ]\d\d:").any():
         times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
         return np.asarray((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), np.float64)
-    if commas:
+    if cells.str.contains(",").any() if commas is None else commas:
         # Swapped, not replaced: among decimal commas a point may group thousands.
         cells = cells.str.translate(str.maketrans(",.", ".,"))
     return pd.to_numeric(cells, errors="coerce").to_numpy(np.float64)

@@ -79,9 +79,8 @@ def _find_header(lines: list[str], required: Collection[str]) -> tuple[int, str,
     layout = sniff(lines, lambda cell: _key(cell) in required, numbers=False)
     if set(required) <= set(names := list(map(_key, layout.names))):
         return layout.first, layout.separator, names
-    raise InputError(
-        f"no header row names the columns {(', ' if len(required) > 2 else ' and ').join(required)}"
-    )
+    wanted = (", " if len(required) > 2 else " and ").join(required)
+    raise InputError(f"no header row names the columns {wanted}")
 
 
 def _key(name: str) -> str:

@@ -45,7 +45,6 @@ class Readings(NamedTuple):
 def assemble(readings: Readings, house: House, hints: Hints) -> Log:
     notes, zone = list(readings.notes), hints.zone() or readings.zone
     local, held = readings.dated and readings.zone is None, readings.changes_only
-    _check_readings(readings.mains)
     repeated = repeated_hours(readings.mains[0].series, zone) if local else np.zeros(0, np.int64)
 
     def steady(channel: Channel) -> Channel:
@@ -99,14 +98,10 @@ def assemble(readings: Readings, house: House, hints: Hints) -> Log:
     return replace(log, solar=solar, notes=tuple(notes))
 
 
-def _check_readings(parts: list[Channel]) -> None:
-    if empty := [part.name for part in parts if not part.series.has_readings]:
-        raise InputError(f"the mains ({listed(empty)}) has no readings")
-
-
 def _with_units(parts: list[Channel], hints: Hints, notes: list[str]) -> list[Channel]:
     """The parts of the mains, each with its unit and without glitches."""
-    _check_readings(parts)
+    if empty := [part.name for part in parts if not part.series.has_readings]:
+        raise InputError(f"the mains ({listed(empty)}) has no readings")
     for part in [] if hints.unit else parts:
         checks.check_not_a_counter(*part.series.sample(), part.name)
     unknown = {part.name: part.series.sample()[1] for part in parts if part.watts_per_unit is None}

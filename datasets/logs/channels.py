@@ -15,7 +15,7 @@ from .names import appliance_key
 from .public import House, identify
 from .series import Progress
 from .table import open_table
-from .text import TextReader
+from .text import read_text
 
 LABELS = "labels.dat"
 # The label of each set's mains, and the Unix times between which the set was recorded.
@@ -51,9 +51,9 @@ def read_folder(folder: Path, house: House, hints: Hints, appliances: bool, prog
 
     def read(number: int, report: Progress) -> Channel:
         with naming(files[number].name):
-            table = open_table(files[number])
-            reader = TextReader(table, house, Hints(mains=(table.names[:2][-1],), unit="W"))
-            return Channel(files[number].name, reader.read(False, report).mains[0].series, 1.0)
+            told = Hints(mains=(open_table(files[number]).names[:2][-1],), unit="W")
+            series = read_text(files[number], house, told, False, report).mains[0].series
+            return Channel(files[number].name, series, 1.0)
 
     wanted = [*mains, *(number for numbers in groups.values() for number in numbers)]
     found = read_meters({number: files[number].stat().st_size for number in wanted}, read, progress)

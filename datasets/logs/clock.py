@@ -28,16 +28,13 @@ def repeated_hours(series: Series, zone: tzinfo | None) -> Times:
         dates = [(local.month == month) & np.isin(local.day - day, range(7)) for month, day in _SUNDAYS]
         suspect = np.any(dates, axis=0) & (local.day_of_week == 6) & np.isin(local.hour, _HOURS)
 
-    repeated = []
-    rows = dict(zip(hours.tolist(), counts.tolist(), strict=True))
+    repeated, rows = [], dict(zip(hours.tolist(), counts.tolist(), strict=True))
     for hour, times in _rows_in(series, hours[suspect]):
         turned = _second_pass(times, HOUR // 2 if zone else HOUR - MAX_SILENCE * SECOND).any()
         fewer, usual = sorted(rows.get(hour + step, 0) for step in (-1, 1))
         if not turned and fewer and usual >= 100 and 1.8 * usual < len(times):
-            raise InputError(
-                f"the clocks went back after {_local(times[:1])[0]:%Y-%m-%d %H}:59, and the rows of the two "
-                "hours are mixed; export them in the order in which they were logged, or with times in UTC"
-            )
+            cause = f"the clocks went back after {_local(times[:1])[0]:%Y-%m-%d %H}:59"
+            raise InputError(f"{cause}, and the two hours' rows are mixed; export them unsorted, or in UTC")
         if turned or zone:
             repeated.append(hour)
     return np.array(repeated, np.int64)
@@ -47,8 +44,8 @@ def unfold(series: Series, repeated: Times, zone: tzinfo | None) -> Series:
     """The series in UTC or, without a zone, by a clock that never goes back."""
     if zone is None and not len(repeated):
         return series
-    passes = {hour: _second_pass(times, HOUR // 2) for hour, times in _rows_in(series, repeated)}
     unfolded = Series()
+    passes = {hour: _second_pass(times, HOUR // 2) for hour, times in _rows_in(series, repeated)}
     for times, values in series.blocks():
         hours, second = times // HOUR, np.zeros(len(times), bool)
         for hour, flags in passes.items():
@@ -66,10 +63,8 @@ def _local(times: Times) -> pd.DatetimeIndex:
 def _to_utc(times: Times, second: NDArray[np.bool_], zone: tzinfo) -> Times:
     zoned = _local(times).tz_localize(zone, ambiguous=~second, nonexistent="NaT")
     if zoned.hasnans:
-        raise InputError(
-            f"{_local(times)[zoned.isna()][0]} never was in {zone}, whose clocks skipped that hour; "
-            "if the logger ignores summer time, give --timezone UTC or leave it out"
-        )
+        cause = f"{_local(times)[zoned.isna()][0]} never was in {zone}, whose clocks skipped that hour"
+        raise InputError(f"{cause}; if the logger ignores summer time, give --timezone UTC or leave it out")
     return zoned.tz_convert(None).to_numpy("datetime64[ms]").astype(np.int64)
 
 

@@ -13,6 +13,7 @@ from .values import holds_numbers
 _UNIT = re.compile(r"(?i)[km]?(w|wh|va|var|v|a)|hz|%|°c|")
 # A series of a few rows does not show in the data, so these names alone make a label.
 _ENTITY = re.compile(r"(entity|statistic)( id)?|field|sensor|topic|metric|channel|device|name")
+_QUANTITIES = {case(word) for word in ("voltage", "current", "energy") for case in (str.lower, str.title)}
 _IDENTIFIES = re.compile(r"\b(phase|ch|channel|circuit|device|meter|sensor|node|ct|house)\b|id\b")
 _CALENDAR = re.compile(r"\b(sec|seconds?|min|minutes?|hours?|day|ms|zone|timezone|tz|dst|offset)\b")
 _MOST_WATCHED, _MOST_NUMBERS = 8, 64
@@ -27,11 +28,14 @@ class Columns:
         cells = {column: set(table.sample[column]) for column in keys}
         self.texts = texts = [column for column in keys if not holds_numbers(cells[column])]
         units = [c for c in texts if re.fullmatch(r"units?( of measurement)?|uom", keys[c])]
-        units += [c for c in texts if cells[c] & {"W", "kW"} and all(map(_UNIT.fullmatch, cells[c]))]
+        units += [
+            c for c in texts if cells[c] & {"W", "kW", "Wh", "kWh"} and all(map(_UNIT.fullmatch, cells[c]))
+        ]
         self.unit = units[:1]
         self.changes_only = {"entity id", "state"} <= set(keys.values())
-        self.labels = [c for c in texts if _ENTITY.fullmatch(keys[c]) and any(cells[c])]
-        self.labels = [c for c in self.labels if self.clock or self.changes_only or len(cells[c]) > 1]
+        self.labels = [c for c in texts if _ENTITY.fullmatch(keys[c]) or cells[c] & _QUANTITIES]
+        fewest = 1 if self.clock or self.changes_only else 2
+        self.labels = [column for column in self.labels if len(cells[column] - {""}) >= fewest]
         free = [column for column in keys if column not in self.labels + self.unit]
         named = [c for c in free if keys[c] and (table.layout.header or any(cells[c]))]
         idle = [c for c in texts if parse_name(keys[c]).quantity == "power" or all(map(is_missing, cells[c]))]
@@ -40,7 +44,8 @@ class Columns:
             states = [c for c in named if keys[c] in ("state", "value")]
             self.readings = [c for c in states if c in self.readings or len(states) == 1][:1] or self.readings
         # Any other column of text may prove to be a label, and so may one of a few whole numbers.
-        self.identifying = [c for c in free if c in texts or _IDENTIFIES.search(keys[c])]
+        counting = [c for c in free if cells[c] == {str(n + 1) for n in range(len(cells[c]))}]
+        self.identifying = [c for c in free if c in texts + counting or _IDENTIFIES.search(keys[c])]
         watched = [c for c in free if not is_surely_power(keys[c]) and not _CALENDAR.search(keys[c])]
         watched = [c for c in watched if c in texts or _may_number(table.sample[c], c in self.identifying)]
         watched.sort(key=lambda column: (column not in texts, column not in self.identifying))

@@ -49,23 +49,20 @@ class Grid(NamedTuple):
         With `until_changed` no silence is too long, and only a row without a reading begins a gap.
         """
         means, latest, filled = self._bin(series, until_changed)
-        bins = np.flatnonzero(filled).astype(np.int32)
-        if not len(bins):
-            return np.full(self.length, np.nan, np.float32)
-        steps = np.diff(bins, append=np.int32(len(filled)))
-        latest[bins[0] :] = np.repeat(latest[bins], steps)
+        filled[0] = True  # nothing is held before the first reading
+        silences = runs(~filled)
+        lengths = np.diff(silences)[:, 0]
+        latest[~filled] = np.repeat(latest[silences[:, 0] - 1], lengths)
         if until_changed:
             for begin, end in runs(np.isnan(latest)):
                 if begin and end - begin < MAX_BINS:
                     latest[begin:end] = latest[begin - 1]
         else:
-            long = steps > MAX_BINS
-            own = math.ceil(self.interval / READING_SECONDS - 0.1)
-            for begin, step in zip(bins[long].tolist(), steps[long].tolist(), strict=True):
-                latest[begin + max(own, 1) : begin + step] = np.nan
-            # The last reading may fall late in its bin, and still holds for a whole interval.
-            if bins[-1] + own + 1 >= _MARGIN + self.length:
-                latest[bins[-1] :] = latest[bins[-1]]
+            own = max(math.ceil(self.interval / READING_SECONDS - 0.1), 1)
+            for begin, end in silences[lengths >= MAX_BINS].tolist():
+                # The last reading may fall late in its bin, and still holds for a whole interval.
+                if end < len(latest) or begin + own < _MARGIN + self.length:
+                    latest[begin - 1 + own : end] = np.nan
         np.copyto(latest, means, where=~np.isnan(means))
         return latest[_MARGIN:-_MARGIN]
 

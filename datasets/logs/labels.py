@@ -8,33 +8,35 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .series import Times
-from .values import floats
+from ..delimited.numbers import floats
+from .grid import MAX_SILENCE
+from .series import SECOND, Times
 
 
 class Watch:
     """Follows one column through the rows of what is so far taken for one series."""
 
     def __init__(self, identifies: bool) -> None:
-        self._identifies = identifies  # whether it is text, or is named like a label
+        self._identifies = identifies  # whether it is text, or is named or numbered like a label
         self._run: tuple[object, int, int] | None = None  # the last label, and the times that it spans
 
     def tells_apart(self, cells: pd.Series, times: Times, readings: pd.Series) -> bool:
         codes, labels = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
         starts = np.flatnonzero(np.diff(codes, prepend=-1))
-        if (len(starts) == len(labels) or 8 * len(starts) < len(codes)) and self._overlap(
-            labels[codes[starts]], np.minimum.reduceat(times, starts), np.maximum.reduceat(times, starts)
-        ):
+        runs = labels[codes[starts]], np.minimum.reduceat(times, starts), np.maximum.reduceat(times, starts)
+        if (len(starts) == len(labels) or 8 * len(starts) < len(codes)) and self._overlap(*runs):
             return True
         if len(labels) == 1 or 2 * len(labels) > len(codes):
             return False
         order = np.argsort(times, kind="stable")
         codes, times = codes[order], times[order]
         between, together = _between(codes, times)
-        # Numbers that go round, as a reading may by chance, need more evidence than text does.
-        if between and (together or self._identifies):
+        # A logger with one series keeps its pace, whatever a status beside it does.
+        uneven = np.std(steps := np.diff(times).clip(max=MAX_SILENCE * SECOND)) > 0.5 * np.mean(steps)
+        shuffled = uneven and 4 * np.count_nonzero(np.diff(codes)) > len(codes) > 50
+        if (between and together) or (self._identifies and (between or shuffled)):
             return True
-        return (between or self._identifies) and _zigzag(codes, floats(readings)[order])
+        return bool(between or shuffled or self._identifies) and _zigzag(codes, floats(readings)[order])
 
     def _overlap(self, labels: NDArray[np.generic], firsts: Times, lasts: Times) -> bool:
         """Whether one label's rows follow another's and cover the same time again."""

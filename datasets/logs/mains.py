@@ -64,10 +64,9 @@ def choose_mains(names: Names, given: Names, tags: Tags | None = None, unit: boo
     chosen = (wholes or phases) if (_is_one_flow(wholes) if wholes else _are_phases(phases)) else []
     # A heat pump has a total and phases too, so such a name counts only if nothing else is metered.
     if not chosen or (chosen[0].owner and any(_part(name).owner != chosen[0].owner for name in powers)):
-        raise InputError(
-            f"cannot tell which is the whole house's power among {listed(powers)}; name it, as in "
-            f"--mains {(parts[0].name if parts else powers[0])!r}, and repeat --mains for parts that add up"
-        )
+        example = max([part.name for part in parts] or powers, key=is_surely_power)
+        remedy = f"name it, as in --mains {example!r}, and repeat --mains for parts that add up"
+        raise InputError(f"cannot tell which is the whole house's power among {listed(powers)}; {remedy}")
     return {part.name: part.direction or 1 for part in chosen}
 
 
@@ -172,10 +171,8 @@ def _is_one_flow(parts: list[_Part]) -> bool:
 
 def _are_phases(parts: list[_Part]) -> bool:
     phases = {part.phase for part in parts}
-    return (
-        (phases in _PHASE_SETS or (phases == {"a", "b"} and parts[0].rank == 3))
-        and len({part.stem for part in parts}) == 1
-        and all(_is_one_flow([part for part in parts if part.phase == phase]) for phase in phases)
-        # "Plug A" to "Plug C" are no phases.
-        and all(not p.stem or p.rank or re.search(r"(?i)phase|channel|l[123]|3em|em3", p.name) for p in parts)
-    )
+    whole = phases in _PHASE_SETS or (phases == {"a", "b"} and parts[0].rank == 3)
+    flows = all(_is_one_flow([part for part in parts if part.phase == phase]) for phase in phases)
+    # "Plug A" to "Plug C" are no phases.
+    named = all(not p.stem or p.rank or re.search(r"(?i)phase|channel|l[123]|3em|em3", p.name) for p in parts)
+    return whole and flows and named and len({part.stem for part in parts}) == 1

@@ -44,8 +44,7 @@ class Rows:
 
     def _timed(self, clock: TimeColumn, chunk: Chunk) -> tuple[Times, np.ndarray]:
         cells = clock.cells(chunk.cells)
-        times = clock.parse(cells)
-        kept = times != NO_TIME
+        kept = (times := clock.parse(cells)) != NO_TIME
         for index, line in _lines(chunk, ~kept):
             # Rows without a digit there are empty, or are a footer.
             if not self._is_header(chunk, index, line) and re.search(r"\d", cell := str(cells.iat[index])):
@@ -57,8 +56,7 @@ class Rows:
         """The empty lines and words that end a single column are no steps."""
         first = chunk.cells[0]
         numeric = first.notna() if first.dtype.kind in "iuf" else first.astype(str).str.match(r"[-+.,]*\d")
-        kept = np.ones(len(first), bool)
-        real = kept.copy()
+        kept, real = np.ones((2, len(first)), bool)
         for index, line in _lines(chunk, ~numeric.to_numpy(bool)):
             empty = not line and not self._table.blank_rows
             kept[index] = not (empty or is_comment(line) or self._is_header(chunk, index, line))
@@ -79,8 +77,9 @@ class Rows:
         units = len(cells) < len(header) and set(cells) <= set(" ".join(layout.names).casefold().split())
         if cells == header or units:
             return True
-        words_only = not any(re.fullmatch(r"[-+.,\d]+|.*\d:\d\d.*|.*\d ?k?w", cell) for cell in cells)
-        if words_only and (set(cells) & set(header) or any(parse_name(c).watts_per_unit for c in cells)):
+        wordy = not any(re.fullmatch(r"[-+.,\d]+|.*\d:\d\d.*|.*\d ?k?w", cell) for cell in cells)
+        named = any(c in header or (parse_name(c).watts_per_unit and c.count(" ") < 2) for c in cells)
+        if (wordy and named) or (cells[0] == header[0] and len(cells) > 1):
             raise InputError(f"the header changes at {chunk.locate(index)}; {CUT}")
         return False
 

@@ -17,7 +17,7 @@ from .mains import listed
 from .public import House, has_refit_columns, identify, own_name
 from .series import Progress
 from .table import open_table
-from .text import TextReader
+from .text import read_text
 
 _HDF5 = re.compile(r".*\.(h5|hdf5?)", re.IGNORECASE)
 _TEXT = re.compile(r".*\.[ct]sv(\.gz)?", re.IGNORECASE)
@@ -106,8 +106,4 @@ def _in_file(path: Path) -> list[Source]:
         numbered = not house.data_set and identify(path, "refit").data_set
         if numbered and has_refit_columns(open_table(path).names):
             house = identify(path, "refit")
-        return [Source(path, house, partial(_read_text, path))]
-
-
-def _read_text(path: Path, house: House, hints: Hints, appliances: bool, progress: Progress) -> Readings:
-    return TextReader(open_table(path, hints.mains), house, hints).read(appliances, progress)
+        return [Source(path, house, partial(read_text, path))]

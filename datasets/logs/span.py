@@ -1,6 +1,7 @@
 """When a log begins and ends, and how far apart its readings are."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from .grid import MAX_SILENCE
 from .series import DAY, HOUR, SECOND, Series, Times
 
 MAX_INTERVAL, MAX_YEARS = 30, 10
+_NONE = np.zeros(0, np.int64)
 _JITTER = 1  # second, by which a logger that aims at the longest interval may be late
 
 
@@ -18,7 +20,7 @@ class Span(NamedTuple):
     last: int
     interval: float  # seconds
     left_out: int = 0  # readings
-    hours: Times = np.zeros(0, np.int64)  # those with readings, counted from 1970
+    hours: Times = _NONE  # those with readings, counted from 1970
 
 
 def find_span(parts: list[Series], *, statistics_first: bool = False) -> Span:
@@ -41,7 +43,7 @@ def find_span(parts: list[Series], *, statistics_first: bool = False) -> Span:
 
 def count_hours(blocks: Iterable[Times]) -> tuple[Times, Times]:
     """The hours that have rows, and how many each has."""
-    counted = [np.unique(times // HOUR, return_counts=True) for times in blocks]
+    counted = [np.unique(times // HOUR, return_counts=True) for times in chain(blocks, [_NONE])]
     hours, places = np.unique(np.concatenate([hours for hours, _ in counted]), return_inverse=True)
     return hours, np.bincount(places, np.concatenate([counts for _, counts in counted])).astype(np.int64)
 

@@ -27,8 +27,7 @@ class Table(NamedTuple):
 
     def chunks(self, columns: Iterable[int], texts: Sequence[int], progress: Progress) -> Iterator[Chunk]:
         """Other columns are not parsed. The one after the last holds a row's surplus cell."""
-        with open_contents(self.path, MAX_BYTES) as (stream, fraction):
-            text = open_text(stream)
+        with open_contents(self.path, MAX_BYTES) as (stream, fraction), open_text(stream) as text:
             for line, block in read_blocks(text, read_head(text), self.layout.below, len(self.names)):
                 check_size(stream.tell(), MAX_BYTES)
                 yield parse(line, _mended(block), self.layout, set(columns), texts)
@@ -40,7 +39,8 @@ def open_table(path: Path, mains: Sequence[str] = ()) -> Table:
     with open_contents(path, MAX_BYTES) as (stream, _):
         if foreign := foreign_format(stream.read(HEAD_BYTES), path):
             raise InputError(foreign)
-        head = list(map(_mended, read_head(open_text(stream))))
+        with open_text(stream) as text:
+            head = list(map(_mended, read_head(text)))
     if any(len(line) >= LINE_CHARACTERS for line in head):
         raise InputError(f"has lines of over {LINE_CHARACTERS:,} characters; give each reading a row")
     if sum(bool(re.match(r"1-0:\d+\.\d+\.\d+(\*255)?\(", line)) for line in head) > 1:

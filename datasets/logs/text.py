@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...golden.errors import InputError
@@ -18,7 +19,7 @@ from .public import House
 from .rows import Rows
 from .series import SECOND, Progress, Series
 from .span import Span, find_span
-from .table import MAX_COLUMNS, Table
+from .table import MAX_COLUMNS, Table, open_table
 from .values import Values, clear_decimal
 
 
@@ -29,7 +30,11 @@ class _Found(NamedTuple):
     needed: bool  # else its cells are not parsed
 
 
-class TextReader:
+def read_text(path: Path, house: House, hints: Hints, appliances: bool, progress: Progress) -> Readings:
+    return _Reader(open_table(path, hints.mains), house, hints).read(appliances, progress)
+
+
+class _Reader:
     def __init__(self, table: Table, house: House, hints: Hints) -> None:
         self._table, self._house, self._hints = table, house, hints
         self._columns = columns = Columns(table, hints)

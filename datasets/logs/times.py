@@ -11,11 +11,11 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from ...golden.errors import InputError
+from ..delimited.numbers import floats
 from .hints import Hints
 from .names import TIME_NAMES, words
 from .series import DAY, SECOND, Times
 from .table import Table
-from .values import floats
 
 NO_TIME = np.iinfo(np.int64).min  # NaT
 _ISO = "ISO8601"

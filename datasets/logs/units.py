@@ -52,10 +52,8 @@ def plausible(series: Series, name: str, scale: float, notes: list[str], *, main
     """Without a logger's glitches. They must go before a bin's mean dilutes them."""
     kept, count = series.without(lambda values: np.abs(values) > _PEAK_WATTS / scale)
     if mains and (count > len(series) / 2 or np.median(series.sample()[1]) * scale > _MOST_WATTS):
-        raise InputError(
-            f"the mains ({name!r}) is usually beyond {_MOST_WATTS // 1000} kW, too much for a house, or "
-            "counts energy; give --unit W if it is in watts, or name another column with --mains"
-        )
+        cause = f"the mains ({name!r}) is usually beyond {_MOST_WATTS // 1000} kW, too much for a house"
+        raise InputError(f"{cause}; give --unit W if it is in watts, or name another column with --mains")
     beyond = f"{count:,} reading{'s' * (count > 1)} of {name!r} beyond {_PEAK_WATTS // 1000} kW"
     notes += [f"left out {beyond}"] * bool(count)
     return kept

@@ -10,7 +10,7 @@ from ...golden.errors import InputError
 from .hints import WATTS_PER_UNIT
 from .log import Watts
 
-_NUMBER = re.compile(r"([-+]?[\d.,]*\d[.,]?(?:e[-+]?\d+)?)(k?w?)")
+_NUMBER = re.compile(r"([-+]?[.,]*\d[\d.,]*(?:e[-+]?\d+)?)(k?w?)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")  # 1.234 may be one or a thousand
 _SWAP = str.maketrans(",.", ".,")
 _MAX_VALUE = 1e30  # fits a float32, and is later left out as no house's power
@@ -74,10 +74,8 @@ class Values:
     def _find_decimal(self, texts: list[str]) -> str:
         matches = list(_matches(texts))
         marked = [match[1] for match in matches if re.search(r"[.,]", match[1])]
-        if not marked:
-            return ""
-        if mark := clear_decimal(texts) or self._usual_decimal:
-            return mark
+        if (mark := clear_decimal(texts) or self._usual_decimal) or not marked:
+            return mark * bool(marked)
         mark = "," if "," in marked[0] else "."
         if any(match[2].startswith("k") for match in matches) or (mark, self._separator) == (".", ","):
             return mark
@@ -98,15 +96,8 @@ def clear_decimal(cells: Iterable[str]) -> str:
     return "" if not clear else "," if 2 * commas > len(clear) else "."
 
 
-def floats(cells: pd.Series) -> np.ndarray:
-    """Of cells that group no thousands."""
-    if cells.dtype.kind not in "iuf":
-        cells = pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
-    return cells.to_numpy(np.float64)
-
-
 def holds_numbers(cells: Iterable[str]) -> bool:
-    return any(_matches(cells))
+    return any(match[1].count(".") < 3 for match in _matches(cells))  # an IP address has three
 
 
 def _matches(cells: Iterable[str]) -> Iterator[re.Match[str]]:

@@ -25,6 +25,12 @@ REFUSED = {
     "header changes at line 99": with_line(rows(WATTS), 99, "time,power (kW)"),
     "header changes at line 98": with_line(rows(WATTS), 98, "power,time"),
     "header changes at line 97": with_line(rows(WATTS), 97, ",kW"),
+    "header changes at line 96": with_line(
+        rows((f"{w},5" for w in WATTS), header="t,mains,7"), 96, "t,7,mains"
+    ),
+    "no power among 'voltage'": rows(["voltage,230", "voltage,231"], header="time,kind,value"),
+    "among 'nr 1 power', 'nr 2 power'": ["time,nr,power"]
+    + [f"{START + 3 * n},{n % 2 + 1},{watts}" for n, watts in enumerate(WATTS)],
     "time goes back at line 202": rows(WATTS[:200], 0) + rows(WATTS[200:], 0)[1:],
     "thousandfold at line 155": rows([*WATTS[:153], *WATTS[153:] / 1000]),
     "thousandfold at line 92": rows([*WATTS[:90] / 1000, *WATTS[90:]], header="time,power (kW)"),
@@ -100,6 +106,13 @@ def test_a_rare_series_under_an_unknown_label_is_kept_apart(read):
     log = read(lines)
     assert_allclose(log.mains, WATTS, rtol=1e-6)
     assert np.nanmax(log.appliances["tv"]) == 70
+
+
+def test_phases_that_report_at_random_times_are_summed(read):
+    rng = np.random.default_rng(3)
+    times = START + rng.exponential(2, 900).cumsum()
+    log = read(["time,x,power", *(f"{time:.3f},L{rng.integers(1, 4)},100" for time in times)])
+    assert np.nanmin(log.mains) == np.nanmax(log.mains) == 300
 
 
 def test_a_cut_last_line_is_left_out(read):

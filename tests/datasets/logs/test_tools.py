@@ -145,6 +145,10 @@ TOLD = {
         table("DateTime,Device ID,Name,Avg Wattage", ISO + ",a1b,Pump,{f}", ISO + ",c2d,Flat,{w}"),
         {"mains": ("Flat",)},
     ),
+    "plugs by address": (
+        table("time,host,power", "{u},192.168.1.5,{w}", "{u},192.168.1.6,{w}"),
+        {"mains": ("192.168.1.5",)},
+    ),
     "odd times": (table("time,power", "{t:%Hh%Mm%Ss %d%m%Y},{w}"), {"time_format": "%Hh%Mm%Ss %d%m%Y"}),
 }
 
