@@ -44,6 +44,8 @@ def monitor(
     ] = None,
     profile: options.Profile = DEFAULT_PROFILE,
     state: Annotated[Path | None, Option(help="A file that keeps the totals from run to run.")] = None,
+    undo: Annotated[bool, Option("--undo", help="Take the file out of the state's totals.")] = False,
+    redo: Annotated[bool, Option("--redo", help="Count the file afresh, in place of what it added.")] = False,
     mqtt: Annotated[
         str | None, Option(metavar="URL", help="Publish to mqtt://[USER@]HOST[:PORT]; mqtts:// for TLS.")
     ] = None,
@@ -68,9 +70,12 @@ def monitor(
             **{"voltage_scale": voltage_scale, "current_scale": current_scale, "periods": periods},
             **{"current_lead_us": current_lead_us, "amperes_per_code": amperes_per_code},
             **{"engine": engine != options.Engine.golden, "profile": profile != DEFAULT_PROFILE},
+            **{"undo": undo, "redo": redo},
         )
     else:
         options.not_for("file", baud=baud, new_board=new_board)
+    if undo:
+        options.not_for("run with --undo", redo=redo, report=report)
     if mqtt is None:
         broker = None
         options.not_for(
@@ -89,7 +94,7 @@ def monitor(
         from ...golden.identity import CLASSIFIER, DISAGGREGATOR, models_by_kind
         from ..classification import RTL_ENGINES
         from ..design import Design
-        from ..monitoring.running import Line, monitor
+        from ..monitoring import running
         from ..outputs import check_outputs
 
         check_outputs([report], [*(model or []), mqtt_password_file, mqtt_ca, Path(profile)], force=force)
@@ -101,6 +106,15 @@ def monitor(
             current_lead_s=options.seconds(current_lead_us),
             amperes_per_code=amperes_per_code,
         )
+        read = ReadOptions(rate, columns, voltage_scale, current_scale)
+        if undo and file:
+            gone = running.undo(file, design, options=read, state=state, broker=broker, stop=stop)
+            print(
+                f"took {file.name} out of the totals: {gone.imported_kwh:,.6f} kWh imported, "
+                f"{gone.exported_kwh:,.6f} kWh exported",
+                file=sys.stderr if json else sys.stdout,
+            )
+            return
         out = sys.stdout  # a progress bar would divert it to standard error
 
         def tell(event: "Event") -> None:
@@ -108,15 +122,16 @@ def monitor(
                 print_json(event.figures()) if json else _print_event(event)
             out.flush()
 
-        summary = monitor(
-            source if isinstance(source, Path) else Line(source, baud, new_board),
+        summary = running.monitor(
+            source if isinstance(source, Path) else running.Line(source, baud, new_board),
             design,
             disaggregator=models.get(DISAGGREGATOR),
-            options=ReadOptions(rate, columns, voltage_scale, current_scale),
+            options=read,
             watch=Watch(Watch.step_watts if step_watts is None else step_watts, reverse),
             engine=engine,
             state=state,
             broker=broker,
+            redo=redo,
             report=report,
             force=force,
             on_event=tell,
@@ -130,16 +145,20 @@ def monitor(
 
 @contextmanager
 def _stopped_by_signals() -> Iterator[threading.Event]:
-    """The first Ctrl-C, SIGTERM or SIGHUP asks for a clean end. A second acts as usual."""
+    """The first Ctrl-C, SIGTERM or SIGHUP asks for a clean end. A second acts as usual.
+
+    A second SIGHUP does not, for a terminal that closes sends two.
+    """
     stop = threading.Event()
 
     def restore() -> None:
         for number, handler in usual.items():
             signal.signal(number, handler)
 
-    def ask(*_: object) -> None:
+    def ask(number: int, _: object) -> None:
         stop.set()
-        restore()
+        if number in (signal.SIGINT, signal.SIGTERM):
+            restore()
 
     usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     # Windows has no SIGHUP, and under nohup it must stay ignored.

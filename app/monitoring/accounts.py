@@ -1,14 +1,15 @@
 """Where totals go: first to the state file, and only then to the broker."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from .broker import Broker
+from .ledger import Entry
 from .publisher import Publisher
 from .state import State, locked, save
+from .ticks import Mark
 from .totals import Totals
 
 
@@ -16,9 +17,20 @@ class Accounts:
     def __init__(self, path: Path | None, opening: State, publisher: Publisher | None) -> None:
         self.path, self.opening, self.publisher = path, opening, publisher
 
-    def commit(self, run: Totals, **counted: Any) -> None:
-        """`run` is all that this run has counted, and `counted` the fields of `State` that say so."""
-        state = replace(self.opening, totals=self.opening.totals + run, **counted)
+    def commit(self, run: Totals, mark: Mark | None) -> None:
+        """`run` is all that this run has counted from a board, up to `mark`."""
+        self._keep(replace(self.opening, totals=self.opening.totals + run, board=mark))
+
+    def enter(self, added: Sequence[Entry], removed: Sequence[Entry], note: Callable[[str], None]) -> None:
+        """Both happen in one step, so that no kill leaves a file half redone."""
+        totals = self.opening.totals - sum((each.totals for each in removed), Totals())
+        kept = [each for each in self.opening.recordings if each not in removed]
+        totals = sum((each.totals for each in added), totals)
+        self._keep(replace(self.opening, totals=totals, recordings=(*kept, *added)))
+        if removed and self.publisher:
+            note("Home Assistant may take a total that falls for a new meter; check its statistics")
+
+    def _keep(self, state: State) -> None:
         if self.path:
             save(self.path, state)
         if self.publisher:

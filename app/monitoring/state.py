@@ -1,6 +1,5 @@
 """The state file, which carries the totals from one run to the next."""
 
-import hashlib
 import json
 import math
 import os
@@ -10,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from ...golden.errors import InputError
@@ -17,11 +17,13 @@ from ...golden.files import check_writable, json_bytes, replacing
 from ...golden.house.figures import House
 from ...golden.house.tally import Tally
 from ...golden.seal import board_name
+from .ledger import Entry
+from .overlap import Fingerprint
 from .ticks import Mark
 from .totals import Totals
 
 FORMAT, VERSION = "nilm-fpga monitor state", 2
-_CHUNK_BYTES = 2**20
+_PROBE_DIGITS = 16
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,11 @@ class State:
     """The totals and what they count are written together, so that a kill cannot part them."""
 
     totals: Totals = field(default_factory=Totals)
-    files: dict[str, int] = field(default_factory=dict)  # the bytes in each, by SHA-256
+    files: dict[str, int] = field(
+        default_factory=dict
+    )  # that version 1 counted: the bytes in each, by SHA-256
     board: Mark | None = None
+    recordings: tuple[Entry, ...] = ()
 
 
 @contextmanager
@@ -73,7 +78,9 @@ def save(path: Path, state: State) -> None:
     }
     content = {"format": FORMAT, "version": VERSION, **asdict(state.totals), "files": state.files}
     with replacing(path) as partial, partial.open("wb") as file:
-        file.write(json_bytes(content | {"board": board}))
+        file.write(
+            json_bytes(content | {"recordings": [*map(_entry_content, state.recordings)], "board": board})
+        )
         file.flush()
         os.fsync(file.fileno())
     if os.name == "posix":
@@ -84,40 +91,55 @@ def save(path: Path, state: State) -> None:
             os.close(folder)
 
 
-def fingerprint(path: Path, state: State) -> tuple[str, int]:
-    """The file's entry in `State.files`. One that has grown since it was counted is refused."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} must be a plain file, so that the state can tell it from others")
-    digest, done, size = hashlib.sha256(), 0, path.stat().st_size
-    with path.open("rb") as file:
-        for stop in sorted({size, *(each for each in state.files.values() if each < size)}):
-            while chunk := file.read(min(stop - done, _CHUNK_BYTES)):
-                digest.update(chunk)
-                done += len(chunk)
-            if stop < size and digest.hexdigest() in state.files:
-                raise InputError(f"{path} begins with a file that is already counted; give only what is new")
-    return digest.hexdigest(), size
+def _entry_content(entry: Entry) -> dict[str, Any]:
+    probes = "".join(f"{each:0{_PROBE_DIGITS}x}" for each in entry.fingerprint.probes)
+    return {
+        "name": entry.name,
+        **asdict(entry.totals),
+        "counted": entry.counted,
+        **vars(entry.fingerprint),
+        "probes": probes,
+    }
 
 
 def _state(content: dict[str, Any]) -> State:
+    files, board = content["files"], content["board"]
+    _check_whole(*files.values())
+    entries = map(_entry, content["recordings"]) if content["version"] > 1 else ()
+    return State(_totals(content), files, None if board is None else _mark(**board), tuple(entries))
+
+
+def _totals(content: dict[str, Any]) -> Totals:
     totals = Totals(**{name: content[name] for name in asdict(Totals())})
     parts = [totals.unassigned_kwh, *totals.events_kwh.values()]
     figures = [totals.imported_kwh, totals.exported_kwh, *parts, *totals.disaggregator_kwh.values()]
-    files, board = content["files"], content["board"]
     if not (
         all(type(each) in (int, float) and 0 <= each < math.inf for each in figures)
-        and math.isclose(sum(parts), totals.imported_kwh, rel_tol=1e-6)
-        and all(type(each) is int for each in files.values())
+        and math.isclose(sum(parts), totals.imported_kwh, rel_tol=1e-6, abs_tol=1e-9)
     ):
         raise ValueError
-    return State(totals, files, None if board is None else _mark(**board))
+    return totals
+
+
+def _entry(content: dict[str, Any]) -> Entry:
+    rows, stride, start = content["rows"], content["stride"], content["start"]
+    counted = tuple((first, stop) for first, stop in content["counted"])
+    _check_whole(rows, stride, *(row for stretch in counted for row in stretch))
+    if not (start is None or math.isfinite(start)):
+        raise ValueError
+    probes = tuple(np.frombuffer(bytes.fromhex(content["probes"]), ">u8").tolist())
+    return Entry(str(content["name"]), Fingerprint(rows, stride, probes, start), counted, _totals(content))
+
+
+def _check_whole(*numbers: object) -> None:
+    if not all(type(each) is int for each in numbers):
+        raise ValueError
 
 
 def _mark(*, sequence: int, **figures: Any) -> Mark:
     """Version 1 had no id and no tally."""
     name, tally = figures.pop("id", None), Tally(*figures.pop("tally", ()))
-    if not all(type(each) is int for each in [sequence, *tally, *figures.values()]):
-        raise ValueError
+    _check_whole(sequence, *tally, *figures.values())
     return Mark(
         sequence, House(**figures) if figures else None, tally, None if name is None else int(name, 16)
     )

@@ -1,5 +1,6 @@
-"""Energy so far. Every figure only grows."""
+"""Energy so far. A figure falls only when a file is taken back."""
 
+import math
 from dataclasses import dataclass, field
 
 
@@ -19,6 +20,24 @@ class Totals:
             _added(self.events_kwh, other.events_kwh),
             _added(self.disaggregator_kwh, other.disaggregator_kwh),
         )
+
+    def __sub__(self, part: "Totals") -> "Totals":
+        return Totals(
+            _less(self.imported_kwh, part.imported_kwh),
+            _less(self.exported_kwh, part.exported_kwh),
+            _less(self.unassigned_kwh, part.unassigned_kwh),
+            _taken(self.events_kwh, part.events_kwh),
+            _taken(self.disaggregator_kwh, part.disaggregator_kwh),
+        )
+
+
+def _less(whole: float, part: float) -> float:
+    """Rounding leaves nothing behind, and nothing below zero."""
+    return 0.0 if math.isclose(whole, part, rel_tol=1e-12) else max(whole - part, 0.0)
+
+
+def _taken(whole: dict[str, float], part: dict[str, float]) -> dict[str, float]:
+    return {name: _less(kwh, part.get(name, 0.0)) for name, kwh in whole.items()}
 
 
 def _added(first: dict[str, float], second: dict[str, float]) -> dict[str, float]:

@@ -13,7 +13,7 @@ from ...golden.frontend.settings import Settings
 from ...golden.integers import Integers
 from ..contents import naming
 from .adc import Converter, converters, within_range
-from .labels import TIME
+from .labels import CURRENT, TIME, VOLTAGE
 from .rate import Clock, sample_rate
 from .read import ReadOptions, find_roles
 from .recording import Recording
@@ -30,6 +30,9 @@ _PIECE_ROWS = 5 << 18  # at the most; above 250 kHz a piece has fewer codes
 _DEAD_VOLTS = 5
 _SPAN_S = 0.1  # over which the mains counts as present or absent
 
+# Takes each piece's voltage, current and any times, as they are in the file.
+Observer = Callable[[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64] | None], None]
+
 
 @dataclass(frozen=True, eq=False)
 class LongRecording:
@@ -42,15 +45,17 @@ class LongRecording:
     _converters: tuple[Converter, Converter]
     _clock: Clock | None
 
-    def pieces(self, progress: Callable[[float], None] | None = None) -> Iterator[tuple[Integers, Integers]]:
+    def pieces(
+        self, progress: Callable[[float], None] | None = None, observe: Observer | None = None
+    ) -> Iterator[tuple[Integers, Integers]]:
         """Voltage and current from the start. A fault raises `InputError` when its piece is reached."""
         volts, amperes = self._converters
-        for voltage, current in resampled(self._signals(progress), self._file_rate):
+        for voltage, current in resampled(self._signals(progress, observe), self._file_rate):
             yield volts(voltage), amperes(current)
         if progress:
             progress(1.0)
 
-    def _signals(self, progress: Callable[[float], None] | None) -> Iterator[Waves]:
+    def _signals(self, progress: Callable[[float], None] | None, observe: Observer | None) -> Iterator[Waves]:
         clock = copy(self._clock)  # each pass counts from the start
         factor = divisor(self._file_rate)
         with naming(self._path):
@@ -60,6 +65,9 @@ class LongRecording:
                     found = signals(table, roles, self._options)
                     if clock:
                         clock.check(table, roles[TIME])
+                    if observe:
+                        voltage, current = (table.finite(roles[role], role) for role in (VOLTAGE, CURRENT))
+                        observe(voltage, current, table.finite(roles[TIME], TIME) if clock else None)
                 if len(table) >= factor:
                     yield found
                 if progress:

@@ -72,6 +72,9 @@ def test_a_report_is_not_replaced_without_force(run, recording, tmp_path):
         (["house.npz", "--mqtt-name", "cellar"], "without --mqtt"),
         (["house.npz", "--state", "house.npz"], "different files"),
         (["missing.csv", "--state", "state.json"], "missing.csv"),
+        (["house.npz", "--undo"], "--state"),
+        (["house.npz", "--redo", "--state", "state.json"], "--state"),
+        (["--serial", "port", "--undo"], "--undo"),
         (["--serial", "port", "--reversed"], "--reversed"),
         (["--serial", "house.npz"], "serial port"),
     ],
@@ -81,24 +84,11 @@ def test_bad_arguments_are_named(run, recording, arguments, cause):
     assert status == 2 and cause in err
 
 
-def test_files_add_up_and_none_counts_twice(recording, tmp_path):
-    path, copy = tmp_path / "state.json", tmp_path / "copy.npz"
-    first = monitor(recording, state=path)
-    copy.write_bytes(recording.read_bytes())
-    assert "already" in monitor(copy, state=path).notes[0]
-    second = monitor(write_recording(copy, HEATER[:30]), state=path)
-    assert state.load(path).totals.imported_kwh == pytest.approx(first.imported_kwh + second.imported_kwh)
-
-    copy.write_bytes(recording.read_bytes() + b"more")
-    with pytest.raises(InputError, match="already counted"):
-        state.fingerprint(copy, state.load(path))
-
-
 def test_a_file_that_is_stopped_is_left_out_whole(recording, tmp_path):
     path, stop = tmp_path / "state.json", threading.Event()
     summary = monitor(recording, state=path, stop=stop, on_event=lambda _: stop.set())
     assert summary.event_count == 1 and summary.imported_kwh > 0
-    assert (state.load(path).totals.imported_kwh, state.load(path).files) == (0, {})
+    assert (state.load(path).totals.imported_kwh, state.load(path).recordings) == (0, ())
 
 
 @pytest.mark.parametrize(
@@ -114,6 +104,7 @@ def test_a_file_that_is_stopped_is_left_out_whole(recording, tmp_path):
         {"exported_kwh": float("nan")},
         {"events_kwh": []},
         {"files": None},
+        {"recordings": [{"name": "house.npz"}]},
         {"board": {"sequence": 1, "clock": 2}},
     ],
 )

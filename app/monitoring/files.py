@@ -1,0 +1,162 @@
+"""A long recording, from its samples to the totals. It joins them whole or not at all."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from ...datasets.waveforms.pieces import LongRecording
+from ...golden.errors import InputError
+from ...golden.frontend.settings import Registers
+from ...golden.house.tally import Tallier
+from ...golden.integers import Integers
+from ..design import Design
+from ..progress import progress_in_parts
+from .accounts import Accounts
+from .ending import Ending
+from .engines import Pieces, watched
+from .ledger import Entry, Standing, is_among
+from .overlap import Search
+from .summary import Event
+from .ticks import file_ticks
+from .totals import Totals
+from .tracker import Tracker
+
+
+@dataclass(frozen=True, eq=False)
+class FileRun:
+    path: Path
+    recording: LongRecording
+    design: Design
+    registers: Registers
+    engine: str
+    accounts: Accounts
+    new_tracker: Callable[[], Tracker]
+    stop: threading.Event
+
+    def count(self, tracker: Tracker, on_event: Callable[[Event], None], *, redo: bool) -> float | None:
+        """Gives the recording's seconds, if it was read to the end. `tracker` sees all of it."""
+        path, accounts, opening = self.path, self.accounts, self.accounts.opening
+        is_old = is_among(path, opening.files)
+        if is_old and redo:
+            raise InputError(_too_old_to_undo(path))
+        search = Search([each.fingerprint for each in opening.recordings])
+        with progress_in_parts(path.name) as show:
+            pieces = self.recording.pieces(show, search.take if accounts.path else None)
+            seconds, mains = self._follow(pieces, tracker, on_event)
+        if not (mains or self.stop.is_set()):
+            raise InputError(f"{path} holds no mains voltage; check --columns, --rate and --voltage-scale")
+
+        if self.stop.is_set():
+            tracker.note(
+                "stopped before the file's end" + ", so it is not in the totals" * bool(accounts.path)
+            )
+            return None
+        if is_old:
+            tracker.note(f"{path.name} is already in the totals, and is not counted again")
+        elif accounts.path:
+            self._enter(tracker, Standing.of(search, opening.recordings), seconds, redo=redo)
+        return seconds if math.isfinite(seconds) else None
+
+    def _enter(self, tracker: Tracker, standing: Standing, seconds: float, *, redo: bool) -> None:
+        name, accounts, rows = self.path.name, self.accounts, standing.fingerprint.rows
+        replaced = standing.own if redo else []
+        if redo and not replaced:
+            raise InputError(_not_counted(self.path))
+        standing = standing.without(replaced)
+        others = ", ".join(dict.fromkeys(entry.name for entry, _ in standing.placed))
+        if not standing.new and not replaced:
+            tracker.note(f"{name} is already in the totals, as {others}, and is not counted again")
+            if standing.own:
+                tracker.note("if it was counted with wrong options, add --redo")
+            return
+
+        totals = tracker.totals
+        spans = [(start / rows * seconds, stop / rows * seconds) for start, stop in standing.new]
+        if standing.new != [(0, rows)]:
+            totals = sum((self._totals_of(*span) for span in spans), Totals())
+            if self.stop.is_set():
+                tracker.note("stopped before the file was in the totals")
+                return
+            lasting = sum(stop - start for start, stop in spans)
+            tracker.note(
+                f"{name} overlaps {others}, so only its other {lasting:,.1f} s are added to the totals"
+            )
+        entry = Entry(name, standing.fingerprint, tuple(standing.new), totals)
+        accounts.enter([entry], replaced, tracker.note)
+        if accounts.publisher and not replaced:
+            for event in tracker.summary(name).events:
+                if any(start <= event.time_s < stop for start, stop in spans):
+                    accounts.publisher.event(event)
+
+    def _totals_of(self, start_s: float, stop_s: float) -> Totals:
+        tracker, rate = self.new_tracker(), self.recording.rate
+        with progress_in_parts(f"what is new in {self.path.name}") as show:
+            pieces = _between(self.recording.pieces(show), round(start_s * rate), round(stop_s * rate))
+            self._follow(pieces, tracker, lambda _: None)
+        return tracker.totals
+
+    def _follow(
+        self, pieces: Pieces, tracker: Tracker, on_event: Callable[[Event], None]
+    ) -> tuple[float, bool]:
+        """Gives the seconds in the pieces, and whether they held any window of mains."""
+        registers, rate, mains = self.registers, self.recording.rate, False
+        ending, tallier = Ending(registers, rate), Tallier(registers)
+        codes = tallier.passing(ending.continued(takewhile(lambda _: not self.stop.is_set(), pieces)))
+        for tick in ending.cut(file_ticks(watched(codes, self.design, registers, self.engine), tallier)):
+            mains = mains or bool(tick.result.house)
+            if tick.end_s - tick.start_s > registers.watchdog / rate and tick.start_s:
+                tracker.note("the mains was lost at times; that loses no energy, but may lose an event")
+            if event := tracker.take(tick, ending.seconds):
+                on_event(event)
+            if self.stop.is_set():
+                break
+        tracker.finish()
+        return ending.seconds, mains
+
+
+def entries_of(
+    path: Path, recording: LongRecording | None, accounts: Accounts, stop: threading.Event
+) -> Sequence[Entry]:
+    """Those that a recording made. A file that is gone goes by its name, if only one recording had that."""
+    entries = accounts.opening.recordings
+    if recording is None:
+        own = [each for each in entries if each.name == path.name]
+        if len({each.fingerprint for each in own}) > 1:
+            raise InputError(
+                f"{path} is gone, and several counted files had its name; restore the one to undo"
+            )
+    else:
+        if is_among(path, accounts.opening.files):
+            raise InputError(_too_old_to_undo(path))
+        search = Search([each.fingerprint for each in entries])
+        with progress_in_parts(path.name) as show:
+            for _ in recording.pieces(show, search.take):
+                if stop.is_set():
+                    raise InputError(f"stopped before the end of {path}, so the totals are as they were")
+        own = Standing.of(search, entries).own
+    if not own:
+        raise InputError(_not_counted(path))
+    return own
+
+
+def _not_counted(path: Path) -> str:
+    return f"{path} is not in the totals, so it cannot be taken back; check --state and --columns"
+
+
+def _too_old_to_undo(path: Path) -> str:
+    return (
+        f"{path} was counted by a version that did not keep each file's share, so it cannot be taken back; "
+        "move the state away, and count the files again"
+    )
+
+
+def _between(pieces: Pieces, start: int, stop: int) -> Iterator[tuple[Integers, Integers]]:
+    for voltage, current in pieces:
+        if start < len(voltage):
+            yield voltage[max(start, 0) : stop], current[max(start, 0) : stop]
+        start, stop = start - len(voltage), stop - len(voltage)
+        if stop <= 0:
+            return
