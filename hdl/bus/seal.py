@@ -3,7 +3,8 @@
 import struct
 
 from amaranth import Const, Module, Mux, ResetInserter, Signal
-from amaranth.lib import crc, stream, wiring
+from amaranth.lib import stream, wiring
+from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
 from ...golden.packets import WORD_BYTES
@@ -48,7 +49,7 @@ class Seal(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.split = split = Split(width=8, parts=WORD_BYTES)
-        check, between = crc.catalog.CRC32_ISO_HDLC(data_width=8).create(), Signal(init=1)
+        check, between = CRC32_ISO_HDLC(data_width=8).create(), Signal(init=1)
         # From its own word until the next packet's first, the CRC is held at its start.
         m.submodules.check = ResetInserter(between)(check)
         join(m, split.o, self.o)
