@@ -1,7 +1,7 @@
 """What a program costs on the 7 series, worked out without synthesis.
 
-DSPs and block RAM are counted. The LUTs are fitted to syntheses of the shipped model under each profile, and
-of the paper's size.
+DSPs and block RAM are counted. The LUTs are fitted to three syntheses: the shipped model under `small` and
+`fast`, and the paper's size.
 """
 
 from collections.abc import Sequence
@@ -21,8 +21,8 @@ from .program import Program
 from .timing import Schedule
 
 _NORM_DSPS = 3  # the square, the inverse length and the gain
-_FIXED_LUTS, _VECTOR_LUTS, _SCORE_LUTS, _MASTER_LUTS = 3100, 1300, 300, 300
-_PRODUCT_LUTS, _WORD_BYTE_LUTS = 8, 11
+_FIXED_LUTS, _VECTOR_LUTS, _SCORE_LUTS, _MASTER_LUTS = 3200, 700, 200, 300
+_PRODUCT_LUTS, _WORD_BYTE_LUTS = 8, 6
 
 
 def cost(program: Program) -> Cost:
