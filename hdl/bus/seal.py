@@ -1,6 +1,7 @@
 """From packets to the bytes of a serial line, with a seal after each."""
 
 import struct
+from typing import cast
 
 from amaranth import Const, Module, Mux, ResetInserter, Signal
 from amaranth.lib import stream, wiring
@@ -49,7 +50,7 @@ class Seal(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.split = split = Split(width=8, parts=WORD_BYTES)
-        check, between = CRC32_ISO_HDLC(data_width=8).create(), Signal(init=1)
+        check, between = cast(Stream, CRC32_ISO_HDLC(data_width=8).create()), Signal(init=1)
         # From its own word until the next packet's first, the CRC is held at its start.
         m.submodules.check = ResetInserter(between)(check)
         join(m, split.o, self.o)
