@@ -13,7 +13,7 @@ from typing import Any
 from ..golden.errors import InputError, ToolError
 from ..hdl.yosys import quick_to_read, run_yosys
 from ..hdl.yowasp import run_tool
-from .mapped import NETLIST, NOTING_INPUTS, Netlist, mapping_steps, route_through, top_module
+from .mapped import NETLIST, NOTING_INPUTS, Netlist, mapping_steps, number, route_through, top_module
 from .multipliers import PREPARING, absorb_registers
 from .parts import LFE5U_85F
 from .replication import replicate_registers
@@ -23,9 +23,9 @@ _STRIVING_MHZ = 150  # for a core alone: more than the block RAM allows, so that
 LOG = "nextpnr.log"
 
 _DEVICE = ("--85k", "--package", "CABGA381", "--speed", "6")  # the ULX3S's, of the slowest grade
-# The static placer keeps multipliers and block RAM nearer their logic than the default does. The default
-# router may never finish where every multiplier is in use.
-_METHODS = ("--placer", "static", "--router", "router2")
+_METHODS = ("--placer", "static")  # it keeps blocks nearer their logic than the default does
+# The ECP5's LUT memories are 16 words deep. A wide memory of several such rows crowds the routing around it.
+_LUT_MEMORY_DEPTH, _CROWDING_BITS = 16, 64
 _REPORT = "nextpnr.json"
 _CELLS = {
     "TRELLIS_COMB": "LUTs",
@@ -92,6 +92,7 @@ def synthesise(folder: Path, reading: str, top: str) -> None:
         f"{reading}; {NOTING_INPUTS}; {synth} -run :coarse; {PREPARING}; json -o {coarse.name} A:top", folder
     )
     absorb_registers(module := top_module(coarse))
+    _move_wide_memories_to_block_ram(module)
     # The next run numbers its own cells and nets from the start, so these must not end in a number.
     for part in ("cells", "netnames"):
         module[part] = {name + "_" * name.startswith("$"): each for name, each in module[part].items()}
@@ -100,6 +101,14 @@ def synthesise(folder: Path, reading: str, top: str) -> None:
     mapped = json.loads((folder / NETLIST).read_bytes())
     replicate_registers(mapped["modules"][top])
     (folder / NETLIST).write_text(json.dumps(mapped), "utf-8")
+
+
+def _move_wide_memories_to_block_ram(module: dict[str, Any]) -> None:
+    """Those for which the RTL leaves the choice open."""
+    for cell in module["cells"].values():
+        is_ram = cell["type"] == "$mem_v2" and number(cell, "RD_CLK_ENABLE") and number(cell, "WR_PORTS")
+        if is_ram and number(cell, "SIZE") > _LUT_MEMORY_DEPTH and number(cell, "WIDTH") >= _CROWDING_BITS:
+            cell["attributes"].setdefault("ram_style", "block")
 
 
 def route(verilog: str, top: str) -> RoutedCore:
