@@ -1,7 +1,7 @@
 """Registers behind an AXI4-Lite slave."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, reduce
 from operator import or_
 
 from amaranth import Cat, Module, Signal, Value
@@ -15,7 +15,7 @@ from ..stream.ports import Counter, Stream, bits, select, shape_of
 
 _LANES = WORD.bits // 8
 _LUT_INPUTS = 6
-_PAGE_BITS = 4  # of a word's address; with its page's pulse and a strobe, they fill one LUT
+_PLACE_BITS = 5  # the low half of a word's address; one LUT decodes either half
 
 # As the slave sees them. Every response is OKAY: an access that nobody answers would hang a Zynq.
 AXI_LITE = wiring.Signature(
@@ -37,7 +37,7 @@ class RegisterFile(wiring.Component):
 
     `init` gives read-write registers their words after a reset. Other addresses read 0 and ignore writes.
     The master holds each request until it is taken, so none is copied. Every bus output is a flip-flop.
-    Throughput: one write in 7 cycles, one read in 4.
+    Throughput: one write in 7 cycles, one read in 5.
     """
 
     bus: Stream
@@ -75,51 +75,55 @@ class RegisterFile(wiring.Component):
             in_step = (scanning | lane.first) & (lane.last == lane.value.all())
             m.d.comb += Assert(in_step, "the count of lanes is astray")
 
-        address, pages = bus.awaddr[2:], dict[int, Signal]()
-
-        def addressed(word: int) -> Value:
-            page, place = divmod(word, 1 << _PAGE_BITS)
-            if page not in pages:
-                pages[page] = Signal(name=f"page{page}")
-                m.d.sync += pages[page].eq(lane.wraps & (address[_PAGE_BITS:] == page))
-            return pages[page] & (address[:_PAGE_BITS] == place)
-
+        addressed = _decoder(m, bus.awaddr)
         for register, word, port in self._having(Access.READ_WRITE):
             held = Signal(len(bits(port)), name=register.name, init=self._initial(register, len(bits(port))))
             m.d.comb += bits(port).eq(held)
+            writes = bus.wready & addressed(word)
             for strobe, low in zip(bus.wstrb, range(0, len(held), 8), strict=False):
-                with m.If(addressed(word) & strobe):
+                with m.If(writes & strobe):
                     m.d.sync += held[low : low + 8].eq(bus.wdata[low:])
 
         byte = Signal(8, reset_less=True)
         m.d.sync += byte.eq(select([bus.wdata.word_select(n, 8) for n in range(_LANES)], lane.value))
         for register, word, port in self._having(Access.WRITE):
             strobed = Signal(name=f"{register.name}_strobed")
-            m.d.sync += strobed.eq(scanning & (address == word) & select(list(bus.wstrb), lane.value))
-            m.d.comb += bits(port).eq(Cat(byte, strobed, bus.wdata, addressed(word)))
+            m.d.sync += strobed.eq(scanning & addressed(word) & select(list(bus.wstrb), lane.value))
+            m.d.comb += bits(port).eq(Cat(byte, strobed, bus.wdata, bus.wready & addressed(word)))
 
     def _initial(self, register: Register, width: int) -> int:
         return self._init.get(register.address, 0) % (1 << width)
 
     def _read(self, m: Module) -> None:
-        bus, copies = self.bus, []
+        bus, copies, addressed = self.bus, [], _decoder(m, self.bus.araddr)
         # A flip-flop's reset selects for nothing, which leaves the LUTs only an OR.
         for register, word, port in self._having(Access.READ, Access.READ_WRITE):
             copy = Signal(len(bits(port)), name=f"{register.name}_read", reset_less=True)
             m.d.sync += copy.eq(port)
-            with m.If(bus.araddr[2:] != word):
+            with m.If(~addressed(word)):
                 m.d.sync += copy.eq(0)
             copies.append(copy.as_signed() if register.fields[-1].format.signed else copy)
-        pipeline, looking = Pipeline(m), Signal()
+        pipeline, looking = Pipeline(m), Signal(2)  # a bit for each cycle before the answer is merged
         groups = [copies[first : first + _LUT_INPUTS] for first in range(0, len(copies), _LUT_INPUTS)]
         merged = [pipeline.register(reduce(or_, group), "merged") for group in groups]
         m.d.sync += [
-            looking.eq(bus.arvalid & ~looking & ~bus.arready & ~bus.rvalid),
-            bus.arready.eq(looking),
+            looking.eq(Cat(bus.arvalid & ~looking.any() & ~bus.arready & ~bus.rvalid, looking[0])),
+            bus.arready.eq(looking[-1]),
             bus.rvalid.eq(bus.arready | bus.rvalid & ~bus.rready),
         ]
         with m.If(bus.arready):
             m.d.sync += bus.rdata.eq(reduce(or_, merged))
+
+
+def _decoder(m: Module, address: Value) -> Callable[[int], Value]:
+    """Gives a flag for a word's address, which follows `address` by a cycle. Call it outside any `If`."""
+    pipeline, halves = Pipeline(m), (address[2:][:_PLACE_BITS], address[2:][_PLACE_BITS:])
+
+    @cache
+    def matches(half: int, value: int) -> Value:
+        return pipeline.register(halves[half] == value, "decoded")
+
+    return lambda word: matches(0, word % (1 << _PLACE_BITS)) & matches(1, word >> _PLACE_BITS)
 
 
 def _port(register: Register) -> wiring.Member:

@@ -139,6 +139,7 @@ def start(pty, mosquitto, tmp_path):
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # the tests may run under nohup
         )
         started.append(process)
         assert any("listening" in text for text in process.stderr)

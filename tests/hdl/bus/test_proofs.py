@@ -209,7 +209,7 @@ def test_a_gate_that_withdraws_a_beat_is_found():
     [
         ("bus.wready | bus.bvalid & ~bus.bready", "bus.wready"),
         ("with m.If(bus.arready):", "with m.If(bus.arvalid):"),
-        ("addressed(word) & strobe", "addressed(word)"),
+        ("writes & strobe", "writes"),
     ],
     ids=["response lost", "data changed", "strobe ignored"],
 )
