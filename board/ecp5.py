@@ -13,19 +13,17 @@ from typing import Any
 from ..golden.errors import InputError, ToolError
 from ..hdl.yosys import quick_to_read, run_yosys
 from ..hdl.yowasp import run_tool
-from .mapped import NETLIST, NOTING_INPUTS, Netlist, mapping_steps, number, route_through, top_module
+from .mapped import NETLIST, NOTING_INPUTS, Netlist, mapping_steps, route_through, top_module
 from .multipliers import PREPARING, absorb_registers
 from .parts import LFE5U_85F
-from .replication import replicate_registers
 
 TARGET_MHZ = 75  # of the standalone design, unless another is asked for
 _STRIVING_MHZ = 150  # for a core alone: more than the block RAM allows, so that nextpnr keeps optimising
 LOG = "nextpnr.log"
 
 _DEVICE = ("--85k", "--package", "CABGA381", "--speed", "6")  # the ULX3S's, of the slowest grade
-_METHODS = ("--placer", "static")  # it keeps blocks nearer their logic than the default does
-# The ECP5's LUT memories are 16 words deep. A wide memory of several such rows crowds the routing around it.
-_LUT_MEMORY_DEPTH, _CROWDING_BITS = 16, 64
+_PLACER = ("--placer", "static")  # it keeps blocks nearer their logic than the default does
+_CROWDED = 0.9  # of the multipliers
 _REPORT = "nextpnr.json"
 _CELLS = {
     "TRELLIS_COMB": "LUTs",
@@ -92,23 +90,11 @@ def synthesise(folder: Path, reading: str, top: str) -> None:
         f"{reading}; {NOTING_INPUTS}; {synth} -run :coarse; {PREPARING}; json -o {coarse.name} A:top", folder
     )
     absorb_registers(module := top_module(coarse))
-    _move_wide_memories_to_block_ram(module)
     # The next run numbers its own cells and nets from the start, so these must not end in a number.
     for part in ("cells", "netnames"):
         module[part] = {name + "_" * name.startswith("$"): each for name, each in module[part].items()}
     coarse.write_text(json.dumps({"modules": {top: module}}), "utf-8")
     run_yosys(f"read_json {coarse.name}; {mapping_steps(synth, 'map_ram')}", folder)
-    mapped = json.loads((folder / NETLIST).read_bytes())
-    replicate_registers(mapped["modules"][top])
-    (folder / NETLIST).write_text(json.dumps(mapped), "utf-8")
-
-
-def _move_wide_memories_to_block_ram(module: dict[str, Any]) -> None:
-    """Those for which the RTL leaves the choice open."""
-    for cell in module["cells"].values():
-        is_ram = cell["type"] == "$mem_v2" and number(cell, "RD_CLK_ENABLE") and number(cell, "WR_PORTS")
-        if is_ram and number(cell, "SIZE") > _LUT_MEMORY_DEPTH and number(cell, "WIDTH") >= _CROWDING_BITS:
-            cell["attributes"].setdefault("ram_style", "block")
 
 
 def route(verilog: str, top: str) -> RoutedCore:
@@ -146,11 +132,13 @@ def place_and_route(netlist: Path, *options: str, mhz: int = TARGET_MHZ) -> Rout
     cells = Counter(cell["type"] for cell in top_module(netlist)["cells"].values())
     # The placer would search for minutes before it said so.
     _refuse_excess((cell, cells[cell], room) for cell, room in _ROOM.items())
+    # The first router reaches the faster clock, but may never finish where nearly every multiplier is in use.
+    router = ("--router", "router2" if cells["MULT18X18D"] > _CROWDED * LFE5U_85F.dsp else "router1")
     log.info("placing and routing, which takes some minutes")
     timing = ("--freq", str(mhz), "--timing-allow-fail")
     files = ("--json", netlist.name, "--report", _REPORT, "--log", LOG, "--quiet")
     try:
-        run_tool(_PACKAGE, "nextpnr_ecp5", folder, *_DEVICE, *_METHODS, *timing, *files, *options)
+        run_tool(_PACKAGE, "nextpnr_ecp5", folder, *_DEVICE, *_PLACER, *router, *timing, *files, *options)
     except ToolError:
         if (folder / LOG).exists():
             usage = re.findall(r"(\w+): +(\d+)/ *(\d+) ", (folder / LOG).read_text("utf-8"))

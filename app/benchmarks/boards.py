@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...board import ecp5, multipliers, replication, structural
+from ...board import ecp5, multipliers, structural
 from ...board.netlist import BLOCK_RAM
 from ...board.parts import LFE5U_85F
 from ...board.standalone import flows
@@ -54,7 +54,7 @@ def _bitstream() -> list[Figure]:
     design = replace(Design.of(), watch=Watch())
     with TemporaryDirectory() as scratch:
         return kept_figures(
-            [ecp5, multipliers, replication, flows, _built(design, Path(scratch), run=False).files],
+            [ecp5, multipliers, flows, _built(design, Path(scratch), run=False).files],
             lambda: _routed(_built(design, Path(scratch), run=True)),
         )
 

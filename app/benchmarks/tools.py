@@ -8,7 +8,7 @@ from typing import Any
 
 from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
 
-from ...board import depth, ecp5, mapped, multipliers, replication, synthesis
+from ...board import depth, ecp5, mapped, multipliers, synthesis
 from ...board.mapped import Netlist
 from ...board.synthesis import Synthesis, synthesise_netlist
 from ...golden.plan import memories
@@ -61,7 +61,7 @@ def synthesis_figures(subject: str, design: AnyDesign, limits: Mapping[str, floa
 def routed_figures(subject: str, design: AnyDesign, least_mhz: float) -> Iterator[Figure]:
     verilog = core_verilog(design)
     values = kept(
-        [ecp5, multipliers, replication, mapped, yosys, verilog, design.top],
+        [ecp5, multipliers, mapped, yosys, verilog, design.top],
         lambda: asdict(ecp5.route(verilog, design.top)),
     )
     path = ecp5.WorstPath(**values.pop("worst_path"))

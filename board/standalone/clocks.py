@@ -126,6 +126,6 @@ def _domain(m: Module) -> Signal:
     """Returns the signal that the PLL drives when it has locked."""
     locked = Signal()
     m.domains.sync = ClockDomain()
-    # The tools copy the last stage, so the one before it must have settled already.
+    # Vivado may copy the last stage, so the one before it must have settled already.
     m.submodules.reset = ResetSynchronizer(~locked, stages=3)
     return locked
