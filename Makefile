@@ -29,7 +29,7 @@ benchmark: .venv/.test $(ARMHF)
 
 build/armhf:
 	rm -rf $@.partial && mkdir -p build
-	mmdebstrap --variant=extract --arch=armhf --include=python3-numpy bookworm $@.partial http://deb.debian.org/debian
+	mmdebstrap --variant=extract --arch=armhf --include=python3-numpy bookworm $@.partial
 	mv $@.partial $@
 
 # Retrains the models that ship in the package.
