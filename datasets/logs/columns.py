@@ -16,6 +16,7 @@ _ENTITY = re.compile(r"(entity|statistic)( id)?|field|sensor|topic|metric|channe
 _QUANTITIES = {case(word) for word in ("voltage", "current", "energy") for case in (str.lower, str.title)}
 _IDENTIFIES = re.compile(r"\b(phase|ch|channel|circuit|device|meter|sensor|node|ct|house)\b|id\b")
 _CALENDAR = re.compile(r"\b(sec|seconds?|min|minutes?|hours?|day|ms|zone|timezone|tz|dst|offset)\b")
+_CODE = re.compile(r"\d+(\.0)?|\d+\.\d+\.\d+|\w*[^\W\d].*")  # 12, OBIS's 16.7.0, 0x1A, or a name among them
 _MOST_WATCHED, _MOST_NUMBERS = 8, 64
 
 
@@ -62,7 +63,7 @@ class Columns:
 
 
 def _may_number(cells: list[str], named: bool) -> bool:
-    """Whether they are a few whole numbers that come in blocks, or change from row to row."""
+    """Whether they are a few codes that come in blocks, or change from row to row."""
     kinds, runs = set(cells), 1 + sum(map(str.__ne__, cells, cells[1:]))
-    few = len(kinds) <= _MOST_NUMBERS and all(cell.removesuffix(".0").isdigit() for cell in kinds)
+    few = len(kinds) <= _MOST_NUMBERS and all(map(_CODE.fullmatch, kinds)) and not any(map(is_missing, kinds))
     return few and (named or runs == len(kinds) or 8 * runs > len(cells))

@@ -33,10 +33,11 @@ class Rows:
         timing = clock.columns if clock else (0,)
         texts = [*texts, *(timing if clock and clock.spelling else ())]
         for chunk in self._table.chunks({*columns, *timing, surplus}, texts, progress):
+            spilt = _spilt_row(chunk, surplus) if "" in self._table.sample[-1] else -1
             times, kept = self._timed(clock, chunk) if clock else self._counted(chunk)
             if not kept.all():
                 times, chunk = times[kept], chunk._replace(cells=chunk.cells[kept])
-            for row in np.flatnonzero(chunk.cells[surplus].notna()).tolist():
+            for row in np.flatnonzero(chunk.cells[surplus].notna() | (chunk.cells.index == spilt)).tolist():
                 if not str(chunk.cells[surplus].iat[row]).startswith("#"):
                     cause = f"{chunk.locate(row)} has too many cells for {surplus} columns"
                     raise InputError(f"{cause}; mend it, or save the numbers without commas in them")
@@ -59,7 +60,7 @@ class Rows:
         kept, real = np.ones((2, len(first)), bool)
         for index, line in _lines(chunk, ~numeric.to_numpy(bool)):
             empty = not line and not self._table.blank_rows
-            kept[index] = not (empty or is_comment(line) or self._is_header(chunk, index, line))
+            kept[index] = not (empty or self._is_header(chunk, index, line) or is_comment(line))
             real[index] = kept[index] and (len(self._table.names) > 1 or bool(line and is_missing(line)))
         steps = self._steps + np.cumsum(kept)
         self.count, self._steps = int(steps[real].max(initial=self.count)), self._steps + int(kept.sum())
@@ -69,9 +70,9 @@ class Rows:
     def _is_header(self, chunk: Chunk, index: int, line: str) -> bool:
         """Whether it is the header again, as where files were joined. Another header is refused."""
         layout = self._table.layout
-        cells = [cell for cell in split(line.lstrip("\ufeff").casefold(), layout.separator) if cell]
-        header = [cell.casefold() for cell in layout.header if cell]
-        if not cells or not header or is_comment(line):
+        cells = [cell for cell in split(line.lstrip("\ufeff# ").casefold(), layout.separator) if cell]
+        header = [cell.lstrip("# ").casefold() for cell in layout.header if cell]
+        if not (cells and header) or (is_comment(line) and cells[0] != header[0]):
             return False
         # A row of units may come again too.
         units = len(cells) < len(header) and set(cells) <= set(" ".join(layout.names).casefold().split())
@@ -82,6 +83,13 @@ class Rows:
         if (wordy and named) or (cells[0] == header[0] and len(cells) > 1):
             raise InputError(f"the header changes at {chunk.locate(index)}; {CUT}")
         return False
+
+
+def _spilt_row(chunk: Chunk, width: int) -> int:
+    """The first in which an unquoted 2,302 has pushed out only an empty last cell, or else -1."""
+    uneven = (width - 1) * len(chunk.cells) < chunk.text.count(",") < width * len(chunk.cells)
+    found = uneven and re.search(rf'(?m)^(?=.*,-?\d\d?,\d{{3}}\b)([^,"\n]*,){{{width}}}$', chunk.text)
+    return chunk.text.count("\n", 0, found.start()) if found else -1
 
 
 def _lines(chunk: Chunk, rows: np.ndarray) -> list[tuple[int, str]]:

@@ -20,7 +20,7 @@ from .table import Table
 NO_TIME = np.iinfo(np.int64).min  # NaT
 _ISO = "ISO8601"
 _OF_DAY = re.compile(r"(?i)\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]\.?m\.?)? ?([a-z]{1,4}|[+-]\d\d:?\d\d)?")
-_DATE = re.compile(r"(?i)\d{1,4}[-/. ]+(\d\d?|[a-z]{3,9})[-/. ]+\d{1,4}|[a-z]{3,9} \d\d?,? \d{4}")
+_DATE = re.compile(r"(?i)\d{1,4}[-/. ]+(\d\d?|[a-z]{3,9})[-/. ]+(?!0$)\d{1,4}|[a-z]{3,9} \d\d?,? \d{4}")
 _COMPACT = r"20\d{6}[ T_]?\d{6}Z?|\d{12}[WS]"
 _STAMP = re.compile(rf".*\d(,?[\sT_@]+| at )\d\d?:\d\d.*|\d\d?:\d\d\S* \d+[-/.]\d.*|{_COMPACT}")
 _OFFSET = re.compile(r"(:\d\d|\d{6})(\.\d+)?( ?[AP]M)? ?(Z|[+-]\d\d(:?\d\d)?)$")

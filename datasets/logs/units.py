@@ -13,8 +13,9 @@ _MOST_WATTS = 50_000  # that a house draws half of the time
 _PEAK_WATTS = 100_000  # that a house ever draws or exports
 _DAYLIGHT, _HALF_DAYLIGHT = range(4, 22), 6 * 600  # hours; readings
 # What loggers write for no reading: a register's limit, perhaps scaled, or a row of nines.
-_LIMITS = [limit / scale for limit in (65535, 65534, 32767, 32768, -32768) for scale in (1, 10, 1000)]
-CODES = np.array([*_LIMITS, 9999, 9999.9, 99999, -1, -99, -999, -999.9, -9999, -99999], np.float32)
+_LIMITS = [most / scale for most in (65535, 65534, 32767, 32768, -32767, -32768) for scale in (1, 10, 1000)]
+_NINES = [sign * nines for nines in (9999, 9999.9, 9999.99, 99999, 99999.9) for sign in (1, -1)]
+CODES = np.array([*_LIMITS, *_NINES, -1, -99, -99.9, -999, -999.9, -999.99], np.float32)
 
 
 def mains_scale(samples: list[Watts], name: str) -> float:

@@ -22,6 +22,12 @@ def with_line(lines, number, line):
 REFUSED = {
     "line 83 .*too many cells": rows(f"{watts:,.0f}" for watts in WATTS),
     "line 9 .*too many cells": with_line(rows(WATTS), 9, f"{START},30{START + 6},301"),
+    "line 83 .*too many cells for 3": rows((f"{watts:,.0f}," for watts in WATTS), header="time,power,note"),
+    "header changes at line 95": with_line(
+        rows((f"{w},230" for w in WATTS), header="# time,power,voltage"), 95, "# time,voltage,power"
+    ),
+    "among '1.8.0', '16.7.0'": ["time,obis,value"]
+    + [f"{START + 6 * n},{cells}" for n, w in enumerate(WATTS) for cells in (f"1.8.0,{n}", f"16.7.0,{w}")],
     "header changes at line 99": with_line(rows(WATTS), 99, "time,power (kW)"),
     "header changes at line 98": with_line(rows(WATTS), 98, "power,time"),
     "header changes at line 97": with_line(rows(WATTS), 97, ",kW"),
@@ -138,3 +144,14 @@ def test_zeros_by_day_are_solar_panels_and_by_night_a_silent_meter(read, solar):
     watts = np.maximum(300 + hours % 0.1 * 90 - 2000 * np.maximum(np.sin((hours - 6) / 12 * np.pi), 0), 0)
     log = read(rows(np.roll(watts, 0 if solar else 7200).round()))
     assert (log.solar, np.isnan(log.mains).any()) == (solar, not solar)
+
+
+def test_a_label_may_mix_names_and_numbers(read):
+    cells = (cell for watts in WATTS for cell in (f"mains,{watts}", f"12,{watts / 7}"))
+    lines = ["time,circuit,power", *(f"{START + 3 * n},{cell}" for n, cell in enumerate(cells))]
+    assert_allclose(read(lines).mains, WATTS, rtol=1e-6)
+
+
+@pytest.mark.parametrize("code", [-32767, -9999.9, 9999.99, 99999.9])
+def test_a_code_may_have_a_sign_or_decimals(read, code):
+    assert_allclose(read(rows([*WATTS[:9], code, *WATTS[10:]])).mains, WATTS, atol=9)
