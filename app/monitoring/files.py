@@ -62,14 +62,14 @@ class FileRun:
 
     def _enter(self, tracker: Tracker, standing: Standing, seconds: float, *, redo: bool) -> None:
         name, accounts, rows = self.path.name, self.accounts, standing.fingerprint.rows
-        replaced = standing.own if redo else []
+        replaced = standing.own(name) if redo else []
         if redo and not replaced:
             raise InputError(_not_counted(self.path))
         standing = standing.without(replaced)
         others = ", ".join(dict.fromkeys(entry.name for entry, _ in standing.placed))
         if not standing.new and not replaced:
             tracker.note(f"{name} is already in the totals, as {others}, and is not counted again")
-            if standing.own:
+            if standing.own(name):
                 tracker.note("if it was counted with wrong options, add --redo")
             return
 
@@ -136,7 +136,7 @@ def entries_of(
             for _ in recording.pieces(show, search.take):
                 if stop.is_set():
                     raise InputError(f"stopped before the end of {path}, so the totals are as they were")
-        own = Standing.of(search, entries).own
+        own = Standing.of(search, entries).own(path.name)
     if not own:
         raise InputError(_not_counted(path))
     return own

@@ -38,13 +38,14 @@ class Standing:
             search.fingerprint, [(entry, offset) for entry, offset in pairs if offset is not None]
         )
 
-    @property
-    def own(self) -> list[Entry]:
-        """The entries of this very recording."""
+    def own(self, name: str) -> list[Entry]:
+        """The entries of this very recording, and of its file before that grew."""
+        rows = self.fingerprint.rows
         return [
             each
             for each, offset in self.placed
-            if (offset, each.fingerprint.rows) == (0, self.fingerprint.rows)
+            if offset == 0
+            and (each.fingerprint.rows == rows or (each.fingerprint.rows < rows and each.name == name))
         ]
 
     @property

@@ -12,6 +12,7 @@ from nilm_fpga.app.monitoring.running import monitor, undo
 from nilm_fpga.app.monitoring.ticks import line_ticks
 from nilm_fpga.datasets.waveforms.read import ReadOptions
 from nilm_fpga.golden.errors import InputError
+from nilm_fpga.golden.house.settings import Watch
 
 RATE = 4000
 TIMES = np.arange(6 * RATE) / RATE
@@ -88,6 +89,16 @@ def test_a_file_with_the_wrong_polarity_is_redone_and_undone(run, part, kept):
     for option in ("--undo", "--redo"):
         status, _, err = run("monitor", wrong, "--state", kept, option)
         assert status == 2 and "not in the totals" in err
+
+
+def test_a_file_that_has_grown_is_taken_back_whole(part, kept, tmp_path):
+    growing = tmp_path / "house.npz"
+    for seconds in (1, 2):
+        monitor(part(0, seconds, sign=-1).replace(growing), state=kept)
+    monitor(growing, state=kept, watch=Watch(reversed=True), redo=True)
+    assert joules(kept) == true(0, 2)
+    undo(part(0, 3, sign=-1).replace(growing), state=kept)
+    assert joules(kept) == (0, 0)
 
 
 def test_undoing_a_part_frees_its_overlap_and_needs_no_file(part, kept):
