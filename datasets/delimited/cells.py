@@ -12,7 +12,8 @@ from ...golden.errors import InputError
 
 # A spreadsheet's #N/A or #DIV/0! is a missing value, which must not vanish as a comment would.
 COMMENT = r"#(?!N/A|[A-Z/0]+[!?])"
-_MISSING = re.compile(r"(?i)|[+-]?(nan|inf|infinity)|#?n/?a|null|none|unavailable|unknown|#[a-z/0]+[!?]")
+_MISSING = r"(?i)|[+-]?(nan|inf|infinity)|#?n/?a|null|none|unavailable|unknown|#[a-z/0]+[!?]"
+is_comment, is_missing = re.compile(COMMENT).match, re.compile(_MISSING).fullmatch
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -42,11 +43,3 @@ def split(line: str, separator: str) -> list[str]:
 def plain(text: str) -> str:
     """With typeset minus signs, full-width digits and fixed spaces in their ASCII forms."""
     return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
-
-
-def is_missing(cell: str) -> bool:
-    return _MISSING.fullmatch(cell) is not None
-
-
-def is_comment(line: str) -> bool:
-    return re.match(COMMENT, line) is not None

@@ -22,9 +22,8 @@ def read_records(
     lines = list(open_text(contents))
     start, separator, names = _find_header(lines, required)
     wanted = [*required, *optional]
-    for name in wanted:
-        if names.count(name) > 1:
-            raise InputError(f"line {start}: more than one column is named {name}")
+    if twice := [name for name in wanted if names.count(name) > 1]:
+        raise InputError(f"line {start}: more than one column is named {twice[0]}")
 
     records = {}
     for line, cells in _rows(lines, start, separator):

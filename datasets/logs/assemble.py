@@ -1,9 +1,8 @@
 """From a source's readings to a `Log`. The rules that every format shares are applied here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import tzinfo
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +13,15 @@ from . import checks, units
 from .checks import CUT
 from .clock import repeated_hours, unfold
 from .grid import BIN, Grid
-from .hints import Hints
+from .hints import Hints, find_zone
 from .log import Log, Watts
 from .mains import listed
-from .public import House
-from .series import HOUR, Series
+from .public import SOLAR_HOUSES, House
+from .series import HOUR, Progress, Series
 from .span import Span, find_span
 
 _EXPORT_WATTS, _EXPORT_READINGS = -50, 10  # beyond a sensor's offset or a glitch
+_Reader = Callable[[int, Callable[[float], None]], "Channel"]
 
 
 class Channel(NamedTuple):
@@ -42,14 +42,25 @@ class Readings(NamedTuple):
     notes: Sequence[str] = ()
 
 
+def read_each(sizes: dict[int, int], read: _Reader, progress: Progress) -> dict[int, Channel]:
+    """Numbered meters in turn, each with its share of the progress."""
+    found, done, total = {}, 0, max(sum(sizes.values()), 1)
+    report = progress or (lambda fraction: None)
+    for number, size in sizes.items():
+        found[number] = read(number, lambda part, done=done, size=size: report((done + part * size) / total))
+        done += size
+    return found
+
+
 def assemble(readings: Readings, house: House, hints: Hints) -> Log:
-    notes, zone = list(readings.notes), hints.zone() or readings.zone
+    notes, zone = list(readings.notes), find_zone(hints.timezone) or readings.zone
     local, held = readings.dated and readings.zone is None, readings.changes_only
     repeated = repeated_hours(readings.mains[0].series, zone) if local else np.zeros(0, np.int64)
 
     def steady(channel: Channel) -> Channel:
         series = unfold(channel.series, repeated, zone) if local else channel.series
-        return channel._replace(series=units.without_codes(series, channel.name, notes))
+        series = units.without_codes(series, channel.name, channel.watts_per_unit or 1, notes)
+        return channel._replace(series=series)
 
     parts = _with_units(list(map(steady, readings.mains)), hints, notes)
     span = readings.span or find_span([part.series for part in parts], statistics_first=held)
@@ -68,6 +79,9 @@ def assemble(readings: Readings, house: House, hints: Hints) -> Log:
     if setbacks := () if zone else tuple((-(-turns // BIN)).tolist()):
         notes.append("the clock goes back an hour; both hours are kept, and --timezone would tell them apart")
     start = pd.Timestamp(span.first, unit="ms", tz=zone) if readings.dated else None
+    if len(parts) > 2 and not hints.mains and (whole := _total_among(parts, grid, held)):
+        notes.append(f"took {whole.name!r} alone, since it is the sum of the others")
+        parts = [whole]
     mains = _sum(parts, grid, held)
     log = Log(mains, {}, start, span.interval, house.data_set, house.house, False, setbacks, (), grid.skips())
     solar = not house.data_set and units.hides_export(log)
@@ -94,7 +108,7 @@ def assemble(readings: Readings, house: House, hints: Hints) -> Log:
             notes += [f"{key} = {' + '.join(repr(each.name) for each in channels)}"] * (len(channels) > 1)
     if left_out and house.data_set != "refit":  # whose columns have only numbers
         notes.append(f"left out: {listed(left_out)}")
-    solar = solar or house.solar or bool(np.sum(mains < _EXPORT_WATTS) >= _EXPORT_READINGS)
+    solar = solar or house.name in SOLAR_HOUSES or bool(np.sum(mains < _EXPORT_WATTS) >= _EXPORT_READINGS)
     return replace(log, solar=solar, notes=tuple(notes))
 
 
@@ -113,15 +127,22 @@ def _with_units(parts: list[Channel], hints: Hints, notes: list[str]) -> list[Ch
     ]
 
 
+def _total_among(parts: list[Channel], grid: Grid, held: bool) -> Channel | None:
+    """The sum of the others, unless all keep fixed shares such as 5:3:2, which add up by chance."""
+    watts = np.array([_sum([part], grid, held)[:: grid.length // 10_000 + 1] for part in parts])
+    sizes = np.abs(watts := watts[:, ~np.isnan(watts).any(axis=0)]).sum(axis=1)
+    whole, least = watts[at := int(sizes.argmax())], 0.02 * sizes.max()
+    adds_up = np.abs(watts.sum(axis=0) - 2 * whole).sum() < least < sizes.min()
+    fixed = np.abs(watts - np.outer(sizes, whole) / max(sizes[at], 1)).sum() < 2 * least
+    return parts[at] if adds_up and not fixed else None
+
+
 def _sum(parts: list[Channel], grid: Grid, changes_only: bool) -> Watts:
     # Export stands at 0 all night. While any part changes, the silent ones still hold.
-    held = changes_only and len(parts) > 1
-
-    def watts(part: Channel) -> Watts:
+    held, mains = changes_only and len(parts) > 1, np.zeros(grid.length, np.float32)
+    for part in parts:
         values = grid.sample(part.series, until_changed=held) * (part.watts_per_unit or 1)
-        return values if part.sign > 0 else -np.abs(values)  # meters differ on the sign of export
-
-    mains = reduce(np.add, map(watts, parts))
+        mains += values if part.sign > 0 else -np.abs(values)  # meters differ on the sign of export
     if held:
         mains[np.all([np.isnan(grid.sample(part.series)) for part in parts], axis=0)] = np.nan
     return mains

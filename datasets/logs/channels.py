@@ -7,10 +7,9 @@ from pathlib import Path
 from ...golden.errors import InputError
 from ..contents import naming, read_contents
 from ..delimited.cells import open_text
-from .assemble import Channel, Readings
+from .assemble import Channel, Readings, read_each
 from .hints import Hints
-from .mains import is_appliance
-from .meters import named_meters, read_meters
+from .mains import is_appliance, named_meters
 from .names import appliance_key
 from .public import House, identify
 from .series import Progress
@@ -56,7 +55,7 @@ def read_folder(folder: Path, house: House, hints: Hints, appliances: bool, prog
             return Channel(files[number].name, series, 1.0)
 
     wanted = [*mains, *(number for numbers in groups.values() for number in numbers)]
-    found = read_meters({number: files[number].stat().st_size for number in wanted}, read, progress)
+    found = read_each({number: files[number].stat().st_size for number in wanted}, read, progress)
     grouped = {key: [found[number] for number in numbers] for key, numbers in groups.items()}
     left_out = [names[number][0] for number in labels if appliances and number not in wanted]
     return Readings([found[number] for number in mains], grouped, left_out, UTC)

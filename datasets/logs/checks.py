@@ -35,18 +35,20 @@ def check_one_unit(series: Series, name: str) -> None:
     rows = np.flatnonzero((np.abs(values) > 0) & ~np.isin(values, CODES))
     windows = values[rows[: len(rows) // _WINDOW * _WINDOW]].reshape(-1, _WINDOW)
     level = np.sort(windows, axis=1)[:, _WINDOW // 2]
-    small = np.abs(level) < 25
+    # Beside milliwatts, which unlike an error code vary, the watts are the small ones.
+    milli = len(np.unique(level[np.abs(level) > 100_000])) > 1 and parse_name(name).watts_per_unit != 1e-3
+    small = np.abs(level) < (25_000 if milli else 25)
     # A house that exports or has a battery comes near zero too, but briefly or from both sides.
     usual = np.percentile(np.abs(level[~small]), 10) if np.sum(~small) >= 3 else 0
     for begin, end in pairwise([0, *(np.flatnonzero(np.diff(small)) + 1), len(level)]):
         if len(low := level[begin:end]) < 3 or not small[begin] or np.mean(np.diff(low > 0)) > 0.1:
             continue
         base = np.percentile(np.abs(low), 10)
-        if base < 5 and 150 < usual / base < 6000 and np.mean(low % 1 != 0) > 0.5:
+        if 150 < usual / base < 6000 and (milli or (base < 5 and np.mean(low % 1 != 0) > 0.5)):
             near = rows[((begin or end) - 1) * _WINDOW :][: 2 * _WINDOW]
             row = int(near[1 + np.abs(np.diff(np.log(np.abs(values[near])))).argmax()]) * stride
             place = f"{'at' if stride == 1 else 'near'} line {series.line(min(row, len(series) - 1))}"
-            cause = f"{name!r} changes a thousandfold {place}, as when W becomes kW"
+            cause = f"{name!r} changes a thousandfold {place}, as when W becomes {'mW' if milli else 'kW'}"
             raise InputError(f"{cause}; {CUT}, or give --unit if it is all in one unit")
 
 

@@ -51,21 +51,19 @@ def unfold(series: Series, repeated: Times, zone: tzinfo | None) -> Series:
         for hour, flags in passes.items():
             rows = np.flatnonzero(hours == hour)
             second[rows], passes[hour] = flags[: len(rows)], flags[len(rows) :]
-        steady = times + HOUR * (np.searchsorted(repeated, hours) + second)
-        unfolded.append(_to_utc(times, second, zone) if zone else steady, values)
+        if zone is None:
+            unfolded.append(times + HOUR * (np.searchsorted(repeated, hours) + second), values)
+        elif (zoned := _local(times).tz_localize(zone, ambiguous=~second, nonexistent="NaT")).hasnans:
+            cause = f"{_local(times)[zoned.isna()][0]} never was in {zone}, whose clocks skipped that hour"
+            remedy = "if the logger ignores summer time, give --timezone UTC or leave it out"
+            raise InputError(f"{cause}; {remedy}")
+        else:
+            unfolded.append(zoned.tz_convert(None).to_numpy("datetime64[ms]").astype(np.int64), values)
     return unfolded
 
 
 def _local(times: Times) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(times.astype("datetime64[ms]"))
-
-
-def _to_utc(times: Times, second: NDArray[np.bool_], zone: tzinfo) -> Times:
-    zoned = _local(times).tz_localize(zone, ambiguous=~second, nonexistent="NaT")
-    if zoned.hasnans:
-        cause = f"{_local(times)[zoned.isna()][0]} never was in {zone}, whose clocks skipped that hour"
-        raise InputError(f"{cause}; if the logger ignores summer time, give --timezone UTC or leave it out")
-    return zoned.tz_convert(None).to_numpy("datetime64[ms]").astype(np.int64)
 
 
 def _rows_in(series: Series, hours: Times) -> list[tuple[int, Times]]:

@@ -17,6 +17,10 @@ _QUANTITIES = {case(word) for word in ("voltage", "current", "energy") for case 
 _IDENTIFIES = re.compile(r"\b(phase|ch|channel|circuit|device|meter|sensor|node|ct|house)\b|id\b")
 _CALENDAR = re.compile(r"\b(sec|seconds?|min|minutes?|hours?|day|ms|zone|timezone|tz|dst|offset)\b")
 _CODE = re.compile(r"\d+(\.0)?|\d+\.\d+\.\d+|\w*[^\W\d].*")  # 12, OBIS's 16.7.0, 0x1A, or a name among them
+EXPORTS = r"(?i)\s*(export(ed|ing)?|fee?d[ _-]?in|einspeisung|returned|to[ _-]?grid|out|reverse)\s*"
+_DIRECTION = re.compile(
+    r"(?i)\b(import|export|bezug|einspeisung|delivered|from.grid|dir(ection)?$|flow|richtung)"
+)
 _MOST_WATCHED, _MOST_NUMBERS = 8, 64
 
 
@@ -29,15 +33,14 @@ class Columns:
         cells = {column: set(table.sample[column]) for column in keys}
         self.texts = texts = [column for column in keys if not holds_numbers(cells[column])]
         units = [c for c in texts if re.fullmatch(r"units?( of measurement)?|uom", keys[c])]
-        units += [
-            c for c in texts if cells[c] & {"W", "kW", "Wh", "kWh"} and all(map(_UNIT.fullmatch, cells[c]))
-        ]
-        self.unit = units[:1]
+        powers = [c for c in texts if cells[c] & {"W", "kW", "Wh", "kWh"}]
+        self.unit = [*units, *(c for c in powers if all(map(_UNIT.fullmatch, cells[c])))][:1]
         self.changes_only = {"entity id", "state"} <= set(keys.values())
         self.labels = [c for c in texts if _ENTITY.fullmatch(keys[c]) or cells[c] & _QUANTITIES]
         fewest = 1 if self.clock or self.changes_only else 2
         self.labels = [column for column in self.labels if len(cells[column] - {""}) >= fewest]
         free = [column for column in keys if column not in self.labels + self.unit]
+        self.direction = [c for c in free if c in texts and any(map(_DIRECTION.search, [keys[c], *cells[c]]))]
         named = [c for c in free if keys[c] and (table.layout.header or any(cells[c]))]
         idle = [c for c in texts if parse_name(keys[c]).quantity == "power" or all(map(is_missing, cells[c]))]
         self.readings = [column for column in named if column not in texts or column in idle]
@@ -46,6 +49,7 @@ class Columns:
             self.readings = [c for c in states if c in self.readings or len(states) == 1][:1] or self.readings
         # Any other column of text may prove to be a label, and so may one of a few whole numbers.
         counting = [c for c in free if cells[c] == {str(n + 1) for n in range(len(cells[c]))}]
+        counting += [c for c in free if not parse_name(keys[c]).quantity and _is_polled(table.sample[c])]
         self.identifying = [c for c in free if c in texts + counting or _IDENTIFIES.search(keys[c])]
         watched = [c for c in free if not is_surely_power(keys[c]) and not _CALENDAR.search(keys[c])]
         watched = [c for c in watched if c in texts or _may_number(table.sample[c], c in self.identifying)]
@@ -60,6 +64,13 @@ class Columns:
         self.labels += [column for column in found if column in self.texts] or found[:1]
         self.readings = [column for column in self.readings if column not in self.labels]
         self.watched = [column for column in self.watched if column not in self.labels]
+        self.direction = [column for column in self.direction if column not in self.labels]
+
+
+def _is_polled(cells: list[str]) -> bool:
+    """Whether a few addresses come in strict rotation. A heartbeat or a count of packets passes through 0."""
+    repeats = sum(map(str.__eq__, cells, cells[(count := len(set(cells))) :]))
+    return 1 < count <= 8 and ("0" not in cells or count == 3) and repeats > 0.9 * len(cells)
 
 
 def _may_number(cells: list[str], named: bool) -> bool:

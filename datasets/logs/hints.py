@@ -6,8 +6,6 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from ...golden.errors import InputError
 
-WATTS_PER_UNIT = {"w": 1.0, "kw": 1000.0}
-
 
 @dataclass(frozen=True)
 class Hints:
@@ -22,20 +20,15 @@ class Hints:
     def check(self) -> None:
         if self.interval is not None and not 0.001 <= self.interval < float("inf"):
             raise InputError(f"--interval must be a number of seconds from 0.001 up, not {self.interval:g}")
-        if self.unit is not None and self.unit.casefold() not in WATTS_PER_UNIT:
+        if self.unit is not None and self.unit.casefold() not in ("w", "kw"):
             raise InputError(f"--unit must be W or kW, not {self.unit!r}")
-        self.zone()
-
-    def zone(self) -> tzinfo | None:
-        zone = None if self.timezone is None else find_zone(self.timezone)
-        if zone is None and self.timezone is not None:
+        if self.timezone is not None and not find_zone(self.timezone):
             raise InputError(f"--timezone {self.timezone!r} is not known; give a name such as Europe/Berlin")
-        return zone
 
 
 NO_HINTS = Hints()
 
 
-def find_zone(name: str) -> tzinfo | None:
-    known = (key for key in available_timezones() if key.casefold() == name.casefold())
+def find_zone(name: str | None) -> tzinfo | None:
+    known = (key for key in available_timezones() if key.casefold() == name.casefold()) if name else ()
     return next(map(ZoneInfo, known), None)

@@ -70,6 +70,14 @@ def choose_mains(names: Names, given: Names, tags: Tags | None = None, unit: boo
     return {part.name: part.direction or 1 for part in chosen}
 
 
+def named_meters(given: Names, names: Mapping[int, Names]) -> list[int]:
+    """By its number or any of its names. Messages show the first."""
+    found = {text: [n for n in names if text.casefold() in (str(n), *names[n])] for text in given}
+    if unknown := [text for text in given if not found[text]]:
+        raise InputError(f"--mains {unknown[0]!r} is none of {listed([each[0] for each in names.values()])}")
+    return list(dict.fromkeys(number for text in given for number in found[text]))
+
+
 def could_be_mains(name: str) -> bool:
     generates = set(words(name)) & _GENERATION and not _part(name).direction
     return may_be_power(name) and not appliance_kind(name) and not generates

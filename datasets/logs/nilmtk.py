@@ -3,7 +3,7 @@
 import io
 import pickle
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC
 from pathlib import Path
@@ -14,10 +14,9 @@ import hdf5plugin  # noqa: F401 (registers Blosc, with which NILMTK compresses)
 import numpy as np
 
 from ...golden.errors import InputError
-from .assemble import Channel, Readings
+from .assemble import Channel, Readings, read_each
 from .hints import Hints, find_zone
-from .mains import listed
-from .meters import named_meters, read_meters
+from .mains import listed, named_meters
 from .names import appliance_key
 from .public import House, data_set_in, own_name
 from .series import Progress, Series
@@ -86,7 +85,7 @@ def read_building(
         groups = {name: meters for name, meters in groups.items() if all(_power(tables[n]) for n in meters)}
         wanted = [*mains, *(number for meters in groups.values() for number in meters)]
         sizes = {number: len(tables[number]) for number in wanted}
-        channels = read_meters(sizes, lambda n, report: _read_meter(tables[n], report), progress)
+        channels = read_each(sizes, lambda n, report: _read_meter(tables[n], report), progress)
         zone = find_zone(str(about.get("timezone") or _metadata(file).get("timezone"))) or UTC
     grouped = {name: [channels[number] for number in meters] for name, meters in groups.items()}
     left_out = [f"meter{number}" for number in sorted(tables) if appliances and number not in wanted]
@@ -152,7 +151,7 @@ def _power(table: h5py.Dataset) -> tuple[str, int] | None:
     return next((places[power] for power in _POWERS if power in places), None)
 
 
-def _read_meter(table: h5py.Dataset, progress: Progress) -> Channel:
+def _read_meter(table: h5py.Dataset, progress: Callable[[float], None]) -> Channel:
     meter = str(table.name).strip("/").removesuffix("/table")
     if not (place := _power(table)):
         raise InputError(f"{meter} measures no active or apparent power")
@@ -166,8 +165,7 @@ def _read_meter(table: h5py.Dataset, progress: Progress) -> Channel:
         times = rows["index"] * 1000 if kind == "datetime64[s]" else rows["index"] // _PER_MILLISECOND[kind]
         values = rows[place[0]][:, place[1]]
         series.append(times, np.where(np.isfinite(values), values, np.nan))
-        if progress:
-            progress(min(begin + _BLOCK_ROWS, len(table)) / len(table))
+        progress(min(begin + _BLOCK_ROWS, len(table)) / len(table))
     return Channel(meter.rpartition("/")[2], series, 1.0)
 
 

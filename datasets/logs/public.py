@@ -1,7 +1,6 @@
 """Recognising the houses of REDD, UK-DALE and REFIT, and what their columns mean."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +21,8 @@ _PLUGS = """
     16:ff--wd---  17:ff-w--m--  18:fffwwd--m  19:fw-mk----  20:ff-wd--mk  21:f-wd-----
 """
 _REFIT = dict(re.findall(r"(\d+):(\S+)", _PLUGS))
-_REFIT_SOLAR = {"3", "11", "21"}
+REFIT_COLUMNS = {"unix", "aggregate", *(f"appliance{n}" for n in range(1, 10))}
+SOLAR_HOUSES = {"refit/3", "refit/11", "refit/21"}
 
 
 class House(NamedTuple):
@@ -32,10 +32,6 @@ class House(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.data_set}/{self.house}" if self.data_set else self.house
-
-    @property
-    def solar(self) -> bool:
-        return self.data_set == "refit" and self.house in _REFIT_SOLAR
 
     def kind(self, column: str) -> str | None:
         """Which of the five appliances a public set's column or channel holds."""
@@ -75,8 +71,3 @@ def identify(path: Path, data_set: str = "") -> House:
 
 def own_name(path: Path) -> str:
     return path.resolve().name if path.is_dir() else Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
-
-
-def has_refit_columns(names: Sequence[str]) -> bool:
-    own = {"unix", "aggregate", *(f"appliance{n}" for n in range(1, 10))}
-    return own <= set(map(str.casefold, names))

@@ -14,7 +14,7 @@ from .channels import LABELS, identify_folder, read_folder
 from .hints import Hints
 from .log import Log
 from .mains import listed
-from .public import House, has_refit_columns, identify, own_name
+from .public import REFIT_COLUMNS, House, identify, own_name
 from .series import Progress
 from .table import open_table
 from .text import read_text
@@ -49,8 +49,7 @@ def find_sources(path: Path, hints: Hints) -> list[Source]:
         number = re.escape(re.sub(r"^(house|building)[ _-]?", "", wanted))
         numbered = re.compile(rf"(.*(house|building)[ _-]?)?{number}", re.IGNORECASE)
         chosen = [s for s in sources if s.house.name.casefold() == wanted]
-        chosen = chosen or [s for s in sources if numbered.fullmatch(s.house.house)]
-        if not chosen:
+        if not (chosen := chosen or [s for s in sources if numbered.fullmatch(s.house.house)]):
             raise InputError(f"--house {hints.house!r} is none of {house_names(sources)}")
         return chosen
 
@@ -83,9 +82,7 @@ def _in_folder(folder: Path, seen: set[Path]) -> Iterator[Source]:
             yield Source(folder, identify_folder(folder), partial(read_folder, folder))
             return
         paths = sorted(folder.iterdir(), key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(9), path.name))
-    for path in paths:
-        if path.name.startswith((".", "__")):
-            continue
+    for path in (path for path in paths if not path.name.startswith((".", "__"))):
         if path.is_dir():
             yield from _in_folder(path, seen)
         elif _TEXT.fullmatch(path.name) or _HDF5.fullmatch(path.name):
@@ -104,6 +101,6 @@ def _in_file(path: Path) -> list[Source]:
         house = identify(path)
         # Only a numbered house can be REFIT's, so other files are not opened twice.
         numbered = not house.data_set and identify(path, "refit").data_set
-        if numbered and has_refit_columns(open_table(path).names):
+        if numbered and REFIT_COLUMNS.issubset(map(str.casefold, open_table(path).names)):
             house = identify(path, "refit")
         return [Source(path, house, partial(read_text, path))]

@@ -10,8 +10,8 @@ from ...golden.errors import InputError
 from ...golden.transformer.appliances import READING_SECONDS
 from .assemble import Channel, Readings
 from .checks import check_one_clock, check_one_unit
-from .columns import Columns
-from .hints import WATTS_PER_UNIT, Hints
+from .columns import EXPORTS, Columns
+from .hints import Hints
 from .labels import Watch
 from .mains import appliance_keys, choose_mains, could_be_mains, is_appliance, is_named
 from .names import may_be_power, parse_name
@@ -20,7 +20,7 @@ from .rows import Rows
 from .series import SECOND, Progress, Series
 from .span import Span, find_span
 from .table import MAX_COLUMNS, Table, open_table
-from .values import Values, clear_decimal
+from .values import WATTS_PER_UNIT, Values, clear_decimal
 
 
 class _Found(NamedTuple):
@@ -41,6 +41,7 @@ class _Reader:
         self._decimal = clear_decimal(cell for c in columns.readings for cell in table.sample[c][:100])
         self._interval = hints.interval or READING_SECONDS * (house.data_set in ("redd", "ukdale"))
         self._found: dict[str, _Found] = {}
+        self._told_unit = WATTS_PER_UNIT.get(hints.unit or "")
 
     def read(self, appliances: bool, progress: Progress) -> Readings:
         columns, clock = self._columns, self._columns.clock
@@ -96,7 +97,8 @@ class _Reader:
         parsed = needed or [probe] * bool(columns.readings)
         # Where the decimal mark is in no doubt, pandas parses the numbers, which is faster.
         pointed = self._decimal == "." or (not self._decimal and table.layout.separator == ",")
-        texts, probed = labels + parsed * (not pointed), [*watched, probe] * bool(watched)
+        texts, probed = labels + columns.direction + parsed * (not pointed), [*watched, probe] * bool(watched)
+        directed = self._needed_columns(False) if columns.direction else []
         for times, chunk in rows.read(parsed + probed, texts, progress):
             groups: Any = chunk.cells.groupby(labels, sort=False).indices if labels else {(): slice(None)}
             for key, places in groups.items() if len(times) else ():
@@ -109,6 +111,8 @@ class _Reader:
                     return columns.add_labels(more)
                 for column, found in founds.items():
                     values = found.values.parse(part[column], cells[-1] if columns.unit else "")
+                    for direction in columns.direction * (column in directed):
+                        values[part[direction].str.fullmatch(EXPORTS).to_numpy(bool) & (values > 0)] *= -1
                     found.series.append(when, values, part.index.to_numpy() + chunk.line)
             if not (needed or watched or labels):
                 break
@@ -133,7 +137,7 @@ class _Reader:
         tags = [f"{names[c]} {cell}" if re.fullmatch(r"\d+(\.0)?|\w", cell) else cell for c, cell in labels]
         heading = names[column] if several or not tags or parse_name(names[column]).quantity else ""
         # A sensor whose unit changes from W to kW is still one series.
-        units = ["W" if cell.casefold() in WATTS_PER_UNIT else cell for cell in cells[len(tags) :] if cell]
+        units = ["W" if cell in WATTS_PER_UNIT else cell for cell in cells[len(tags) :] if cell]
         name = " ".join(filter(None, [*tags, heading, *map("({})".format, units)]))
         if name not in self._found:
             if len(self._found) >= MAX_COLUMNS * len(columns.readings):
@@ -141,7 +145,8 @@ class _Reader:
             mains = self._may_be_mains(name, tags) or (several and self._may_be_mains(heading, []))
             # The first is kept in any case, to tell a coarse export from one that lacks power.
             wanted = mains or not tags or not self._found or (appliances and is_appliance(name))
-            values = Values(name, self._table.layout.separator, self._decimal)
+            bare = None if columns.unit else (mains and self._told_unit) or parse_name(name).watts_per_unit
+            values = Values(name, self._table.layout.separator, self._decimal, bare or 1)
             self._found[name] = _Found(tags, values, Series(), parsed and wanted)
         return self._found[name]
 
@@ -165,8 +170,7 @@ class _Reader:
             check_one_clock(found.series)
         if sign and found.series.has_readings and not (self._hints.unit or self._house.data_set):
             check_one_unit(found.series, name)
-        if found.values.in_watts or (self._house.data_set and not unit):
-            unit = 1.0
-        elif sign and self._hints.unit:
-            unit = WATTS_PER_UNIT[self._hints.unit.casefold()]
-        return Channel(name, found.series, unit, sign or 1)
+        if unit == 1e-3 and found.series.has_readings:  # names lose their case, so the size tells mW from MW
+            unit = 1e6 if abs(found.series.sample()[1]).max() < (1000 if sign else 0.1) else unit
+        unit = found.values.unit or (sign and self._told_unit) or unit
+        return Channel(name, found.series, unit or (1.0 if self._house.data_set else None), sign or 1)

@@ -155,8 +155,7 @@ def _spelled(table: Table, columns: tuple[int, ...], day_first: bool | None) -> 
     offset = _OFFSET.search(first) or _OFFSET.search(example)
     said_utc = any({"utc", "gmt"} & set(words(table.names[column])) for column in columns)
     zone = pd.Timestamp(f"2000-01-01T00:00{offset[4]}").tzinfo if offset else UTC if said_utc else None
-    times = TimeColumn(columns, zone=zone, offsets=bool(_OFFSET.search(example)))
-    options = [times._replace(spelling=spelling) for spelling in spellings]
+    options = [TimeColumn(columns, s, zone=zone, offsets=bool(_OFFSET.search(example))) for s in spellings]
     if len(options) > 1 and day_first is None:
         return _day_or_month_first(table, options, example)
     return options[0 if day_first else -1]

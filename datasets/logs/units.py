@@ -11,6 +11,7 @@ from .series import Series
 _MOST_KILOWATTS, _FEWEST_WATTS = 25, 60  # for the level that a house exceeds 1 % of the time
 _MOST_WATTS = 50_000  # that a house draws half of the time
 _PEAK_WATTS = 100_000  # that a house ever draws or exports
+_LOAD_WATTS = 6000  # up to which one exact value may well be a kettle or an oven
 _DAYLIGHT, _HALF_DAYLIGHT = range(4, 22), 6 * 600  # hours; readings
 # What loggers write for no reading: a register's limit, perhaps scaled, or a row of nines.
 _LIMITS = [most / scale for most in (65535, 65534, 32767, 32768, -32767, -32768) for scale in (1, 10, 1000)]
@@ -36,17 +37,31 @@ def appliance_scale(values: Watts, mains: Watts, mains_scale: float) -> float:
     return 1.0 if outdraws else mains_scale
 
 
-def without_codes(series: Series, name: str, notes: list[str]) -> Series:
+def without_codes(series: Series, name: str, scale: float, notes: list[str]) -> Series:
     """A number is a code only if it stands apart: hardly another is negative, or comes within 5 % of it."""
-    for code in sorted({c for _, part in series.blocks() for c in np.unique(part[np.isin(part, CODES)])}):
+    codes = np.append(CODES, _unlisted_codes(series.sample()[1], scale)) if series.has_readings else CODES
+    for code in sorted({c for _, part in series.blocks() for c in np.unique(part[np.isin(part, codes)])}):
         own = near = 0
         for _, values in series.blocks():
-            others, own = values[~np.isin(values, CODES)], own + np.sum(values == code)
+            others, own = values[~np.isin(values, codes)], own + np.sum(values == code)
             near += np.sum(others < 0 if -1000 < code < 0 else np.abs(others - code) < 0.05 * abs(code))
         if own > 10 * near:
             series, count = series.without(code.__eq__)
             notes.append(f"{code:g} in {name!r} is an error code and no reading; left out {count:,}")
     return series
+
+
+def _unlisted_codes(values: Watts, scale: float) -> Watts:
+    """A real load adds to the rest of the house and varies with it, while a code comes back exactly."""
+    levels, counts = np.unique(values := values[~np.isin(values, CODES)], return_counts=True)
+    watts, apart = np.rint(levels.astype(float) * scale), np.diff(levels) > 0.05 * np.abs(levels[1:])
+    # A sensor's offset is small and common, and a coarse log shows a real load in tens of watts.
+    negative = (watts < 0) & (np.sum(levels < 0) <= 3) & ((watts < -50) | (counts < len(values) / 10))
+    odd = (negative | (np.abs(watts) > _LOAD_WATTS)) & ((watts % 10 != 0) | (np.abs(watts) > 4 * _LOAD_WATTS))
+    odd &= np.append(True, apart) & np.append(apart, True) & (counts > 1)
+    recurs = [len(runs(values == level)) > 1 or np.sum(values == level) >= 30 for level in levels[odd]]
+    steps = np.diff(values[~np.isin(values, levels[odd])])
+    return levels[odd][np.array(recurs, bool) & (np.count_nonzero(steps) > max(len(steps) / 5, 20))]
 
 
 def plausible(series: Series, name: str, scale: float, notes: list[str], *, mains: bool = False) -> Series:

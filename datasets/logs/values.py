@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...golden.errors import InputError
-from .hints import WATTS_PER_UNIT
 from .log import Watts
 
+WATTS_PER_UNIT = {"mW": 1e-3, "w": 1.0, "W": 1.0, "MW": 1e6} | dict.fromkeys(("kW", "kw", "KW", "Kw"), 1e3)
 _NUMBER = re.compile(r"([-+]?[.,]*\d[\d.,]*(?:e[-+]?\d+)?)(k?w?)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")  # 1.234 may be one or a thousand
 _SWAP = str.maketrans(",.", ".,")
@@ -34,17 +34,17 @@ class Losses:
 class Values:
     """Keeps what the cells have shown so far: the decimal mark, a unit, and how many made no sense."""
 
-    def __init__(self, name: str, separator: str, usual_decimal: str) -> None:
+    def __init__(self, name: str, separator: str, usual_decimal: str, bare: float) -> None:
         self.name, self._separator, self._usual_decimal = name, separator, usual_decimal
-        self.in_watts = False  # whether the cells bring their own unit, which has been applied
-        self._decimal, self.losses = "", Losses()
+        self.unit: float | None = None  # once a cell brings its own: that of `bare` numbers, which all are in
+        self._decimal, self._bare, self.losses = "", bare, Losses()
 
     def parse(self, cells: pd.Series, unit: str = "") -> Watts:
         """`unit` is what a column of units says of these cells."""
         numbers = cells.to_numpy(np.float64) if cells.dtype.kind in "iuf" else self._spelled(cells)
-        self.in_watts |= unit.casefold() in WATTS_PER_UNIT
+        self.unit = 1.0 if unit in WATTS_PER_UNIT else self.unit
         numbers = np.where(np.isinf(numbers), np.nan, numbers.clip(-_MAX_VALUE, _MAX_VALUE))
-        return (numbers * WATTS_PER_UNIT.get(unit.casefold(), 1)).astype(np.float32)
+        return (numbers * WATTS_PER_UNIT.get(unit, 1)).astype(np.float32)
 
     def _spelled(self, cells: pd.Series) -> np.ndarray:
         codes, uniques = pd.factorize(cells.to_numpy(), use_na_sentinel=False)
@@ -67,9 +67,9 @@ class Values:
         digits = digits.translate(_SWAP) if self._decimal == "," else digits
         if re.search(r",(?!\d{3}(\D|$))|\..*[.,]", digits):
             return np.nan
-        self.in_watts |= unit.endswith("w")
+        self.unit, per = (self._bare, self._bare) if unit.endswith("w") else (self.unit, 1)
         # Grafana writes 2,620 as "2.62 K".
-        return float(digits.replace(",", "")) * (1000 if unit.startswith("k") else 1)
+        return float(digits.replace(",", "")) * (1000 if unit.startswith("k") else 1) / per
 
     def _find_decimal(self, texts: list[str]) -> str:
         matches = list(_matches(texts))

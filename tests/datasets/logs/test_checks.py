@@ -39,6 +39,9 @@ REFUSED = {
     + [f"{START + 3 * n},{n % 2 + 1},{watts}" for n, watts in enumerate(WATTS)],
     "time goes back at line 202": rows(WATTS[:200], 0) + rows(WATTS[200:], 0)[1:],
     "thousandfold at line 155": rows([*WATTS[:153], *WATTS[153:] / 1000]),
+    "thousandfold at line 202.*mW": rows([*WATTS[:200], *WATTS[200:] * 1000]),
+    "among 'addr 40 power', 'addr 41 power'": ["time,addr,power"]
+    + [f"{START + 2 * n},{40 + n % 3},{watts}" for n, watts in enumerate(WATTS.repeat(3))],
     "thousandfold at line 92": rows([*WATTS[:90] / 1000, *WATTS[90:]], header="time,power (kW)"),
     "several values at one time, such as": rows(WATTS) + rows(WATTS / 3)[1:],
     "several values at one time.*set back": rows(WATTS) + rows(WATTS[::-1], START + 3)[1:],
@@ -155,3 +158,48 @@ def test_a_label_may_mix_names_and_numbers(read):
 @pytest.mark.parametrize("code", [-32767, -9999.9, 9999.99, 99999.9])
 def test_a_code_may_have_a_sign_or_decimals(read, code):
     assert_allclose(read(rows([*WATTS[:9], code, *WATTS[10:]])).mains, WATTS, atol=9)
+
+
+@pytest.mark.parametrize("code", [8888, 32766, -8888, -127, -2])
+def test_an_unlisted_code_is_found_from_the_data(read, code):
+    log = read(rows(np.where(np.arange(300) % 50 == 7, code, WATTS)))
+    assert_allclose(log.mains, WATTS, atol=9)
+    assert log.notes == (f"{code} in 'power' is an error code and no reading; left out 6",)
+
+
+@pytest.mark.parametrize(("load", "rest"), [(2047, WATTS), (7360, WATTS), (-500, WATTS), (8888, 300)])
+def test_a_load_at_one_exact_value_is_kept(read, load, rest):
+    watts = np.where(np.arange(300) % 50 < 9, load, rest)
+    assert_allclose(read(rows(watts)).mains, watts, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "drawn", "fed"), [("x", "Import", "Export"), ("direction", "in", "out"), ("x", "import", "")]
+)
+def test_a_direction_signs_the_mains(read, any_chunks, name, drawn, fed):
+    cells = (f"{drawn if n < 200 else fed},{watts},50" for n, watts in enumerate(WATTS))
+    log = read(rows(cells, header=f"time,{name},mains,tv"))
+    assert_allclose(log.mains, [*WATTS[:200], *WATTS[200:] * (-1 if fed else 1)], rtol=1e-6)
+    assert set(log.appliances["tv"]) == {50}
+
+
+@pytest.mark.parametrize(
+    ("labels", "second", "factor"), [("012", 200, 1), ("312", 200, 1), ("123", 0.4 * WATTS, 2)]
+)
+def test_a_total_among_the_phases_counts_alone(read, labels, second, factor):
+    steps = enumerate(zip(WATTS, WATTS - second, np.broadcast_to(second, 300), strict=True))
+    lines = [f"{START + 6 * n},{labels[k]},{row[k]:.2f}" for n, row in steps for k in range(3)]
+    assert_allclose(read(["time,phase,power", *lines]).mains, factor * WATTS, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("power (MW)", [f"{w / 1e6:.7f}" for w in WATTS]),
+        ("POWER_MW", WATTS * 1000),
+        ("power (kW)", [f"{w} W" if w < 1000 else w / 1000 for w in WATTS]),
+        ("power,unit", [f"{w},W" if n < 99 else f"{w * 1000},mW" for n, w in enumerate(WATTS)]),
+    ],
+)
+def test_other_units_and_mixed_ones(read, header, cells):
+    assert_allclose(read(rows(cells, header=f"time,{header}")).mains, WATTS, rtol=1e-6)
