@@ -69,8 +69,10 @@ class _Packer:
                 product = products[name]
                 # Named after the register, for one product may feed several.
                 if later := self._registered(f"{name}${nets['Q'][0]}", product, nets["CLK"]):
-                    delayed = dict(zip(product["connections"]["Y"], later, strict=True))
-                    register |= _operator("$pos", A=[delayed.get(net, net) for net in nets["D"]], Y=nets["Q"])
+                    delayed = dict[Net, Net](zip(product["connections"]["Y"], later, strict=True))
+                    register |= _operator(
+                        "$pos", A=[delayed.get(net) or net for net in nets["D"]], Y=nets["Q"]
+                    )
 
     def _registered(self, name: str, product: Cell, clock: list[Net]) -> list[Net]:
         """The product's nets a cycle later; none if it needs more than two multipliers."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
@@ -17,10 +18,10 @@ from .ports import Stream, select
 # written. `nomem2reg` keeps a memory that is never written from becoming a constant before DSPs are packed.
 # Yosys would narrow the products of such a constant, and then leave the sign bits of their registers
 # undriven.
-_FOR_YOSYS = {"no_rw_check": 1, "nomem2reg": 1}
+_FOR_YOSYS: dict[str, Any] = {"no_rw_check": 1, "nomem2reg": 1}
 
 
-def memory_attributes(*, block: bool) -> dict[str, str | int]:
+def memory_attributes(*, block: bool) -> dict[str, Any]:
     """For a `Memory` in block RAM or in LUTs, of which no word is read in the cycle that writes it."""
     return {"ram_style": "block" if block else "distributed", **_FOR_YOSYS}
 

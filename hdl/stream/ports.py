@@ -131,8 +131,9 @@ class Counter:
 
     def __init__(self, m: Module, count: int, step: Any, *, name: str) -> None:
         inner = step if isinstance(step, Counter) else None
-        self._m, self._count, self._step = m, count, inner.wraps if inner else step
-        self._tick = inner._tick if inner else step  # of the innermost counter
+        self._m, self._count = m, count
+        self._step: Any = inner.wraps if inner else step
+        self._tick: Any = inner._tick if inner else step  # of the innermost counter
         self.value = Signal(range(count), name=name)
         self.first = Signal(init=1, name=f"{name}_first")
         self.last = Signal(init=count == 1, name=f"{name}_last")
@@ -154,7 +155,7 @@ class Counter:
             self._nearly = Signal(init=count == 2, name=f"{name}_nearly")
             with m.If(self._tick):
                 m.d.sync += self._nearly.eq(self.value == (count - 3) % count)
-        self.wraps = self.ends & self._tick
+        self.wraps: Value = self.ends & self._tick
 
     def flag(self, members: Collection[int], name: str) -> Value:
         """A flip-flop that is high while the value is among `members`. Call this outside any `If`."""
