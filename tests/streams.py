@@ -28,6 +28,13 @@ class Delay(Pipe):
         return m
 
 
+def simulate(top, bench):
+    simulator = Simulator(top)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
+
+
 def run(
     stage,
     beats,
@@ -86,10 +93,7 @@ def run(
             if idle > (linger if len(results) == count and not waiting else patience) or len(results) > count:
                 break
 
-    simulator = Simulator(top)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(drive)
-    simulator.run()
+    simulate(top, drive)
     assert len(results) == count
     return results
 

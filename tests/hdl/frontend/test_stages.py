@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import streams
 from amaranth import Module
-from amaranth.sim import Simulator
+from streams import simulate
 from waves import codes
 
 from nilm_fpga.golden.frontend.image import DOTS, INK, MAX_DRAWN_SIZE, PIXEL, draw
@@ -24,13 +24,6 @@ REGISTERS = Settings(periods=2, current_lead_s=3e-4).registers(4000)
 CODES = codes(4000, 60, periods=3.3, amperes=-3, dirt=0.02)
 WINDOW = next(windows(*CODES, REGISTERS))
 POINTS = [{"voltage": int(v), "current": int(i)} for v, i in zip(WINDOW.voltage, WINDOW.current, strict=True)]
-
-
-def simulate(stage, drive):
-    simulator = Simulator(stage)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(drive)
-    simulator.run()
 
 
 class Drawing(Pipe):

@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from amaranth.sim import Simulator
+from streams import simulate
 
 from nilm_fpga.golden.plan.memories import block_pieces, blocks
 from nilm_fpga.hdl.stream.memory import Ram
@@ -45,7 +45,4 @@ def test_every_piece_reads_back_what_it_started_with_or_was_written(depth, optio
             if len(expected) >= ram.latency:
                 assert expected[-ram.latency] in (None, ctx.get(ram.read.data))
 
-    simulator = Simulator(ram)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(bench)
-    simulator.run()
+    simulate(ram, bench)

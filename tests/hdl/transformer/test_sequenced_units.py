@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from amaranth import Module, Value
 from amaranth.lib import wiring
-from amaranth.sim import Simulator
 from berts import STREAMABLE, at_the_limits, random_readings, random_transformer
+from streams import simulate
 
 from nilm_fpga.golden.packets import Disaggregation, Flags
 from nilm_fpga.golden.plan.transformer import latency
@@ -36,13 +36,6 @@ NETWORK = random_transformer(RNG, SHAPE)
 PROGRAM, LOADED = Program(NETWORK, Plan(VECTORS, 2, streamed=False)), parameters(NETWORK)
 TRACE = NETWORK.trace(random_readings(RNG, SHAPE)[0])
 PADDING = 2**40
-
-
-def simulate(top, bench):
-    simulator = Simulator(top)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(bench)
-    simulator.run()
 
 
 def steps(name):
