@@ -76,13 +76,15 @@ class TransformerDesign:
     """Of the `disaggregator` core."""
 
     model: Disaggregator
-    plan: transformer.Plan
+    plan: transformer.TransformerPlan
     core: ClassVar[str] = DISAGGREGATOR
     top: ClassVar[str] = f"nilm_{DISAGGREGATOR}"
 
     @staticmethod
     def of(
-        *, model: Path | Disaggregator | None = None, profile: str | Path | transformer.Plan = DEFAULT_PROFILE
+        *,
+        model: Path | Disaggregator | None = None,
+        profile: str | Path | transformer.TransformerPlan = DEFAULT_PROFILE,
     ) -> "TransformerDesign":
         loaded = model if isinstance(model, Disaggregator) else load_disaggregator(model)
         return TransformerDesign(loaded, transformer.resolve_plan(loaded.network, profile))
@@ -95,7 +97,7 @@ class TransformerDesign:
     def identity(self) -> Identity:
         return Identity.of(self.core, self.model, streamed=self.plan.streamed)
 
-    def under(self, profile: str | Path | transformer.Plan) -> "TransformerDesign":
+    def under(self, profile: str | Path | transformer.TransformerPlan) -> "TransformerDesign":
         return TransformerDesign.of(model=self.model, profile=profile)
 
     def runs(self) -> "Runs":

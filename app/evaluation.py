@@ -17,7 +17,7 @@ from ..datasets.scores import REFUSED, Scores, score
 from ..datasets.waveforms.appliances import OTHER
 from ..datasets.waveforms.labelled import Label, read_labelled_set
 from ..golden.branch import IMAGE, Branch
-from ..golden.classifier.decision import UNKNOWN, Decision, Verdict
+from ..golden.classifier.decision import UNKNOWN, Classification, Decision
 from ..golden.errors import InputError
 from ..golden.files import write_files
 from ..golden.frontend.settings import Settings
@@ -39,7 +39,7 @@ SCORES = {
 log = logging.getLogger(__name__)
 
 
-class Answer(NamedTuple):
+class LabelledAnswer(NamedTuple):
     label: Label
     fixed: str
     floating: str | None  # None without torch
@@ -146,14 +146,16 @@ def crossval(
 
 def _answers(
     branches: Mapping[str, Branch], decision: Decision, classes: Sequence[str], examples: Sequence[Example]
-) -> list[Answer]:
-    refused = [Answer(example.label, REFUSED, REFUSED, REFUSED) for example in examples if not example.origin]
+) -> list[LabelledAnswer]:
+    refused = [
+        LabelledAnswer(example.label, REFUSED, REFUSED, REFUSED) for example in examples if not example.origin
+    ]
     labels = [example.label for example in examples if example.origin]
     images = [example.inputs.get(IMAGE) for example in examples if example.origin]
     if not labels:
         return refused
 
-    def names(verdict: Verdict) -> list[str]:
+    def names(verdict: Classification) -> list[str]:
         return np.where(verdict.unsure, UNKNOWN, np.take(classes, verdict.winners)).tolist()
 
     inputs = {name: batch(examples, name) for name in branches}
@@ -166,11 +168,13 @@ def _answers(
             decision(**{name: float_logits(branch, inputs[name]) for name, branch in branches.items()})
         )
     return refused + list(
-        map(Answer, labels, names(fixed), floating, np.take(classes, fixed.winners).tolist(), images)
+        map(LabelledAnswer, labels, names(fixed), floating, np.take(classes, fixed.winners).tolist(), images)
     )
 
 
-def _evaluations(answers: Sequence[Answer], periods: int, branches: tuple[str, ...]) -> list[Evaluation]:
+def _evaluations(
+    answers: Sequence[LabelledAnswer], periods: int, branches: tuple[str, ...]
+) -> list[Evaluation]:
     evaluations = []
     for group in sorted({answer.label.group for answer in answers}):
         members = [answer for answer in answers if answer.label.group == group]

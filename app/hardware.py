@@ -24,7 +24,7 @@ from ..golden.plan.classifier.timing import classifier_schedule
 from ..golden.plan.cnn.timing import schedule
 from ..golden.plan.transformer.area import packed_dsps
 from ..golden.plan.transformer.plan import BUS_BYTES
-from ..golden.plan.transformer.timing import Schedule
+from ..golden.plan.transformer.timing import TransformerSchedule
 from ..golden.registers import CALIBRATION
 from ..golden.transformer.estimate import as_readings
 from ..golden.transformer.parameters import burst_bytes, weight_image
@@ -140,7 +140,7 @@ def _classifier_export(design: Design, rng: np.random.Generator, rate: float) ->
 def _disaggregator_export(design: TransformerDesign, rng: np.random.Generator) -> _Export:
     network = design.model.network
     description = {
-        "interval_cycles": Schedule(design.program).interval,
+        "interval_cycles": TransformerSchedule(design.program).interval,
         "settings": {"window": network.shape.window, "stride": design.model.stride},
     }
     windows = [as_readings(example_mains(network.shape.window, rng)) for _ in range(_BENCH_WINDOWS)]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..datasets.waveforms.adc import digitise
 from ..datasets.waveforms.recording import Recording
 from ..golden.frontend.settings import CODE, Settings
-from ..golden.frontend.windows import Window, windows
+from ..golden.frontend.windows import MainsWindow, windows
 from ..golden.meter.meter import meter
 
 METER_TOLERANCE = 0.005
@@ -26,7 +26,7 @@ def meter_errors(recordings: Iterable[Recording], bits: int) -> NDArray[np.float
     for recording in recordings:
         codes, registers = digitise(recording, coarse), settings.registers(recording.rate)
         for window in windows(codes.voltage * step, codes.current * step, registers):
-            if isinstance(window, Window):
+            if isinstance(window, MainsWindow):
                 span = slice(window.last_sample - window.totals.samples, window.last_sample)
                 volts, amperes = (
                     wave[span] - wave[span].mean() for wave in (recording.voltage, recording.current)

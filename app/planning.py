@@ -19,7 +19,7 @@ from ..golden.plan.cnn.planner import Budget, choose_plan
 from ..golden.plan.files import DEFAULT_PROFILE, PROFILE_NAMES, read_plan
 from ..golden.plan.transformer import area as transformer_area
 from ..golden.plan.transformer import planner as transformer_planner
-from ..golden.plan.transformer.plan import Plan as TransformerPlan
+from ..golden.plan.transformer.plan import TransformerPlan
 from .design import AnyDesign, Design, TransformerDesign
 
 Fitted = TypeVar("Fitted", bound=AnyDesign)

@@ -19,7 +19,7 @@ from ..golden.errors import InputError
 from ..golden.files import check_writable, replacing
 from ..golden.frontend.image import draw
 from ..golden.frontend.settings import Settings
-from ..golden.frontend.windows import Window, windows
+from ..golden.frontend.windows import MainsWindow, windows
 from ..golden.house.settings import Watch, registers_for
 from ..golden.integers import Integers
 from ..golden.transformer.estimate import every_window
@@ -67,7 +67,8 @@ def verify(
     if not inputs:
         raise InputError("no recording of the set can be used")
     if not any(
-        not isinstance(each, Samples) or any(isinstance(w, Window) for w in windows(*each)) for each in inputs
+        not isinstance(each, Samples) or any(isinstance(w, MainsWindow) for w in windows(*each))
+        for each in inputs
     ):
         raise InputError(
             f"no recording holds a window of {design.model.settings.periods} periods; give fewer --periods"

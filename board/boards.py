@@ -17,7 +17,7 @@ class BoardFiles:
 
 
 @dataclass(frozen=True)
-class Board:
+class BoardSpec:
     name: str
     part: Part
     files: BoardFiles | None  # None where there is no processor
@@ -30,14 +30,14 @@ _PYNQ_Z1 = "https://github.com/cathalmccabe/pynq-z1_board_files (in pynq-z1.zip)
 BOARDS = {
     board.name: board
     for board in (
-        Board("pynq-z1", XC7Z020, BoardFiles("clg400-1", "*:pynq-z1:part0:*", _PYNQ_Z1, None)),
-        Board("pynq-z2", XC7Z020, BoardFiles("clg400-1", "*:pynq-z2:part0:*", _TUL, "2022.1")),
-        Board("arty-z7-20", XC7Z020, BoardFiles("clg400-1", "*:arty-z7-20:part0:*", _DIGILENT)),
-        Board("zybo-z7-20", XC7Z020, BoardFiles("clg400-1", "*:zybo-z7-20:part0:*", _DIGILENT)),
+        BoardSpec("pynq-z1", XC7Z020, BoardFiles("clg400-1", "*:pynq-z1:part0:*", _PYNQ_Z1, None)),
+        BoardSpec("pynq-z2", XC7Z020, BoardFiles("clg400-1", "*:pynq-z2:part0:*", _TUL, "2022.1")),
+        BoardSpec("arty-z7-20", XC7Z020, BoardFiles("clg400-1", "*:arty-z7-20:part0:*", _DIGILENT)),
+        BoardSpec("zybo-z7-20", XC7Z020, BoardFiles("clg400-1", "*:zybo-z7-20:part0:*", _DIGILENT)),
         # Avnet's older files call it `zed`.
-        Board("zedboard", XC7Z020, BoardFiles("clg484-1", "*:zed*:part0:*", _DIGILENT)),
-        Board("cora-z7-10", XC7Z010, BoardFiles("clg400-1", "*:cora-z7-10:part0:*", _DIGILENT)),
-        Board("ulx3s-85f", LFE5U_85F, None),
+        BoardSpec("zedboard", XC7Z020, BoardFiles("clg484-1", "*:zed*:part0:*", _DIGILENT)),
+        BoardSpec("cora-z7-10", XC7Z010, BoardFiles("clg400-1", "*:cora-z7-10:part0:*", _DIGILENT)),
+        BoardSpec("ulx3s-85f", LFE5U_85F, None),
     )
 }
 
@@ -52,7 +52,7 @@ def find_part(name: str) -> Part:
     raise InputError(f"the part is one of {', '.join(PARTS)}, or a board that `build` knows, not {name!r}")
 
 
-def find_board(name: str) -> Board:
+def find_board(name: str) -> BoardSpec:
     if name.lower() not in BOARDS:
         raise InputError(f"the board is one of {', '.join(BOARDS)}, not {name!r}")
     return BOARDS[name.lower()]

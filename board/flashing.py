@@ -6,14 +6,14 @@ from pathlib import Path
 
 from ..golden.errors import ToolError
 from ..golden.files import write_files
-from .boards import Board
+from .boards import BoardSpec
 from .vivado.tool import require_vivado, run_vivado
 
 _SCRIPT = Path(__file__).with_name("vivado") / "flash.tcl"
 _ULX3S_TOOLS = {"openFPGALoader": ["--board", "ulx3s"], "fujprog": []}
 
 
-def flash(board: Board, bitstream: Path, scratch: Path) -> str:
+def flash(board: BoardSpec, bitstream: Path, scratch: Path) -> str:
     """Returns the name of the tool that did it. `scratch` stays only after a failure, for Vivado's log."""
     if board.part.family != "xc7":
         return _to_ulx3s(bitstream)

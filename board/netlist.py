@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class BenchOutcome:
     passed: bool
     message: str  # the test bench's own line: how many packets were right, or the first word that was not
 
@@ -45,7 +45,7 @@ def simulate_netlist(
     image: bytes = b"",
     tied: bool = False,
     simulator: Simulator = "verilator",
-) -> Verdict:
+) -> BenchOutcome:
     """Puts the 7-series netlist in the exported test bench, which checks each word of `run` and its cycle.
 
     The last of the run's inputs meets random stalls, so only the others are timed. `image` is the weights
@@ -87,11 +87,11 @@ def netlist_of(verilog: str, name: str) -> str:
     return structural_verilog(synthesise_netlist(verilog, name)[1], name)
 
 
-def run_bench(netlist: str, bench: str, name: str, simulator: Simulator, image: bytes = b"") -> Verdict:
+def run_bench(netlist: str, bench: str, name: str, simulator: Simulator, image: bytes = b"") -> BenchOutcome:
     output = simulate(bench + netlist, f"{name}_tb", "xc7", simulator, {image_name(name): image})
     for word in ("FAIL: ", "PASS: "):
         if word in output:
-            return Verdict(word == "PASS: ", output.split(word)[1].splitlines()[0])
+            return BenchOutcome(word == "PASS: ", output.split(word)[1].splitlines()[0])
     raise ToolError(f"the simulation ended without a verdict: {output.strip()[-500:]}")
 
 

@@ -13,7 +13,7 @@ from ..golden.branch import IMAGE, METER
 from ..golden.errors import InputError
 from ..golden.frontend.image import draw
 from ..golden.frontend.settings import LEVEL_BITS, POINTS, Registers, Settings
-from ..golden.frontend.windows import Window, windows
+from ..golden.frontend.windows import MainsWindow, windows
 from ..golden.meter.meter import meter
 from .features import Row, is_feature_table, read_feature_table
 from .simulated.circuits import STEPS
@@ -60,7 +60,7 @@ def table_examples(path: Path) -> list[Example]:
     ]
 
 
-def inputs_of(window: Window, registers: Registers, settings: Settings) -> Inputs:
+def inputs_of(window: MainsWindow, registers: Registers, settings: Settings) -> Inputs:
     return {
         IMAGE: draw(window.voltage, window.current, settings.image_size).astype(np.uint8),
         METER: meter(window, registers).features.astype(np.int8),
@@ -102,7 +102,7 @@ def _steady_inputs(recording: Recording, settings: Settings) -> Inputs:
     codes = digitise(recording, settings)
     registers = settings.registers(codes.rate)
     window = next(windows(codes.voltage, codes.current, registers))
-    assert isinstance(window, Window)
+    assert isinstance(window, MainsWindow)
     return inputs_of(window, registers, settings)
 
 

@@ -27,7 +27,7 @@ class TrainingSet:
     chances: NDArray[np.float64] | None  # of drawing each input; None for one plain pass an epoch
 
 
-class Part(NamedTuple):
+class LabelledInputs(NamedTuple):
     label: Label
     inputs: Inputs
 
@@ -36,8 +36,8 @@ class Part(NamedTuple):
 class Pool:
     """Each example's inputs depend on it alone, so one pool serves every fold without a leak."""
 
-    measured: list[Part]
-    simulated: list[Part]
+    measured: list[LabelledInputs]
+    simulated: list[LabelledInputs]
 
     @staticmethod
     def build(
@@ -56,7 +56,7 @@ class Pool:
         jobs += [delayed(variations)(each, copies, settings, _rng(seed, 0, n)) for n, each in usable]
         labels = [Label(name, name, "", "") for name in names] + [each.label for _, each in usable]
         inputs: Any = Parallel()(jobs)
-        parts = list(map(Part, labels, inputs))
+        parts = list(map(LabelledInputs, labels, inputs))
         return Pool(parts[len(names) :], parts[: len(names)])
 
     def classes(self, without: Collection[str] = ()) -> tuple[str, ...]:
@@ -76,7 +76,7 @@ class Pool:
         measured = [part for part in self.measured if part.label.house not in without]
         recorded = [part for part in measured if IMAGE in part.inputs]
 
-        def usable(parts: list[Part]) -> list[Part]:
+        def usable(parts: list[LabelledInputs]) -> list[LabelledInputs]:
             return [part for part in parts if branch in part.inputs and part.label.appliance in classes]
 
         tabled = [part for part in measured if IMAGE not in part.inputs]
@@ -100,7 +100,9 @@ def _rng(*seeds: int) -> np.random.Generator:
     return np.random.default_rng(seeds)
 
 
-def _shares(parts: list[Part], stratum: Callable[[Label], Hashable]) -> list[tuple[Part, float]]:
+def _shares(
+    parts: list[LabelledInputs], stratum: Callable[[Label], Hashable]
+) -> list[tuple[LabelledInputs, float]]:
     """Equal for each stratum and, within it, for each device, because a device's records are near copies."""
     keys = [(stratum(part.label), part.label.house, part.label.device) for part in parts]
     records = Counter(keys)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cnn.layers import Conv, Dense, Layer, Layout, Linear, MaxPool, Relu, Softmax
+from .cnn.layers import Conv, Dense, Layer, Linear, MapShape, MaxPool, Relu, Softmax
 from .cnn.network import Network
 from .errors import InputError
 from .meter.formulas import FEATURE, FEATURES
 
 IMAGE, METER = BRANCHES = ("image", "meter")  # also the names of their inputs
-FEATURE_LAYOUT = Layout(1, len(FEATURES), FEATURE)
+FEATURE_LAYOUT = MapShape(1, len(FEATURES), FEATURE)
 
 Node = dict[str, Any]
 Tensors = dict[str, NDArray[Any]]
@@ -61,7 +61,7 @@ class Branch:
         return graph, tensors
 
     @staticmethod
-    def restored(graph: list[Node], tensors: Tensors, source: str, layout: Layout) -> "Branch":
+    def restored(graph: list[Node], tensors: Tensors, source: str, layout: MapShape) -> "Branch":
         """Follows the graph from `source`, for as long as it is a chain of layers."""
         layers: list[Layer] = []
         floats = {}

@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from .classifier.classifier import classifier_bytes
-from .cnn.layers import Layout, Linear, MaxPool
+from .cnn.layers import Linear, MapShape, MaxPool
 from .cnn.network import Network
 from .cnn.parameters import parameter_bytes
 from .container import CLASSIFIER, DISAGGREGATOR, kind_of
@@ -84,5 +84,5 @@ def _outline(network: Network) -> list[object]:
     return steps
 
 
-def _sizes(layout: Layout) -> list[int]:
+def _sizes(layout: MapShape) -> list[int]:
     return [*map(int, (layout.size, layout.channels, layout.format.bits, layout.format.signed))]

@@ -8,7 +8,7 @@ from enum import IntEnum, IntFlag
 import numpy as np
 
 from .errors import InputError
-from .house.figures import HOUSE_BYTES, House
+from .house.figures import HOUSE_BYTES, HouseFigures
 from .integers import Integers
 from .meter.formulas import READINGS
 
@@ -49,7 +49,7 @@ class Result:
     winner: int
     probabilities: tuple[int, ...]
     readings: tuple[float, ...] = ()
-    house: House | None = None  # follows those
+    house: HouseFigures | None = None  # follows those
 
     @property
     def kind(self) -> PacketType:
@@ -106,7 +106,7 @@ def read_packets(data: bytes) -> Iterator[Result]:
                 raise InputError(_CUT_SHORT)
             count, house = _READING_COUNTS[PacketType(kind)], None
             if kind == PacketType.HOUSE:
-                body, house = body[:-HOUSE_BYTES], House.unpacked(body[-HOUSE_BYTES:])
+                body, house = body[:-HOUSE_BYTES], HouseFigures.unpacked(body[-HOUSE_BYTES:])
             values = struct.unpack_from(f"<{count}f{len(body) // 2 - 2 * count}H", body)
             yield Result(sequence, flags, values[count], values[count + 1 :], values[:count], house)
 

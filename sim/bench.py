@@ -18,7 +18,7 @@ LOAD_PATIENCE = 1000  # cycles that a core has to store its last byte
 Words = NDArray[np.uint32]
 
 
-class Core(Protocol):
+class SimulatedCore(Protocol):
     """What a bench drives. Each tap has `valid`, `ready` and `payload`."""
 
     i: Stream
@@ -65,7 +65,7 @@ class Bench(wiring.Component):
     load_full: Signal
     fired: Signal
 
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: SimulatedCore) -> None:
         self._core = core
         self.names = list(core.taps)
         self.tap_words = [-(-len(bits(tap.payload)) // WORD_BITS) for tap in core.taps.values()]

@@ -14,7 +14,7 @@ from ..golden.cnn.network import INPUT, OUTPUT
 from ..golden.frontend.alignment import align
 from ..golden.frontend.framing import boundaries
 from ..golden.frontend.settings import CODE, LEVEL, SAMPLE, TIME_BITS, Registers
-from ..golden.frontend.windows import Window, windows
+from ..golden.frontend.windows import MainsWindow, windows
 from ..golden.house.watcher import Watcher
 from ..golden.integers import Format, Integers
 from ..golden.meter.formulas import FEATURE
@@ -71,7 +71,7 @@ class ClassifierRuns:
             found = [*self._sample_taps(item, samples, cycles)]
             for result in results:
                 cycle = int(cycles[result.last_sample])
-                if isinstance(result, Window):
+                if isinstance(result, MainsWindow):
                     window, house = (
                         watcher(result, registers, sent) if registers.least_step else (result, None)
                     )
@@ -125,7 +125,7 @@ class ClassifierRuns:
             Beats(item, fraction, Format(TIME_BITS, signed=False), cycles[-whole] + BOUNDARY_DELAY),
         )
 
-    def _window_taps(self, item: int, window: Window, analysis: Analysis, cycle: int) -> Expected:
+    def _window_taps(self, item: int, window: MainsWindow, analysis: Analysis, cycle: int) -> Expected:
         metered, verdict, total = analysis.metered, analysis.verdict, Format(TOTAL_BITS, signed=True)
         plain = {
             "totals": (window.totals, total),

@@ -11,13 +11,13 @@ from ..golden.cnn.network import OUTPUT
 from ..golden.integers import Format, Integers
 from ..golden.packets import Disaggregation, Flags
 from ..golden.plan.transformer.instructions import Finish, Unit
-from ..golden.plan.transformer.program import Program, Step
-from ..golden.plan.transformer.timing import Schedule
+from ..golden.plan.transformer.program import Program, ProgramStep
+from ..golden.plan.transformer.timing import TransformerSchedule
 from ..golden.transformer.formats import LEVEL, OPERAND, READING, WIDE
 from ..golden.transformer.graph import ANSWERS, READINGS
 from ..golden.transformer.parameters import burst_bytes, weight_image
 from ..hdl.transformer.core import Disaggregator
-from .bench import Core
+from .bench import SimulatedCore
 from .expected import FRAMED_WORD, Beats, Run, framed
 from .memory import WithMemory
 
@@ -36,10 +36,10 @@ class DisaggregatorRuns:
     """Its inputs are windows of readings. Streamed weights come from a memory with a latency of 30 cycles."""
 
     def __init__(self, program: Program) -> None:
-        self._program, self._timing = program, Schedule(program)
+        self._program, self._timing = program, TransformerSchedule(program)
         self.latency = self._timing.latency
 
-    def core(self) -> Core:
+    def core(self) -> SimulatedCore:
         core, network = Disaggregator(self._program), self._program.network
         if self._program.plan.streamed:
             return WithMemory(core, weight_image(network), burst_bytes=burst_bytes(network))
@@ -92,7 +92,7 @@ class DisaggregatorRuns:
             streams[name] = _Stream(formats[0], np.concatenate(cycles), np.concatenate(indices))
         return streams
 
-    def _indices(self, step: Step) -> Integers:
+    def _indices(self, step: ProgramStep) -> Integers:
         """For each place of each beat, which of the node's values it holds; −1 where it is only padding."""
         program, instruction = self._program, step.instruction
         vectors, columns = program.plan.vectors, instruction.bands * program.grain

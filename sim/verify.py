@@ -10,7 +10,7 @@ import numpy as np
 from ..golden.cnn.network import INPUT, OUTPUT
 from ..golden.errors import InputError
 from ..golden.packets import Result, read_packets
-from .bench import Bench, Core, Observed, Stimulus
+from .bench import Bench, Observed, SimulatedCore, Stimulus
 from .compare import Mismatch, compare
 from .cxxrtl import CxxrtlEngine
 from .expected import Run
@@ -25,7 +25,7 @@ class Runs(Protocol):
 
     latency: int  # predicted
 
-    def core(self) -> Core: ...
+    def core(self) -> SimulatedCore: ...
 
     def runs(self, inputs: Any) -> Iterator[Run]: ...
 
@@ -45,7 +45,7 @@ class Verification:
 class Simulation:
     """A core on one of ENGINES. `core` replaces it with another build."""
 
-    def __init__(self, runs: Runs, engine: str, *, core: Core | None = None) -> None:
+    def __init__(self, runs: Runs, engine: str, *, core: SimulatedCore | None = None) -> None:
         if engine not in ENGINES:
             raise InputError(f"RTL runs on {' or '.join(ENGINES)}, not on {engine!r}")
         self._runs, self._engine = runs, ENGINES[engine](Bench(core or runs.core()))

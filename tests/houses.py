@@ -11,10 +11,10 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from nilm_fpga.golden.frontend.settings import TIME_BITS
-from nilm_fpga.golden.house.figures import House
+from nilm_fpga.golden.house.figures import HouseFigures
 from nilm_fpga.golden.house.steps import Load, StepFinder
 from nilm_fpga.golden.house.tally import Tally
-from nilm_fpga.golden.house.watcher import Counter
+from nilm_fpga.golden.house.watcher import EnergyCounter
 from nilm_fpga.golden.packets import Flags, Result
 from nilm_fpga.golden.seal import Frame, Speaker, model_number
 
@@ -23,14 +23,14 @@ WINDOW_S, _SAMPLES, _READING_SAMPLES, _UNITS_A_WATT, _LOG_SCALE = 0.4, 4000, 60_
 
 def packets(watts, *, classes=3, winner=1):
     """From a reset, one for each window's power."""
-    finder, counter, results = StepFinder(), Counter(), []
+    finder, counter, results = StepFinder(), EnergyCounter(), []
     probabilities = tuple(2**15 * (each == winner) for each in range(classes))
     for number, each in enumerate(watts):
         power = round(each * _UNITS_A_WATT)
         _, step, onset = finder(Load(power, abs(power)), 15 * _UNITS_A_WATT)
         counter.add(power, _SAMPLES << TIME_BITS, _READING_SAMPLES)
         now, counts = (number + 1) * _SAMPLES % 2**32, (counter.imported, counter.exported)
-        house = House(
+        house = HouseFigures(
             now, _READING_SAMPLES, _LOG_SCALE, power, step, counter.reading, counter.readings, onset, *counts
         )
         results.append(Result(number, Flags(0), winner, probabilities, (1.0,) * 12, house))

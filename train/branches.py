@@ -29,7 +29,7 @@ _SEEDING = Lock()  # torch's generator is global, and Dask runs tasks in threads
 log = logging.getLogger(__name__)
 
 
-class Task(NamedTuple):
+class BranchFit(NamedTuple):
     branch: str
     without: frozenset[str]  # houses
 
@@ -40,7 +40,7 @@ class Trained:
     classes: tuple[str, ...]
 
 
-def train_branches(pool: Pool, tasks: Iterable[Task], recipe: Recipe) -> dict[Task, Trained]:
+def train_branches(pool: Pool, tasks: Iterable[BranchFit], recipe: Recipe) -> dict[BranchFit, Trained]:
     """Runs on whatever `joblib.parallel_config` names. Results are kept here, so workers share no disk."""
     paths = {
         task: _checkpoint(task.branch, pool.training_set(*task), recipe) for task in dict.fromkeys(tasks)

@@ -18,7 +18,7 @@ from ..golden.branch import BRANCHES
 from ..golden.classifier.decision import SHARE_FRACTION, Decision
 from ..golden.errors import InputError
 from ..golden.integers import Integers
-from .branches import Task, Trained, train_branches
+from .branches import BranchFit, Trained, train_branches
 from .decision import choose_decision
 from .recipe import Recipe
 
@@ -50,7 +50,7 @@ class Folds:
         absences = [_only(house) for house in held_out]
         absences += [without for inner in self._inner.values() for without in inner.values()]
         self._trained = train_branches(
-            pool, [Task(b, without) for without in absences for b in branches], recipe
+            pool, [BranchFit(b, without) for without in absences for b in branches], recipe
         )
 
     def _inner_folds(self, house: str | None) -> dict[frozenset[str], frozenset[str]]:
@@ -65,7 +65,7 @@ class Folds:
         return folds
 
     def trained(self, branch: str, house: str | None) -> Trained:
-        return self._trained[Task(branch, _only(house))]
+        return self._trained[BranchFit(branch, _only(house))]
 
     def decision(self, branches: Sequence[str], house: str | None) -> Decision:
         """For a model of some of the branches."""
@@ -77,7 +77,7 @@ class Folds:
             labels += [example.label for example in examples]
             for branch in branches if examples else ():
                 logits[branch].append(
-                    _logits(self._trained[Task(branch, without)], batch(examples, branch), classes)
+                    _logits(self._trained[BranchFit(branch, without)], batch(examples, branch), classes)
                 )
         if not labels:
             share = (1 << SHARE_FRACTION) // len(branches)

@@ -10,7 +10,7 @@ from torch.optim.swa_utils import AveragedModel
 
 from ..datasets.pool import TrainingSet
 from ..golden.branch import FEATURE_LAYOUT
-from ..golden.cnn.layers import Layout, image_layout
+from ..golden.cnn.layers import MapShape, image_layout
 from ..golden.meter.formulas import FEATURES
 from .recipe import Recipe
 
@@ -43,7 +43,7 @@ def meter_network(classes: int) -> nn.Sequential:
     )
 
 
-def input_layout(shape: Sequence[int]) -> Layout:
+def input_layout(shape: Sequence[int]) -> MapShape:
     """Of one image, or one vector of features."""
     return image_layout(shape[0]) if len(shape) == 2 else FEATURE_LAYOUT
 

@@ -27,7 +27,7 @@ _TUNING_RATE = 1e-5
 _TINY = 1e-12
 
 
-class Grid(NamedTuple):
+class ActivationScale(NamedTuple):
     """The values that a linear layer's result can take."""
 
     format: Format
@@ -71,8 +71,8 @@ def _apply(operation: Operation, values: Tensor) -> Tensor:
     return values.relu()
 
 
-def _calibrate(chain: list[Operation], values: Tensor) -> dict[str, Grid]:
-    grids = {chain[-1].name: Grid(LOGIT, 2.0**-LOGIT_FRACTION)}
+def _calibrate(chain: list[Operation], values: Tensor) -> dict[str, ActivationScale]:
+    grids = {chain[-1].name: ActivationScale(LOGIT, 2.0**-LOGIT_FRACTION)}
     for index, operation in enumerate(chain[:-1]):
         values = _apply(operation, values)
         if isinstance(operation, FloatLinear):
@@ -81,7 +81,7 @@ def _calibrate(chain: list[Operation], values: Tensor) -> dict[str, Grid]:
             rectified = any(isinstance(later, Relu) for later in between)
             result = Format(MAX_OPERAND_BITS + rectified, signed=True)
             reach = float((values.relu() if rectified else values.abs()).max())
-            grids[operation.name] = Grid(result, (reach or 1.0) / result.max)
+            grids[operation.name] = ActivationScale(result, (reach or 1.0) / result.max)
     return grids
 
 
@@ -92,7 +92,7 @@ def _rounded(values: Tensor, step: Tensor | float, low: int, high: int) -> Tenso
 
 
 def _fine_tune(
-    original: list[Operation], grids: dict[str, Grid], batch: Callable[[], Tensor], steps: int
+    original: list[Operation], grids: dict[str, ActivationScale], batch: Callable[[], Tensor], steps: int
 ) -> list[Operation]:
     tuned = [
         replace(op, weight=nn.Parameter(op.weight.clone()), bias=nn.Parameter(op.bias.clone()))
@@ -123,7 +123,7 @@ def _fine_tune(
     return tuned
 
 
-def _integer_layer(layer: FloatLinear, input_scale: float, grid: Grid) -> Layer:
+def _integer_layer(layer: FloatLinear, input_scale: float, grid: ActivationScale) -> Layer:
     weight = layer.weight.detach().permute(0, 2, 3, 1).double().numpy() * input_scale / grid.scale
     bias = layer.bias.detach().double().numpy() / grid.scale + 0.5  # the hardware rounds down
     integers = integer_layer(layer.name, weight, bias)

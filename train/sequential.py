@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ..golden.arith.softmax import LOGIT_FRACTION
 from ..golden.branch import FEATURE_LAYOUT, METER, Branch
-from ..golden.cnn.layers import Conv, Dense, Layout, Linear, MaxPool, Relu, image_layout
+from ..golden.cnn.layers import Conv, Dense, Linear, MapShape, MaxPool, Relu, image_layout
 from ..golden.container import MAX_BYTES
 from ..golden.errors import InputError
 from ..golden.integers import Integers
@@ -61,7 +61,7 @@ def load_sequential(path: Path) -> nn.Sequential:
     return network
 
 
-def operations(network: nn.Sequential, source: Layout) -> list[Operation]:
+def operations(network: nn.Sequential, source: MapShape) -> list[Operation]:
     """Refuses, by name, any layer or setting that the hardware lacks."""
     if any(module._forward_hooks or module._forward_pre_hooks for module in network.modules()):
         raise InputError("the network has a hook, which the hardware cannot run; remove it first")

@@ -18,7 +18,7 @@ from ...datasets.logs.log import Log
 from ...golden.errors import InputError, ToolError
 from ...golden.transformer.appliances import READING_SECONDS
 from ...golden.transformer.model import Disaggregator, load_disaggregator
-from ...train.transformer.recipe import PaperRecipe, Recipe
+from ...train.transformer.recipe import PaperRecipe, RemixRecipe
 from ..disaggregation.evaluation import ApplianceScores, house_scores
 from ..disaggregation.training import trained, trained_as_paper, training_logs
 from .figures import Figure
@@ -52,7 +52,7 @@ def shipped(logs: Path) -> Iterator[Figure]:
 
 
 def seed(logs: Path, number: int) -> Iterator[Figure]:
-    model = trained(training_logs(logs, None), (), Recipe(seed=number))
+    model = trained(training_logs(logs, None), (), RemixRecipe(seed=number))
     for house, name, scores in _scores(logs, model, ("redd", "ukdale")):
         yield Figure(f"Seed {number}, {house}, {name}: f1, %", 100 * scores.fixed.f1, "computed")
         yield Figure(f"Seed {number}, {house}, {name}: mae, W", scores.fixed.mae, "computed")

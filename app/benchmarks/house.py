@@ -14,7 +14,7 @@ import pandas as pd
 
 from ...board.driver.answer import Answer
 from ...datasets.examples import read_examples
-from ...datasets.simulated.house import PERIOD_SAMPLES, RATE, ComposedHouse, Loop, drifting_heater
+from ...datasets.simulated.house import PERIOD_SAMPLES, RATE, ComposedHouse, LoopedCurrent, drifting_heater
 from ...datasets.waveforms.read import ReadOptions
 from ...datasets.waveforms.recording import Recording
 from ...datasets.waveforms.stretch import Stretch
@@ -62,12 +62,13 @@ def houses(data: Path, design: Design, events: int) -> Iterator[ComposedHouse]:
     for example in read_examples(data, settings):
         if not isinstance(stretch := example.origin, Stretch) or stretch.registers.periods < _LOOP_PERIODS[0]:
             continue
-        if (loop := Loop.of(stretch, settings)).watts > _LEAST_WATTS:
+        if (loop := LoopedCurrent.of(stretch, settings)).watts > _LEAST_WATTS:
             devices[example.label.house, example.label.device].append(loop)
     for seed, export in enumerate(_EXPORTS):
         chosen = (own[random.integers(len(own))].current for own in devices.values())
         loops = [
-            Loop(each[-PERIOD_SAMPLES * random.integers(*_LOOP_PERIODS, endpoint=True) :]) for each in chosen
+            LoopedCurrent(each[-PERIOD_SAMPLES * random.integers(*_LOOP_PERIODS, endpoint=True) :])
+            for each in chosen
         ]
         yield ComposedHouse.of(loops, events, export_watts=export, seed=seed)
 
@@ -109,7 +110,7 @@ def _measured(runs: Path) -> Iterator[Figure]:
 
 def _composed(data: Path) -> Iterator[Figure]:
     design, true, found, matched, same = Design.of(profile=None), 0, 0, 0, 0
-    alone: dict[Loop, str] = {}
+    alone: dict[LoopedCurrent, str] = {}
     for house in houses(data, design, _EVENTS):
         alone = {
             loop: classify(loop.alone(30), design).appliance

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from ...board import netlist
-from ...board.netlist import Verdict, require_simulator, run_bench, tied_low
+from ...board.netlist import BenchOutcome, require_simulator, run_bench, tied_low
 from ...board.structural import structural_verilog
 from ...golden.identity import CLASSIFIER, CNN
-from ...golden.plan.transformer.plan import Plan
+from ...golden.plan.transformer.plan import TransformerPlan
 from ...golden.transformer.shape import Shape
 from ...sim.testbench import image_name
 from ..design import AnyDesign, Design, TransformerDesign
@@ -25,7 +25,7 @@ _REDUCED = Shape(window=48, width=16, heads=2, depth=1, hidden=32, decoder=8)
 
 
 def _streamed() -> TransformerDesign:
-    return TransformerDesign(untrained(_REDUCED), Plan(vectors=3, lanes=2, streamed=True))
+    return TransformerDesign(untrained(_REDUCED), TransformerPlan(vectors=3, lanes=2, streamed=True))
 
 
 _DESIGNS: dict[str, Callable[[], AnyDesign]] = {
@@ -73,6 +73,8 @@ def _on_the_7_series(name: str, tied: bool) -> Iterator[Figure]:
     bench, image = files[f"{top}_tb.v"].decode(), files.get(image_name(top), b"")
     cells = structural_verilog(synthesised(verilog, top)[1], top)
     ingredients = [netlist, netlist.BLOCK_RAM, cells, bench, image]
-    verdict = Verdict(**kept(ingredients, lambda: asdict(run_bench(cells, bench, top, "verilator", image))))
+    verdict = BenchOutcome(
+        **kept(ingredients, lambda: asdict(run_bench(cells, bench, top, "verilator", image)))
+    )
     subject = f"{_subject(name, tied)}: 7-series netlist passes"
     yield Figure(subject, verdict.passed, "simulated", at_least=1, note=verdict.message)

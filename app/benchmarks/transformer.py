@@ -15,7 +15,7 @@ from ...golden.plan.files import DEFAULT_PROFILE, PROFILE_NAMES
 from ...golden.plan.transformer.instructions import Unit
 from ...golden.plan.transformer.latency import HANDOVER
 from ...golden.plan.transformer.program import Program
-from ...golden.plan.transformer.timing import Schedule
+from ...golden.plan.transformer.timing import TransformerSchedule
 from ...golden.transformer.formats import READING
 from ...golden.transformer.shape import Shape
 from ...sim.verify import Simulation
@@ -52,7 +52,12 @@ def layers(subject: str, program: Program) -> Iterator[Figure]:
     Every cycle is charged once. LayerNorm gets only those in which the other units wait for it, and its
     cycles beside them are a figure of their own.
     """
-    timing, shape, cycles, products = Schedule(program), program.network.shape, Counter[str](), Counter[str]()
+    timing, shape, cycles, products = (
+        TransformerSchedule(program),
+        program.network.shape,
+        Counter[str](),
+        Counter[str](),
+    )
     normalising = 0
     for step, times in zip(program.steps, timing.steps, strict=True):
         unit, length = step.instruction.unit, min(times.last + HANDOVER, timing.latency) - times.first

@@ -40,7 +40,7 @@ def build(
     board: Annotated[str, Option(help=f"One of {', '.join(BOARDS)}.")],
     output: options.Folder,
     cores: Annotated[
-        list[options.Core] | None,
+        list[options.CoreName] | None,
         Option(
             "--core",
             metavar="<cnn|classifier|disaggregator>",
@@ -92,8 +92,8 @@ def build(
     """Write a board's project, and build its bitstream."""
     target, request = find_board(board), parse_request(clock)
     standalone = standalone or not target.files
-    chosen = list(dict.fromkeys(cores or [options.Core.classifier]))
-    if standalone and chosen != [options.Core.classifier]:
+    chosen = list(dict.fromkeys(cores or [options.CoreName.classifier]))
+    if standalone and chosen != [options.CoreName.classifier]:
         raise InputError(
             "a standalone build holds only the classifier core; the others need a Zynq's processor"
         )

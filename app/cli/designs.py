@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def designs_of(
-    cores: Sequence[options.Core],
+    cores: Sequence[options.CoreName],
     models: Sequence[Path | None],
     profile: str | None,
     *,

@@ -14,7 +14,7 @@ from .output import print_figures, print_files, print_json, print_table
 
 def verilog(
     output: options.Folder,
-    core: options.CoreOption = options.Core.cnn,
+    core: options.CoreOption = options.CoreName.cnn,
     profile: options.Profile = DEFAULT_PROFILE,
     model: options.Model = None,
     image_only: options.ImageOnly = False,
@@ -50,7 +50,7 @@ def verilog(
 
 
 def synth(
-    core: options.CoreOption = options.Core.cnn,
+    core: options.CoreOption = options.CoreName.cnn,
     profile: options.Profile = DEFAULT_PROFILE,
     model: options.Model = None,
     route: Annotated[bool, Option("--route", help="Also place and route for an ECP5 85F.")] = False,
@@ -80,7 +80,7 @@ def synth(
 
 def plan(
     output: Annotated[Path, Option("--output", "-o", help="The plan file to write.")],
-    core: options.CoreOption = options.Core.cnn,
+    core: options.CoreOption = options.CoreName.cnn,
     part: Annotated[str | None, Option(help="A part, such as xc7z020, or a board.")] = None,
     dsp: Annotated[int | None, Option(min=1, help="The most DSPs.")] = None,
     lut: Annotated[int | None, Option(min=1, help="The most LUTs.")] = None,

@@ -38,7 +38,7 @@ Data = Annotated[
 ]
 Epochs = Annotated[int | None, Option(min=1, help="Of float training: 200 for a classifier, or the paper's.")]
 Steps = Annotated[
-    int | None, Option(min=1, help=f"Of a disaggregator's training: {transformer.Recipe.steps:,}.")
+    int | None, Option(min=1, help=f"Of a disaggregator's training: {transformer.RemixRecipe.steps:,}.")
 ]
 Appliances = Annotated[
     list[str] | None, Option(help="A disaggregator's appliance; may be repeated. By default all.")
@@ -256,12 +256,12 @@ def _recipe(paper: bool, image_only: bool, epochs: int | None, seed: int) -> Rec
 
 def _transformer_recipe(
     paper: bool, epochs: int | None, steps: int | None, seed: int
-) -> transformer.Recipe | transformer.PaperRecipe:
+) -> transformer.RemixRecipe | transformer.PaperRecipe:
     if steps if paper else epochs:
         raise InputError("a disaggregator trains for --epochs with --paper, and for --steps without")
     if paper:
         return transformer.PaperRecipe(epochs=epochs, seed=seed)
-    return transformer.Recipe(steps=steps or transformer.Recipe.steps, seed=seed)
+    return transformer.RemixRecipe(steps=steps or transformer.RemixRecipe.steps, seed=seed)
 
 
 def _print_model(model: "Model | Disaggregator", path: Path, json: bool) -> None:

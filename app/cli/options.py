@@ -9,7 +9,7 @@ from typer import Argument, Option
 from ...golden.errors import InputError
 
 
-class Core(StrEnum):
+class CoreName(StrEnum):
     cnn = "cnn"
     classifier = "classifier"
     disaggregator = "disaggregator"
@@ -28,7 +28,7 @@ class Engine(StrEnum):
 
 
 EngineOption = Annotated[Engine, Option(case_sensitive=False, help="What runs the network.")]
-CoreOption = Annotated[Core, Option("--core", case_sensitive=False, help="The core.")]
+CoreOption = Annotated[CoreName, Option("--core", case_sensitive=False, help="The core.")]
 KindArgument = Annotated[
     Kind,
     Argument(case_sensitive=False, metavar="KIND", help="The kind of model: classifier or disaggregator."),

@@ -93,7 +93,7 @@ def verify(
     files: Annotated[
         list[Path], Argument(help="Recordings or labelled sets; for the disaggregator, meter logs.")
     ],
-    core: options.CoreOption = options.Core.cnn,
+    core: options.CoreOption = options.CoreName.cnn,
     profile: options.Profile = DEFAULT_PROFILE,
     engine: Annotated[
         Simulator | None, Option(case_sensitive=False, help="By default, the quicker one.")
@@ -123,9 +123,9 @@ def verify(
     from ..design import Design, TransformerDesign
     from ..verification import WINDOWS, verify, verify_logs
 
-    options.not_for(core, monitor=monitor and core != options.Core.classifier)
+    options.not_for(core, monitor=monitor and core != options.CoreName.classifier)
     how = {"engine": engine, "stalls": stalls, "vcd": vcd, "force": force}
-    if core == options.Core.disaggregator:
+    if core == options.CoreName.disaggregator:
         options.not_for(core, rate=rate, columns=columns, periods=periods, current_lead_us=current_lead_us)
         options.not_for(
             core, voltage_scale=voltage_scale, current_scale=current_scale, current_file=current_file
@@ -146,7 +146,7 @@ def verify(
     if json:
         print_json(asdict(result))
     else:
-        _print_verification(result, recordings=core != options.Core.disaggregator)
+        _print_verification(result, recordings=core != options.CoreName.disaggregator)
     raise Exit(1 if result.mismatches else 0)
 
 

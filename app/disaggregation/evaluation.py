@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...datasets.houses.appliances import metered
-from ...datasets.houses.house import House
+from ...datasets.houses.house import MeteredHouse
 from ...datasets.houses.protocols import PROTOCOLS, is_test_house
 from ...datasets.houses.scores import PowerScores, power_scores
 from ...datasets.logs.houses import read_houses
@@ -24,7 +24,7 @@ from ...golden.transformer.appliances import PAPER_RULES
 from ...golden.transformer.estimate import Estimate, kwh
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.status import Flags
-from ...train.transformer.recipe import PaperRecipe, Recipe
+from ...train.transformer.recipe import PaperRecipe, RemixRecipe
 from ..extras import require
 from ..outputs import check_outputs
 from .running import engine_for, estimated, tell_notes
@@ -71,7 +71,7 @@ class HouseScores:
         return ApplianceScores(fixed, over("floating"), always_off, over("published"), *energies)
 
 
-class Comparison(NamedTuple):
+class ScoredAppliance(NamedTuple):
     scores: ApplianceScores
     watts: NDArray[np.int16]  # in fixed point
     true_watts: Watts  # NaN where it is not scored
@@ -113,7 +113,7 @@ def crossval(
     data: Path,
     *,
     appliances: Sequence[str] = (),
-    recipe: Recipe | PaperRecipe | None = None,
+    recipe: RemixRecipe | PaperRecipe | None = None,
     hints: Hints | None = None,
 ) -> list[HouseScores]:
     """Scores each house with a model that was trained without it. A second call resumes the first.
@@ -145,7 +145,7 @@ def crossval(
             ]
             models = [trained_as_paper(others, name, recipe) for name in tested]
         else:
-            models = [trained(others, appliances, recipe or Recipe())]
+            models = [trained(others, appliances, recipe or RemixRecipe())]
         results += [result for each in own if (result := house_scores(each, models)).appliances]
     return results
 
@@ -156,17 +156,17 @@ def house_scores(source: Log, models: Sequence[Disaggregator]) -> HouseScores:
 
 
 def _house_scores(
-    source: Log, models: Sequence[Disaggregator], compared: Mapping[str, Comparison]
+    source: Log, models: Sequence[Disaggregator], compared: Mapping[str, ScoredAppliance]
 ) -> HouseScores:
     scores = {name: each.scores for name, each in compared.items()}
     seen = any(source.name in model.trained_on.get("houses", ()) for model in models)
     return HouseScores(source.name, source.interval, seen, scores)
 
 
-def _compared(source: Log, model: Disaggregator) -> dict[str, Comparison]:
+def _compared(source: Log, model: Disaggregator) -> dict[str, ScoredAppliance]:
     """REDD and UK-DALE are scored by the paper's limits and thresholds, so that scores can be compared."""
     rules = [PAPER_RULES.get(source.data_set, {}).get(each.name, each) for each in model.appliances]
-    truth = House.labelled(source, rules)
+    truth = MeteredHouse.labelled(source, rules)
     scored = ~np.isnan(truth.watts)
     if not scored.any():
         return {}
@@ -199,7 +199,7 @@ def _compared(source: Log, model: Disaggregator) -> dict[str, Comparison]:
         )
 
     return {
-        rule.name: Comparison(one(row), fixed.watts[row], truth.watts[row])
+        rule.name: ScoredAppliance(one(row), fixed.watts[row], truth.watts[row])
         for row, rule in enumerate(rules)
         if scored[row].any()
     }

@@ -31,7 +31,7 @@ from .table import write_table
 log = logging.getLogger(__name__)
 
 
-class Summary(NamedTuple):
+class EnergySummary(NamedTuple):
     """Energy counts only what was drawn from the grid, and nothing for a gap."""
 
     kwh: dict[str, float]
@@ -49,13 +49,13 @@ class Disaggregated:
     appliances: list[str]
     estimate: Estimate
 
-    def summary(self) -> Summary:
+    def summary(self) -> EnergySummary:
         _, on, known = self.estimate
         mains, energies = kwh(self.log.mains[self.log.mains > 0]), self.estimate.kwh
         hours = (on.sum(axis=1) * READING_SECONDS / 3600).tolist()
         by_name = (dict(zip(self.appliances, values, strict=True)) for values in (energies, hours))
         skipped = sum(length for _, length in self.log.skips)
-        return Summary(
+        return EnergySummary(
             next(by_name),
             next(by_name),
             mains,

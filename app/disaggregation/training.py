@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...datasets.houses.appliances import learnable, metered, rule_for
-from ...datasets.houses.house import House
+from ...datasets.houses.house import MeteredHouse
 from ...datasets.houses.protocols import PROTOCOLS, VALIDATION_SHARE, is_test_house
 from ...datasets.logs.houses import read_houses
 from ...datasets.logs.log import Log
@@ -24,7 +24,7 @@ from ...golden.transformer.estimate import every_window
 from ...golden.transformer.graph import CLIP
 from ...golden.transformer.model import Disaggregator, disaggregator_file, load_disaggregator
 from ...golden.transformer.shape import Shape
-from ...train.transformer.recipe import PaperRecipe, Recipe
+from ...train.transformer.recipe import PaperRecipe, RemixRecipe
 from ..extras import require
 from .running import tell_notes
 
@@ -41,7 +41,7 @@ def train(
     output: Path,
     *,
     appliances: Sequence[str] = (),
-    recipe: Recipe | PaperRecipe | None = None,
+    recipe: RemixRecipe | PaperRecipe | None = None,
     hints: Hints | None = None,
     force: bool = False,
 ) -> Disaggregator:
@@ -50,7 +50,7 @@ def train(
     check_writable(output, overwrite=force)
     logs = training_logs(data, hints)
     if not isinstance(recipe, PaperRecipe):
-        model = trained(logs, appliances, recipe or Recipe())
+        model = trained(logs, appliances, recipe or RemixRecipe())
     elif len(names := metered(logs, appliances)) == 1:
         model = trained_as_paper(logs, names[0], recipe)
     else:
@@ -71,7 +71,7 @@ def training_logs(data: Path, hints: Hints | None) -> list[Log]:
     return logs
 
 
-def trained(logs: Sequence[Log], wanted: Sequence[str], recipe: Recipe) -> Disaggregator:
+def trained(logs: Sequence[Log], wanted: Sequence[str], recipe: RemixRecipe) -> Disaggregator:
     """For the `wanted` appliances, or else all that there is something to learn of."""
     from ...train.transformer.remixed import train_on_remixes
 
@@ -82,7 +82,7 @@ def trained(logs: Sequence[Log], wanted: Sequence[str], recipe: Recipe) -> Disag
         logs = shaded
     appliances = learnable(logs, wanted)
     names = {appliance.name for appliance in appliances}
-    houses = [House.labelled(each, appliances) for each in logs if each.appliances.keys() & names]
+    houses = [MeteredHouse.labelled(each, appliances) for each in logs if each.appliances.keys() & names]
     network, windows = train_on_remixes(houses, appliances, recipe, _CALIBRATION_WINDOWS)
     return _quantised(network, appliances, windows, False, _provenance(houses, recipe))
 
@@ -99,7 +99,7 @@ def trained_as_paper(logs: Sequence[Log], name: str, recipe: PaperRecipe) -> Dis
     appliance = PAPER_RULES.get(data_set, {}).get(name) or rule_for(name, logs)
     recipe = replace(recipe, epochs=recipe.epochs or protocol.epochs, stride=recipe.stride or protocol.stride)
     logs.sort(key=lambda each: each.house != protocol.validation)
-    first, *others = houses = [House.labelled(each, [appliance]) for each in logs]
+    first, *others = houses = [MeteredHouse.labelled(each, [appliance]) for each in logs]
     cut = max(len(first.mains) // VALIDATION_SHARE, recipe.shape.window)
     weight = protocol.absolute_weights.get(name, 1)
     network, epoch = train_as_paper([first[cut:], *others], [first[:cut]], appliance, weight, recipe)
@@ -201,7 +201,7 @@ def _calibration(logs: Sequence[Log], window: int) -> Integers:
     )
 
 
-def _provenance(houses: Sequence[House], recipe: Recipe | PaperRecipe) -> dict[str, Any]:
+def _provenance(houses: Sequence[MeteredHouse], recipe: RemixRecipe | PaperRecipe) -> dict[str, Any]:
     return {"houses": [*dict.fromkeys(house.name for house in houses)], "recipe": asdict(recipe)}
 
 

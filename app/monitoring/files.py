@@ -18,7 +18,7 @@ from .accounts import Accounts
 from .ending import Ending
 from .engines import Pieces, watched
 from .ledger import Entry, Standing, is_among
-from .overlap import Search
+from .overlap import OverlapSearch
 from .summary import Event
 from .ticks import file_ticks
 from .totals import Totals
@@ -42,7 +42,7 @@ class FileRun:
         is_old = is_among(path, opening.files)
         if is_old and redo:
             raise InputError(_too_old_to_undo(path))
-        search = Search([each.fingerprint for each in opening.recordings])
+        search = OverlapSearch([each.fingerprint for each in opening.recordings])
         with progress_in_parts(path.name) as show:
             pieces = self.recording.pieces(show, search.take if accounts.path else None)
             seconds, mains = self._follow(pieces, tracker, on_event)
@@ -131,7 +131,7 @@ def entries_of(
     else:
         if is_among(path, accounts.opening.files):
             raise InputError(_too_old_to_undo(path))
-        search = Search([each.fingerprint for each in entries])
+        search = OverlapSearch([each.fingerprint for each in entries])
         with progress_in_parts(path.name) as show:
             for _ in recording.pieces(show, search.take):
                 if stop.is_set():

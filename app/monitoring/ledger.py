@@ -10,7 +10,7 @@ from typing import BinaryIO
 from ...datasets.contents import open_contents
 from ...datasets.waveforms.sources import MAX_BYTES
 from ...golden.errors import InputError
-from .overlap import Fingerprint, Search, Stretch, uncovered
+from .overlap import Fingerprint, OverlapSearch, Stretch, uncovered
 from .totals import Totals
 
 _CHUNK_BYTES = 2**20
@@ -32,7 +32,7 @@ class Standing:
     placed: list[tuple[Entry, int]]  # those that share rows with it, and the row of each at which it begins
 
     @staticmethod
-    def of(search: Search, entries: Sequence[Entry]) -> "Standing":
+    def of(search: OverlapSearch, entries: Sequence[Entry]) -> "Standing":
         pairs = zip(entries, search.offsets(), strict=True)
         return Standing(
             search.fingerprint, [(entry, offset) for entry, offset in pairs if offset is not None]

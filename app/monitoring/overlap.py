@@ -45,7 +45,7 @@ class Fingerprint:
         return range(_WINDOW - 1, self.rows, self.stride)
 
 
-class Search:
+class OverlapSearch:
     """Takes a recording's rows, a piece at a time, and finds where it lies against each of `others`."""
 
     def __init__(self, others: Sequence[Fingerprint]) -> None:

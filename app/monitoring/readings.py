@@ -16,7 +16,7 @@ _JITTER_S = 1.0  # a reading ends with a window, not on the second
 _FILE_STRIDES = 60  # settled at once, so that little is computed twice
 
 
-class Readings:
+class LiveDisaggregation:
     """An answer depends on the readings after it, so it is settled late. Then it never changes."""
 
     def __init__(self, model: Disaggregator, engine: Engine | None = None, *, live: bool) -> None:

@@ -24,7 +24,7 @@ from .accounts import Accounts, open_accounts, state_path
 from .broker import Broker
 from .files import FileRun, entries_of
 from .line import checked, listen
-from .readings import Readings
+from .readings import LiveDisaggregation
 from .summary import Event, Summary
 from .ticks import line_ticks
 from .totals import Totals
@@ -75,7 +75,7 @@ def monitor(
     network = engine_for(model, "golden" if engine in RTL_ENGINES else engine)
 
     def new_tracker() -> Tracker:
-        return Tracker(classes, Readings(model, network, live=isinstance(source, Line)))
+        return Tracker(classes, LiveDisaggregation(model, network, live=isinstance(source, Line)))
 
     tracker, on_event, stop = new_tracker(), on_event or (lambda _: None), stop or threading.Event()
     zero = tracker.totals + Totals(events_kwh=dict.fromkeys([*classes, UNKNOWN], 0.0))

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from ...golden.errors import InputError
 from ...golden.files import check_writable, json_bytes, replacing
-from ...golden.house.figures import House
+from ...golden.house.figures import HouseFigures
 from ...golden.house.tally import Tally
 from ...golden.seal import board_name
 from .ledger import Entry
@@ -141,5 +141,5 @@ def _mark(*, sequence: int, **figures: Any) -> Mark:
     name, tally = figures.pop("id", None), Tally(*figures.pop("tally", ()))
     _check_whole(sequence, *tally, *figures.values())
     return Mark(
-        sequence, House(**figures) if figures else None, tally, None if name is None else int(name, 16)
+        sequence, HouseFigures(**figures) if figures else None, tally, None if name is None else int(name, 16)
     )

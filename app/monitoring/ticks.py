@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ...golden.house.figures import House
+from ...golden.house.figures import HouseFigures
 from ...golden.house.tally import Tallier, Tally
 from ...golden.integers import Integers
 from ...golden.packets import Result
@@ -20,12 +20,12 @@ class Mark(NamedTuple):
     """Where a core's counters stood."""
 
     sequence: int
-    house: House | None  # the latest that it gave
+    house: HouseFigures | None  # the latest that it gave
     tally: Tally
     board: int | None = None
 
 
-_RESET = Mark(-1, House._make([0] * len(House._fields)), Tally())
+_RESET = Mark(-1, HouseFigures._make([0] * len(HouseFigures._fields)), Tally())
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Tick:
     exported_j: float
     reading: float | None  # watts, if a reading has just ended
     result: Result
-    house: House
+    house: HouseFigures
     mark: Mark
     image: Integers | None = None
 
@@ -103,7 +103,7 @@ def _is_due(tick: Tick) -> bool:
     return bool(tick.result.house) or READING_SECONDS <= tick.end_s - tick.start_s < _UNWRAPPED_S
 
 
-def _follows(last: Mark, mark: Mark, scale: House) -> bool:
+def _follows(last: Mark, mark: Mark, scale: HouseFigures) -> bool:
     """Whether one core can have given both, with no reset between."""
     old, new = last.house, mark.house
     return (
@@ -114,7 +114,7 @@ def _follows(last: Mark, mark: Mark, scale: House) -> bool:
     )
 
 
-def _tick(last: Mark, mark: Mark, result: Result, scale: House, polarity: int, start_s: float) -> Tick:
+def _tick(last: Mark, mark: Mark, result: Result, scale: HouseFigures, polarity: int, start_s: float) -> Tick:
     """The tally gives the net energy. The core's counters, which miss dips, tell how much went both ways."""
     old, new = last.house, mark.house
     imported, exported = (new.imported - old.imported, new.exported - old.exported) if old and new else (0, 0)
@@ -147,6 +147,6 @@ def _with_readings(ticks: Iterable[Tick]) -> Iterator[Tick]:
             joules, seconds, elapsed = 0.0, 0.0, elapsed % READING_SECONDS
 
 
-def _scale(reading_samples: int, log_scale: int) -> House:
+def _scale(reading_samples: int, log_scale: int) -> HouseFigures:
     """Figures that count nothing, but convert units."""
-    return House(0, reading_samples, log_scale, *[0] * (len(House._fields) - 3))
+    return HouseFigures(0, reading_samples, log_scale, *[0] * (len(HouseFigures._fields) - 3))

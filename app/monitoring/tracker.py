@@ -12,7 +12,7 @@ from ...board.driver.answer import Answer
 from ...golden.house.settings import MOST_WAITED
 from ...golden.packets import Flags
 from .loads import Loads
-from .readings import Readings
+from .readings import LiveDisaggregation
 from .summary import KEPT_EVENTS, Energies, Event, Summary
 from .ticks import LONGEST_GAP_S, Mark, Tick
 from .timing import step_time
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 class Tracker:
     """Its memory does not grow with time."""
 
-    def __init__(self, classes: Sequence[str], readings: Readings) -> None:
+    def __init__(self, classes: Sequence[str], readings: LiveDisaggregation) -> None:
         self._classes, self._readings, self._loads = classes, readings, Loads()
         self._held: deque[Tick] = deque()
         self._events: deque[Event] = deque(maxlen=KEPT_EVENTS)

@@ -12,7 +12,7 @@ from ...datasets.scores import Scores
 from ...datasets.waveforms.appliances import OTHER
 from ...datasets.waveforms.labelled import Labelled
 from ...golden.classifier.decision import UNKNOWN
-from ..evaluation import SCORES, Answer, Evaluation
+from ..evaluation import SCORES, Evaluation, LabelledAnswer
 from .page import MOST_CLASSES, MOST_EXAMPLES, name_of, render
 
 
@@ -20,14 +20,14 @@ class Gallery(NamedTuple):
     label: str
     right: int
     recordings: int
-    examples: list[tuple[Answer, bool, str]]  # with whether it is right, and its file's name
+    examples: list[tuple[LabelledAnswer, bool, str]]  # with whether it is right, and its file's name
 
 
 def classes_page(
     data: Path,
     model: Path | None,
     results: Sequence[Evaluation],
-    answers: Sequence[Answer],
+    answers: Sequence[LabelledAnswer],
     cautions: Sequence[str],
 ) -> bytes:
     by_label = defaultdict(list)
@@ -53,7 +53,7 @@ def _commonest(scores: Scores) -> list[int]:
     return sorted(order[:MOST_CLASSES].tolist())
 
 
-def _gallery(label: str, answers: Sequence[Answer]) -> Gallery:
+def _gallery(label: str, answers: Sequence[LabelledAnswer]) -> Gallery:
     """Each device's each answer comes once before any comes twice, and right alternates with wrong."""
     expected = UNKNOWN if label == OTHER else label
     alike = defaultdict(list)
@@ -69,5 +69,5 @@ def _gallery(label: str, answers: Sequence[Answer]) -> Gallery:
     return Gallery(label, len(right), len(answers), examples)
 
 
-def _in_turn(*lists: Sequence[Answer]) -> list[Answer]:
+def _in_turn(*lists: Sequence[LabelledAnswer]) -> list[LabelledAnswer]:
     return [answer for answer in chain.from_iterable(zip_longest(*lists)) if answer]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...datasets.logs.log import Log
-from ..disaggregation.evaluation import ANSWERS, Comparison, HouseScores
+from ..disaggregation.evaluation import ANSWERS, HouseScores, ScoredAppliance
 from .disaggregation import log_charts
 from .page import Chart, name_of, render
 
@@ -18,7 +18,7 @@ class HousesPage:
         self._names = {"data": name_of(data), "model": name_of(model)}
         self._houses: list[tuple[HouseScores, list[Chart]]] = []
 
-    def add(self, log: Log, scores: HouseScores, compared: Mapping[str, Comparison]) -> None:
+    def add(self, log: Log, scores: HouseScores, compared: Mapping[str, ScoredAppliance]) -> None:
         found = {name: each.watts for name, each in compared.items()}
         truths = {name: each.true_watts for name, each in compared.items()}
         self._houses.append(

@@ -16,7 +16,7 @@ from ...datasets.waveforms.adc import digitise
 from ...datasets.waveforms.stretch import steady_stretch
 from ...golden import registers
 from ...golden.classifier.classifier import analyse
-from ...golden.frontend.windows import Window, windows
+from ...golden.frontend.windows import MainsWindow, windows
 from ...golden.house.settings import Watch
 from ...golden.house.watcher import Watcher
 from ...golden.identity import CLASSIFIER, CORE_NUMBERS, DISAGGREGATOR, Identity, kind_for, loaded_bytes
@@ -68,7 +68,7 @@ def _watched(path: Path, model: Model) -> object:
     codes = digitise(read_npz(path), settings)
     calibration = Watch().registers(settings, codes.rate)
     found = windows(codes.voltage, codes.current, calibration)
-    return [watcher(window, calibration)[1] for window in found if isinstance(window, Window)]
+    return [watcher(window, calibration)[1] for window in found if isinstance(window, MainsWindow)]
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from amaranth import Shape
 from amaranth.lib.wiring import Signature
 
 from ...golden.errors import InputError
-from ..boards import Board
+from ..boards import BoardSpec
 from ..clocks import Clocks
 from ..driver.addresses import DMA_LENGTH_BITS, SPAN, addresses
 from ..driver.clock import DEFAULT_MHZ, IO_PLL_MHZ, programmed_mhz, timed_mhz
@@ -50,7 +50,7 @@ class ExportedCore:
 
 
 def project_files(
-    board: Board, cores: Sequence[ExportedCore], folder: Path, clock_mhz: float = DEFAULT_MHZ
+    board: BoardSpec, cores: Sequence[ExportedCore], folder: Path, clock_mhz: float = DEFAULT_MHZ
 ) -> dict[Path, bytes]:
     """None of them names `folder`, or anything else that a user typed."""
     if not board.files:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...golden.errors import InputError
 from .cells import COMMENT, plain
-from .layout import HEAD_LINES, Layout
+from .layout import HEAD_LINES, TextLayout
 
 MAX_BYTES = 16 << 30
 CHUNK_CELLS = 1 << 22  # at most, even if every line is empty; and twice the characters of a chunk
@@ -64,7 +64,7 @@ def _without_cut_line(block: str) -> str:
 
 
 def parse(
-    line: int, block: str, layout: Layout, columns: set[int], texts: Sequence[int] = (), mark: str = "."
+    line: int, block: str, layout: TextLayout, columns: set[int], texts: Sequence[int] = (), mark: str = "."
 ) -> Chunk:
     """`texts` stay strings. Other `columns` are numbers if every cell is one, with that decimal `mark`."""
     # This header sets the width, whatever the block begins with. It has room for one cell too many.

@@ -25,7 +25,7 @@ _MISFIT = "the header {!r} does not match the {} columns below it; commas in num
 Knows = Callable[[str], object]  # whether a cell is a name that the reader expects in a header
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     separator: str
     names: list[str]  # with their units; empty where there is no header
     header: list[str]  # as its line has them
@@ -35,11 +35,11 @@ class Layout(NamedTuple):
     misfit: str = ""  # the message, if the header has too few cells
 
 
-def sniff(head: list[str], knows: Knows, *, numbers: bool = True) -> Layout:
+def sniff(head: list[str], knows: Knows, *, numbers: bool = True) -> TextLayout:
     """From a file's first lines. In a table without `numbers`, only known names show the header."""
     if not numbers:
         headers = (
-            Layout(separator, cells, cells, index + 1, index + 1, [])
+            TextLayout(separator, cells, cells, index + 1, index + 1, [])
             for index, line in enumerate(head[:HEAD_LINES] or [""])
             for separator in SEPARATORS[:-1]  # not the space, which names and titles hold
             for cells in [[] if is_comment(line) else split(line, separator)]
@@ -78,7 +78,7 @@ def sniff(head: list[str], knows: Knows, *, numbers: bool = True) -> Layout:
     short = [i for i in blanks if separator == "," and 1 < sum(map(bool, above[i])) <= len(above[i]) < width]
     short = [index for index in short[-1:] if not (header and _holds_data(above[index]))]
     misfit = _MISFIT.format(head[short[0]].strip()[:80], width) if short else ""
-    return Layout(separator, list(map(str.strip, names)), header, below, first, rows, misfit)
+    return TextLayout(separator, list(map(str.strip, names)), header, below, first, rows, misfit)
 
 
 def _filled(cells: list[str]) -> int:

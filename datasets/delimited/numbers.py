@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...golden.errors import InputError
 from .cells import open_text, plain, split
 from .chunks import LINE_CHARACTERS, parse, read_blocks, read_head
-from .layout import HEAD_LINES, Knows, Layout, sniff
+from .layout import HEAD_LINES, Knows, TextLayout, sniff
 
 MAX_COLUMNS = 64
 _NO_TABLE = f"no table with two or more columns of numbers begins in the first {HEAD_LINES} lines"
@@ -22,7 +22,7 @@ _NO_TABLE = f"no table with two or more columns of numbers begins in the first {
 class Numbers(NamedTuple):
     """A block of rows."""
 
-    layout: Layout
+    layout: TextLayout
     preamble: list[str]  # the lines above the table's numbers: titles, settings, names, units
     values: NDArray[np.float64]  # rows × columns; NaN for other text; ISO 8601 times as Unix seconds
     locate: Callable[[int], str]  # where the user finds a row

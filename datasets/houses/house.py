@@ -12,7 +12,7 @@ from ..logs.log import Log, Watts
 
 
 @dataclass(frozen=True, eq=False)
-class House:
+class MeteredHouse:
     name: str
     data_set: str
     mains: Watts
@@ -20,7 +20,7 @@ class House:
     on: Flags
 
     @classmethod
-    def labelled(cls, log: Log, appliances: Sequence[Appliance]) -> "House":
+    def labelled(cls, log: Log, appliances: Sequence[Appliance]) -> "MeteredHouse":
         unmetered = np.full_like(log.mains, np.nan)
         watts = np.stack([log.appliances.get(appliance.name, unmetered) for appliance in appliances])
         watts[watts < NOISE_WATTS] = 0
@@ -30,7 +30,7 @@ class House:
         watts[:, np.isnan(log.mains)] = np.nan
         return cls(log.name, log.data_set, log.mains, watts, on)
 
-    def __getitem__(self, part: slice) -> "House":
+    def __getitem__(self, part: slice) -> "MeteredHouse":
         return replace(self, mains=self.mains[part], watts=self.watts[:, part], on=self.on[:, part])
 
     def starts(self, window: int, stride: int) -> NDArray[np.int64]:

@@ -17,7 +17,7 @@ from ...golden.errors import InputError
 from ...golden.transformer.appliances import READING_SECONDS, Appliance
 from ...golden.transformer.status import Flags, runs
 from ..logs.log import Watts
-from .house import House
+from .house import MeteredHouse
 from .mix import Mix
 
 _FULL_DAYS, _FULL_RUNS = 30, 30  # more of one house adds no variety
@@ -27,7 +27,7 @@ _MOSTLY_ON = 0.1  # of the time
 _BRIEF_READINGS, _BRIEF_TRIES = 50, 3
 
 
-class Window(NamedTuple):
+class RemixedWindow(NamedTuple):
     mains: Watts
     watts: Watts  # NaN where the house cannot tell
     on: Flags
@@ -40,7 +40,7 @@ class _Habit(Enum):
 
 
 class _Donor(NamedTuple):
-    house: House
+    house: MeteredHouse
     anchors: NDArray[np.int64]  # the readings at which the appliance is on
     peak: float
     weight: float
@@ -48,7 +48,7 @@ class _Donor(NamedTuple):
 
 class Remixer:
     def __init__(
-        self, houses: Sequence[House], appliances: Sequence[Appliance], window: int, mix: Mix
+        self, houses: Sequence[MeteredHouse], appliances: Sequence[Appliance], window: int, mix: Mix
     ) -> None:
         self._appliances, self._window, self._mix = appliances, window, mix
         usable = [(house, starts) for house in houses if len(starts := house.starts(window, 7))]
@@ -64,14 +64,14 @@ class Remixer:
         self._habits = [_habit(donors, row) for row, donors in enumerate(self._donors)]
         self.brief = [habit == _Habit.BRIEF for habit in self._habits]
 
-    def batch(self, random: Generator, size: int) -> Window:
-        return Window(*map(np.stack, zip(*(self._draw(random) for _ in range(size)), strict=True)))
+    def batch(self, random: Generator, size: int) -> RemixedWindow:
+        return RemixedWindow(*map(np.stack, zip(*(self._draw(random) for _ in range(size)), strict=True)))
 
-    def _draw(self, random: Generator) -> Window:
+    def _draw(self, random: Generator) -> RemixedWindow:
         mix, house = self._mix, self._measured(random, self._weights)
         if random.random() < mix.real:
             unseen = house.watts > _MISREAD * np.maximum(house.mains, 0)
-            return Window(house.mains, np.where(unseen, np.float32("nan"), house.watts), house.on)
+            return RemixedWindow(house.mains, np.where(unseen, np.float32("nan"), house.watts), house.on)
         rest, watts, on = _rest(house) * _factor(random, mix.scale), house.watts.copy(), house.on.copy()
         if random.random() < mix.crowded:
             other = self._measured(random, self._weights * (self._data_sets == house.data_set))
@@ -90,10 +90,10 @@ class Remixer:
                 watts[row], on[row] = self._run(random, row, house.data_set)
         mains = rest + np.power(np.float32(mix.apparent), random.random(len(watts), np.float32) ** 2) @ watts
         if random.random() < mix.coarse:
-            mains, watts, on = _coarsened(Window(mains, watts, on), int(random.integers(2, 6)))
-        return Window(mains, np.where(unmetered, np.float32("nan"), watts), on)
+            mains, watts, on = _coarsened(RemixedWindow(mains, watts, on), int(random.integers(2, 6)))
+        return RemixedWindow(mains, np.where(unmetered, np.float32("nan"), watts), on)
 
-    def _measured(self, random: Generator, weights: NDArray[np.float64]) -> House:
+    def _measured(self, random: Generator, weights: NDArray[np.float64]) -> MeteredHouse:
         number = _choice(random, weights)
         start = random.choice(self._starts[number])
         return self._houses[number][start : start + self._window]
@@ -111,7 +111,7 @@ class Remixer:
         return np.nan_to_num(house.watts[row, at]) * (usual * scale), house.on[row, at]
 
 
-def _donor(house: House, row: int) -> _Donor:
+def _donor(house: MeteredHouse, row: int) -> _Donor:
     anchors = np.flatnonzero(house.on[row])
     weight = min(len(runs(house.on[row])), _FULL_RUNS) ** 0.5
     return _Donor(house, anchors, float(np.nanpercentile(house.watts[row, anchors], 95)), weight)
@@ -124,7 +124,7 @@ def _habit(donors: Sequence[_Donor], row: int) -> _Habit:
     return _Habit.BRIEF if np.median(lengths) < _BRIEF_READINGS else _Habit.LONG
 
 
-def _rest(house: House) -> Watts:
+def _rest(house: MeteredHouse) -> Watts:
     """The mains without the metered appliances. Meters lag each other, which leaves spikes at each edge."""
     metered = np.nansum(house.watts, axis=0)
     rest = house.mains - metered
@@ -133,7 +133,7 @@ def _rest(house: House) -> Watts:
     return np.maximum(rest, min(house.mains.min(), max(0, np.percentile(rest, 20))))
 
 
-def _coarsened(window: Window, readings: int) -> Window:
+def _coarsened(window: RemixedWindow, readings: int) -> RemixedWindow:
     firsts = np.arange(0, len(window.mains), readings)
     counts = np.diff(firsts, append=len(window.mains))
 
@@ -142,7 +142,7 @@ def _coarsened(window: Window, readings: int) -> Window:
             np.float32
         )
 
-    return Window(held(window.mains), held(window.watts), held(window.on.astype(np.float32)) > 0.3)
+    return RemixedWindow(held(window.mains), held(window.watts), held(window.on.astype(np.float32)) > 0.3)
 
 
 def _factor(random: Generator, largest: float) -> float:

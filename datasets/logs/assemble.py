@@ -12,11 +12,11 @@ from ...golden.errors import InputError
 from . import checks, units
 from .checks import CUT
 from .clock import repeated_hours, unfold
-from .grid import BIN, Grid
+from .grid import BIN, TimeGrid
 from .hints import Hints, find_zone
 from .log import Log, Watts
 from .mains import listed
-from .public import SOLAR_HOUSES, House
+from .public import SOLAR_HOUSES, HouseName
 from .series import HOUR, Progress, Series
 from .span import Span, find_span
 
@@ -31,7 +31,7 @@ class Channel(NamedTuple):
     sign: int = 1  # −1 for what the house exports
 
 
-class Readings(NamedTuple):
+class LogChannels(NamedTuple):
     mains: list[Channel]
     appliances: dict[str, list[Channel]]
     left_out: list[str]  # what is neither the mains nor an appliance
@@ -52,7 +52,7 @@ def read_each(sizes: dict[int, int], read: _Reader, progress: Progress) -> dict[
     return found
 
 
-def assemble(readings: Readings, house: House, hints: Hints) -> Log:
+def assemble(readings: LogChannels, house: HouseName, hints: Hints) -> Log:
     notes, zone = list(readings.notes), find_zone(hints.timezone) or readings.zone
     local, held = readings.dated and readings.zone is None, readings.changes_only
     repeated = repeated_hours(readings.mains[0].series, zone) if local else np.zeros(0, np.int64)
@@ -73,7 +73,7 @@ def assemble(readings: Readings, house: House, hints: Hints) -> Log:
         notes.append(f"left out {span.left_out:,} readings with {kind}")
     if hints.interval and abs(hints.interval - span.interval) > 0.1 * span.interval:
         notes.append(f"ignored --interval, because the log has times, {span.interval:g} s apart")
-    grid = Grid.covering(span.first, span.last, span.interval, span.hours)
+    grid = TimeGrid.covering(span.first, span.last, span.interval, span.hours)
     notes += ["the log is mostly gaps, so the long ones are shortened"] * bool(len(grid.cuts))
     turns = grid.since_origin((repeated + 1 + np.arange(len(repeated))) * HOUR)
     if setbacks := () if zone else tuple((-(-turns // BIN)).tolist()):
@@ -127,7 +127,7 @@ def _with_units(parts: list[Channel], hints: Hints, notes: list[str]) -> list[Ch
     ]
 
 
-def _total_among(parts: list[Channel], grid: Grid, held: bool) -> Channel | None:
+def _total_among(parts: list[Channel], grid: TimeGrid, held: bool) -> Channel | None:
     """The sum of the others, unless all keep fixed shares such as 5:3:2, which add up by chance."""
     watts = np.array([_sum([part], grid, held)[:: grid.length // 10_000 + 1] for part in parts])
     sizes = np.abs(watts := watts[:, ~np.isnan(watts).any(axis=0)]).sum(axis=1)
@@ -137,7 +137,7 @@ def _total_among(parts: list[Channel], grid: Grid, held: bool) -> Channel | None
     return parts[at] if adds_up and not fixed else None
 
 
-def _sum(parts: list[Channel], grid: Grid, changes_only: bool) -> Watts:
+def _sum(parts: list[Channel], grid: TimeGrid, changes_only: bool) -> Watts:
     # Export stands at 0 all night. While any part changes, the silent ones still hold.
     held, mains = changes_only and len(parts) > 1, np.zeros(grid.length, np.float32)
     for part in parts:

@@ -7,11 +7,11 @@ from pathlib import Path
 from ...golden.errors import InputError
 from ..contents import naming, read_contents
 from ..delimited.cells import open_text
-from .assemble import Channel, Readings, read_each
+from .assemble import Channel, LogChannels, read_each
 from .hints import Hints
 from .mains import is_appliance, named_meters
 from .names import appliance_key
-from .public import House, identify
+from .public import HouseName, identify
 from .series import Progress
 from .table import open_table
 from .text import read_text
@@ -21,7 +21,7 @@ LABELS = "labels.dat"
 _SETS = {"redd": ("mains", 1.29e9, 1.32e9), "ukdale": ("aggregate", 1.35e9, 1.50e9)}
 
 
-def identify_folder(folder: Path) -> House:
+def identify_folder(folder: Path) -> HouseName:
     """A folder that was moved out of its data set is still known by its labels and its dates."""
     labels, files = _contents(folder)
     if (house := identify(folder)).data_set or not (file := next(iter(files.values()), None)):
@@ -32,7 +32,9 @@ def identify_folder(folder: Path) -> House:
     return identify(folder, *(name for name in dated if _SETS[name][0] in labels.values()))
 
 
-def read_folder(folder: Path, house: House, hints: Hints, appliances: bool, progress: Progress) -> Readings:
+def read_folder(
+    folder: Path, house: HouseName, hints: Hints, appliances: bool, progress: Progress
+) -> LogChannels:
     labels, files = _contents(folder)
     names = {n: (f"{n} {label}", label, f"channel_{n}", f"channel_{n}.dat") for n, label in labels.items()}
     usual = [label for label in ("mains", "aggregate") if label in labels.values()]
@@ -58,7 +60,7 @@ def read_folder(folder: Path, house: House, hints: Hints, appliances: bool, prog
     found = read_each({number: files[number].stat().st_size for number in wanted}, read, progress)
     grouped = {key: [found[number] for number in numbers] for key, numbers in groups.items()}
     left_out = [names[number][0] for number in labels if appliances and number not in wanted]
-    return Readings([found[number] for number in mains], grouped, left_out, UTC)
+    return LogChannels([found[number] for number in mains], grouped, left_out, UTC)
 
 
 def _contents(folder: Path) -> tuple[dict[int, str], dict[int, Path]]:

@@ -6,7 +6,7 @@ from ..delimited.cells import is_missing
 from .hints import Hints
 from .mains import is_surely_power
 from .names import parse_name, words
-from .table import Table
+from .table import LogTable
 from .times import find_times
 from .values import holds_numbers
 
@@ -25,7 +25,7 @@ _MOST_WATCHED, _MOST_NUMBERS = 8, 64
 
 
 class Columns:
-    def __init__(self, table: Table, hints: Hints) -> None:
+    def __init__(self, table: LogTable, hints: Hints) -> None:
         clock, taken = find_times(table, hints)
         # Beside --interval, a column of plain numbers may only count the rows.
         self.clock = None if clock and not clock.dated and hints.interval else clock

@@ -18,14 +18,14 @@ _MARGIN = MAX_BINS + 1  # bins at each end, for readings just outside that are h
 _KEPT = 10 * 60 * SECOND  # of a shortened gap, at each end
 
 
-class Grid(NamedTuple):
+class TimeGrid(NamedTuple):
     origin: int  # milliseconds
     length: int
     interval: float  # seconds for which a reading holds when a gap follows it
     cuts: Times  # rows of the first and last time of each stretch that is left out
 
     @classmethod
-    def covering(cls, first: int, last: int, interval: float, hours: Times) -> "Grid":
+    def covering(cls, first: int, last: int, interval: float, hours: Times) -> "TimeGrid":
         """`hours` have readings. If the rest are ten times as many, and two days more, they are left out."""
         gaps = np.flatnonzero((np.diff(hours) > 1) & ((last - first) // HOUR > 11 * len(hours) + 48))
         cuts = np.stack([(hours[gaps] + 1) * HOUR + _KEPT, hours[gaps + 1] * HOUR - _KEPT], axis=1)

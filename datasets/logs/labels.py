@@ -13,7 +13,7 @@ from .grid import MAX_SILENCE
 from .series import SECOND, Times
 
 
-class Watch:
+class ColumnFollower:
     """Follows one column through the rows of what is so far taken for one series."""
 
     def __init__(self, identifies: bool) -> None:

@@ -14,11 +14,11 @@ import hdf5plugin  # noqa: F401 (registers Blosc, with which NILMTK compresses)
 import numpy as np
 
 from ...golden.errors import InputError
-from .assemble import Channel, Readings, read_each
+from .assemble import Channel, LogChannels, read_each
 from .hints import Hints, find_zone
 from .mains import listed, named_meters
 from .names import appliance_key
-from .public import House, data_set_in, own_name
+from .public import HouseName, data_set_in, own_name
 from .series import Progress, Series
 
 MAX_ROWS = 400_000_000  # ten years at 1 s
@@ -51,7 +51,7 @@ def plain_data(pickled: bytes) -> Any:
         raise InputError(f"its metadata is damaged ({error})") from error
 
 
-def find_buildings(path: Path) -> dict[str, House]:
+def find_buildings(path: Path) -> dict[str, HouseName]:
     with _open(path) as file:
         title = _metadata(file).get("name")
         data_set = data_set_in(str(title or "")) or data_set_in("" if title else path.name)
@@ -59,14 +59,14 @@ def find_buildings(path: Path) -> dict[str, House]:
         if not numbers:
             raise InputError("holds no building; only HDF5 files in NILMTK's layout are read")
     if not data_set:
-        return {f"building{n}": House("", f"{own_name(path)}/building{n}") for n in numbers}
+        return {f"building{n}": HouseName("", f"{own_name(path)}/building{n}") for n in numbers}
     # REFIT has no house 14, and NILMTK closes the hole.
-    return {f"building{n}": House(data_set, str(n + (data_set == "refit" and n >= 14))) for n in numbers}
+    return {f"building{n}": HouseName(data_set, str(n + (data_set == "refit" and n >= 14))) for n in numbers}
 
 
 def read_building(
-    path: Path, key: str, house: House, hints: Hints, appliances: bool, progress: Progress
-) -> Readings:
+    path: Path, key: str, house: HouseName, hints: Hints, appliances: bool, progress: Progress
+) -> LogChannels:
     with _open(path) as file:
         about: dict[str, Any] = _metadata(file[key])
         elec = file.get(f"{key}/elec")
@@ -89,7 +89,7 @@ def read_building(
         zone = find_zone(str(about.get("timezone") or _metadata(file).get("timezone"))) or UTC
     grouped = {name: [channels[number] for number in meters] for name, meters in groups.items()}
     left_out = [f"meter{number}" for number in sorted(tables) if appliances and number not in wanted]
-    return Readings([channels[number] for number in mains], grouped, left_out, zone)
+    return LogChannels([channels[number] for number in mains], grouped, left_out, zone)
 
 
 @contextmanager
@@ -126,7 +126,7 @@ def _site_meters(about: dict[str, Any], tables: dict[int, h5py.Dataset]) -> list
     return sites
 
 
-def _appliance_meters(about: dict[str, Any], house: House, present: set[int]) -> dict[str, list[int]]:
+def _appliance_meters(about: dict[str, Any], house: HouseName, present: set[int]) -> dict[str, list[int]]:
     keys: dict[int, set[str | None]] = {}
     for appliance in about.get("appliances") or []:
         name = str(appliance.get("type"))

@@ -25,7 +25,7 @@ REFIT_COLUMNS = {"unix", "aggregate", *(f"appliance{n}" for n in range(1, 10))}
 SOLAR_HOUSES = {"refit/3", "refit/11", "refit/21"}
 
 
-class House(NamedTuple):
+class HouseName(NamedTuple):
     data_set: str  # empty for a user's own
     house: str
 
@@ -55,7 +55,7 @@ def data_set_in(*names: str) -> str:
     return "redd" if any(re.search(r"(?<![a-z])low.?freq(?![a-z])", name.lower()) for name in names) else ""
 
 
-def identify(path: Path, data_set: str = "") -> House:
+def identify(path: Path, data_set: str = "") -> HouseName:
     """By the path's last three names. `data_set` is what the contents show, if anything."""
     for full in (path.absolute(), path.resolve()):
         names = [name.lower() for name in full.parts[:-4:-1]]
@@ -65,8 +65,8 @@ def identify(path: Path, data_set: str = "") -> House:
         numbers = spelled + short + bare
         # Contents alone do not make a bare number a house's.
         if numbers and (found := (data_set if spelled else "") or data_set_in(*names)):
-            return House(data_set or found, numbers[0][1])
-    return House("", own_name(path))
+            return HouseName(data_set or found, numbers[0][1])
+    return HouseName("", own_name(path))
 
 
 def own_name(path: Path) -> str:

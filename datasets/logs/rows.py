@@ -12,7 +12,7 @@ from .checks import CUT
 from .names import parse_name
 from .series import SECOND, Progress, Times
 from .span import check_interval, check_length
-from .table import Table
+from .table import LogTable
 from .times import NO_TIME, TimeColumn
 from .values import Losses
 
@@ -20,7 +20,7 @@ from .values import Losses
 class Rows:
     """One pass over the table. Without a clock, every row is a step of `interval` seconds."""
 
-    def __init__(self, table: Table, clock: TimeColumn | None, interval: float) -> None:
+    def __init__(self, table: LogTable, clock: TimeColumn | None, interval: float) -> None:
         if not (clock or interval):
             remedy = "give the seconds between rows with --interval, or the times' --time-format"
             raise InputError(f"has no column of dates and times; {remedy}")

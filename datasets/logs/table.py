@@ -9,7 +9,7 @@ from ...golden.errors import InputError
 from ..contents import check_size, open_contents
 from ..delimited.cells import is_comment, open_text, split
 from ..delimited.chunks import LINE_CHARACTERS, MAX_BYTES, Chunk, parse, read_blocks, read_head
-from ..delimited.layout import Layout, sniff, spaced
+from ..delimited.layout import TextLayout, sniff, spaced
 from ..formats import HEAD_BYTES, foreign_format
 from .mains import could_be_mains, is_appliance, is_named
 from .names import TIME_NAMES, appliance_kind, parse_name, words
@@ -18,9 +18,9 @@ from .series import Progress
 MAX_COLUMNS = 1000
 
 
-class Table(NamedTuple):
+class LogTable(NamedTuple):
     path: Path
-    layout: Layout
+    layout: TextLayout
     names: list[str]  # "column 1" and so on where there is no header
     sample: list[list[str]]  # each column's cells in the first rows
     blank_rows: bool  # whether an empty line is a row: in a single column it is an empty cell
@@ -35,7 +35,7 @@ class Table(NamedTuple):
                     progress(fraction())
 
 
-def open_table(path: Path, mains: Sequence[str] = ()) -> Table:
+def open_table(path: Path, mains: Sequence[str] = ()) -> LogTable:
     with open_contents(path, MAX_BYTES) as (stream, _):
         if foreign := foreign_format(stream.read(HEAD_BYTES), path):
             raise InputError(foreign)
@@ -54,7 +54,7 @@ def open_table(path: Path, mains: Sequence[str] = ()) -> Table:
     rows = [row + [""] * width for line in lines if (row := split(line, layout.separator)) != layout.header]
     names = layout.names if layout.header else [f"column {column + 1}" for column in range(width)]
     sample = [[row[column] for row in rows] for column in range(width)]
-    return Table(path, layout, names, sample, blank_rows=width == 1 and not spaced(head))
+    return LogTable(path, layout, names, sample, blank_rows=width == 1 and not spaced(head))
 
 
 def _mended(text: str) -> str:

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 from ...golden.errors import InputError
 from ...golden.transformer.appliances import READING_SECONDS
-from .assemble import Channel, Readings
+from .assemble import Channel, LogChannels
 from .checks import check_one_clock, check_one_unit
 from .columns import EXPORTS, Columns
 from .hints import Hints
-from .labels import Watch
+from .labels import ColumnFollower
 from .mains import appliance_keys, choose_mains, could_be_mains, is_appliance, is_named
 from .names import may_be_power, parse_name
-from .public import House
+from .public import HouseName
 from .rows import Rows
 from .series import SECOND, Progress, Series
 from .span import Span, find_span
-from .table import MAX_COLUMNS, Table, open_table
+from .table import MAX_COLUMNS, LogTable, open_table
 from .values import WATTS_PER_UNIT, Values, clear_decimal
 
 
@@ -30,12 +30,14 @@ class _Found(NamedTuple):
     needed: bool  # else its cells are not parsed
 
 
-def read_text(path: Path, house: House, hints: Hints, appliances: bool, progress: Progress) -> Readings:
+def read_text(
+    path: Path, house: HouseName, hints: Hints, appliances: bool, progress: Progress
+) -> LogChannels:
     return _Reader(open_table(path, hints.mains), house, hints).read(appliances, progress)
 
 
 class _Reader:
-    def __init__(self, table: Table, house: House, hints: Hints) -> None:
+    def __init__(self, table: LogTable, house: HouseName, hints: Hints) -> None:
         self._table, self._house, self._hints = table, house, hints
         self._columns = columns = Columns(table, hints)
         self._decimal = clear_decimal(cell for c in columns.readings for cell in table.sample[c][:100])
@@ -43,7 +45,7 @@ class _Reader:
         self._found: dict[str, _Found] = {}
         self._told_unit = WATTS_PER_UNIT.get(hints.unit or "")
 
-    def read(self, appliances: bool, progress: Progress) -> Readings:
+    def read(self, appliances: bool, progress: Progress) -> LogChannels:
         columns, clock = self._columns, self._columns.clock
         while not (rows := self._read(appliances, progress)):
             pass
@@ -72,7 +74,7 @@ class _Reader:
         if -1 in signs.values() or (len(names) > 1 and not self._hints.mains and not plain):
             terms = " ".join(f"{'+' if sign > 0 else '-'} {name!r}" for name, sign in signs.items())
             notes.append(f"took {terms.removeprefix('+ ')} as the mains")
-        readings = Readings(
+        readings = LogChannels(
             [self._channel(name, sign) for name, sign in signs.items()],
             {key: [self._channel(name) for name in keys if keys[name] == key] for key in keys.values()},
             [name for name in names if appliances and name not in (*signs, *keys, *idle)],
@@ -91,7 +93,7 @@ class _Reader:
             raise InputError("has a row for each series' reading but no times; export them too")
         rows, labels = Rows(table, columns.clock, self._interval), columns.labels + columns.unit
         watched, probe = [] if self._house.data_set else columns.watched, columns.probe
-        watches = defaultdict(lambda: {c: Watch(c in columns.identifying) for c in watched})
+        watches = defaultdict(lambda: {c: ColumnFollower(c in columns.identifying) for c in watched})
         needed = self._needed_columns(appliances)
         # With no mains in sight, some readings still show whether the log is too coarse.
         parsed = needed or [probe] * bool(columns.readings)

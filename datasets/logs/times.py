@@ -15,7 +15,7 @@ from ..delimited.numbers import floats
 from .hints import Hints
 from .names import TIME_NAMES, words
 from .series import DAY, SECOND, Times
-from .table import Table
+from .table import LogTable
 
 NO_TIME = np.iinfo(np.int64).min  # NaT
 _ISO = "ISO8601"
@@ -77,7 +77,7 @@ class TimeColumn(NamedTuple):
         return times
 
 
-def find_times(table: Table, hints: Hints) -> tuple[TimeColumn | None, set[int]]:
+def find_times(table: LogTable, hints: Hints) -> tuple[TimeColumn | None, set[int]]:
     """The best source of times, and all the columns that hold any."""
     samples = [[cell for cell in cells[:200] if re.search(r"\d", cell)] for cells in table.sample]
     of_day = [column for column, cells in enumerate(samples) if _mostly(_OF_DAY, cells)]
@@ -131,12 +131,12 @@ def _counted(column: int, name: str, cells: list[str], dated: bool) -> TimeColum
     return TimeColumn((column,), scale=next((units[w] for w in units if w in said), SECOND), dated=False)
 
 
-def _examples(table: Table, columns: tuple[int, ...]) -> pd.Series:
+def _examples(table: LogTable, columns: tuple[int, ...]) -> pd.Series:
     rows = zip(*(table.sample[column][:200] for column in columns), strict=True)
     return pd.Series([" ".join(row) for row in rows if all(re.search(r"\d", c) for c in row)], dtype=object)
 
 
-def _as_told(table: Table, spelling: str) -> TimeColumn:
+def _as_told(table: LogTable, spelling: str) -> TimeColumn:
     """The first column, or pair of columns, that is spelled so."""
     places = range(len(table.names))
     for columns in [*((c,) for c in places), *((c, c + 1) for c in places[:-1])]:
@@ -145,7 +145,7 @@ def _as_told(table: Table, spelling: str) -> TimeColumn:
     raise InputError(f"no column's times are spelled as --time-format {spelling!r}")
 
 
-def _spelled(table: Table, columns: tuple[int, ...], day_first: bool | None) -> TimeColumn:
+def _spelled(table: LogTable, columns: tuple[int, ...], day_first: bool | None) -> TimeColumn:
     if (cells := _examples(table, columns)).empty:
         raise InputError("no row has both a date and a time")
     first, example = _tidy(cells.iloc[[0, len(cells) // 2]])
@@ -171,7 +171,7 @@ def _guesses(example: str) -> list[str]:
     return list(dict.fromkeys(guess.replace("%Y", "%y") if short else guess for guess in guesses if guess))
 
 
-def _day_or_month_first(table: Table, options: list[TimeColumn], example: str) -> TimeColumn:
+def _day_or_month_first(table: LogTable, options: list[TimeColumn], example: str) -> TimeColumn:
     """The wrong order fails from the 13th on, and before that leaps a month at each midnight."""
     days: list[set[int]] = [set(), set()]
     for chunk in table.chunks((), options[0].columns, None):

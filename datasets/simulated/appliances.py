@@ -129,21 +129,21 @@ def _washing_machine(rng: Generator, voltage: Wave) -> Wave:
     return unit(load) + rng.uniform(0.1, 0.5) * unit(circuits.iron_core(voltage, rng.uniform(0.3, 2)))
 
 
-class Appliance(NamedTuple):
+class ApplianceCircuit(NamedTuple):
     circuit: Callable[[Generator, Wave], Wave]
     volt_amperes: tuple[float, float]
 
 
 CIRCUITS = {
-    "Air Conditioner": Appliance(_air_conditioner, (250, 3000)),
-    "Compact Fluorescent Lamp": Appliance(_compact_fluorescent_lamp, (10, 50)),
-    "Fan": Appliance(_fan, (20, 150)),
-    "Fridge": Appliance(_fridge, (50, 1100)),
-    "Hairdryer": Appliance(_hairdryer, (300, 2200)),
-    "Heater": Appliance(_heater, (300, 3000)),
-    "Incandescent Light Bulb": Appliance(_incandescent_light_bulb, (25, 150)),
-    "Laptop": Appliance(_laptop, (20, 130)),
-    "Microwave": Appliance(_microwave, (800, 1900)),
-    "Vacuum": Appliance(_vacuum, (300, 1800)),
-    "Washing Machine": Appliance(_washing_machine, (100, 1500)),
+    "Air Conditioner": ApplianceCircuit(_air_conditioner, (250, 3000)),
+    "Compact Fluorescent Lamp": ApplianceCircuit(_compact_fluorescent_lamp, (10, 50)),
+    "Fan": ApplianceCircuit(_fan, (20, 150)),
+    "Fridge": ApplianceCircuit(_fridge, (50, 1100)),
+    "Hairdryer": ApplianceCircuit(_hairdryer, (300, 2200)),
+    "Heater": ApplianceCircuit(_heater, (300, 3000)),
+    "Incandescent Light Bulb": ApplianceCircuit(_incandescent_light_bulb, (25, 150)),
+    "Laptop": ApplianceCircuit(_laptop, (20, 130)),
+    "Microwave": ApplianceCircuit(_microwave, (800, 1900)),
+    "Vacuum": ApplianceCircuit(_vacuum, (300, 1800)),
+    "Washing Machine": ApplianceCircuit(_washing_machine, (100, 1500)),
 }

@@ -24,13 +24,13 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
-class Loop:
+class LoopedCurrent:
     """Consecutive periods of one appliance's current, in step with the simulated mains."""
 
     current: Floats
 
     @staticmethod
-    def of(stretch: Stretch, settings: Settings) -> "Loop":
+    def of(stretch: Stretch, settings: Settings) -> "LoopedCurrent":
         """It keeps its power, and its lag behind the fundamental of its own mains."""
         aligned = align(stretch.codes.voltage, stretch.codes.current, stretch.registers)
         found = list(framing.periods(aligned.voltage, stretch.registers))[: stretch.registers.periods]
@@ -46,7 +46,7 @@ class Loop:
         )
         lead = np.angle(np.fft.rfft(voltage)[len(found)]) / (2 * np.pi)
         current = np.roll(current - current.mean(), round(lead * PERIOD_SAMPLES)) * voltage.std() / VOLTS
-        return Loop(current if current @ np.tile(_WAVE, len(found)) > 0 else -current)
+        return LoopedCurrent(current if current @ np.tile(_WAVE, len(found)) > 0 else -current)
 
     @property
     def watts(self) -> float:
@@ -58,7 +58,7 @@ class Loop:
 
 class Switching(NamedTuple):
     sample: int
-    loop: Loop
+    loop: LoopedCurrent
     on: bool
 
 
@@ -69,9 +69,11 @@ class ComposedHouse:
     seed: int
 
     @staticmethod
-    def of(loops: Sequence[Loop], events: int, *, export_watts: float = 0, seed: int = 0) -> "ComposedHouse":
+    def of(
+        loops: Sequence[LoopedCurrent], events: int, *, export_watts: float = 0, seed: int = 0
+    ) -> "ComposedHouse":
         """Every loop takes its turn before any has another."""
-        random, running, waiting = np.random.default_rng(seed), list[Loop](), list[Loop]()
+        random, running, waiting = np.random.default_rng(seed), list[LoopedCurrent](), list[LoopedCurrent]()
         switchings = []
         for sample in np.cumsum(random.uniform(*_GAP_SECONDS, events) * RATE).astype(int).tolist():
             waiting = waiting or [loops[at] for at in random.permutation(len(loops))]
@@ -85,7 +87,7 @@ class ComposedHouse:
 
     def pieces(self) -> Iterator[Recording]:
         """From one switching to the next, with a sensor's noise."""
-        random, running, first = np.random.default_rng(self.seed), list[Loop](), 0
+        random, running, first = np.random.default_rng(self.seed), list[LoopedCurrent](), 0
         end = Switching(
             self.switchings[-1].sample + int(_GAP_SECONDS[0] * RATE), self.switchings[-1].loop, True
         )

@@ -20,7 +20,7 @@ from .recording import Recording
 from .resampling import Waves, divisor, resampled
 from .roles import check_lengths
 from .scales import check_scales, signals
-from .sources import Source, open_source
+from .sources import ColumnSource, open_source
 from .table import Column, Table
 
 OPENING_ROWS = 1 << 18
@@ -40,7 +40,7 @@ class LongRecording:
     _file_rate: float
     _path: Path
     _options: ReadOptions
-    _source: Source
+    _source: ColumnSource
     _places: dict[str, int]  # each role's column
     _converters: tuple[Converter, Converter]
     _clock: Clock | None
@@ -97,7 +97,7 @@ def open_recording(path: Path, options: ReadOptions, settings: Settings) -> Long
     return LongRecording(opening.rate, rate, path, options, source, places, pair, clock)
 
 
-def _opening(source: Source, options: ReadOptions, rows: int) -> tuple[Table, dict[str, Column], float]:
+def _opening(source: ColumnSource, options: ReadOptions, rows: int) -> tuple[Table, dict[str, Column], float]:
     """The first rows, their roles and their rate."""
     table, _ = next(source.tables(rows), (None, 1.0))
     if table is None:

@@ -25,7 +25,7 @@ Blocks = Iterator[tuple[Table, float]]  # each with the fraction of the file tha
 
 
 @dataclass(frozen=True)
-class Source:
+class ColumnSource:
     blocks: Callable[[], Blocks]
     lengths: list[int] | None = None  # of the columns, where the format tells them
 
@@ -44,12 +44,12 @@ class Source:
             yield joined(parts), 1.0
 
 
-def open_source(path: Path, options: ReadOptions) -> Source:
+def open_source(path: Path, options: ReadOptions) -> ColumnSource:
     with open_contents(path, MAX_BYTES) as (stream, _):
         head, zipped = stream.read(HEAD_BYTES), isinstance(stream, gzip.GzipFile)
     kind = None if pair_of(path, options) else format_of(head, path)
     if kind == TEXT:
-        return Source(lambda: _text(path, options))
+        return ColumnSource(lambda: _text(path, options))
     if kind not in (HDF5, AUDIO) and not (kind and head.startswith(MAGIC_PREFIX)):
         table = read_table(path, options)
         return _sliced(table.part, [len(column.values) for column in table.columns])
@@ -87,9 +87,9 @@ def _unzipped(path: Path) -> Iterator[Path]:
         yield plain
 
 
-def _sliced(part: Callable[[int, int], Table], lengths: list[int]) -> Source:
+def _sliced(part: Callable[[int, int], Table], lengths: list[int]) -> ColumnSource:
     def blocks() -> Blocks:
         for start in range(0, max(lengths), _BLOCK_ROWS):
             yield part(start, start + _BLOCK_ROWS), min((start + _BLOCK_ROWS) / max(lengths), 1.0)
 
-    return Source(blocks, lengths)
+    return ColumnSource(blocks, lengths)

@@ -12,7 +12,7 @@ from ...golden.frontend import framing
 from ...golden.frontend.alignment import Aligned, align
 from ...golden.frontend.resampling import areas, levels
 from ...golden.frontend.settings import CODE, LEVEL_BITS, POINTS, Registers, Settings
-from ...golden.frontend.windows import Window, windows
+from ...golden.frontend.windows import MainsWindow, windows
 from ...golden.packets import Flags
 from .adc import Codes, digitise
 from .recording import Recording
@@ -32,7 +32,7 @@ class Stretch:
     codes: Codes  # cut so that the front end's only window is the chosen one
     registers: Registers  # with fewer periods than asked for, where the appliance is not on for that long
     start_s: float
-    window: Window
+    window: MainsWindow
 
 
 def steady_stretch(recording: Recording, settings: Settings) -> Stretch:
@@ -57,7 +57,7 @@ def steady_stretch(recording: Recording, settings: Settings) -> Stretch:
     cut = slice(max(start - lead_in, 0), aligned.skipped + end + 1)
     codes = Codes(codes.voltage[cut], codes.current[cut], codes.rate)
     window = next(windows(codes.voltage, codes.current, registers))
-    if not isinstance(window, Window):
+    if not isinstance(window, MainsWindow):
         raise InputError("the voltage is too distorted to find its periods; check --rate and --columns")
     if window.flags & Flags.CLIPPED:
         raise InputError(

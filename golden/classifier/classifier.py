@@ -8,15 +8,15 @@ from ..cnn.network import INPUT
 from ..cnn.parameters import parameter_bytes
 from ..frontend.image import draw
 from ..frontend.settings import Registers
-from ..frontend.windows import Blank, Window
-from ..house.figures import House
+from ..frontend.windows import Blank, MainsWindow
+from ..house.figures import HouseFigures
 from ..house.watcher import Watcher
 from ..integers import Integers
 from ..meter.formulas import READINGS
 from ..meter.meter import Metered, meter
 from ..model import Model
 from ..packets import Flags, Result
-from .decision import Verdict
+from .decision import Classification
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,20 +25,20 @@ class Analysis:
 
     metered: Metered
     traces: dict[str, dict[str, Integers]]  # for each branch
-    verdict: Verdict
+    verdict: Classification
     flags: Flags  # of the window
 
     @property
     def image(self) -> Integers:
         return self.traces[IMAGE][INPUT][0, :, :, 0]
 
-    def result(self, sequence: int = 0, house: House | None = None) -> Result:
+    def result(self, sequence: int = 0, house: HouseFigures | None = None) -> Result:
         winner, probabilities = int(self.verdict.winners[0]), tuple(self.verdict.probabilities[0].tolist())
         flags = self.flags | Flags.UNSURE if self.verdict.unsure[0] else self.flags
         return Result(sequence, flags, winner, probabilities, tuple(self.metered.readings.tolist()), house)
 
 
-def analyse(model: Model, window: Window, registers: Registers) -> Analysis:
+def analyse(model: Model, window: MainsWindow, registers: Registers) -> Analysis:
     metered = meter(window, registers)
     inputs = {IMAGE: draw(window.voltage, window.current, model.settings.image_size), METER: metered.features}
     traces = {name: branch.network.trace(inputs[name]) for name, branch in model.branches.items()}
@@ -54,7 +54,7 @@ def blank_result(model: Model, blank: Blank, sequence: int) -> Result:
 
 def analysed(
     model: Model,
-    found: Iterable[Window | Blank],
+    found: Iterable[MainsWindow | Blank],
     registers: Registers,
     revise: Callable[[Analysis], Analysis] = lambda analysis: analysis,
 ) -> Iterator[tuple[Result, Analysis | None]]:

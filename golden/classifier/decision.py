@@ -15,7 +15,7 @@ SHARE = Format(8, signed=False)
 SHARE_FRACTION = 7
 
 
-class Verdict(NamedTuple):
+class Classification(NamedTuple):
     logits: Integers
     probabilities: Integers
     winners: Integers
@@ -39,13 +39,13 @@ class Decision:
             if type(getattr(self, name)) is not int or not 0 <= getattr(self, name) <= number_format.max:
                 raise InputError(f"{name} must be a whole number from 0 to {number_format.max}")
 
-    def __call__(self, image: Integers | int = 0, meter: Integers | int = 0) -> Verdict:
+    def __call__(self, image: Integers | int = 0, meter: Integers | int = 0) -> Classification:
         """Takes logits as (window, class)."""
         logits = LOGIT.saturate(
             np.asarray(self.image_share * image + self.meter_share * meter) >> SHARE_FRACTION
         )
         probabilities = softmax(logits)
-        return Verdict(
+        return Classification(
             logits, probabilities, logits.argmax(axis=1), probabilities.max(axis=1) < self.threshold
         )
 

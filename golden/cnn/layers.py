@@ -19,7 +19,7 @@ from ..integers import Format, Integers
 MAX_OPERAND_BITS = 8
 
 
-class Layout(NamedTuple):
+class MapShape(NamedTuple):
     """Maps are square; a vector is a map of one pixel."""
 
     size: int
@@ -27,8 +27,8 @@ class Layout(NamedTuple):
     format: Format
 
 
-def image_layout(size: int) -> Layout:
-    return Layout(size, 1, PIXEL)
+def image_layout(size: int) -> MapShape:
+    return MapShape(size, 1, PIXEL)
 
 
 def _window_count(size: int, kernel: int, stride: int) -> int:
@@ -63,14 +63,14 @@ class Linear:
     def kernel(self) -> int:
         return self.weight.shape[1]
 
-    def layout(self, source: Layout) -> Layout:
+    def layout(self, source: MapShape) -> MapShape:
         self._check_parameters()
         if self.weight.shape[2:] != (self.kernel, source.channels):
             raise InputError(f"weights shaped {self.weight.shape} do not fit {source.channels} channels")
         if source.format.bits > MAX_OPERAND_BITS:
             raise InputError(f"its input has {source.format.bits} bits, and at most {MAX_OPERAND_BITS} fit")
         size = _window_count(source.size, self.kernel, self.stride)
-        return Layout(size, self.outputs, Format(self.bits, signed=True))
+        return MapShape(size, self.outputs, Format(self.bits, signed=True))
 
     def _check_parameters(self) -> None:
         per_output = (self.bias, self.multiplier, self.shift)
@@ -106,7 +106,7 @@ class Conv(Linear):
 class Dense(Linear):
     """One window as large as the whole map."""
 
-    def layout(self, source: Layout) -> Layout:
+    def layout(self, source: MapShape) -> MapShape:
         layout = super().layout(source)
         if self.kernel != source.size:
             raise InputError(
@@ -121,7 +121,7 @@ class MaxPool:
     kernel: int
     stride: int
 
-    def layout(self, source: Layout) -> Layout:
+    def layout(self, source: MapShape) -> MapShape:
         return source._replace(size=_window_count(source.size, self.kernel, self.stride))
 
     def __call__(self, values: Integers) -> Integers:
@@ -134,7 +134,7 @@ class MaxPool:
 class Relu:
     name: str
 
-    def layout(self, source: Layout) -> Layout:
+    def layout(self, source: MapShape) -> MapShape:
         return source._replace(format=Format(source.format.bits - source.format.signed, signed=False))
 
     def __call__(self, values: Integers) -> Integers:
@@ -145,7 +145,7 @@ class Relu:
 class Softmax:
     name: str
 
-    def layout(self, source: Layout) -> Layout:
+    def layout(self, source: MapShape) -> MapShape:
         if (
             source.size != 1
             or source.format != softmax.LOGIT

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..integers import Integers
-from .layers import Dense, Layer, Layout, Linear, Softmax
+from .layers import Dense, Layer, Linear, MapShape, Softmax
 
 INPUT = "image"
 OUTPUT = "packet"
@@ -20,10 +20,10 @@ _NAME = re.compile(r"[a-z][a-z0-9_]*")  # names become Verilog identifiers
 _BATCH = 32  # images at once, which keeps the windows in cache
 
 
-class Step(NamedTuple):
+class ShapedLayer(NamedTuple):
     layer: Layer
-    source: Layout
-    result: Layout
+    source: MapShape
+    result: MapShape
 
 
 class Answers(NamedTuple):
@@ -34,9 +34,9 @@ class Answers(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    source: Layout
+    source: MapShape
     layers: tuple[Layer, ...]
-    steps: tuple[Step, ...] = field(init=False)
+    steps: tuple[ShapedLayer, ...] = field(init=False)
 
     def __post_init__(self) -> None:
         names = [INPUT, OUTPUT, *(layer.name for layer in self.layers)]
@@ -51,7 +51,7 @@ class Network:
             raise InputError("a network's logits come from a dense layer")
         object.__setattr__(self, "steps", tuple(self._steps()))
 
-    def _steps(self) -> Iterator[Step]:
+    def _steps(self) -> Iterator[ShapedLayer]:
         source = self.source
         for layer in self.layers:
             try:
@@ -60,7 +60,7 @@ class Network:
                     raise InputError(f"its result has more than {MAX_MAP_VALUES:,} values")
             except InputError as error:
                 raise InputError(f"layer {layer.name}: {error}") from None
-            yield Step(layer, source, result)
+            yield ShapedLayer(layer, source, result)
             source = result
 
     @property

@@ -14,7 +14,7 @@ from .resampling import areas, levels
 from .settings import LEVEL_BITS, TIME_BITS, Registers
 
 
-class Totals(NamedTuple):
+class WindowTotals(NamedTuple):
     """Over a window's aligned samples."""
 
     samples: int
@@ -36,10 +36,10 @@ class Blank:
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class MainsWindow:
     last_sample: int  # of the input; no later sample has any effect on this window
     flags: Flags
-    totals: Totals
+    totals: WindowTotals
     duration: int  # with TIME_BITS
     areas: Integers  # (channel, point), summed over the periods
     voltage: Integers  # the mean period, in ADC codes with LEVEL_BITS
@@ -47,14 +47,14 @@ class Window:
     turned: bool = False  # whether that is against the sensor's
 
 
-def windows(voltage: Integers, current: Integers, registers: Registers) -> Iterator[Window | Blank]:
+def windows(voltage: Integers, current: Integers, registers: Registers) -> Iterator[MainsWindow | Blank]:
     """Windows do not overlap. A gap in the periods, or a report of no mains, starts the window afresh."""
     return streamed_windows([(voltage, current)], registers)
 
 
 def streamed_windows(
     pieces: Iterable[tuple[Integers, Integers]], registers: Registers
-) -> Iterator[Window | Blank]:
+) -> Iterator[MainsWindow | Blank]:
     """The same, for a recording that comes in pieces. It keeps no more than a piece and a window."""
     framer, codes, forgotten = framing.Framer(registers), np.zeros((2, 0), np.int64), 0
     run: list[framing.Period] = []
@@ -93,7 +93,9 @@ def polarised(voltage: Integers, current: Integers, registers: Registers) -> tup
     return power < 0, -current if power < 0 else current, flags
 
 
-def _window(aligned: Aligned, run: Sequence[framing.Period], registers: Registers, forgotten: int) -> Window:
+def _window(
+    aligned: Aligned, run: Sequence[framing.Period], registers: Registers, forgotten: int
+) -> MainsWindow:
     duration = run[-1].end - run[0].start
     summed = np.array([areas(samples, run).sum(axis=0) for samples in (aligned.voltage, aligned.current)])
     voltage, current = levels(summed, duration)
@@ -103,6 +105,6 @@ def _window(aligned: Aligned, run: Sequence[framing.Period], registers: Register
     if aligned.clipped[span].any():
         flags |= Flags.CLIPPED
     v, i = aligned.voltage[span], aligned.current[span]
-    totals = Totals(*map(int, (len(v), v.sum(), i.sum(), v @ v, i @ i, v @ i, i.max(), i.min())))
+    totals = WindowTotals(*map(int, (len(v), v.sum(), i.sum(), v @ v, i @ i, v @ i, i.max(), i.min())))
     last_sample = forgotten + aligned.skipped + span.stop
-    return Window(last_sample, flags, totals, duration, summed, voltage, current, turned)
+    return MainsWindow(last_sample, flags, totals, duration, summed, voltage, current, turned)

@@ -13,7 +13,7 @@ ONSET_BITS = 8
 HOUSE_BYTES = _LAYOUT.size
 
 
-class House(NamedTuple):
+class HouseFigures(NamedTuple):
     """The counters run from the core's reset, so that a lost packet loses no energy. They wrap."""
 
     clock: int  # the number of the window's last sample
@@ -32,9 +32,9 @@ class House(NamedTuple):
         return _LAYOUT.pack(*first, readings << ONSET_BITS | onset, imported, exported)
 
     @staticmethod
-    def unpacked(data: bytes) -> "House":
+    def unpacked(data: bytes) -> "HouseFigures":
         *first, both, imported, exported = _LAYOUT.unpack(data)
-        return House._make([*first, *divmod(both, 1 << ONSET_BITS), imported, exported])
+        return HouseFigures._make([*first, *divmod(both, 1 << ONSET_BITS), imported, exported])
 
     @property
     def rate(self) -> float:

@@ -19,7 +19,7 @@ class Reference(Enum):
     THIS = auto()
 
 
-class Verdict(NamedTuple):
+class StepDecision(NamedTuple):
     reference: Reference
     step: int = 0
     onset: int = 0
@@ -32,16 +32,16 @@ class StepFinder:
         self._waited = 0  # windows since a step began
         self._unrest = 0  # by how much the load has lately moved on its own
 
-    def __call__(self, load: Load, least_step: int) -> Verdict:
+    def __call__(self, load: Load, least_step: int) -> StepDecision:
         self._seen += 1
         verdict = (
-            self._judge(load, self._reference, least_step) if self._seen > 2 else Verdict(Reference.THIS)
+            self._judge(load, self._reference, least_step) if self._seen > 2 else StepDecision(Reference.THIS)
         )
         choices = {Reference.SAME: self._reference, Reference.PREVIOUS: self._previous, Reference.THIS: load}
         self._reference, self._previous = choices[verdict.reference], load
         return verdict
 
-    def _judge(self, load: Load, reference: Load, least_step: int) -> Verdict:
+    def _judge(self, load: Load, reference: Load, least_step: int) -> StepDecision:
         step, change, waited = (
             load.power - reference.power,
             abs(load.power - self._previous.power),
@@ -59,10 +59,10 @@ class StepFinder:
 
         if far and (waited < LEAST_WAITED or ((restless or ramp) and waited < MOST_WAITED)):
             self._waited += 1
-            return Verdict(Reference.SAME)
+            return StepDecision(Reference.SAME)
         self._waited = 0
         if far and not ramp:
             self._unrest = change if restless else self._unrest
-            return Verdict(Reference.THIS, step, waited)
+            return StepDecision(Reference.THIS, step, waited)
         self._unrest = raised if restless else self._unrest - (self._unrest >> CALMING_SHIFT)
-        return Verdict(Reference.THIS if waited else Reference.PREVIOUS)
+        return StepDecision(Reference.THIS if waited else Reference.PREVIOUS)

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..frontend.settings import LEVEL, POINTS, TIME_BITS, Registers
-from ..frontend.windows import Window, polarised
+from ..frontend.windows import MainsWindow, polarised
 from ..packets import Flags
-from .figures import House
+from .figures import HouseFigures
 from .settings import (
     CONDUCTANCE,
     CONDUCTANCE_FRACTION,
@@ -20,7 +20,7 @@ from .settings import (
 from .steps import Load, Reference, StepFinder
 
 
-class Counter:
+class EnergyCounter:
     """Import and export apart. A reading ends with the window that fills its 6 s; the rest is carried."""
 
     def __init__(self) -> None:
@@ -45,12 +45,12 @@ class Watcher:
     """It lasts from the core's reset, through any number of recordings."""
 
     def __init__(self) -> None:
-        self._finder, self._counter = StepFinder(), Counter()
+        self._finder, self._counter = StepFinder(), EnergyCounter()
         self._reference = self._previous = np.zeros(POINTS, np.int64)
 
     def __call__(
-        self, window: Window, registers: Registers, earlier_samples: int = 0
-    ) -> tuple[Window, House]:
+        self, window: MainsWindow, registers: Registers, earlier_samples: int = 0
+    ) -> tuple[MainsWindow, HouseFigures]:
         """The window to classify, whose current for an event is only the step's, and the house's figures."""
         voltage, current = window.voltage, -window.current if window.turned else window.current
         power, square = (int(voltage @ each) >> POWER_SHIFT for each in (current, voltage))
@@ -75,7 +75,7 @@ class Watcher:
         self._reference, self._previous = choices[verdict.reference], this
 
         counter = self._counter
-        return window, House(
+        return window, HouseFigures(
             (earlier_samples + window.last_sample) % 2**32,
             registers.reading_samples,
             registers.log_scale,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..arith.logarithm import LOG_FRACTION, exp2, log2
 from ..frontend.settings import Registers
-from ..frontend.windows import Window
+from ..frontend.windows import MainsWindow
 from ..integers import Integers
 from .formulas import (
     AT_LEAST_PREVIOUS,
@@ -38,7 +38,7 @@ class Metered:
         return dict(zip(READINGS, self.readings.tolist(), strict=True))
 
 
-def meter(window: Window, registers: Registers) -> Metered:
+def meter(window: MainsWindow, registers: Registers) -> Metered:
     sums = period_sums(window.voltage, window.current)
     operands = {**window.totals._asdict(), "duration": window.duration, **CONSTANTS, **sums}
     moments = {

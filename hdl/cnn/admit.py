@@ -10,7 +10,7 @@ from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Stream, fires, flow
 
 
-class Admit(wiring.Component):
+class AdmitImages(wiring.Component):
     """Lets images of `beats` beats, each of `width` bits, into a network that cannot stall.
 
     After each image it rests for what is left of `interval`, which keeps the network's queues from filling.

@@ -15,7 +15,7 @@ from ..bus.frames import FLAG_BITS, FixLength, Packetise, framed
 from ..stream.fifo import Buffer
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Stage, Stream, chain, fires, join, widened
-from .admit import Admit
+from .admit import AdmitImages
 from .layers import Layers
 
 
@@ -38,7 +38,7 @@ class Cnn(Stage):
         beats, words = len(timing.cycles[INPUT]), len(timing.cycles[OUTPUT])
         most = -(-timing.latency // timing.interval)  # images under way, when nothing holds them up
         self._frames = FixLength(width=width, beats=beats)
-        self._admit = Admit(width=width, beats=beats, interval=timing.interval, most=most)
+        self._admit = AdmitImages(width=width, beats=beats, interval=timing.interval, most=most)
         self._flags = Buffer(FLAG_BITS, depth=most)
         self._layers = Layers(network, plan, timing)
         self._softmax = Softmax(classes=network.classes, folded=plan.folded_exponential)

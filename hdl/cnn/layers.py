@@ -15,7 +15,7 @@ from .linear import Linear
 from .pacer import Pacer
 from .pool import MaxPool, Relu, TilePool
 from .scan import Scan
-from .window import Window
+from .window import LineBuffer
 
 
 class Layers(Pipe):
@@ -48,7 +48,7 @@ class Layers(Pipe):
         return m
 
 
-def _parts(stage: plan.Stage, queue_depth: int | None) -> Iterator[tuple[str, Pipe]]:
+def _parts(stage: plan.PlannedLayer, queue_depth: int | None) -> Iterator[tuple[str, Pipe]]:
     pixel_bits, folding = stage.source.channels * stage.source.format.bits, stage.folding
     if queue_depth:
         yield "pacer", Pacer(stage.pacing, width=stage.pixels * pixel_bits, depth=queue_depth)
@@ -58,7 +58,7 @@ def _parts(stage: plan.Stage, queue_depth: int | None) -> Iterator[tuple[str, Pi
             hold = folding.beat_terms // folding.unroll.terms
             yield "scan", Scan(stage.sweep, width=pixel_bits, repeats=folding.lane_folds, hold=hold)
         else:
-            yield "window", Window(stage.pacing.sweep, width=pixel_bits)
+            yield "window", LineBuffer(stage.pacing.sweep, width=pixel_bits)
         yield "sums", Linear(stage.layer, folding)
     elif stage.sweep:
         yield "max", (TilePool if stage.sweep.tiles else MaxPool)(stage.source, stage.sweep)

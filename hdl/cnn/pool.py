@@ -2,13 +2,13 @@
 
 from amaranth import Cat, Module, Mux, Signal, Value
 
-from ...golden.cnn.layers import Layout
+from ...golden.cnn.layers import MapShape
 from ...golden.plan import latency
 from ...golden.plan.cnn.geometry import Sweep
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Counter, Pipe, Stream, array, bits, chain, shape_of
-from .window import Window
+from .window import LineBuffer
 
 
 class MaxPool(Pipe):
@@ -17,14 +17,14 @@ class MaxPool(Pipe):
     Latency: `latency.max_pool` from a window's last pixel. Throughput: one step a cycle.
     """
 
-    def __init__(self, source: Layout, sweep: Sweep) -> None:
+    def __init__(self, source: MapShape, sweep: Sweep) -> None:
         self._sweep, self.latency = sweep, latency.max_pool(sweep.kernel)
         self._pixel = array(shape_of(source.format), source.channels)
         super().__init__(array(self._pixel, sweep.pixels), array(self._pixel, sweep.windows))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        windows = chain(m, self.i, [("window", Window(self._sweep, width=self._pixel.size))])
+        windows = chain(m, self.i, [("window", LineBuffer(self._sweep, width=self._pixel.size))])
         pipeline = Pipeline(m)
         largest = [
             pipeline.tree(channel, _larger, "larger")
@@ -47,7 +47,7 @@ class TilePool(Pipe):
 
     latency = latency.TILE_POOL
 
-    def __init__(self, source: Layout, sweep: Sweep) -> None:
+    def __init__(self, source: MapShape, sweep: Sweep) -> None:
         self._sweep = sweep
         pixel = array(shape_of(source.format), source.channels)
         super().__init__(pixel, pixel)
@@ -97,7 +97,7 @@ class Relu(Pipe):
 
     latency = latency.RELU
 
-    def __init__(self, source: Layout, result: Layout, *, pixels: int) -> None:
+    def __init__(self, source: MapShape, result: MapShape, *, pixels: int) -> None:
         count = pixels * source.channels
         super().__init__(array(shape_of(source.format), count), array(shape_of(result.format), count))
 

@@ -10,7 +10,7 @@ from ..stream.memory import memory_attributes
 from ..stream.ports import Counter, Pipe, Stream, array, bits
 
 
-class Window(Pipe):
+class LineBuffer(Pipe):
     """Takes the steps of `sweep`, and gives `sweep.windows` windows for each step that completes some.
 
     A window is (row, column) of pixels that are `width` bits wide. It stays on `o.payload` until the next

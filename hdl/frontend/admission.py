@@ -13,7 +13,7 @@ from .formats import MARKED
 JOBS = data.StructLayout({"boundary": 1, "period": 1, "result": 1})
 
 
-class Admit(wiring.Component):
+class AdmitSamples(wiring.Component):
     """Turns a stream of marked samples into a flow. A sample waits while one of its jobs is under way.
 
     A job is under way from its sample until its bit of `finished` is high.

@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...golden.frontend.windows import Totals
+from ...golden.frontend.windows import WindowTotals
 from ...golden.house.figures import HOUSE_BYTES
 from ...golden.packets import Flags
 from ...golden.plan.classifier.latency import BLANK, MARK
@@ -13,7 +13,7 @@ from ..house.watcher import Watcher
 from ..stream.fifo import Elastic
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Pipe, Stream, Tap, array, chain, flow, join
-from .admission import Admit
+from .admission import AdmitSamples
 from .alignment import Align
 from .formats import CODES, DURATION_BITS, LEVELS, MARKED, REGISTERS
 from .framing import FindCrossings, MarkWindows
@@ -70,14 +70,14 @@ class FrontEnd(wiring.Component):
     done: Signal
 
     def __init__(self) -> None:
-        self._mark, self._admit = MarkSamples(), Admit()
+        self._mark, self._admit = MarkSamples(), AdmitSamples()
         self._resample, self._totals = Resample(), AddUp()
         super().__init__(
             {
                 "i": In(stream.Signature(framed(CODES.size))),
                 "o": Out(flow(LEVELS)),
                 "registers": In(REGISTERS),
-                "totals": Out(array(signed(TOTAL_BITS), len(Totals._fields))),
+                "totals": Out(array(signed(TOTAL_BITS), len(WindowTotals._fields))),
                 "duration": Out(DURATION_BITS),
                 "house": Out(8 * HOUSE_BYTES),
                 "watching": Out(1),

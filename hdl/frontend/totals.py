@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Signal, Value, signed
 from amaranth.lib.wiring import Out
 
 from ...golden.frontend.settings import SAMPLE
-from ...golden.frontend.windows import Totals
+from ...golden.frontend.windows import WindowTotals
 from ...golden.plan.classifier.latency import CARRY, PRODUCT, TOTALS
 from ..arith.extreme import extreme
 from ..arith.wide import LOW_BITS, running_sum
@@ -16,7 +16,7 @@ TOTAL_BITS = 2 * SAMPLE.bits - 1 + COUNT_BITS
 
 
 class AddUp(Pipe):
-    """Gives the fields of `Totals` for each window that closes, and whether any of its samples was `clipped`.
+    """Gives the fields of `WindowTotals` for each window that closes, and whether a sample was `clipped`.
 
     They stay until the sample that closes the next. The samples must come from registers.
     Latency: `TOTALS` from the sample that closes a window. Throughput: one sample a cycle.
@@ -26,7 +26,7 @@ class AddUp(Pipe):
     latency = TOTALS
 
     def __init__(self) -> None:
-        super().__init__(MARKED, array(signed(TOTAL_BITS), len(Totals._fields)), clipped=Out(1))
+        super().__init__(MARKED, array(signed(TOTAL_BITS), len(WindowTotals._fields)), clipped=Out(1))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -56,7 +56,7 @@ class AddUp(Pipe):
         m.d.comb += [
             self.clipped.eq(_at_close(m, any_clipped, closes)),
             self.o.valid.eq(pipeline.valid(closes, cycles=TOTALS)),
-            bits(self.o.payload).eq(Cat(widened(held[name], TOTAL_BITS) for name in Totals._fields)),
+            bits(self.o.payload).eq(Cat(widened(held[name], TOTAL_BITS) for name in WindowTotals._fields)),
         ]
         return m
 

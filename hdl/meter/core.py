@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Signal, signed
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from ...golden.frontend.windows import Totals
+from ...golden.frontend.windows import WindowTotals
 from ...golden.meter.formulas import (
     AT_LEAST_PREVIOUS,
     CONSTANTS,
@@ -64,7 +64,7 @@ class Meter(Pipe):
             len(FEATURES) * FEATURE.bits,
             readings=Out(flow(len(READINGS) * FLOAT_BITS)),
             registers=In(REGISTERS),
-            totals=In(array(signed(TOTAL_BITS), len(Totals._fields))),
+            totals=In(array(signed(TOTAL_BITS), len(WindowTotals._fields))),
             duration=In(DURATION_BITS),
         )
         self.taps = {
@@ -107,7 +107,7 @@ class Meter(Pipe):
 
     def _moments(self, m: Module) -> Stream:
         """The flow of MOMENTS, from the sums over the mean period and over the window."""
-        held = [*Totals._fields, "duration", *CONSTANTS]
+        held = [*WindowTotals._fields, "duration", *CONSTANTS]
         script = Script(
             signed(TOTAL_BITS), streamed=NAMES, held=held, tag=_FACTOR, lines=_FACTORS, pace=FACTOR_PACE
         )

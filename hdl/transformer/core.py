@@ -10,7 +10,7 @@ from ...golden.cnn.network import OUTPUT
 from ...golden.packets import WORD_BYTES, Flags
 from ...golden.plan.transformer.instructions import TO_RESIDUALS, TO_WEIGHTS, Finish, Unit
 from ...golden.plan.transformer.plan import BUS_BYTES
-from ...golden.plan.transformer.program import Program, Step
+from ...golden.plan.transformer.program import Program, ProgramStep
 from ...golden.transformer.graph import READINGS
 from ...golden.transformer.parameters import parameters, tag
 from ..arith.store import LOAD, load_in_turn, take_bytes
@@ -191,7 +191,7 @@ class Disaggregator(Stage):
             if name
         }
 
-    def _ports(self, step: Step) -> tuple[Stream, Stream]:
+    def _ports(self, step: ProgramStep) -> tuple[Stream, Stream]:
         """Where the step's wide results pass, and where those pass that are made of them."""
         if step.instruction.unit == Unit.NORM:
             return beats(

@@ -17,7 +17,7 @@ from nilm_fpga.app.planning import fitted, plan, predicted
 from nilm_fpga.board.parts import XC7Z010, XC7Z020
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.model import save_model
-from nilm_fpga.golden.plan.transformer.plan import Plan
+from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
 from nilm_fpga.golden.transformer.model import disaggregator_file
 from nilm_fpga.golden.transformer.shape import Shape
 from nilm_fpga.hdl.yosys import run_yosys
@@ -42,10 +42,12 @@ def test_the_planner_gives_the_fastest_within_an_area_and_the_smallest_within_a_
     small = design(STREAMABLE)
     assert (status, fastest["plan"]) == (0, json.loads(Path("plan").read_bytes()))
     rivals = [
-        predicted(small.under(Plan(vectors, lanes, False))) for vectors in (1, 2, 4, 8) for lanes in (2, 4, 8)
+        predicted(small.under(TransformerPlan(vectors, lanes, False)))
+        for vectors in (1, 2, 4, 8)
+        for lanes in (2, 4, 8)
     ]
     assert fastest["latency_cycles"] == min(each.latency_cycles for each in rivals if each.dsp <= 40)
-    assert plan(small, latency=10**6).plan == Plan(1, 2, False)
+    assert plan(small, latency=10**6).plan == TransformerPlan(1, 2, False)
     with pytest.raises(InputError, match="cycles where there is room for 100"):
         plan(small, latency=100)
 
@@ -64,7 +66,7 @@ def test_a_plan_file_goes_to_the_core_of_its_kind(tmp_path):
     both = [CLASSIFIER, design(STREAMABLE)]
     (path := tmp_path / "plan").write_text('{"vectors": 1, "lanes": 2, "streamed": true}')
     planned, name = fitted(both, XC7Z020, path)
-    assert (planned[1].plan, name) == (Plan(1, 2, True), f"balanced and {path}")
+    assert (planned[1].plan, name) == (TransformerPlan(1, 2, True), f"balanced and {path}")
     path.write_text(json.dumps(asdict(CLASSIFIER.plan)))
     planned, _ = fitted(both, XC7Z020, path)
     assert [each.plan for each in planned] == [each.plan for each in both]
@@ -86,7 +88,7 @@ def test_one_build_holds_both_cores_each_with_its_own_model(run, models, tmp_pat
 
 def test_a_disaggregator_has_the_predicted_dsps(tmp_path):
     # A width that is no power of two needs a multiplier for its mean.
-    core = design(replace(TINY, width=6, heads=1)).under(Plan(1, 2, False))
+    core = design(replace(TINY, width=6, heads=1)).under(TransformerPlan(1, 2, False))
     (tmp_path / "top.v").write_text(core_verilog(core))
     mapping = "hierarchy -top nilm_disaggregator; synth_xilinx -flatten -run :coarse"
     run_yosys(f"read_verilog top.v; {mapping}; tee -o cells stat", tmp_path)

@@ -12,10 +12,10 @@ from nilm_fpga.app.disaggregation.training import train
 from nilm_fpga.golden.transformer.model import load_disaggregator
 from nilm_fpga.golden.transformer.shape import Shape
 from nilm_fpga.train.transformer import remixed
-from nilm_fpga.train.transformer.recipe import PaperRecipe, Recipe
+from nilm_fpga.train.transformer.recipe import PaperRecipe, RemixRecipe
 
 SHAPE = Shape(window=32, width=16, depth=1, hidden=16, decoder=8)
-QUICK = Recipe(SHAPE, steps=150, batch=8, learning_rate=1e-2)
+QUICK = RemixRecipe(SHAPE, steps=150, batch=8, learning_rate=1e-2)
 AS_PAPER = PaperRecipe(SHAPE, epochs=3, stride=4, learning_rate=5e-3)
 
 

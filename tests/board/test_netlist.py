@@ -4,7 +4,7 @@ import pytest
 
 from nilm_fpga.app.design import Design
 from nilm_fpga.app.hardware import core_top
-from nilm_fpga.board.netlist import Verdict, netlist_of, run_bench, simulate_netlist
+from nilm_fpga.board.netlist import BenchOutcome, netlist_of, run_bench, simulate_netlist
 from nilm_fpga.golden.errors import ToolError
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.export import to_verilog
@@ -26,7 +26,7 @@ def test_the_netlist_gives_the_golden_result_and_one_wrong_weight_shows():
         run = next(design(network).runs().runs(list(networks.images(network, 2))))
         return run_bench(netlist, verilog_testbench(top, "core", run), "core", "icarus")
 
-    assert against(NETWORK) == Verdict(True, "2 packets")
+    assert against(NETWORK) == BenchOutcome(True, "2 packets")
     wrong = against(faults.wrong_weight(NETWORK, "conv1", (1, 0, 1, 0)))
     assert not wrong.passed
     assert "the golden model gives" in wrong.message
@@ -37,7 +37,7 @@ def test_a_core_whose_registers_are_tied_low_still_gives_the_golden_result():
     network = networks.build(4, [("conv", 1, 2, 2, False)], 2)
     run = next(design(network).runs().runs(list(networks.images(network, 5))[2:]))
     verdict = simulate_netlist(core_top(design(network)), "core", run, tied=True, simulator="icarus")
-    assert verdict == Verdict(True, "3 packets")
+    assert verdict == BenchOutcome(True, "3 packets")
 
 
 def test_a_missing_simulator_is_named_before_any_synthesis(monkeypatch):

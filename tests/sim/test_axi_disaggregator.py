@@ -12,7 +12,7 @@ from berts import STREAMABLE, TINY, as_model, random_transformer
 
 from nilm_fpga.app.design import TransformerDesign
 from nilm_fpga.app.hardware import verilog
-from nilm_fpga.golden.plan.transformer.plan import Plan
+from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
 from nilm_fpga.golden.transformer.model import disaggregator_file
 from nilm_fpga.sim.icarus import run_cocotb
 
@@ -43,14 +43,14 @@ def scenarios(folder, only):
 
 
 def test_a_core_that_holds_its_weights(tmp_path):
-    assert f"{TOP}_weights.bin" not in export(tmp_path, TINY, Plan(3, 2, False))
+    assert f"{TOP}_weights.bin" not in export(tmp_path, TINY, TransformerPlan(3, 2, False))
     assert "m_axi_" not in (tmp_path / f"{TOP}.v").read_text()
     assert bench(tmp_path) == "PASS: 2 packets\n"
     assert scenarios(tmp_path, "resident") == [None] * 2
 
 
 def test_a_core_that_streams_its_weights(tmp_path):
-    export(tmp_path, STREAMABLE, Plan(2, 2, True))
+    export(tmp_path, STREAMABLE, TransformerPlan(2, 2, True))
     assert bench(tmp_path) == "PASS: 2 packets\n"
     assert scenarios(tmp_path, "streamed") == [None] * 3
 

@@ -12,7 +12,7 @@ from nilm_fpga.app.design import Design, TransformerDesign
 from nilm_fpga.app.hardware import verilog
 from nilm_fpga.golden.identity import Identity
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
-from nilm_fpga.golden.plan.transformer.plan import Plan
+from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
 from nilm_fpga.hdl.bus.axis import AxiTop
 from nilm_fpga.hdl.cnn.core import Cnn
 from nilm_fpga.hdl.export import to_verilog
@@ -87,7 +87,7 @@ def test_the_classifier_works_from_reset_with_the_settings_that_it_was_exported_
 
 def test_one_cycle_resets_the_disaggregator_as_systemverilog(tmp_path):
     design = TransformerDesign.of(model=as_model(random_transformer(np.random.default_rng(0), STREAMABLE)))
-    verilog(design.under(Plan(1, 2, True)), tmp_path)
+    verilog(design.under(TransformerPlan(1, 2, True)), tmp_path)
     reset_once(tmp_path)
     status, output = icarus(tmp_path, "2012")
     assert (status, output[:5]) == (0, "PASS:"), output

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...datasets.houses.house import House
+from ...datasets.houses.house import MeteredHouse
 from ...datasets.houses.scores import PowerScores, power_scores
 from ...golden.errors import InputError
 from ...golden.transformer.appliances import NOISE_WATTS, PAPER_CEILING, Appliance
@@ -24,7 +24,9 @@ log = logging.getLogger(__name__)
 
 
 class _Windows:
-    def __init__(self, houses: Sequence[House], appliance: Appliance, window: int, stride: int) -> None:
+    def __init__(
+        self, houses: Sequence[MeteredHouse], appliance: Appliance, window: int, stride: int
+    ) -> None:
         offsets = np.cumsum([0, *(len(house.mains) for house in houses)])
         starts = [house.starts(window, stride) + at for house, at in zip(houses, offsets, strict=False)]
         self.starts, self._span = torch.tensor(np.concatenate(starts)), torch.arange(window)
@@ -41,8 +43,8 @@ class _Windows:
 
 
 def train_as_paper(
-    training: Sequence[House],
-    validation: Sequence[House],
+    training: Sequence[MeteredHouse],
+    validation: Sequence[MeteredHouse],
     appliance: Appliance,
     absolute_weight: float,
     recipe: PaperRecipe,

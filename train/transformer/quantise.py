@@ -32,7 +32,7 @@ _GELU_FLAT, _TANH_FLAT = -4.0, 3.5  # beyond these, an 8-bit result no longer ch
 _DAMPING, _TINY = 0.01, 1e-9
 
 
-class Grid(NamedTuple):
+class AffineScale(NamedTuple):
     """An operand's worth is `zero` + `step` × the integer. Either may differ by channel."""
 
     step: Floats | float
@@ -73,7 +73,7 @@ class _Quantiser:
         return self._norm("embedded", network.norm, network.stack[0].norm1)
 
     def block(self, name: str, block: Block, step: float) -> float:
-        source, heads = Grid(step * _STEPS), block.heads
+        source, heads = AffineScale(step * _STEPS), block.heads
         query, key, value = (self._outputs[layer] for layer in (block.query, block.key, block.value))
         # A head's products must share one scale. Softmax ignores what all keys have in common.
         query_step = np.maximum(-query.low, query.high) / WEIGHT_LIMIT + _TINY
@@ -86,10 +86,12 @@ class _Quantiser:
         exact = needed.max(axis=1) * multiplier / np.exp2(shift) / gain
         slack = np.sqrt(exact[:, None] / needed).ravel()
 
-        self._linear(f"{name}_queries", block.query, source, Grid(query_step * slack / _STEPS))
-        self._linear(f"{name}_keys", block.key, source, Grid(key_step * slack / _STEPS, key_zero))
-        self._linear(f"{name}_values", block.value, source, Grid(value_grid.step / _STEPS, value_grid.zero))
-        self._linear(f"{name}_merged", block.merge, value_grid, Grid(step))
+        self._linear(f"{name}_queries", block.query, source, AffineScale(query_step * slack / _STEPS))
+        self._linear(f"{name}_keys", block.key, source, AffineScale(key_step * slack / _STEPS, key_zero))
+        self._linear(
+            f"{name}_values", block.value, source, AffineScale(value_grid.step / _STEPS, value_grid.zero)
+        )
+        self._linear(f"{name}_merged", block.merge, value_grid, AffineScale(step))
         step = self._norm(f"{name}_norm1", block.norm1, block.norm2)
 
         seen = self._outputs[block.expand]
@@ -97,8 +99,8 @@ class _Quantiser:
         index, hidden = self._table(
             f"{name}_gelu", lambda x: functional.gelu(x, approximate="tanh"), low, high
         )
-        self._linear(f"{name}_expanded", block.expand, Grid(step * _STEPS), index)
-        self._linear(f"{name}_reduced", block.reduce, hidden, Grid(step))
+        self._linear(f"{name}_expanded", block.expand, AffineScale(step * _STEPS), index)
+        self._linear(f"{name}_reduced", block.reduce, hidden, AffineScale(step))
         blocks = self._model.network.stack
         later = blocks[blocks.index(block) + 1 :]
         return self._norm(f"{name}_norm2", block.norm2, later[0].norm1 if later else None)
@@ -107,8 +109,8 @@ class _Quantiser:
         network = self._model.network
         reach = min(self._outputs[network.decode].reach, _TANH_FLAT)
         index, squashed = self._table("tanh", torch.tanh, -reach, reach)
-        self._linear("decoded", network.decode, Grid(step * _STEPS), index)
-        self._linear("outputs", network.output, squashed, Grid(1 / self._model.units(appliances)))
+        self._linear("decoded", network.decode, AffineScale(step * _STEPS), index)
+        self._linear("outputs", network.output, squashed, AffineScale(1 / self._model.units(appliances)))
         self._store(ANSWERS, limit=np.array([appliance.limit for appliance in appliances]))
 
     def _norm(self, name: str, norm: Norm, following: nn.Module | None) -> float:
@@ -124,7 +126,7 @@ class _Quantiser:
 
     def _table(
         self, name: str, function: Callable[[Tensor], Tensor], low: float, high: float
-    ) -> tuple[Grid, Grid]:
+    ) -> tuple[AffineScale, AffineScale]:
         """The grids of its wide argument and of its result."""
         spacing, middle = max(high - low, _TINY) / 2**INDEX.bits, (high + low) / 2
         values = function(
@@ -134,9 +136,9 @@ class _Quantiser:
         # An entry for 0 that is exact, because GELU gives it for most of its arguments.
         zero = np.rint((values.max() + values.min()) / 2 / step) * step
         self._store(name, table=OPERAND.saturate(np.rint((values - zero) / step)))
-        return Grid(spacing / _STEPS, middle), Grid(step, zero)
+        return AffineScale(spacing / _STEPS, middle), AffineScale(step, zero)
 
-    def _linear(self, name: str, layer: nn.Linear, source: Grid, result: Grid) -> None:
+    def _linear(self, name: str, layer: nn.Linear, source: AffineScale, result: AffineScale) -> None:
         network, seen = self._model.network, self._inputs[layer]
         weight, bias = map(
             as_array, network.folded() if layer is network.decode else (layer.weight, layer.bias)
@@ -173,8 +175,8 @@ def _few_taps(weight: Floats, bias: Floats, levels: Integers) -> dict[str, Integ
     return {part: np.array([trials[t][part][c] for c, t in enumerate(best)]) for part in trials[0]}
 
 
-def _spanning(seen: Seen) -> Grid:
-    return Grid((seen.high - seen.low) / (2 * WEIGHT_LIMIT) + _TINY, (seen.high + seen.low) / 2)
+def _spanning(seen: Seen) -> AffineScale:
+    return AffineScale((seen.high - seen.low) / (2 * WEIGHT_LIMIT) + _TINY, (seen.high + seen.low) / 2)
 
 
 def _rounded(weight: Floats, covariance: Floats) -> Floats:

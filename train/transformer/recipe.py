@@ -7,7 +7,7 @@ from ...golden.transformer.shape import Shape
 
 
 @dataclass(frozen=True)
-class Recipe:
+class RemixRecipe:
     """The shipped model's. docs/disaggregation.md says how each setting was chosen."""
 
     shape: Shape = field(default_factory=lambda: Shape(width=64, depth=3, hidden=128, decoder=32))

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...datasets.houses.house import House
-from ...datasets.houses.remix import Remixer, Window
+from ...datasets.houses.house import MeteredHouse
+from ...datasets.houses.remix import RemixedWindow, Remixer
 from ...golden.integers import Integers
 from ...golden.transformer.appliances import Appliance
 from ...golden.transformer.estimate import as_readings
@@ -19,7 +19,7 @@ from ...golden.transformer.graph import ROOT
 from .floating import FloatModel, levels
 from .muon import Muon
 from .network import Bert
-from .recipe import Recipe
+from .recipe import RemixRecipe
 from .resuming import Checkpoint, device
 
 _MEAN = _DEVIATION = 10 << ROOT_FRACTION  # of levels: √100 W
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 def train_on_remixes(
-    houses: Sequence[House], appliances: Sequence[Appliance], recipe: Recipe, samples: int
+    houses: Sequence[MeteredHouse], appliances: Sequence[Appliance], recipe: RemixRecipe, samples: int
 ) -> tuple[FloatModel, Integers]:
     """The network, and `samples` windows like those that it learnt from."""
     remixer = Remixer(houses, appliances, recipe.shape.window, recipe.mix)
@@ -69,11 +69,11 @@ def train_on_remixes(
     return FloatModel.standardising(network, ROOT, _MEAN, _DEVIATION), _readings(shown)
 
 
-def _readings(batch: Window) -> Integers:
+def _readings(batch: RemixedWindow) -> Integers:
     return as_readings(batch.mains).astype(np.int64)
 
 
-def _loss(network: Bert, batch: Window, limits: Tensor, weights: Tensor) -> Tensor:
+def _loss(network: Bert, batch: RemixedWindow, limits: Tensor, weights: Tensor) -> Tensor:
     """Power is learnt only where the appliance is on, since the status decides whether it is used."""
     inputs, watts, on = (
         torch.tensor(each, dtype=torch.float32, device=limits.device)

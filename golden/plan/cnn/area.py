@@ -14,7 +14,7 @@ from .. import latency
 from ..area import Area, Cost, memory_area, store_area, total
 from ..memories import multiplexer_luts
 from .geometry import Folding, Sweep, beats
-from .plan import Plan, Stage, stages
+from .plan import Plan, PlannedLayer, stages
 from .timing import Schedule, schedule
 
 _BOOTH_LUTS = 37  # for each product, and for each chain of them
@@ -60,12 +60,12 @@ def ending_area(classes: int, plan: Plan) -> Area:
     return exponential + Area(290 + 14 * classes + _SHELL_LUTS, 1)
 
 
-def queue_area(stage: Stage, depth: int) -> Area:
+def queue_area(stage: PlannedLayer, depth: int) -> Area:
     width = stage.arriving * stage.source.channels * stage.source.format.bits
     return memory_area(width, depth) + Area(12 + 4 * depth.bit_length())
 
 
-def stage_area(stage: Stage) -> Area:
+def stage_area(stage: PlannedLayer) -> Area:
     pixel = stage.source.channels * stage.source.format.bits
     area = Area(2 + multiplexer_luts(stage.pixels * pixel, stage.arriving // stage.pixels))
     if stage.sweep:
@@ -75,7 +75,7 @@ def stage_area(stage: Stage) -> Area:
     return area
 
 
-def _windows(stage: Stage, sweep: Sweep, pixel: int) -> Area:
+def _windows(stage: PlannedLayer, sweep: Sweep, pixel: int) -> Area:
     if stage.folding and stage.folding.unroll.scan:
         return memory_area(pixel, sweep.size**2) + Area(60)
     larger = 0 if stage.folding else 1.75 * pixel

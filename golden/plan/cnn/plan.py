@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import gcd
 
-from ...cnn.layers import Conv, Dense, Layer, Layout, Linear, MaxPool
-from ...cnn.network import Network, Step
+from ...cnn.layers import Conv, Dense, Layer, Linear, MapShape, MaxPool
+from ...cnn.network import Network, ShapedLayer
 from ...errors import InputError
 from .geometry import Folding, Pacing, Sweep, Unroll, divisors
 
@@ -18,12 +18,12 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class PlannedLayer:
     """One layer under a plan."""
 
     layer: Layer
-    source: Layout
-    result: Layout
+    source: MapShape
+    result: MapShape
     arriving: int  # pixels in a beat from the stage before
     pixels: int  # in a beat as this stage works on it
     sweep: Sweep | None
@@ -51,7 +51,7 @@ def serial_plan(network: Network) -> Plan:
     return Plan(1, {layer.name: Unroll() for layer in network.layers if isinstance(layer, Linear)})
 
 
-def stages(network: Network, plan: Plan) -> list[Stage]:
+def stages(network: Network, plan: Plan) -> list[PlannedLayer]:
     """Raises `InputError` where the plan does not fit the network."""
     names = [layer.name for layer in network.layers if isinstance(layer, Linear)]
     if sorted(plan.layers) != sorted(names):
@@ -64,7 +64,7 @@ def stages(network: Network, plan: Plan) -> list[Stage]:
         )
     if type(plan.folded_exponential) is not bool:
         raise InputError("folded_exponential must be true or false")
-    laid: list[Stage] = []
+    laid: list[PlannedLayer] = []
     for step in network.steps:
         try:
             laid.append(
@@ -75,7 +75,7 @@ def stages(network: Network, plan: Plan) -> list[Stage]:
     return laid
 
 
-def lay(step: Step, arriving: int, unroll: Unroll | None) -> Stage:
+def lay(step: ShapedLayer, arriving: int, unroll: Unroll | None) -> PlannedLayer:
     layer, source, result = step
     pixels = unroll.pixels if unroll else arriving
     if pixels not in pixel_choices(step, arriving):
@@ -95,8 +95,8 @@ def lay(step: Step, arriving: int, unroll: Unroll | None) -> Stage:
     elif unroll:
         length = source.channels
         folding = Folding(unroll, source.format, result.channels, length, length, source.size**2, 1)
-    return Stage(layer, source, result, arriving, pixels, sweep, folding)
+    return PlannedLayer(layer, source, result, arriving, pixels, sweep, folding)
 
 
-def pixel_choices(step: Step, arriving: int) -> list[int]:
+def pixel_choices(step: ShapedLayer, arriving: int) -> list[int]:
     return [1] if isinstance(step.layer, Dense) else divisors(arriving)

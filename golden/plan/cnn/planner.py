@@ -11,7 +11,7 @@ from ...cnn.network import Network
 from ..area import Area, Cost
 from .area import Costs, stage_area
 from .plan import Plan, lay, stages
-from .search import Partial, Prices, Search
+from .search import Partial, PlanSearch, Prices
 
 PRICES = Prices()
 # Whichever limit binds, one of these searches has spared it.
@@ -51,12 +51,14 @@ def choose_plan(costs: Costs, budget: Budget) -> Choice:
     of DSPs, a budget of DSPs alone allows only as many more LUTs than the cheapest plan's as they are worth.
     """
     if budget.latency < inf:
-        quick = (Search(costs, prices, budget.latency, budget.interval, _BREADTH) for prices in _QUICK_PRICES)
+        quick = (
+            PlanSearch(costs, prices, budget.latency, budget.interval, _BREADTH) for prices in _QUICK_PRICES
+        )
         found = filter(None, (_Judge(costs, budget).cheapest(search.partials()) for search in quick))
         if cheapest := min(found, key=lambda choice: PRICES.of(choice.cost.area), default=None):
             return cheapest
 
-    every = [each for prices in _ALL_PRICES for each in Search(costs, prices).partials()]
+    every = [each for prices in _ALL_PRICES for each in PlanSearch(costs, prices).partials()]
     judge = _Judge(costs, budget)
     if budget.latency < inf:
         return judge.cheapest(every) or judge.nearest(every)

@@ -12,13 +12,13 @@ from math import inf, prod
 from typing import NamedTuple, TypeVar
 
 from ...cnn.layers import Conv, Linear
-from ...cnn.network import Step
+from ...cnn.network import ShapedLayer
 from ...errors import InputError
 from ...integers import Integers
 from ..area import Area
 from .area import Costs, queue_area, stage_area
 from .geometry import Unroll, divisors
-from .plan import Plan, Stage, lay, pixel_choices
+from .plan import Plan, PlannedLayer, lay, pixel_choices
 from .timing import queue_depth, stage_pass
 
 _MAX_PIXELS = 16  # in a beat of input: wider than any DMA on a Zynq-7000 can feed
@@ -50,7 +50,7 @@ class Partial(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Search:
+class PlanSearch:
     costs: Costs
     prices: Prices
     latency: float = inf
@@ -75,10 +75,10 @@ class Search:
             partials = self._front(filter(None, longer), merits)
         return partials
 
-    def _options(self, step: Step, arriving: int) -> list[tuple[Stage, Area]]:
+    def _options(self, step: ShapedLayer, arriving: int) -> list[tuple[PlannedLayer, Area]]:
         """The ways to lay a layer that are the cheapest for their work."""
 
-        def merits(option: tuple[Stage, Area]) -> tuple[Hashable, int, float]:
+        def merits(option: tuple[PlannedLayer, Area]) -> tuple[Hashable, int, float]:
             stage, area = option
             unroll = stage.folding.unroll if stage.folding else Unroll()
             kind = stage.leaving, unroll.scan, unroll.serial_scaling
@@ -86,12 +86,12 @@ class Search:
 
         return self._front(((stage, stage_area(stage)) for stage in self._ways(step, arriving)), merits)
 
-    def _ways(self, step: Step, arriving: int) -> Iterator[Stage]:
+    def _ways(self, step: ShapedLayer, arriving: int) -> Iterator[PlannedLayer]:
         for unroll in self._unrolls(step, arriving):
             with suppress(InputError):
                 yield lay(step, arriving, unroll)
 
-    def _unrolls(self, step: Step, arriving: int) -> Iterator[Unroll | None]:
+    def _unrolls(self, step: ShapedLayer, arriving: int) -> Iterator[Unroll | None]:
         if not isinstance(step.layer, Linear):
             yield None
             return
@@ -105,7 +105,7 @@ class Search:
                 for scan, serial in product((False, True) if is_conv else (False,), (False, True)):
                     yield Unroll(*factors, scan=scan, serial_scaling=serial)
 
-    def _extended(self, partial: Partial, stage: Stage, area: Area) -> Partial | None:
+    def _extended(self, partial: Partial, stage: PlannedLayer, area: Area) -> Partial | None:
         work, plan = stage_pass(stage, partial.given), partial.plan
         if work.given[-1] > self.latency or work.busy > self.interval:
             return None
@@ -126,11 +126,11 @@ class Search:
         return [item for kept in kinds.values() for _, item in kept[: self.breadth]]
 
 
-def _scaling_dsps(stage: Stage) -> int:
+def _scaling_dsps(stage: PlannedLayer) -> int:
     return stage.folding.scaling_dsps if stage.folding else 0
 
 
-def _work(stage: Stage) -> int:
+def _work(stage: PlannedLayer) -> int:
     if not stage.folding:
         return 0
     vectors = len(stage.sweep.emitting_rows) * len(stage.sweep.emitting_steps) if stage.sweep else 1

@@ -20,7 +20,7 @@ from ...integers import Integers
 from ...packets import PacketType, body_bytes, packet_words
 from .. import latency
 from .geometry import Pacing, Sweep
-from .plan import Plan, Stage, stages
+from .plan import Plan, PlannedLayer, stages
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ def schedule(network: Network, plan: Plan) -> Schedule:
     return replace(layers, cycles=layers.cycles | {INPUT: image} | ending)
 
 
-def stage_pass(stage: Stage, arrivals: Integers) -> _Pass:
+def stage_pass(stage: PlannedLayer, arrivals: Integers) -> _Pass:
     if isinstance(stage.layer, Relu):
         return _Pass(arrivals + latency.RELU, 1)
     pacing, sweep, folding = stage.pacing, stage.sweep, stage.folding

@@ -18,7 +18,7 @@ from ..area import Area, Cost, block_area, lut_area, store_area, total
 from ..products import WIDE_BITS
 from . import latency
 from .program import Program
-from .timing import Schedule
+from .timing import TransformerSchedule
 
 _NORM_DSPS = 3  # the square, the inverse length and the gain
 _FIXED_LUTS, _VECTOR_LUTS, _SCORE_LUTS, _MASTER_LUTS = 3200, 700, 200, 300
@@ -26,7 +26,7 @@ _PRODUCT_LUTS, _WORD_BYTE_LUTS = 8, 6
 
 
 def cost(program: Program) -> Cost:
-    timing = Schedule(program)
+    timing = TransformerSchedule(program)
     return Cost(timing.latency, timing.interval, _arithmetic(program) + _memories(program))
 
 

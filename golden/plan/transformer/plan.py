@@ -17,7 +17,7 @@ BUS_LOAD = 0.75  # the largest share of cycles in which the port that writes wei
 
 
 @dataclass(frozen=True)
-class Plan:
+class TransformerPlan:
     """The matrix engine takes `vectors` tokens, `lanes` rows of weights and a `grain` of terms each cycle."""
 
     vectors: int
@@ -33,16 +33,18 @@ class Plan:
         return ceil(self.lanes * grain(shape) / (BUS_BYTES * BUS_LOAD)) if self.streamed else 1
 
 
-def resolve_plan(network: Transformer, profile: str | Path | Plan = DEFAULT_PROFILE) -> Plan:
+def resolve_plan(
+    network: Transformer, profile: str | Path | TransformerPlan = DEFAULT_PROFILE
+) -> TransformerPlan:
     """From a profile's name or a plan file."""
     if isinstance(profile, str) and profile.lower() in PROFILE_NAMES:
         profile = _profile(network, profile.lower())
-    plan = profile if isinstance(profile, Plan) else read_plan(Path(profile), _plan)
+    plan = profile if isinstance(profile, TransformerPlan) else read_plan(Path(profile), _plan)
     check_plan(network.shape, plan)
     return plan
 
 
-def check_plan(shape: Shape, plan: Plan) -> None:
+def check_plan(shape: Shape, plan: TransformerPlan) -> None:
     side = grain(shape)
     if side < 2:
         raise InputError(
@@ -62,14 +64,14 @@ def check_plan(shape: Shape, plan: Plan) -> None:
         raise InputError("memory cannot keep up with this plan; give it fewer lanes or vectors")
 
 
-def _profile(network: Transformer, name: str) -> Plan:
+def _profile(network: Transformer, name: str) -> TransformerPlan:
     """`balanced` leaves a 7020 room for the classifier, unless the model is too large to share it anyway."""
     shape = network.shape
     matrices = sum(network.parts(node)["weight"].size for node in network.graph if node.operation == "dense")
     streamed = matrices > _RESIDENT_BYTES and grain(shape) >= BUS_BYTES
     vectors, lanes = {"small": (1, 2), "balanced": (3, 8 if streamed else 4), "fast": (3, 8)}[name]
     plans = [
-        Plan(count, min(rows, grain(shape)), streamed)
+        TransformerPlan(count, min(rows, grain(shape)), streamed)
         for count in range(vectors, 0, -1)
         for rows in (8, 4, 2)
         if rows <= lanes and shape.tokens % count == 0
@@ -78,8 +80,8 @@ def _profile(network: Transformer, name: str) -> Plan:
     return max(fed or plans, key=lambda plan: plan.products(shape))
 
 
-def _plan(content: Any) -> Plan:
-    given = members(content, Plan, ignored=DESCRIPTION_KEYS)
-    if len(given) < len(fields(Plan)):
+def _plan(content: Any) -> TransformerPlan:
+    given = members(content, TransformerPlan, ignored=DESCRIPTION_KEYS)
+    if len(given) < len(fields(TransformerPlan)):
         raise InputError("a disaggregator's plan needs `vectors`, `lanes` and `streamed`")
-    return Plan(**given)
+    return TransformerPlan(**given)

@@ -12,11 +12,11 @@ from ..area import Cost
 from ..cnn.geometry import divisors
 from ..cnn.planner import PRICES, Budget
 from .area import cost
-from .plan import Plan, resolve_plan
+from .plan import TransformerPlan, resolve_plan
 from .program import Program
 
 
-def choose_plan(network: Transformer, budget: Budget) -> tuple[Plan, Cost]:
+def choose_plan(network: Transformer, budget: Budget) -> tuple[TransformerPlan, Cost]:
     """The cheapest plan within the budget's latency, or the fastest if it sets none; else the nearest.
 
     The weights stay where the profiles put them, unless only the other place meets the budget.
@@ -25,7 +25,7 @@ def choose_plan(network: Transformer, budget: Budget) -> tuple[Plan, Cost]:
     costs = {program.plan: cost(program) for program in _programs(network)}
     costs = costs or {usual: cost(Program(network, usual))}  # which raises the reason that there is none
 
-    def rank(plan: Plan) -> tuple[float, ...]:
+    def rank(plan: TransformerPlan) -> tuple[float, ...]:
         time, price = costs[plan].latency, PRICES.of(costs[plan].area)
         aims = (price, time) if budget.latency < inf else (time, price)
         return budget.overrun(costs[plan]), plan.streamed != usual.streamed, *aims
@@ -37,4 +37,4 @@ def _programs(network: Transformer) -> Iterator[Program]:
     shape = network.shape
     for choice in product(divisors(shape.tokens), divisors(grain(shape)), (False, True)):
         with suppress(InputError):
-            yield Program(network, Plan(*choice))
+            yield Program(network, TransformerPlan(*choice))

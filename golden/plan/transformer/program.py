@@ -16,7 +16,7 @@ from ...transformer.shape import grain
 from ..memories import power_of_two
 from . import latency
 from .instructions import TO_RESIDUALS, Finish, Instruction, Scaling, Unit
-from .plan import BUS_BYTES, BUS_LOAD, Plan, check_plan
+from .plan import BUS_BYTES, BUS_LOAD, TransformerPlan, check_plan
 
 _MIN_RING_BYTES = 2048  # enough to cover the memory's latency
 _BLOCK_WORDS = 512  # a shallower block RAM costs no less
@@ -24,7 +24,7 @@ _MOST_SCORES = 2  # that a vector finishes in a cycle; each needs a DSP
 
 
 @dataclass(frozen=True)
-class Step:
+class ProgramStep:
     """An instruction, and which part of the graph it works out."""
 
     instruction: Instruction
@@ -33,7 +33,7 @@ class Step:
     finished: str = ""  # the node that is made of those
     first_channel: int = 0
 
-    def depends_on(self, norm: "Step") -> bool:
+    def depends_on(self, norm: "ProgramStep") -> bool:
         """Whether it touches values that `norm` writes."""
         touches = self.uses_residuals or not self.instruction.from_scratch
         return touches and self.groups.start < norm.groups.stop and norm.groups.start < self.groups.stop
@@ -58,14 +58,14 @@ class Program:
     `span` is the number of scores that a vector finishes in a cycle.
     """
 
-    def __init__(self, network: Transformer, plan: Plan) -> None:
+    def __init__(self, network: Transformer, plan: TransformerPlan) -> None:
         check_plan(shape := network.shape, plan)
         if WORD_BYTES * shape.window * network.appliances > MAX_BODY_BYTES:
             raise InputError("a window's answers do not fit a packet; give the model fewer appliances")
         self.network, self.plan, self.grain = network, plan, grain(shape)
         self.groups, self.word_bytes = shape.tokens // plan.vectors, plan.lanes * self.grain
         self.span = min(range(1, _MOST_SCORES + 1), key=self._score_period)
-        self.steps: list[Step] = []
+        self.steps: list[ProgramStep] = []
         self.fetches = [Fetch(0, 1)]  # the tag
 
         self._nodes = {node.name: node for node in network.graph}
@@ -80,8 +80,10 @@ class Program:
         self._lay_out_values()
         self._lay_out_weights()
 
-        self._due: list[Step] = []  # LayerNorms whose rows are complete, and which have not been started
-        self._running: Step | None = None  # the LayerNorm that may still be under way
+        self._due: list[
+            ProgramStep
+        ] = []  # LayerNorms whose rows are complete, and which have not been started
+        self._running: ProgramStep | None = None  # the LayerNorm that may still be under way
         self._compile()
 
     def _lay_out_values(self) -> None:
@@ -115,7 +117,7 @@ class Program:
         shape, everything = self.network.shape, range(self.groups)
         bands = shape.width // self.grain
         embed = Instruction(Unit.EMBED, groups=self.groups, bands=bands, target_stride=shape.width)
-        self._issue(Step(embed, everything, "placed"))
+        self._issue(ProgramStep(embed, everything, "placed"))
         for part in self.parts:
             self._norm("embedded", part)
         for number in range(1, shape.depth + 1):
@@ -123,7 +125,7 @@ class Program:
                 self._head(f"block{number}", head)
             self._feed_forward(f"block{number}")
         self._decoder()
-        self._issue(Step(Instruction(Unit.EMIT, groups=self.groups), everything, ANSWERS))
+        self._issue(ProgramStep(Instruction(Unit.EMIT, groups=self.groups), everything, ANSWERS))
 
     def _head(self, block: str, head: int) -> None:
         """A head's queries wait in the place that its context will fill.
@@ -231,7 +233,7 @@ class Program:
             target=part.start * width // self.grain,
             target_stride=width // self.grain,
         )
-        self._due.append(Step(instruction, part, name, narrowed(name)))
+        self._due.append(ProgramStep(instruction, part, name, narrowed(name)))
 
     def _as_weights(self, name: str, part: range, rows: range, finish: Finish) -> None:
         """Each sum takes a write of the weights' memory for each vector, and a fetch must share that port."""
@@ -287,9 +289,9 @@ class Program:
         self, result: str, finished: str, part: range, *, first_channel: int, **fields: Any
     ) -> None:
         instruction = Instruction(Unit.MULTIPLY, groups=len(part), **fields)
-        self._issue(Step(instruction, part, result, finished, first_channel))
+        self._issue(ProgramStep(instruction, part, result, finished, first_channel))
 
-    def _issue(self, step: Step) -> None:
+    def _issue(self, step: ProgramStep) -> None:
         """Starts the LayerNorms that `step` needs, then one to run beside it if one can, and then `step`."""
         while any(step.depends_on(norm) for norm in self._due):
             self._start_norm()

@@ -30,7 +30,7 @@ class Times(NamedTuple):
     finished: Integers  # what is made of those
 
 
-class Schedule:
+class TransformerSchedule:
     def __init__(self, program: Program) -> None:
         self._program, shape = program, program.network.shape
         self.readings = np.arange(shape.window)

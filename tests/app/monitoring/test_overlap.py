@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nilm_fpga.app.monitoring.overlap import Search, uncovered
+from nilm_fpga.app.monitoring.overlap import OverlapSearch, uncovered
 
 ROWS = 200_000
 TIMES = np.arange(ROWS) / 5000
@@ -13,7 +13,7 @@ def offset(first, second, wave, *, timed=False, later=None):
     """Of the `second` range of rows against the `first`."""
     others = []
     for (start, stop), current in ((first, wave), (second, wave if later is None else later)):
-        search = Search(others)
+        search = OverlapSearch(others)
         for rows in np.array_split(np.arange(start, stop), 1 + start % 7):
             search.take(PERIODIC[rows], current[rows], TIMES[rows] if timed else None)
         others = [search.fingerprint]

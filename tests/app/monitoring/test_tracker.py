@@ -5,7 +5,7 @@ import pytest
 from houses import frames
 
 from nilm_fpga.app.monitoring import readings as module
-from nilm_fpga.app.monitoring.readings import Readings
+from nilm_fpga.app.monitoring.readings import LiveDisaggregation
 from nilm_fpga.app.monitoring.ticks import line_ticks
 from nilm_fpga.app.monitoring.tracker import Tracker
 from nilm_fpga.golden.house.tally import Tally
@@ -25,7 +25,7 @@ def threshold(windows):
 
 
 def tracked(watts):
-    tracker = Tracker(["Fan", "Heater", "Lamp"], Readings(MODEL, threshold, live=False))
+    tracker = Tracker(["Fan", "Heater", "Lamp"], LiveDisaggregation(MODEL, threshold, live=False))
     for tick in line_ticks([RESET, *frames(watts)]):
         tracker.take(tick)
     tracker.finish()
@@ -55,7 +55,7 @@ def test_readings_in_parts_give_the_estimate_of_the_whole(live, monkeypatch):
     monkeypatch.setattr(module, "_FILE_STRIDES", 2)
     mains = np.resize(np.repeat(np.float32([100, 2000]), 700), 4000)
     mains[2200:2210] = np.nan
-    readings, grown = Readings(MODEL, threshold, live=live), []
+    readings, grown = LiveDisaggregation(MODEL, threshold, live=live), []
     for at in np.flatnonzero(~np.isnan(mains)):
         readings.add(6 * (at + 1) + 0.4 * (at % 2), mains[at])
         grown.append(readings.kwh["fridge"])
@@ -68,7 +68,7 @@ def test_readings_in_parts_give_the_estimate_of_the_whole(live, monkeypatch):
 
 def test_only_the_latest_readings_are_kept(monkeypatch):
     monkeypatch.setattr(module, "KEPT_READINGS", 1000)
-    readings = Readings(MODEL, threshold, live=True)
+    readings = LiveDisaggregation(MODEL, threshold, live=True)
     for at in range(1500):
         readings.add(6 * (at + 1), at)
     readings.finish()

@@ -21,7 +21,7 @@ from nilm_fpga.board.vivado.project import SCRIPT, ExportedCore, project_files, 
 from nilm_fpga.golden.files import write_files
 from nilm_fpga.golden.identity import CORE_NUMBERS
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
-from nilm_fpga.golden.plan.transformer.plan import Plan
+from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
 from nilm_fpga.hdl.export import to_verilog
 
 ZYNQS = {
@@ -182,7 +182,7 @@ class Diagram:
 def exported(core):
     if core == "disaggregator":
         model = as_model(random_transformer(np.random.default_rng(0), STREAMABLE))
-        design = TransformerDesign(model, Plan(1, 2, streamed=True))
+        design = TransformerDesign(model, TransformerPlan(1, 2, streamed=True))
     else:
         network = networks.tiny()
         design = Design(core, networks.model(network), resolve_plan(network, "small"))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nilm_fpga.datasets.houses.appliances import learnable, metered, rule_for
-from nilm_fpga.datasets.houses.house import House
+from nilm_fpga.datasets.houses.house import MeteredHouse
 from nilm_fpga.datasets.houses.mix import Mix
 from nilm_fpga.datasets.houses.remix import Remixer
 from nilm_fpga.datasets.houses.scores import power_scores
@@ -28,7 +28,7 @@ def test_the_four_metrics():
 
 def test_labels_drop_noise_and_are_unknown_without_a_channel_or_a_mains():
     log = Log(np.float32([90, NAN, 90, 90, 90]), {"kettle": np.float32([4, 0, 600, 600, NAN])})
-    house = House.labelled(log, BOTH)
+    house = MeteredHouse.labelled(log, BOTH)
     assert np.array_equal(house.watts, [[NAN] * 5, [0, NAN, 600, 600, NAN]], equal_nan=True)
     assert house.on.tolist() == [[False] * 5, [False, False, True, True, False]]
     assert house.starts(2, 1).tolist() == [2]
@@ -40,7 +40,9 @@ def test_remixed_appliances_are_in_the_mains_and_a_missing_channel_stays_unknown
         Log(fridge + kettle + 50, {"fridge": fridge, "kettle": kettle}),
         Log(fridge + 20_000, {"fridge": fridge}),
     ]
-    remixer = Remixer([House.labelled(log, BOTH) for log in logs], BOTH, 64, Mix(crowded=0, apparent=1))
+    remixer = Remixer(
+        [MeteredHouse.labelled(log, BOTH) for log in logs], BOTH, 64, Mix(crowded=0, apparent=1)
+    )
     mains, watts, on = remixer.batch(np.random.default_rng(0), 200)
     unmetered = mains.min(axis=1) > 10_000
     assert 50 < unmetered.sum() < 150 and remixer.brief == [False, True]
@@ -57,7 +59,7 @@ def test_a_second_background_brings_its_own_unknowns():
         Log(fridge + kettle, {"fridge": fridge, "kettle": kettle}),
         Log(fridge + hidden, {"fridge": fridge}),
     ]
-    remixer = Remixer([House.labelled(log, BOTH) for log in logs], BOTH, 64, Mix(crowded=1, coarse=0))
+    remixer = Remixer([MeteredHouse.labelled(log, BOTH) for log in logs], BOTH, 64, Mix(crowded=1, coarse=0))
     mains, watts, _ = remixer.batch(np.random.default_rng(0), 100)
     assert np.isnan(watts[:, 1]).all(axis=1).tolist() == (mains.max(axis=1) > 10_000).tolist()
 

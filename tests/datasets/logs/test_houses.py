@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nilm_fpga.datasets.logs.houses import read_houses
-from nilm_fpga.datasets.logs.public import House, identify
+from nilm_fpga.datasets.logs.public import HouseName, identify
 from nilm_fpga.datasets.logs.read import Hints, read_log
 from nilm_fpga.golden.errors import InputError
 
@@ -143,7 +143,7 @@ def test_refit_columns_agree_with_the_sets_notes(shared_data):
     notes = (shared_data / "power/refit/appliance_map.yml").read_text()
     differing = set()
     for number, section in re.findall(r"House_(\d+)\.csv:\s+descriptions:((?:\s+- .*)+)", notes):
-        house = House("refit", number)
+        house = HouseName("refit", number)
         for column, name in enumerate(re.findall(r"- (.*)", section)[1:], 1):
             if house.kind(f"Appliance{column}") != house.kind(name):
                 differing.add((number, column, house.kind(f"Appliance{column}")))

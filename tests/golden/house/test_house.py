@@ -5,8 +5,8 @@ from nilm_fpga.datasets.simulated.house import VOLTS, drifting_heater
 from nilm_fpga.datasets.waveforms.adc import digitise
 from nilm_fpga.datasets.waveforms.recording import Recording
 from nilm_fpga.golden.frontend.settings import Settings
-from nilm_fpga.golden.frontend.windows import Window, windows
-from nilm_fpga.golden.house.figures import House
+from nilm_fpga.golden.frontend.windows import MainsWindow, windows
+from nilm_fpga.golden.house.figures import HouseFigures
 from nilm_fpga.golden.house.settings import Watch
 from nilm_fpga.golden.house.steps import Load, StepFinder
 from nilm_fpga.golden.house.watcher import Watcher
@@ -49,7 +49,7 @@ def watch(voltage, current, **options):
     return [
         watcher(each, registers)
         for each in windows(codes.voltage, codes.current, registers)
-        if isinstance(each, Window)
+        if isinstance(each, MainsWindow)
     ]
 
 
@@ -105,6 +105,6 @@ def test_a_drifting_mains_gives_a_heater_no_event():
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_houses_packet_is_read_back(classes):
-    house = House(2**32 - 1, 60_000, -917_504, -5, 2**29, -7, 2**24 - 1, 4, 2**64 - 1, 12)
+    house = HouseFigures(2**32 - 1, 60_000, -917_504, -5, 2**29, -7, 2**24 - 1, 4, 2**64 - 1, 12)
     result = Result(9, Flags.UNSURE, 1, (7,) * classes, (1.5,) * 12, house)
     assert list(read_packets(result.words().astype("<u4").tobytes())) == [result]

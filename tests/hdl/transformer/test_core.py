@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from berts import STREAMABLE, TINY, at_the_limits, extreme_readings, random_readings, random_transformer
 
-from nilm_fpga.golden.plan.transformer.plan import Plan, resolve_plan
+from nilm_fpga.golden.plan.transformer.plan import TransformerPlan, resolve_plan
 from nilm_fpga.golden.plan.transformer.program import Program
 from nilm_fpga.golden.transformer.graph import CLIP, ENCODINGS
 from nilm_fpga.golden.transformer.model import load_disaggregator
@@ -32,7 +32,7 @@ def test_a_tiny_random_configuration(seed):
     shape = Shape(2 * tokens, side * heads, heads, depth, hidden, decoder)
     network = random_transformer(rng, shape, ENCODINGS[seed % 2], int(rng.integers(1, 4)))
     vectors = int(rng.choice([count for count in range(1, 5) if tokens % count == 0]))
-    plan = Plan(vectors, int(rng.choice([2, grain(shape)])), streamed=False)
+    plan = TransformerPlan(vectors, int(rng.choice([2, grain(shape)])), streamed=False)
     assert_exact(simulation(network, plan).verify(random_readings(rng, shape)))
 
 
@@ -40,12 +40,14 @@ def test_a_tiny_random_configuration(seed):
 def test_zero_constant_and_full_scale_windows(spoil):
     rng, shape = np.random.default_rng(1), Shape(4, 2, 1, 1, 2, 2)
     network = spoil(rng, random_transformer(rng, shape))
-    assert_exact(simulation(network, Plan(1, 2, streamed=False)).verify(extreme_readings(shape)[[0, 1, 4]]))
+    assert_exact(
+        simulation(network, TransformerPlan(1, 2, streamed=False)).verify(extreme_readings(shape)[[0, 1, 4]])
+    )
 
 
 def test_streamed_weights_that_wrap_the_ring_and_are_fetched_for_each_part():
     rng, shape = np.random.default_rng(0), replace(STREAMABLE, window=160, width=32, heads=2, hidden=448)
-    network, plan = random_transformer(rng, shape, CLIP), Plan(2, 4, streamed=True)
+    network, plan = random_transformer(rng, shape, CLIP), TransformerPlan(2, 4, streamed=True)
     program = Program(network, plan)
     assert len(set(program.fetches)) < len(program.fetches) - 2
     assert ([len(part) for part in program.parts], program.span) == ([13, 13, 14], 2)
@@ -56,7 +58,7 @@ def test_streamed_weights_that_wrap_the_ring_and_are_fetched_for_each_part():
 
 
 def test_a_wrong_weight_is_named_and_a_load_mends_it():
-    rng, plan = np.random.default_rng(0), Plan(3, 2, streamed=False)
+    rng, plan = np.random.default_rng(0), TransformerPlan(3, 2, streamed=False)
     network, windows = random_transformer(rng), random_readings(rng, TINY)
     weight = network.tensors["block1_reduced.weight"].copy()
     weight[2, 5] *= -1

@@ -13,7 +13,7 @@ from streams import simulate
 from nilm_fpga.golden.packets import Disaggregation, Flags
 from nilm_fpga.golden.plan.transformer import latency
 from nilm_fpga.golden.plan.transformer.instructions import Unit
-from nilm_fpga.golden.plan.transformer.plan import Plan
+from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
 from nilm_fpga.golden.plan.transformer.program import Program
 from nilm_fpga.golden.transformer import operations
 from nilm_fpga.golden.transformer.formats import WIDE
@@ -33,7 +33,7 @@ from nilm_fpga.hdl.transformer.weights import Weights
 RNG = np.random.default_rng(0)
 SHAPE, VECTORS, GRAIN = Shape(window=16, width=8, heads=1, depth=1, hidden=4, decoder=4), 2, 4
 NETWORK = random_transformer(RNG, SHAPE)
-PROGRAM, LOADED = Program(NETWORK, Plan(VECTORS, 2, streamed=False)), parameters(NETWORK)
+PROGRAM, LOADED = Program(NETWORK, TransformerPlan(VECTORS, 2, streamed=False)), parameters(NETWORK)
 TRACE = NETWORK.trace(random_readings(RNG, SHAPE)[0])
 PADDING = 2**40
 
@@ -224,7 +224,7 @@ def test_the_emitter_sends_the_answers_to_a_sink_that_stalls(void):
 @pytest.mark.parametrize("fault", [None, "bus error", "foreign tag"])
 def test_the_fetcher_never_overruns_its_ring_nor_grants_a_tile_early(fault):
     network = random_transformer(RNG, replace(STREAMABLE, hidden=16, width=16, depth=2))
-    program, rng = Program(network, Plan(2, 2, streamed=True)), random.Random(0)
+    program, rng = Program(network, TransformerPlan(2, 2, streamed=True)), random.Random(0)
     fetcher = Fetcher(program, b"else" if fault == "foreign tag" else tag(parameters(network).matrices))
     image = np.frombuffer(weight_image(network), "<u8").tolist()
     ring = program.matrix_words * program.word_bytes // 8

@@ -9,9 +9,9 @@ from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.plan.files import PROFILE_NAMES
 from nilm_fpga.golden.plan.transformer.area import cost
 from nilm_fpga.golden.plan.transformer.instructions import Unit
-from nilm_fpga.golden.plan.transformer.plan import Plan, resolve_plan
+from nilm_fpga.golden.plan.transformer.plan import TransformerPlan, resolve_plan
 from nilm_fpga.golden.plan.transformer.program import Program
-from nilm_fpga.golden.plan.transformer.timing import Schedule
+from nilm_fpga.golden.plan.transformer.timing import TransformerSchedule
 from nilm_fpga.golden.transformer.graph import CLIP
 from nilm_fpga.golden.transformer.model import load_disaggregator
 from nilm_fpga.golden.transformer.parameters import burst_bytes, weight_image
@@ -23,15 +23,15 @@ RNG = np.random.default_rng(0)
 def test_the_shipped_model_is_resident_and_predicted_within_its_cycles():
     network = load_disaggregator().network
     plan = resolve_plan(network)
-    assert plan == Plan(3, 4, streamed=False)
-    assert Schedule(Program(network, plan)).latency <= 300_000
+    assert plan == TransformerPlan(3, 4, streamed=False)
+    assert TransformerSchedule(Program(network, plan)).latency <= 300_000
     assert cost(Program(network, plan)).area.dsp <= 119
 
 
 def test_the_papers_size_streams_every_weight_and_is_predicted_within_its_cycles():
     network = random_transformer(RNG, Shape(), CLIP, 1)
     program = Program(network, resolve_plan(network, "Balanced"))
-    assert program.plan == Plan(3, 8, streamed=True)
+    assert program.plan == TransformerPlan(3, 8, streamed=True)
     latency, _, area = cost(program)
     assert latency <= 1_350_000 and area.dsp <= 220 and area.bram36 <= 130
     fetched = {burst for first, count in program.fetches for burst in range(first, first + count)}
@@ -41,7 +41,7 @@ def test_the_papers_size_streams_every_weight_and_is_predicted_within_its_cycles
 def test_a_plan_file_may_be_in_any_letter_case_and_hold_a_description(tmp_path):
     path = tmp_path / "plan.json"
     path.write_text(json.dumps({"Vectors": 2, "LANES": 2, "streamed": False, "shape_id": 1}))
-    assert resolve_plan(random_transformer(RNG), path) == Plan(2, 2, streamed=False)
+    assert resolve_plan(random_transformer(RNG), path) == TransformerPlan(2, 2, streamed=False)
     path.write_text('{"vectors": 2}')
     with pytest.raises(InputError, match="needs `vectors`, `lanes` and `streamed`"):
         resolve_plan(random_transformer(RNG), path)
@@ -50,13 +50,13 @@ def test_a_plan_file_may_be_in_any_letter_case_and_hold_a_description(tmp_path):
 @pytest.mark.parametrize(
     ("shape", "plan", "message"),
     [
-        (TINY, Plan(4, 2, False), "must divide the 6 tokens"),
-        (TINY, Plan(0, 2, False), "must divide the 6 tokens"),
-        (TINY, Plan(1, 4, False), "power of two from 2 to 2"),
-        (TINY, Plan(1.0, 2, False), "whole numbers"),
-        (TINY, Plan(1, 2, True), "streamed weights need"),
-        (replace(TINY, hidden=5), Plan(1, 2, False), "even numbers"),
-        (STREAMABLE, Plan(8, 8, True), "cannot keep up"),
+        (TINY, TransformerPlan(4, 2, False), "must divide the 6 tokens"),
+        (TINY, TransformerPlan(0, 2, False), "must divide the 6 tokens"),
+        (TINY, TransformerPlan(1, 4, False), "power of two from 2 to 2"),
+        (TINY, TransformerPlan(1.0, 2, False), "whole numbers"),
+        (TINY, TransformerPlan(1, 2, True), "streamed weights need"),
+        (replace(TINY, hidden=5), TransformerPlan(1, 2, False), "even numbers"),
+        (STREAMABLE, TransformerPlan(8, 8, True), "cannot keep up"),
     ],
 )
 def test_an_impossible_plan_is_refused(shape, plan, message):
@@ -77,7 +77,7 @@ def test_every_profile_suits_an_awkward_shape(shape, profile):
 
 def assert_layer_norm_is_undisturbed(program):
     """Only work on other tokens, or on the scratch memory, runs beside one. Returns how many have company."""
-    timed, accompanied = list(zip(program.steps, Schedule(program).steps, strict=True)), 0
+    timed, accompanied = list(zip(program.steps, TransformerSchedule(program).steps, strict=True)), 0
     for norm, during in (each for each in timed if each[0].instruction.unit == Unit.NORM):
         beside = [step for step, at in timed if at.first <= during.last and during.first <= at.last]
         beside.remove(norm)
