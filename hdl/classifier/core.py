@@ -14,7 +14,6 @@ from ...golden.plan.cnn.plan import Plan
 from ..arith.store import LOAD, load_in_turn
 from ..bus.frames import Packetise, framed
 from ..cnn.layers import Layers
-from ..frontend.core import BUFFERED_SAMPLES, FrontEnd
 from ..frontend.formats import CODES, REGISTERS
 from ..frontend.image import Canvas, Scale, Trace
 from ..meter.core import Meter
@@ -24,6 +23,7 @@ from ..stream.ports import Stage, Stream, chain, fires, join, widened
 from ..stream.replay import play
 from ..stream.width import Gather
 from .decision import Decide
+from .front_end import BUFFERED_SAMPLES, FrontEnd
 
 SAMPLES = "samples"
 _BUFFERED_WORDS = 32

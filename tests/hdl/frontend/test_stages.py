@@ -12,8 +12,8 @@ from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.frontend.windows import windows
 from nilm_fpga.golden.meter.harmonics import period_sums
 from nilm_fpga.golden.plan.classifier.latency import SIDE_PACE
+from nilm_fpga.hdl.classifier.front_end import FrontEnd
 from nilm_fpga.hdl.frontend.alignment import Align
-from nilm_fpga.hdl.frontend.core import FrontEnd
 from nilm_fpga.hdl.frontend.formats import LEVELS, packed_registers
 from nilm_fpga.hdl.frontend.framing import FindCrossings, MarkWindows
 from nilm_fpga.hdl.frontend.image import Canvas, Scale, Trace

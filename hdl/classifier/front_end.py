@@ -7,42 +7,21 @@ from amaranth.lib.wiring import In, Out
 from ...golden.frontend.windows import WindowTotals
 from ...golden.house.figures import HOUSE_BYTES
 from ...golden.packets import Flags
-from ...golden.plan.classifier.latency import BLANK, MARK
+from ...golden.plan.classifier.latency import BLANK
 from ..bus.frames import FLAG_BITS, framed
+from ..frontend.admission import AdmitSamples
+from ..frontend.formats import CODES, DURATION_BITS, LEVELS, REGISTERS
+from ..frontend.levels import Level
+from ..frontend.marking import MarkSamples
+from ..frontend.polarity import Polarise
+from ..frontend.resampling import Resample
+from ..frontend.totals import TOTAL_BITS, AddUp
 from ..house.watcher import Watcher
 from ..stream.fifo import Elastic
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Pipe, Stream, Tap, array, chain, flow, join
-from .admission import AdmitSamples
-from .alignment import Align
-from .formats import CODES, DURATION_BITS, LEVELS, MARKED, REGISTERS
-from .framing import FindCrossings, MarkWindows
-from .levels import Level
-from .polarity import Polarise
-from .resampling import Resample
-from .totals import TOTAL_BITS, AddUp
+from ..stream.ports import Stream, Tap, array, chain, flow, join
 
 BUFFERED_SAMPLES = 32  # a LUT memory is that deep anyway, and it covers a credit's round trip
-
-
-class MarkSamples(Pipe):
-    """Aligns each pair of codes, and marks the boundaries, periods and windows that it reveals.
-
-    Latency: `MARK`. Throughput: one sample a cycle.
-    """
-
-    registers: Stream
-    latency = MARK
-
-    def __init__(self) -> None:
-        self.stages = {"align": Align(), "crossings": FindCrossings(), "windows": MarkWindows()}
-        super().__init__(framed(CODES.size), MARKED, registers=In(REGISTERS))
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        join(m, chain(m, self.i, self.stages.items()), self.o)
-        m.d.comb += [stage.registers.eq(self.registers) for stage in self.stages.values()]
-        return m
 
 
 class FrontEnd(wiring.Component):

@@ -1,0 +1,31 @@
+"""The pipeline stages that every sample passes before it can be held up."""
+
+from amaranth import Module
+from amaranth.lib.wiring import In
+
+from ...golden.plan.classifier.latency import MARK
+from ..bus.frames import framed
+from ..stream.ports import Pipe, Stream, chain, join
+from .alignment import Align
+from .formats import CODES, MARKED, REGISTERS
+from .framing import FindCrossings, MarkWindows
+
+
+class MarkSamples(Pipe):
+    """Aligns each pair of codes, and marks the boundaries, periods and windows that it reveals.
+
+    Latency: `MARK`. Throughput: one sample a cycle.
+    """
+
+    registers: Stream
+    latency = MARK
+
+    def __init__(self) -> None:
+        self.stages = {"align": Align(), "crossings": FindCrossings(), "windows": MarkWindows()}
+        super().__init__(framed(CODES.size), MARKED, registers=In(REGISTERS))
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        join(m, chain(m, self.i, self.stages.items()), self.o)
+        m.d.comb += [stage.registers.eq(self.registers) for stage in self.stages.values()]
+        return m
