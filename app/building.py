@@ -33,7 +33,7 @@ from ..hdl.frontend.formats import CODES
 from .design import AnyDesign, Design
 from .hardware import core_top
 from .planning import fitted
-from .pynq import pynq_files
+from .pynq.folder import pynq_files
 
 DESCRIPTION = "build.json"
 

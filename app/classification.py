@@ -18,7 +18,7 @@ from ..golden.model import Model
 from ..golden.packets import Result
 from ..golden.plan.cnn.profiles import DEFAULT_PROFILE
 from .design import CLASSIFIER, Design
-from .extras import require
+from .support.extras import require
 
 RTL_ENGINES = ("amaranth", "cxxrtl")
 ENGINES = ("golden", "torch", *RTL_ENGINES)

@@ -14,7 +14,7 @@ from ..sim.verify import Verification
 from .classification import Classified, classify, read_stretch
 from .design import CNN, Design
 from .hardware import verilog_files
-from .pictures import classification_picture
+from .reports.pictures import classification_picture
 from .verification import verify
 
 APPLIANCE = "Microwave"

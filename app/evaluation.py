@@ -3,19 +3,16 @@
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..datasets.examples import Example, batch, read_examples
 from ..datasets.features import is_feature_table
-from ..datasets.scores import REFUSED, Scores, score
+from ..datasets.scores import REFUSED, score
 from ..datasets.waveforms.appliances import OTHER
-from ..datasets.waveforms.labelled import Label, read_labelled_set
+from ..datasets.waveforms.labelled import read_labelled_set
 from ..golden.branch import IMAGE, Branch
 from ..golden.classifier.decision import UNKNOWN, Classification, Decision
 from ..golden.errors import InputError
@@ -23,50 +20,13 @@ from ..golden.files import write_files
 from ..golden.frontend.settings import Settings
 from ..golden.model import load_model
 from ..train.recipe import Recipe
-from .extras import require
-from .outputs import check_outputs
+from .scoring.results import Evaluation, LabelledAnswer
+from .support.extras import require
+from .support.outputs import check_outputs
+from .support.workers import workers
 from .training import train_folds
-from .workers import workers
-
-# The fields of Scores that are one number, with their names in tables.
-SCORES = {
-    "paper_f_score": "Paper's F-score",
-    "macro_f1": "Pooled macro-F1",
-    "device_accuracy": "Accuracy by device",
-    "accuracy": "Accuracy by recording",
-}
 
 log = logging.getLogger(__name__)
-
-
-class LabelledAnswer(NamedTuple):
-    label: Label
-    fixed: str
-    floating: str | None  # None without torch
-    guess: str  # in fixed point, however unsure
-    image: NDArray[np.integer] | None = None
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """Of one group of a set, such as PLAID 1, at one window length, by one or both networks."""
-
-    group: str
-    periods: int
-    branches: tuple[str, ...]
-    recordings: int
-    scored: int  # all but those labelled `other`
-    refused: int  # by the front end; like `unknown`, they count as wrong
-    fixed: Scores
-    floating: Scores | None
-    agreement: float | None  # share of all usable recordings where float and fixed point give the same answer
-    others_caught: int  # recordings labelled `other` that were answered `unknown`
-    other_devices: tuple[int, int]  # those answered `unknown` in most of their recordings, and all
-    right_answers_lost: int  # recordings answered `unknown` whose likeliest class was right
-
-    @property
-    def title(self) -> str:
-        return f"{self.group or 'All'}, {self.periods} periods, {' and '.join(self.branches)}"
 
 
 def evaluate(
@@ -97,7 +57,7 @@ def evaluate(
     answers = _answers(loaded.branches, loaded.decision, loaded.classes, examples)
     results = _evaluations(answers, loaded.settings.periods, tuple(loaded.branches))
     if report:
-        from .reports.classes import classes_page
+        from .scoring.report import classes_page
 
         write_files({report: classes_page(data, model, results, answers, cautions)}, overwrite=force)
     return results

@@ -16,8 +16,8 @@ from ..golden.files import check_writable
 from ..golden.frontend.settings import Settings
 from ..golden.model import Model, load_model, save_model
 from ..train.recipe import Recipe
-from .extras import require
-from .workers import workers
+from .support.extras import require
+from .support.workers import workers
 
 if TYPE_CHECKING:
     from ..train.folds import Folds

@@ -28,7 +28,7 @@ from ..sim.cxxrtl import has_compiler
 from ..sim.verify import Runs, Simulation, Verification
 from .classification import as_recording, read_stretch
 from .design import CNN, Design, TransformerDesign
-from .progress import progress
+from .support.progress import progress
 
 WINDOWS = 4  # of a meter log, by default; each takes some seconds
 _WORTH_COMPILING = 16  # images; a recording on the classifier core always is

@@ -16,7 +16,7 @@ from cocotb.triggers import RisingEdge
 from waves import codes
 
 from nilm_fpga.app.design import Design
-from nilm_fpga.app.pynq import expected_result
+from nilm_fpga.app.pynq.folder import expected_result
 from nilm_fpga.board.driver.core import Core
 from nilm_fpga.board.driver.recordings import read_npz
 from nilm_fpga.board.driver.transport import BoardError

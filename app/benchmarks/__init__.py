@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 
 from ...golden.errors import InputError
 from ...golden.files import check_writable, write_files
-from ..extras import require
+from ..support.extras import require
 from . import accuracy, boards, cores, disaggregation, house, netlists, peers, speed, transformer
 from .armhf import tasks as armhf_tasks
 from .figures import Figure, Task

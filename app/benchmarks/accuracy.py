@@ -10,7 +10,7 @@ from ...datasets.waveforms.labelled import read_labelled_set
 from ...golden.arith import exponential, softmax
 from ...golden.branch import BRANCHES, IMAGE, METER
 from ..evaluation import crossval, evaluate
-from ..metering import METER_TOLERANCE, meter_errors
+from ..scoring.metering import METER_TOLERANCE, meter_errors
 from .figures import Figure
 
 # The least held-out scores, in per cent, by group and networks.

@@ -20,7 +20,7 @@ from ...golden.files import write_files
 from ...golden.identity import CLASSIFIER, DISAGGREGATOR
 from ...golden.model import load_model, model_file
 from ...golden.transformer.model import disaggregator_file, load_disaggregator
-from ..sources import sources_of
+from ..pynq.sources import sources_of
 from .figures import Figure, Task
 
 _RATES = (3_200, 10_000, 50_000, 100_000)  # doubled, the default, with the largest sums, and divided

@@ -19,7 +19,8 @@ from ...golden.errors import InputError, ToolError
 from ...golden.transformer.appliances import READING_SECONDS
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...train.transformer.recipe import PaperRecipe, RemixRecipe
-from ..disaggregation.evaluation import ApplianceScores, house_scores
+from ..disaggregation.evaluation import house_scores
+from ..disaggregation.scores import ApplianceScores
 from ..disaggregation.training import trained, trained_as_paper, training_logs
 from .figures import Figure
 

@@ -6,7 +6,7 @@ from matplotlib import figure, ticker
 
 from ...golden.identity import CNN
 from ...golden.plan.cnn.profiles import PROFILES
-from ..pictures import png
+from ..reports.pictures import png
 from .figures import AIM_MHZ, Figure
 
 _PAPER = {"lut": 25_138, "dsp": 158, "µs": 5700}  # its Table 2

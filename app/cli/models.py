@@ -143,7 +143,7 @@ def quantize(
     hints: Hints,
 ) -> None:
     """Turn a float network into a model file."""
-    from ..kinds import kind_of_network
+    from ..support.kinds import kind_of_network
 
     facts = {"mean": mean, "deviation": deviation, "limit": limit, "threshold": threshold, "heads": heads}
     meant = Kind.disaggregator if appliance or mean is not None else Kind.classifier
@@ -179,8 +179,8 @@ def evaluate(
 ) -> None:
     """Score one model: a classifier on a labelled set, or a disaggregator on meter logs."""
     from ...golden.container import kind_of
-    from ..kinds import kind_of_data
-    from ..outputs import check_outputs
+    from ..support.kinds import kind_of_data
+    from ..support.outputs import check_outputs
 
     if (kind := kind_of(model) if model else kind_of_data(data)) == Kind.disaggregator:
         from ..disaggregation.evaluation import evaluate

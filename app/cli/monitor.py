@@ -95,7 +95,7 @@ def monitor(
         from ..classification import RTL_ENGINES
         from ..design import Design
         from ..monitoring import running
-        from ..outputs import check_outputs
+        from ..support.outputs import check_outputs
 
         check_outputs([report], [*(model or []), mqtt_password_file, mqtt_ca, Path(profile)], force=force)
         models = models_by_kind(model or [], [CLASSIFIER, DISAGGREGATOR])

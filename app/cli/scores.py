@@ -9,12 +9,12 @@ from ...golden.files import write_files
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
-    from ..disaggregation.evaluation import HouseScores
-    from ..evaluation import Evaluation
+    from ..disaggregation.scores import HouseScores
+    from ..scoring.results import Evaluation
 
 
 def report_houses(results: Sequence["HouseScores"], json: bool) -> None:
-    from ..disaggregation.evaluation import ANSWERS
+    from ..disaggregation.scores import ANSWERS
 
     if json:
         print_json({"results": [asdict(result) | {"mean": asdict(result.mean)} for result in results]})
@@ -44,14 +44,14 @@ def report_classes(results: Sequence["Evaluation"], plot: Path | None, force: bo
         for result in results:
             _print_evaluation(result)
     if plot:
-        from ..pictures import confusion_picture
+        from ..reports.pictures import confusion_picture
 
         panels = [(f"{result.title}, fixed point", result.fixed) for result in results]
         write_files({plot: confusion_picture(panels)}, overwrite=force)
 
 
 def _print_evaluation(result: "Evaluation") -> None:
-    from ..evaluation import SCORES
+    from ..scoring.results import SCORES
 
     print(
         f"{result.title}: {result.scored} of {result.recordings} recordings scored, {result.refused} refused"

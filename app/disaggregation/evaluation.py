@@ -3,13 +3,10 @@
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...datasets.houses.appliances import metered
 from ...datasets.houses.house import MeteredHouse
@@ -25,56 +22,13 @@ from ...golden.transformer.estimate import Estimate, kwh
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.status import Flags
 from ...train.transformer.recipe import PaperRecipe, RemixRecipe
-from ..extras import require
-from ..outputs import check_outputs
+from ..support.extras import require
+from ..support.outputs import check_outputs
 from .running import engine_for, estimated, tell_notes
+from .scores import ApplianceScores, HouseScores, ScoredAppliance
 from .training import trained, trained_as_paper
 
-# The fields of ApplianceScores that score an answer, with their names in tables.
-ANSWERS = {"fixed": "fixed point", "floating": "float", "published": "the paper", "always_off": "always off"}
-
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class ApplianceScores:
-    fixed: PowerScores
-    floating: PowerScores | None  # None without torch
-    always_off: PowerScores
-    published: PowerScores | None  # by the paper, for its own copy of this house
-    kwh: float
-    true_kwh: float
-
-
-@dataclass(frozen=True)
-class HouseScores:
-    house: str
-    interval_s: float
-    trained_on: bool
-    appliances: dict[str, ApplianceScores]
-
-    @property
-    def mean(self) -> ApplianceScores:
-        """The energies are summed."""
-
-        def over(part: str) -> PowerScores | None:
-            scores = [getattr(each, part) for each in self.appliances.values()]
-            return (
-                PowerScores(*np.mean([astuple(each) for each in scores], axis=0).tolist())
-                if all(scores)
-                else None
-            )
-
-        fixed, always_off, members = over("fixed"), over("always_off"), self.appliances.values()
-        assert fixed and always_off
-        energies = sum(each.kwh for each in members), sum(each.true_kwh for each in members)
-        return ApplianceScores(fixed, over("floating"), always_off, over("published"), *energies)
-
-
-class ScoredAppliance(NamedTuple):
-    scores: ApplianceScores
-    watts: NDArray[np.int16]  # in fixed point
-    true_watts: Watts  # NaN where it is not scored
 
 
 def evaluate(
@@ -91,7 +45,7 @@ def evaluate(
     tell_notes(logs)
     results, page = [], None
     if report:
-        from ..reports.houses import HousesPage
+        from .scores_report import HousesPage
 
         page = HousesPage(data, model)
     for each in logs:

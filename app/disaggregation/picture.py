@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...datasets.logs.log import Log, Watts
 from ...golden.transformer.appliances import READING_SECONDS
 from ...golden.transformer.estimate import Estimate, kwh
-from ..timeline import POINTS, Panel, Timeline, means, timeline_picture
+from ..reports.timeline import POINTS, Panel, Timeline, means, timeline_picture
 
 Found = Mapping[str, NDArray[np.int16]]  # each appliance's watts
 

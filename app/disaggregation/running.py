@@ -2,10 +2,8 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,53 +15,18 @@ from ...golden.files import replacing, write_files
 from ...golden.integers import Integers
 from ...golden.packets import read_disaggregations
 from ...golden.plan.files import DEFAULT_PROFILE
-from ...golden.transformer.appliances import READING_SECONDS
-from ...golden.transformer.estimate import Estimate, estimate, kwh, window_count
+from ...golden.transformer.estimate import Estimate, estimate, window_count
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.windows import Engine
 from ..classification import ENGINES, RTL_ENGINES
 from ..design import TransformerDesign
-from ..extras import require
-from ..outputs import check_outputs
-from ..progress import progress, progress_in_parts
+from ..support.extras import require
+from ..support.outputs import check_outputs
+from ..support.progress import progress, progress_in_parts
+from .result import Disaggregated
 from .table import write_table
 
 log = logging.getLogger(__name__)
-
-
-class EnergySummary(NamedTuple):
-    """Energy counts only what was drawn from the grid, and nothing for a gap."""
-
-    kwh: dict[str, float]
-    hours_on: dict[str, float]
-    mains_kwh: float
-    unassigned_kwh: float
-    readings: int
-    gap_readings: int
-    interval_s: float  # of the source
-
-
-@dataclass(frozen=True, eq=False)
-class Disaggregated:
-    log: Log
-    appliances: list[str]
-    estimate: Estimate
-
-    def summary(self) -> EnergySummary:
-        _, on, known = self.estimate
-        mains, energies = kwh(self.log.mains[self.log.mains > 0]), self.estimate.kwh
-        hours = (on.sum(axis=1) * READING_SECONDS / 3600).tolist()
-        by_name = (dict(zip(self.appliances, values, strict=True)) for values in (energies, hours))
-        skipped = sum(length for _, length in self.log.skips)
-        return EnergySummary(
-            next(by_name),
-            next(by_name),
-            mains,
-            mains - sum(energies),
-            len(known) + skipped,
-            int(np.sum(~known)) + skipped,
-            self.log.interval,
-        )
 
 
 def disaggregate(
@@ -101,7 +64,7 @@ def disaggregate(
 
         write_files({plot: picture(source, names, result.estimate)}, overwrite=force)
     if report:
-        from ..reports.disaggregation import disaggregation_page
+        from .report import disaggregation_page
 
         write_files({report: disaggregation_page(result, model, engine)}, overwrite=force)
     return result

@@ -9,7 +9,7 @@ import pandas as pd
 from ...datasets.logs.log import Log
 from ...golden.transformer.estimate import Estimate
 from ...golden.transformer.model import columns
-from ..progress import progress
+from ..support.progress import progress
 
 _ROWS = 2**16  # at once
 

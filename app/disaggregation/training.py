@@ -25,7 +25,7 @@ from ...golden.transformer.graph import CLIP
 from ...golden.transformer.model import Disaggregator, disaggregator_file, load_disaggregator
 from ...golden.transformer.shape import Shape
 from ...train.transformer.recipe import PaperRecipe, RemixRecipe
-from ..extras import require
+from ..support.extras import require
 from .running import tell_notes
 
 if TYPE_CHECKING:

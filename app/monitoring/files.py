@@ -13,7 +13,7 @@ from ...golden.frontend.settings import Registers
 from ...golden.house.tally import Tallier
 from ...golden.integers import Integers
 from ..design import Design
-from ..progress import progress_in_parts
+from ..support.progress import progress_in_parts
 from .accounts import Accounts
 from .ending import Ending
 from .engines import Pieces, watched

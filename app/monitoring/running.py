@@ -19,7 +19,7 @@ from ...golden.transformer.model import load_disaggregator
 from ..classification import RTL_ENGINES
 from ..design import Design
 from ..disaggregation.running import engine_for
-from ..outputs import check_outputs
+from ..support.outputs import check_outputs
 from .accounts import Accounts, open_accounts, state_path
 from .broker import Broker
 from .files import FileRun, entries_of
@@ -96,7 +96,7 @@ def monitor(
             name, seconds = source.name, run.count(tracker, on_event, redo=redo)
     summary = tracker.summary(name, seconds)
     if report:
-        from ..reports.monitor import monitor_page
+        from .report import monitor_page
 
         write_files({report: monitor_page(summary)}, overwrite=force)
     return summary

@@ -1,1 +1,4 @@
-"""Self-contained HTML pages, whose size does not grow with the length of what they describe."""
+"""Pictures, and self-contained HTML pages whose size does not grow with the data.
+
+Nothing here knows a command: each command fills its own page, in a `report` module beside it.
+"""

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..pictures import caption, trajectory_picture
-from ..timeline import Timeline, timeline_picture
+from .pictures import caption, trajectory_picture
+from .timeline import Timeline, timeline_picture
 
 MOST_PANELS = 12  # appliances in a timeline
 MOST_CLASSES, MOST_EXAMPLES = 40, 8  # in a gallery, and V-I images of each

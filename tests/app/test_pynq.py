@@ -17,7 +17,7 @@ from berts import as_model, random_transformer
 
 from nilm_fpga.app.classification import classify
 from nilm_fpga.app.design import Design, TransformerDesign
-from nilm_fpga.app.pynq import pynq_files
+from nilm_fpga.app.pynq.folder import pynq_files
 from nilm_fpga.board.driver.recordings import read_npz
 from nilm_fpga.datasets.simulated.sensor import simulate
 from nilm_fpga.golden.errors import InputError

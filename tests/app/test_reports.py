@@ -9,10 +9,10 @@ import pytest
 from nilm_fpga.app import evaluation
 from nilm_fpga.app.disaggregation import evaluation as houses
 from nilm_fpga.app.disaggregation.picture import timeline
-from nilm_fpga.app.disaggregation.running import Disaggregated
+from nilm_fpga.app.disaggregation.report import disaggregation_page
+from nilm_fpga.app.disaggregation.result import Disaggregated
+from nilm_fpga.app.monitoring.report import monitor_page
 from nilm_fpga.app.monitoring.summary import Energies, Event, Summary
-from nilm_fpga.app.reports.disaggregation import disaggregation_page
-from nilm_fpga.app.reports.monitor import monitor_page
 from nilm_fpga.datasets.logs.log import Log
 from nilm_fpga.golden.transformer.estimate import Estimate
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nilm_fpga.app.metering import meter_errors
+from nilm_fpga.app.scoring.metering import meter_errors
 from nilm_fpga.datasets.features import Row
 from nilm_fpga.datasets.waveforms.labelled import read_labelled_set
 from nilm_fpga.golden.arith.logarithm import exp2, log2

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...datasets.logs.log import Log
-from ..disaggregation.evaluation import ANSWERS, HouseScores, ScoredAppliance
-from .disaggregation import log_charts
-from .page import Chart, name_of, render
+from ..reports.page import Chart, name_of, render
+from .report import log_charts
+from .scores import ANSWERS, HouseScores, ScoredAppliance
 
 MOST_DRAWN, MOST_LISTED = 6, 100  # logs
 

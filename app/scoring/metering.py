@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..datasets.waveforms.adc import digitise
-from ..datasets.waveforms.recording import Recording
-from ..golden.frontend.settings import CODE, Settings
-from ..golden.frontend.windows import MainsWindow, windows
-from ..golden.meter.meter import meter
+from ...datasets.waveforms.adc import digitise
+from ...datasets.waveforms.recording import Recording
+from ...golden.frontend.settings import CODE, Settings
+from ...golden.frontend.windows import MainsWindow, windows
+from ...golden.meter.meter import meter
 
 METER_TOLERANCE = 0.005
 

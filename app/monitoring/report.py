@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...golden.transformer.appliances import READING_SECONDS
-from ..monitoring.summary import KEPT_EVENTS, Event, Summary
-from ..timeline import POINTS, Panel, Steps, Timeline, means
-from .page import MOST_CLASSES, MOST_EXAMPLES, MOST_PANELS, Chart, render
+from ..reports.page import MOST_CLASSES, MOST_EXAMPLES, MOST_PANELS, Chart, render
+from ..reports.timeline import POINTS, Panel, Steps, Timeline, means
+from .summary import KEPT_EVENTS, Event, Summary
 
 MOST_LISTED = 200  # events
 

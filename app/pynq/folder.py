@@ -7,21 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from ..board.driver import example
-from ..datasets.simulated.mains import example_mains
-from ..datasets.simulated.sensor import simulate
-from ..datasets.waveforms.recording import Recording
-from ..datasets.waveforms.stretch import steady_stretch
-from ..golden.classifier.classifier import analyse
-from ..golden.files import json_bytes
-from ..golden.frontend.image import draw
-from ..golden.frontend.settings import CODE, DEFAULT_RATE, Settings
-from ..golden.header import HEADER_NAME, c_header
-from ..golden.model import model_file
-from ..golden.packets import Flags, Result
-from ..golden.transformer.model import disaggregator_file
-from .design import CNN, AnyDesign, Design, TransformerDesign
-from .hardware import image_files
+from ...board.driver import example
+from ...datasets.simulated.mains import example_mains
+from ...datasets.simulated.sensor import simulate
+from ...datasets.waveforms.recording import Recording
+from ...datasets.waveforms.stretch import steady_stretch
+from ...golden.classifier.classifier import analyse
+from ...golden.files import json_bytes
+from ...golden.frontend.image import draw
+from ...golden.frontend.settings import CODE, DEFAULT_RATE, Settings
+from ...golden.header import HEADER_NAME, c_header
+from ...golden.model import model_file
+from ...golden.packets import Flags, Result
+from ...golden.transformer.model import disaggregator_file
+from ..design import CNN, AnyDesign, Design, TransformerDesign
+from ..hardware import image_files
 from .sources import sources_of
 
 _APPLIANCE = "Fridge"

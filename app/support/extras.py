@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from ..golden.errors import ToolError
+from ...golden.errors import ToolError
 
 
 def require(package: str = "torch", *, extra: str = "train") -> None:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from itertools import combinations, product
 from pathlib import Path
 
-from ..golden.errors import InputError
-from ..golden.files import check_writable
+from ...golden.errors import InputError
+from ...golden.files import check_writable
 
 _NEVER_READ = (".html", ".htm", ".png")
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from ..datasets.contents import naming, open_contents
-from ..datasets.delimited.chunks import MAX_BYTES
-from ..datasets.delimited.records import has_columns
-from ..datasets.waveforms.labelled import MANIFEST
-from ..datasets.waveforms.plaid import read_plaid
-from ..golden.container import CLASSIFIER, DISAGGREGATOR, kind_of
+from ...datasets.contents import naming, open_contents
+from ...datasets.delimited.chunks import MAX_BYTES
+from ...datasets.delimited.records import has_columns
+from ...datasets.waveforms.labelled import MANIFEST
+from ...datasets.waveforms.plaid import read_plaid
+from ...golden.container import CLASSIFIER, DISAGGREGATOR, kind_of
 from .extras import require
 
 _OPENING_BYTES = 2**16
@@ -31,7 +31,7 @@ def kind_of_network(source: Path, *, otherwise: str = CLASSIFIER) -> str:
     if source.suffix.lower() == ".safetensors" or _opening(source)[8:9] == b"{":
         return kind_of(source)
     require()
-    from ..train.transformer.authors import read_checkpoint
+    from ...train.transformer.authors import read_checkpoint
 
     return DISAGGREGATOR if read_checkpoint(source) else otherwise
 

@@ -12,8 +12,8 @@ from ...datasets.scores import Scores
 from ...datasets.waveforms.appliances import OTHER
 from ...datasets.waveforms.labelled import Labelled
 from ...golden.classifier.decision import UNKNOWN
-from ..evaluation import SCORES, Evaluation, LabelledAnswer
-from .page import MOST_CLASSES, MOST_EXAMPLES, name_of, render
+from ..reports.page import MOST_CLASSES, MOST_EXAMPLES, name_of, render
+from .results import SCORES, Evaluation, LabelledAnswer
 
 
 class Gallery(NamedTuple):

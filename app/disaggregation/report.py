@@ -7,9 +7,9 @@ import numpy as np
 
 from ...datasets.logs.log import Log, Watts
 from ...golden.transformer.appliances import READING_SECONDS
-from ..disaggregation.picture import Found, timeline
-from ..disaggregation.running import Disaggregated
-from .page import MOST_PANELS, Chart, name_of, render
+from ..reports.page import MOST_PANELS, Chart, name_of, render
+from .picture import Found, timeline
+from .result import Disaggregated
 
 _DAY = 86_400 // READING_SECONDS  # readings
 

@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.image import imsave
 from numpy.typing import NDArray
 
-from ..datasets.waveforms.stretch import Stretch
-from ..golden.frontend.image import draw
-from ..golden.frontend.settings import LEVEL_BITS, POINTS, Settings
+from ...datasets.waveforms.stretch import Stretch
+from ...golden.frontend.image import draw
+from ...golden.frontend.settings import LEVEL_BITS, POINTS, Settings
 
 if TYPE_CHECKING:
-    from ..datasets.scores import Scores
+    from ...datasets.scores import Scores
 
 plain_text = rc_context({"text.parse_math": False})  # names are the user's
 

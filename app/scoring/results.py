@@ -1,0 +1,48 @@
+"""The answers that a classifier gave, and their scores."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...datasets.scores import Scores
+from ...datasets.waveforms.labelled import Label
+
+# The fields of Scores that are one number, with their names in tables.
+SCORES = {
+    "paper_f_score": "Paper's F-score",
+    "macro_f1": "Pooled macro-F1",
+    "device_accuracy": "Accuracy by device",
+    "accuracy": "Accuracy by recording",
+}
+
+
+class LabelledAnswer(NamedTuple):
+    label: Label
+    fixed: str
+    floating: str | None  # None without torch
+    guess: str  # in fixed point, however unsure
+    image: NDArray[np.integer] | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Of one group of a set, such as PLAID 1, at one window length, by one or both networks."""
+
+    group: str
+    periods: int
+    branches: tuple[str, ...]
+    recordings: int
+    scored: int  # all but those labelled `other`
+    refused: int  # by the front end; like `unknown`, they count as wrong
+    fixed: Scores
+    floating: Scores | None
+    agreement: float | None  # share of all usable recordings where float and fixed point give the same answer
+    others_caught: int  # recordings labelled `other` that were answered `unknown`
+    other_devices: tuple[int, int]  # those answered `unknown` in most of their recordings, and all
+    right_answers_lost: int  # recordings answered `unknown` whose likeliest class was right
+
+    @property
+    def title(self) -> str:
+        return f"{self.group or 'All'}, {self.periods} periods, {' and '.join(self.branches)}"
