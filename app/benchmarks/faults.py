@@ -1,0 +1,95 @@
+"""How many of the faults that are planted in the RTL the quick tests catch."""
+
+import logging
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, auto
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import cast
+
+from joblib import Parallel, delayed
+
+from ...golden.errors import ToolError
+from .figures import Figure
+from .mutants import Mutant, drawn
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+_COUNT, _SEED = 120, 0
+_RTL_TESTS = (Path("tests/hdl"), Path("tests/sim"))
+_TIMEOUT_S = 900  # a test that is still running then has hung, and so has caught the fault
+# With --tb=line, pytest names the file in which each failure was raised.
+_RAISED_WHILE_BUILDING = re.compile(
+    r"^\S*(amaranth[/\\](hdl|lib|back|utils)|nilm_fpga[/\\]hdl)\S*\.py:\d+: ", re.M
+)
+
+log = logging.getLogger(__name__)
+
+
+class Outcome(Enum):
+    CAUGHT = auto()
+    MISSED = auto()
+    UNBUILT = auto()  # Python or Amaranth refuses the mutant, which says nothing about the tests
+
+
+def figures(jobs: int, *, count: int = _COUNT, seed: int = _SEED) -> Iterator[Figure]:
+    if not (CHECKOUT / "tests").is_dir():
+        raise ToolError(
+            "the part faults runs the tests, so it needs a clone that is installed with `make test`"
+        )
+    if run_tests(None, _RTL_TESTS) is not Outcome.MISSED:
+        raise ToolError("the RTL's tests fail with no fault planted; mend them first")
+    missed, candidates, tried = list[Mutant](), iter(drawn(CHECKOUT / "hdl", seed)), 0
+    with Parallel(n_jobs=jobs, prefer="threads", return_as="generator") as running:
+        while batch := list(islice(candidates, count - tried)):
+            for mutant, outcome in zip(
+                batch, cast(Iterable[Outcome], running(map(delayed(tried_on), batch))), strict=True
+            ):
+                tried += outcome is not Outcome.UNBUILT
+                missed += [mutant] * (outcome is Outcome.MISSED)
+                log.info("%d of %d faults: %s %s", tried, count, outcome.name.lower(), mutant)
+    yield Figure("planted faults", tried, "simulated", at_least=100)
+    note = "; ".join(map(str, missed))
+    yield Figure(
+        "planted faults: caught, %", 100 - 100 * len(missed) / tried, "simulated", at_least=95, note=note
+    )
+
+
+def own_tests(mutant: Mutant) -> Path:
+    return Path("tests/hdl") / mutant.path.with_name(f"test_{mutant.path.name}")
+
+
+def tried_on(mutant: Mutant) -> Outcome:
+    """The module's own tests go first, since they are quick and usually enough."""
+    own = own_tests(mutant)
+    outcome = run_tests(mutant, [own]) if (CHECKOUT / own).exists() else Outcome.MISSED
+    return run_tests(mutant, [own.parent, *_RTL_TESTS]) if outcome is Outcome.MISSED else outcome
+
+
+def run_tests(mutant: Mutant | None, tests: Sequence[Path]) -> Outcome:
+    """On a copy of the package, so that the checkout is never changed."""
+    with TemporaryDirectory() as scratch:
+        package = Path(scratch, "nilm_fpga")
+        for folder in CHECKOUT.glob("*/__init__.py"):
+            shutil.copytree(folder.parent, package / folder.parent.name)
+        if mutant:
+            (package / "hdl" / mutant.path).write_bytes(mutant.source)
+        command = [sys.executable, "-m", "pytest", "-xq", "--tb=line", "-p", "no:cacheprovider", *tests]
+        environment = os.environ | {"PYTHONPATH": scratch}
+        try:
+            done = subprocess.run(
+                command, cwd=CHECKOUT, env=environment, capture_output=True, text=True, timeout=_TIMEOUT_S
+            )
+        except subprocess.TimeoutExpired:
+            return Outcome.CAUGHT
+    if not done.returncode:
+        return Outcome.MISSED
+    tests_failed = done.returncode == 1  # and not their import, for one
+    return (
+        Outcome.CAUGHT if tests_failed and not _RAISED_WHILE_BUILDING.search(done.stdout) else Outcome.UNBUILT
+    )
