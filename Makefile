@@ -45,7 +45,7 @@ model: .venv/.test
 
 # The version of torch that trained the shipped model.
 .venv/.test: .venv/.base
-	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[train,benchmark,cluster,test]'
+	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[test]'
 	touch $@
 
 # The tests run the exported Verilog under Icarus and the Vivado scripts under tclsh, compile CXXRTL,

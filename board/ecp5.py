@@ -1,4 +1,4 @@
-"""Placing and routing for the ECP5 85F, with the nextpnr and ecppack that pip installs."""
+"""Placing and routing for the ECP5 85F, with the nextpnr and ecppack of the extra `ecp5`."""
 
 import json
 import logging
@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..golden.errors import InputError, ToolError
+from ..golden.extras import require
 from ..hdl.yosys import quick_to_read, run_yosys
 from ..hdl.yowasp import run_tool
 from .mapped import NETLIST, NOTING_INPUTS, Netlist, mapping_steps, route_through, top_module
@@ -77,6 +78,11 @@ class RoutedCore(Routed):
     worst_path: WorstPath
 
 
+def require_nextpnr() -> None:
+    """Call this before the minutes of synthesis that come first."""
+    require(_PACKAGE, extra="ecp5", purpose="placing and routing for the ECP5")
+
+
 def check_multipliers(dsps: int) -> None:
     """Refuses in advance what cannot fit: each DSP48E1 takes at least one multiplier."""
     if dsps > LFE5U_85F.dsp:
@@ -99,11 +105,12 @@ def synthesise(folder: Path, reading: str, top: str) -> None:
 
 def route(verilog: str, top: str) -> RoutedCore:
     """Out of context: the ports get no pins, so a core may have any number, and only its inside is timed."""
+    require_nextpnr()
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "design.v").write_text(quick_to_read(verilog), "utf-8")
         synthesise(folder, "read_verilog design.v", top)
-        routed = place_and_route(folder / NETLIST, "--out-of-context", mhz=_STRIVING_MHZ)
+        routed = Placer(folder / NETLIST, "--out-of-context", mhz=_STRIVING_MHZ).place_and_route()
         report = json.loads((folder / _REPORT).read_bytes())
         return RoutedCore(**asdict(routed), worst_path=worst_path(report, Netlist.read(folder)))
 
@@ -126,29 +133,36 @@ def worst_path(report: Mapping[str, Any], netlist: Netlist) -> WorstPath:
     )
 
 
-def place_and_route(netlist: Path, *options: str, mhz: int = TARGET_MHZ) -> Routed:
-    """Works in the netlist's folder, and leaves `LOG` there. Missed timing is for the caller to judge."""
-    folder = netlist.parent
-    cells = Counter(cell["type"] for cell in top_module(netlist)["cells"].values())
-    # The placer would search for minutes before it said so.
-    _refuse_excess((cell, cells[cell], room) for cell, room in _ROOM.items())
-    # The first router reaches the faster clock, but may never finish where nearly every multiplier is in use.
-    router = ("--router", "router2" if cells["MULT18X18D"] > _CROWDED * LFE5U_85F.dsp else "router1")
-    log.info("placing and routing, which takes some minutes")
-    timing = ("--freq", str(mhz), "--timing-allow-fail")
-    files = ("--json", netlist.name, "--report", _REPORT, "--log", LOG, "--quiet")
-    try:
-        run_tool(_PACKAGE, "nextpnr_ecp5", folder, *_DEVICE, *_PLACER, *router, *timing, *files, *options)
-    except ToolError:
-        if (folder / LOG).exists():
-            usage = re.findall(r"(\w+): +(\d+)/ *(\d+) ", (folder / LOG).read_text("utf-8"))
-            _refuse_excess((cell, int(used), int(room)) for cell, used, room in usage)
-        raise
-    report = json.loads((folder / _REPORT).read_bytes())
-    if not report["fmax"]:
-        raise ToolError("nextpnr found no timed path")
-    lut, ff, dsp, blocks = (report["utilization"][cell]["used"] for cell in _CELLS)
-    return Routed(min(clock["achieved"] for clock in report["fmax"].values()), lut, ff, dsp, blocks / 2)
+class Placer:
+    """Places and routes one netlist, as often as is asked. Each run leaves `LOG` in the netlist's folder."""
+
+    def __init__(self, netlist: Path, *options: str, mhz: int = TARGET_MHZ) -> None:
+        cells = Counter(cell["type"] for cell in top_module(netlist)["cells"].values())
+        # The placer would search for minutes before it found that the design does not fit.
+        _refuse_excess((cell, cells[cell], room) for cell, room in _ROOM.items())
+        # router1 reaches the faster clock, but may never finish where nearly every multiplier is in use.
+        router = ("--router", "router2" if cells["MULT18X18D"] > _CROWDED * LFE5U_85F.dsp else "router1")
+        timing = ("--freq", str(mhz), "--timing-allow-fail")
+        files = ("--json", netlist.name, "--report", _REPORT, "--log", LOG, "--quiet")
+        self._folder = netlist.parent
+        self._arguments = (*_DEVICE, *_PLACER, *router, *timing, *files, *options)
+
+    def place_and_route(self, seed: int | None = None) -> Routed:
+        """Missed timing is no error here: that is for the caller to judge."""
+        folder, seeding = self._folder, () if seed is None else ("--seed", str(seed))
+        log.info("placing and routing, which takes some minutes")
+        try:
+            run_tool(_PACKAGE, "nextpnr_ecp5", folder, *self._arguments, *seeding)
+        except ToolError:
+            if (folder / LOG).exists():
+                usage = re.findall(r"(\w+): +(\d+)/ *(\d+) ", (folder / LOG).read_text("utf-8"))
+                _refuse_excess((cell, int(used), int(room)) for cell, used, room in usage)
+            raise
+        report = json.loads((folder / _REPORT).read_bytes())
+        if not report["fmax"]:
+            raise ToolError("nextpnr found no timed path")
+        lut, ff, dsp, blocks = (report["utilization"][cell]["used"] for cell in _CELLS)
+        return Routed(min(clock["achieved"] for clock in report["fmax"].values()), lut, ff, dsp, blocks / 2)
 
 
 def pack(configuration: Path) -> bytes:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import confusion_matrix
 
 from .waveforms.labelled import Label
 
@@ -15,9 +14,8 @@ REFUSED = "(refused)"
 
 @dataclass(frozen=True)
 class Scores:
-    paper_f_score: (
-        float  # Eq. 8–11: each class's F1 in each house that has it, averaged over houses, then classes
-    )
+    # Eq. 8–11: each class's F1 in each house that has it, averaged over houses, then classes.
+    paper_f_score: float
     macro_f1: float  # each class's F1 over all recordings, averaged over classes
     device_accuracy: float  # each device's share of right answers, averaged over devices
     accuracy: float
@@ -34,6 +32,7 @@ def score(sources: Sequence[Label], answers: Sequence[str]) -> Scores:
     right = table["truth"] == table["answer"]
     by_class = pd.DataFrame([_f1_by_class(house) for _, house in table.groupby("house")]).mean().sort_index()
     labels = sorted({*table["truth"], *table["answer"]})
+    pairs = Counter(zip(table["truth"], table["answer"], strict=True))
     return Scores(
         paper_f_score=float(by_class.mean()),
         macro_f1=float(np.mean(list(_f1_by_class(table).values()))),
@@ -41,7 +40,7 @@ def score(sources: Sequence[Label], answers: Sequence[str]) -> Scores:
         accuracy=float(right.mean()),
         f_score_by_class={str(name): float(value) for name, value in by_class.items()},
         labels=labels,
-        confusion=confusion_matrix(table["truth"], table["answer"], labels=labels).tolist(),
+        confusion=[[pairs[truth, answer] for answer in labels] for truth in labels],
     )
 
 

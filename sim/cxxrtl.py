@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
+from filelock import FileLock
 
 from ..golden.errors import ToolError
 from ..golden.files import cache_folder
@@ -63,7 +64,9 @@ class CxxrtlEngine:
         cache = cache_folder("simulations")
         cache.mkdir(parents=True, exist_ok=True)
         program = cache / f"{hashlib.sha256(repr(ingredients).encode()).hexdigest()[:32]}.exe"
-        if not program.exists():
+        with FileLock(program.with_suffix(".lock")):
+            if program.exists():
+                return program
             if not has_compiler():
                 raise ToolError(
                     f"the cxxrtl engine needs a C++ compiler, and `{_compiler()[0]}` is not on PATH; "

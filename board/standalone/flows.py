@@ -67,15 +67,16 @@ def through_vivado(folder: Path) -> Reports:
 
 def through_nextpnr(folder: Path, clock_mhz: float = ecp5.TARGET_MHZ) -> ecp5.RoutedBoard:
     """Builds the sources in `folder`, which are for `clock_mhz`. Leaves nextpnr's log and `BITSTREAM`."""
+    ecp5.require_nextpnr()
     with TemporaryDirectory() as scratch:
         work = Path(scratch)
         for suffix in _SOURCES["ecp5"]:
             shutil.copy(folder / f"{TOP}.{suffix}", work)
         ecp5.synthesise(work, READING, TOP)
-        files = ("--lpf", f"{TOP}.lpf", "--textcfg", f"{TOP}.config")
+        placer = ecp5.Placer(work / NETLIST, "--lpf", f"{TOP}.lpf", "--textcfg", f"{TOP}.config")
         attempts = []
         for seed in _SEEDS:
-            placed = ecp5.place_and_route(work / NETLIST, *files, "--seed", str(seed))
+            placed = placer.place_and_route(seed)
             attempts.append(routed := ecp5.RoutedBoard(**asdict(placed), clock_mhz=clock_mhz))
             log.info("placement %d reaches %.1f MHz", seed, routed.fmax_mhz)
             if routed.fmax_mhz >= max(attempt.fmax_mhz for attempt in attempts):

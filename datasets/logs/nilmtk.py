@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import hdf5plugin  # noqa: F401 (registers Blosc, with which NILMTK compresses)
 import numpy as np
 
 from ...golden.errors import InputError
+from ..hdf5_filters import load_filters
 from .assemble import Channel, LogChannels, read_each
 from .hints import Hints, find_zone
 from .mains import listed, named_meters
@@ -70,10 +70,9 @@ def read_building(
     with _open(path) as file:
         about: dict[str, Any] = _metadata(file[key])
         elec = file.get(f"{key}/elec")
-        names = elec if isinstance(elec, h5py.Group) else {}
         tables = {
             int(match[1]): table
-            for name in names
+            for name in (elec if isinstance(elec, h5py.Group) else ())
             if (match := re.fullmatch(r"meter(\d+)", str(name)))
             and isinstance(table := file.get(f"{key}/elec/{name}/table"), h5py.Dataset)
         }
@@ -157,8 +156,8 @@ def _read_meter(table: h5py.Dataset, progress: Callable[[float], None]) -> Chann
         raise InputError(f"{meter} measures no active or apparent power")
     if len(table) > MAX_ROWS:
         raise InputError(f"{meter} has {len(table):,} rows, and the limit is {MAX_ROWS:,}")
-    kind = _bytes(table, "index_kind").decode()
-    series = Series()
+    load_filters(table)
+    kind, series = _bytes(table, "index_kind").decode(), Series()
     for begin in range(0, len(table), _BLOCK_ROWS):
         rows = table[begin : begin + _BLOCK_ROWS]
         rows = rows[rows["index"] >= 0]  # NaT is negative

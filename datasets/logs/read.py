@@ -9,8 +9,6 @@ from .mains import listed
 from .series import Progress
 from .sources import find_sources, house_names
 
-__all__ = ["Hints", "read_log"]
-
 
 def read_log(
     path: Path, hints: Hints = NO_HINTS, *, appliances: bool = False, progress: Progress = None

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ...golden.extras import require
 from ..contents import check_size
 from .stored import Stored, decoding
 from .table import Table
@@ -41,6 +42,7 @@ def map_numpy(path: Path) -> Stored:
 
 
 def read_matlab(contents: bytes) -> Table:
+    require("scipy", extra="matlab", purpose="a MATLAB file older than v7.3")
     from scipy.io import loadmat
 
     with decoding("a MATLAB file"):

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any, BinaryIO
 
 import h5py
-import hdf5plugin  # noqa: F401  (it registers Blosc, LZ4 and Zstandard)
 import numpy as np
 
 from ...golden.errors import InputError
+from ..hdf5_filters import load_filters
 from .labels import named_role, unit
 from .stored import Stored, decoding
 from .table import Column
@@ -63,10 +63,12 @@ def _variables(node: Any) -> Iterator[Variable]:
         return
     if fields := node.dtype.names:
         if fields != ("real", "imag"):
+            load_filters(node)
             yield from (
                 Variable(field, _Field(node, field)) for field in fields if _is_real(node.dtype[field])
             )
     elif _is_real(node):
+        load_filters(node)
         # Floats may have been scaled already, so only whole numbers take a gain.
         gains = [float(numbers[name].item()) for name in _GAINS if name in numbers and node.dtype.kind != "f"]
         gain = gains[0] if gains and np.isfinite(gains[0]) else None
@@ -118,6 +120,7 @@ def _names(dataset: h5py.Dataset, attributes: Mapping[str, np.ndarray]) -> list[
         key = f"{block[1]}_items"
         items = group[key] if isinstance(group.get(key, getlink=True), h5py.HardLink) else None
         if isinstance(items, h5py.Dataset) and items.size in dataset.shape and not items.external:
+            load_filters(items)
             return _texts({key: items[()]}, key)
     names = _texts(attributes, *_NAMES)
     names = names[0].split(",") if len(names) == 1 else names

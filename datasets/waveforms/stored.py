@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ...golden.errors import InputError
+from ...golden.errors import InputError, UserError
 from ..contents import check_size
 from .table import Column, Table
 
@@ -32,7 +32,7 @@ def _sample(start: int) -> Callable[[int], str]:
 def decoding(expected: str) -> Iterator[None]:
     try:
         yield
-    except InputError:
+    except UserError:
         raise
     except MemoryError as error:  # a damaged file may state any size
         raise InputError("needs more memory than there is, or is damaged") from error

@@ -196,19 +196,22 @@ def test_the_ulx3s_flow_gives_a_bitstream_for_the_85f(small, tmp_path, monkeypat
 
 @pytest.mark.parametrize(("speeds", "met"), [([74.9, 70, 72], False), ([74.9, 75], True), ([60], False)])
 def test_nextpnr_gets_up_to_three_tries_and_only_a_pass_is_packed(tmp_path, monkeypatch, speeds, met):
-    left = iter(speeds)
+    left, parsed = iter(speeds), []
 
-    def place_and_route(netlist, *options):
-        netlist.with_name(ecp5.LOG).write_text(options[-1])
-        return ecp5.Routed(next(left), 0, 0, 0, 0)
+    def nextpnr(package, tool, folder, *arguments):
+        (folder / ecp5.LOG).write_text(arguments[arguments.index("--seed") + 1])
+        used = {cell: {"used": 0} for cell in ("TRELLIS_COMB", "TRELLIS_FF", "MULT18X18D", "DP16KD")}
+        report = {"fmax": {"clock": {"achieved": next(left)}}, "utilization": used}
+        (folder / arguments[arguments.index("--report") + 1]).write_text(json.dumps(report))
 
     monkeypatch.setattr(ecp5, "synthesise", lambda *_: None)
-    monkeypatch.setattr(ecp5, "place_and_route", place_and_route)
+    monkeypatch.setattr(ecp5, "top_module", lambda path: parsed.append(path) or {"cells": {}})
+    monkeypatch.setattr(ecp5, "run_tool", nextpnr)
     monkeypatch.setattr(ecp5, "pack", lambda _: b"bits")
     files = flows.sources(ConverterOnly(), STANDALONE_BOARDS["ulx3s-85f"])
     write_files({tmp_path / name: data for name, data in files.items()}, overwrite=False)
     routed = flows.through_nextpnr(tmp_path)
-    assert (routed.fmax_mhz, list(left)) == (max(speeds), [])
+    assert (routed.fmax_mhz, list(left), len(parsed)) == (max(speeds), [], 1)
     assert routed.met == (tmp_path / flows.BITSTREAM).exists() == met
     assert (tmp_path / ecp5.LOG).read_text() == str(1 + speeds.index(max(speeds)))
 
