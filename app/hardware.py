@@ -29,7 +29,7 @@ from ..golden.registers import CALIBRATION
 from ..golden.transformer.estimate import as_readings
 from ..golden.transformer.parameters import burst_bytes, weight_image
 from ..hdl.bus.axis import AxiTop
-from ..hdl.bus.reader import Reader
+from ..hdl.bus.reader import AxiReader
 from ..hdl.export import for_any_simulator, to_verilog
 from ..hdl.transformer.core import Disaggregator
 from ..sim.testbench import image_name, verilog_testbench
@@ -112,7 +112,7 @@ def core_top(design: AnyDesign, rate: float = DEFAULT_RATE) -> AxiTop:
     if isinstance(design, TransformerDesign):
         beats = burst_bytes(design.model.network) // BUS_BYTES
         core = Disaggregator(design.program)
-        return AxiTop(core, design.identity, reader=Reader(beats=beats) if design.plan.streamed else None)
+        return AxiTop(core, design.identity, reader=AxiReader(beats=beats) if design.plan.streamed else None)
     calibration = None if design.core == CNN else design.model.settings.registers(rate)
     return AxiTop(design.runs().core(), design.identity, calibration=calibration)
 

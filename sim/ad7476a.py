@@ -8,7 +8,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..hdl.bus.spi import AD1_PINS
-from ..hdl.stream.ports import Stream, array
+from ..hdl.stream.ports import Port, Stream
+from ..hdl.stream.values import array
 
 _BITS, _CLOCKS = 12, 16
 
@@ -42,7 +43,7 @@ class Ad7476aPair(wiring.Component):
     is released reads high. The converters begin powered down, so their first frame is all ones.
     """
 
-    pins: Stream
+    pins: Port
     i: Stream
     violations: Signal
 

@@ -10,8 +10,10 @@ from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
 from ..golden.integers import Integers
+from ..hdl.arith.parameter_ram import LoadPort
 from ..hdl.frontend.formats import REGISTERS
-from ..hdl.stream.ports import Stream, bits, fires
+from ..hdl.stream.ports import Stream, fires
+from ..hdl.stream.values import bits
 
 WORD_BITS = 32
 LOAD_PATIENCE = 1000  # cycles that a core has to store its last byte
@@ -23,7 +25,7 @@ class SimulatedCore(Protocol):
 
     i: Stream
     o: Stream
-    load: Stream
+    load: LoadPort
     taps: dict[str, Any]
 
     def elaborate(self, platform: object) -> Module: ...

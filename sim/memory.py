@@ -9,10 +9,11 @@ from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In
 
 from ..golden.plan.transformer.plan import BUS_BYTES
-from ..hdl.bus.reader import AXI_READ, MAX_OUTSTANDING, OFFSET_BITS, Reader
+from ..hdl.bus.reader import AXI_READ, MAX_OUTSTANDING, OFFSET_BITS, AxiReader
+from ..hdl.stream.counter import Counter
 from ..hdl.stream.fifo import Buffer
 from ..hdl.stream.pipeline import Pipeline
-from ..hdl.stream.ports import Counter, Stream, fires, has_room, join
+from ..hdl.stream.ports import Port, fires, has_room, join
 
 LATENCY = 30  # cycles from a burst's request to its first beat
 
@@ -20,7 +21,7 @@ LATENCY = 30  # cycles from a burst's request to its first beat
 class SlowMemory(wiring.Component):
     """Holds `content` from address 0, and answers bursts of `beats` in order. Beyond it lies an error."""
 
-    bus: Stream
+    bus: Port
 
     def __init__(self, content: bytes, *, beats: int) -> None:
         self._words, self._beats = np.frombuffer(content, f"<u{BUS_BYTES}").tolist(), beats
@@ -68,7 +69,7 @@ class WithMemory(Elaboratable):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.core = core = self._core
-        m.submodules.reader = reader = Reader(beats=self._beats)
+        m.submodules.reader = reader = AxiReader(beats=self._beats)
         m.submodules.memory = memory = SlowMemory(self._image, beats=self._beats)
         wiring.connect(m, reader.bus, memory.bus)
         join(m, core.requests, reader.i)

@@ -7,7 +7,8 @@ from amaranth import Cat, Module, Mux, ResetSignal, Signal, Value
 from amaranth.hdl import Assert, Assume
 from amaranth.lib import stream, wiring
 
-from ..hdl.stream.ports import Stream, bits
+from ..hdl.stream.ports import Port
+from ..hdl.stream.values import bits
 
 # What each channel carries beside its handshake.
 _REQUESTS = {"aw": ("awaddr",), "w": ("wdata", "wstrb"), "ar": ("araddr",)}
@@ -44,7 +45,7 @@ def stream_rules(m: Module, component: wiring.Component) -> None:
             handshake(m, check, port.valid, port.ready, port.payload)
 
 
-def lite_slave_rules(m: Module, bus: Stream, *, patience: int) -> None:
+def lite_slave_rules(m: Module, bus: Port, *, patience: int) -> None:
     """For a slave that takes one whole write and one read at a time, and any master that holds its offers.
 
     Each request gets one OKAY, in the cycle after it is taken. It is taken within `patience` cycles,

@@ -20,11 +20,12 @@ from ..golden.packets import WORD_BYTES, Flags, Result
 from ..golden.plan.classifier.timing import classifier_schedule
 from ..golden.plan.cnn.plan import Plan
 from ..golden.seal import Frame, Speaker, seal_bytes
-from ..hdl.arith.store import LOAD
+from ..hdl.arith.parameter_ram import LOAD, LoadPort
 from ..hdl.bus.spi import CODES_PER_COUNT, COUNT_BITS
 from ..hdl.bus.standalone import LAMPS, Pace, Standalone
 from ..hdl.bus.uart import BITS_A_BYTE
-from ..hdl.stream.ports import Stream, Tap, bits, join
+from ..hdl.stream.ports import Stream, Tap, join
+from ..hdl.stream.values import bits
 from .ad7476a import Ad7476aPair, Violation
 from .bench import Bench, Observed, Stimulus
 from .cxxrtl import CxxrtlEngine
@@ -129,16 +130,20 @@ class _Rig(wiring.Component):
 
     i: Stream
     o: Stream
-    load: Stream
+    load: LoadPort
 
     def __init__(self, design: Standalone, converters: Ad7476aPair) -> None:
         self._design, self._converters = design, converters
         super().__init__(
-            {"i": In(stream.Signature(2 * COUNT_BITS)), "o": Out(stream.Signature(0)), "load": In(LOAD)}
+            {
+                "i": In(stream.Signature(converters.i.payload.shape())),
+                "o": Out(stream.Signature(0)),
+                "load": In(LOAD),
+            }
         )
         watched = {"tx": design.tx, "lamps": bits(design.lamps), "violations": self._converters.violations}
         self._before = [(Signal.like(value), value) for value in watched.values()]
-        self.taps = {"samples": Tap(self._converters.i.ready, Const(1), self.i.payload)} | {
+        self.taps = {"samples": Tap(self._converters.i.ready, Const(1), bits(self.i.payload))} | {
             name: Tap(before != value, Const(1), value)
             for name, (before, value) in zip(watched, self._before, strict=True)
         }

@@ -6,7 +6,7 @@ from amaranth import Module
 
 from nilm_fpga.hdl.cnn.core import Cnn
 from nilm_fpga.hdl.stream.ports import Stage, chain, join
-from nilm_fpga.hdl.stream.skid import Skid
+from nilm_fpga.hdl.stream.skid import SkidBuffer
 
 
 def wrong_weight(network, name, index):
@@ -31,5 +31,7 @@ class Late(Stage):
 
     def elaborate(self, platform):
         m = Module()
-        join(m, chain(m, self.i, [("core", self.core), ("delay", Skid(33))]), self.o)
+        join(
+            m, chain(m, self.i, [("core", self.core), ("delay", SkidBuffer(self.o.payload.shape()))]), self.o
+        )
         return m

@@ -4,7 +4,7 @@ from amaranth import Elaboratable, Module
 from amaranth.lib import io
 
 from ...hdl.bus.standalone import Standalone
-from ...hdl.stream.ports import bits
+from ...hdl.stream.values import bits
 from .boards import Platform, StandaloneBoard
 
 TOP = "nilm_standalone"

@@ -30,7 +30,7 @@ class Cost(NamedTuple):
     area: Area
 
 
-def store_area(width: int, depth: int) -> Area:
+def parameter_ram_area(width: int, depth: int) -> Area:
     return block_area(width, depth) if depth > LUT_MEMORY_DEPTH else memory_area(width, depth)
 
 

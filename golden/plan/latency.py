@@ -37,8 +37,8 @@ FOLDED_SPACING = len(COEFFICIENTS)  # between two arguments, each of which makes
 FOLDED_EXPONENTIAL = FOLDED_SPACING * MULTIPLY + NORMALISE
 
 # The steps of a softmax
-PEAK = 1
-REPLAY = REGISTER + LUT_RAM  # from the start of a pass to its first value
+LARGEST_LOGIT = 1
+REPLAY_CLASSES = REGISTER + LUT_RAM  # from the start of a pass to its first value
 SUBTRACT_PEAK = 2
 ALIGN_TERM = 3  # the shift's length, and then a coarse shift and a fine one
 
@@ -48,7 +48,7 @@ WEIGH_LOGITS = MULTIPLY + 2 * REGISTER  # the products, their sum, and its satur
 JUDGE = 2  # picking the winner's probability, and comparing it with the threshold
 
 # The stages of a CNN
-ADMIT = 1
+ADMIT_IMAGE = 1
 WINDOW = 1
 SCAN = CREDIT + REGISTER + RAM  # from the pixel that completes a window: the address, and then the read
 TILE_POOL = 3  # along the row, against the rows above, and the choice
@@ -91,9 +91,9 @@ def softmax(classes: int, *, folded: bool) -> int:
     """Three passes over the classes: the peak, the exponentials and their sum, and the products."""
     later = classes - 1
     exponentials = later * FOLDED_SPACING + FOLDED_EXPONENTIAL if folded else later + EXPONENTIAL
-    peak = SERIALISE + later + PEAK
-    total = REPLAY + SUBTRACT_PEAK + exponentials + ALIGN_TERM + ACCUMULATE
-    return peak + total + divide(RECIPROCAL_FRACTION + 1) + REPLAY + MULTIPLY + later + GATHER
+    peak = SERIALISE + later + LARGEST_LOGIT
+    total = REPLAY_CLASSES + SUBTRACT_PEAK + exponentials + ALIGN_TERM + ACCUMULATE
+    return peak + total + divide(RECIPROCAL_FRACTION + 1) + REPLAY_CLASSES + MULTIPLY + later + GATHER
 
 
 def joined_logits(classes: int) -> int:

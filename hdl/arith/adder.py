@@ -2,7 +2,7 @@
 
 from amaranth import Cat, Const, Value
 
-from ..stream.ports import widened
+from ..stream.values import widened
 
 
 def add_to(direct: Value, computed: Value, *, width: int, carry: Value | None = None) -> Value:

@@ -4,7 +4,8 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import data
 
 from ...golden.plan import latency
-from ..stream.ports import Counter, Pipe
+from ..stream.counter import Counter
+from ..stream.ports import Pipe
 from .adder import add_to
 
 

@@ -15,7 +15,8 @@ from ...golden.arith.exponential import (
 )
 from ...golden.plan import latency
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Pipe, Stream, bits, select, shape_of
+from ..stream.ports import Pipe
+from ..stream.values import View, bits, select, shape_of
 from .multiply import multiply
 
 POWER = data.StructLayout({"mantissa": shape_of(MANTISSA), "exponent": shape_of(EXPONENT)})
@@ -106,13 +107,13 @@ class FoldedExponential(Pipe):
         return m
 
 
-def _look_up(m: Module, whole: Value) -> Stream:
+def _look_up(m: Module, whole: Value) -> View:
     """The ROM's entry, after `latency.LUT_RAM` cycles."""
     entries = [POWER.const({"mantissa": mantissa, "exponent": exponent}) for mantissa, exponent in ROM]
     m.submodules.rom = rom = Memory(shape=POWER, depth=len(ROM), init=entries, attrs={"rom_style": "logic"})
     read = rom.read_port()
     m.d.comb += read.addr.eq(whole)
-    return read.data
+    return View(POWER, read.data)
 
 
 def _normalised(pipeline: Pipeline, product: Value, exponent: Value) -> Value:

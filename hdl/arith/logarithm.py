@@ -9,16 +9,18 @@ from ...golden.arith.logarithm import LOG, LOG_CURVE, LOG_FRACTION, SEGMENT_BITS
 from ...golden.integers import Integers
 from ...golden.plan.classifier import latency
 from ...golden.plan.latency import RAM
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, shape_of
+from ..stream.ports import Pipe
 from ..stream.replay import look_up
+from ..stream.values import shape_of
 from .wide import split_magnitude
 
 _REST_BITS = LOG_FRACTION - SEGMENT_BITS
 _SEGMENT = data.StructLayout({"start": LOG_FRACTION, "rise": _REST_BITS + 1})
 
 
-def follow(m: Module, curve: Integers, fraction: Value) -> Value:
+def interpolate(m: Module, curve: Integers, fraction: Value) -> Value:
     """The curve's height at `fraction`, `latency.FOLLOW` cycles later."""
     pipeline = Pipeline(m)
     segments = [{"start": low, "rise": high - low} for low, high in pairwise(curve.tolist())]
@@ -64,7 +66,7 @@ class Logarithm(Pipe):
             with m.Else():
                 m.d.sync += [magnitude.eq(magnitude << 2), whole.eq(whole - 2)]
 
-        fraction = follow(m, LOG_CURVE, magnitude[top - LOG_FRACTION : top])
+        fraction = interpolate(m, LOG_CURVE, magnitude[top - LOG_FRACTION : top])
         m.d.comb += [
             self.o.payload.value.eq(Cat(fraction, pipeline.register(whole, "whole", cycles=latency.FOLLOW))),
             self.o.payload.negative.eq(pipeline.register(negative, "negative", cycles=latency.FOLLOW)),

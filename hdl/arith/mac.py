@@ -11,7 +11,8 @@ from ...golden.plan import latency
 from ...golden.plan.products import LUT_ROWS, PACKED_LANE_BITS, Products
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Pipe, array, bits, shape_of, widened
+from ..stream.ports import Pipe
+from ..stream.values import array, bits, shape_of, widened
 from .adder import add_to
 from .booth import booth_dot
 

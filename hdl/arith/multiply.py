@@ -9,7 +9,7 @@ from ..stream.pipeline import Pipeline
 def multiply(pipeline: Pipeline, wide: Value, narrow: Value) -> Value:
     """`wide` × `narrow`, after `latency.MULTIPLY` cycles, on one DSP or on two if it must.
 
-    A factor that synthesis may find to be constant must come from a `Store`, or through `full_width`.
+    A factor that synthesis may find to be constant must come from a `ParameterRam`, or through `full_width`.
     """
     shape = Shape(len(wide) + len(narrow), signed=wide.shape().signed or narrow.shape().signed)
     if _signed_bits(wide) <= WIDE_BITS and _signed_bits(narrow) <= NARROW_BITS:

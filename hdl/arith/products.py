@@ -4,8 +4,9 @@ from amaranth import Module, Mux, Signal, signed
 from amaranth.lib import data
 
 from ...golden.plan.classifier import latency
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe
+from ..stream.ports import Pipe
 from .wide import split_add
 
 

@@ -9,11 +9,14 @@ from amaranth.lib.wiring import In
 from ...golden.arith.requantise import CENTRED_BIAS_BITS, MULTIPLIER, SCALING_BYTES, SHIFTS
 from ...golden.integers import Format
 from ...golden.plan import latency
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, bits, select, shape_of
+from ..stream.ports import Pipe
+from ..stream.values import View, array, bits, select, shape_of
 from .adder import add_to
 from .multiply import multiply
-from .store import LOAD, Store
+from .parameter_ram import LOAD, LoadPort, ParameterRam
+from .saturate import limited, overflows
 
 SCALING = data.StructLayout(
     {"multiplier": shape_of(MULTIPLIER), "shift": range(len(SHIFTS)), "bias": CENTRED_BIAS_BITS}
@@ -30,7 +33,7 @@ class Requantise(Pipe):
     Latency: `latency.requantise`. Throughput: one beat a cycle, or one in 16 if serial.
     """
 
-    load: Stream
+    load: LoadPort
 
     def __init__(
         self,
@@ -45,7 +48,7 @@ class Requantise(Pipe):
     ) -> None:
         self._biased, self._result, self._serial = biased, result, serial
         groups = len(scaling) // SCALING_BYTES // lanes
-        self._store = Store(
+        self._store = ParameterRam(
             scaling, banks=lanes, word_bytes=SCALING_BYTES, latency=latency.parameter_read(groups)
         )
         self.latency = latency.requantise(groups, serial=serial)
@@ -65,7 +68,7 @@ class Requantise(Pipe):
         to_product = latency.BIAS + (latency.SHIFT_AND_ADD if self._serial else latency.MULTIPLY)
         results = []
         for word, sums in zip(store.words, self.i.payload, strict=True):
-            scaling: Stream = SCALING(word)
+            scaling = View(SCALING, word)
             factor = select(list(scaling.multiplier), index) if self._serial else scaling.multiplier
             factor = pipeline.register(factor, "multiplier")
             shift = pipeline.flip_flops(scaling.shift, "shift", to_product)
@@ -97,11 +100,9 @@ def shift_and_saturate(pipeline: Pipeline, product: Value, shift: Value, result:
     kept = select([extended[at : at + width] for at in SHIFTS], shift)
     # The bits above the result, cut where each shift's begin. Any that differs from the sign has spilt.
     runs = [product[low + width :][: max(high - low, 0)] for low, high in pairwise([*SHIFTS, len(product)])]
-    spills = Cat(
-        (shift <= n) & (run ^ sign.replicate(len(run))).any() for n, run in enumerate(runs) if len(run)
-    )
+    spills = Cat((shift <= n) & overflows(run, sign=sign) for n, run in enumerate(runs) if len(run))
     kept, spills, sign = (pipeline.register(value, "shifted") for value in (kept, spills, sign))
-    return pipeline.register(Cat(Mux(spills.any(), (~sign).replicate(width), kept), sign), "saturated")
+    return pipeline.register(limited(kept, sign=sign, overflow=spills.any()), "saturated")
 
 
 def _shift_and_add(m: Module, pipeline: Pipeline, value: Value, bit: Value, first: Value) -> Value:

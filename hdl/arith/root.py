@@ -3,8 +3,9 @@
 from amaranth import Cat, Const, Module, Signal, Value, signed
 
 from ...golden.plan.transformer.latency import serial_root
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe
+from ..stream.ports import Pipe
 from .adder import add_to
 
 

@@ -1,4 +1,4 @@
-"""Narrowing a value without letting it wrap."""
+"""Saturation: narrowing a signed value so that it sticks at its limits and does not wrap."""
 
 from amaranth import Cat, Mux, Value
 
@@ -6,7 +6,16 @@ from ...golden.integers import Format
 
 
 def saturated(value: Value, result: Format) -> Value:
-    """Both are signed."""
-    kept, sign = result.bits - 1, value[-1]
-    spills = (value[kept:] ^ sign.replicate(len(value) - kept)).any()
-    return Cat(Mux(spills, (~sign).replicate(kept), value[:kept]), sign).as_signed()
+    """The signed `value`, limited to the range of the signed format `result`. It is combinational."""
+    sign, kept = value[-1], result.bits - 1
+    return limited(value[:kept], sign=sign, overflow=overflows(value[kept:], sign=sign))
+
+
+def overflows(dropped: Value, *, sign: Value) -> Value:
+    """The first half of `saturated`: whether any of the `dropped` high bits differs from the `sign`."""
+    return (dropped ^ sign.replicate(len(dropped))).any()
+
+
+def limited(kept: Value, *, sign: Value, overflow: Value) -> Value:
+    """The second half: the `kept` low bits under the `sign`, or on `overflow` the limit with that sign."""
+    return Cat(Mux(overflow, (~sign).replicate(len(kept)), kept), sign).as_signed()

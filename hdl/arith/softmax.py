@@ -12,13 +12,16 @@ from ...golden.arith.softmax import (
     TERM_FRACTION,
 )
 from ...golden.plan import latency
+from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, chain, join, shape_of
+from ..stream.ports import AlwaysReadyStream, AnyStream, Pipe, chain, join
+from ..stream.values import array, shape_of
 from ..stream.width import Gather, Serialise
 from .divide import Divide
 from .exponential import Exponential, FoldedExponential
 from .multiply import multiply
+from .saturate import saturated
 
 _TERM_BITS = TERM_FRACTION + 1
 
@@ -42,18 +45,18 @@ class Softmax(Pipe):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.exponential = exponential = FoldedExponential() if self._folded else Exponential()
-        m.submodules.gather = gather = Gather(width=PROBABILITY.bits, parts=self._classes)
-        logits = chain(m, self.i, [("serialise", Serialise(width=LOGIT.bits, parts=self._classes))])
+        m.submodules.gather = gather = Gather(shape_of(PROBABILITY), parts=self._classes)
+        logits = chain(m, self.i, [("serialise", Serialise(shape_of(LOGIT), parts=self._classes))])
         self._subtract_peak(m, logits, exponential.i)
         self._normalise(m, exponential.o, gather.i)
         join(m, gather.o, self.o)
         return m
 
-    def _subtract_peak(self, m: Module, logits: Stream, o: Stream) -> None:
+    def _subtract_peak(self, m: Module, logits: AnyStream, o: AlwaysReadyStream) -> None:
         pipeline = Pipeline(m)
         logit, valid = (
-            pipeline.register(logits.payload.as_signed(), "logit"),
-            pipeline.valid(logits.valid, cycles=latency.PEAK),
+            pipeline.register(logits.payload, "logit"),
+            pipeline.valid(logits.valid, cycles=latency.LARGEST_LOGIT),
         )
         index, peak = (
             Counter(m, self._classes, valid, name="logit_index"),
@@ -65,15 +68,12 @@ class Softmax(Pipe):
         spacing = latency.FOLDED_SPACING if self._folded else 1
         again, valid = self._replay(m, "logits", logit, valid, index, start=index.wraps, spacing=spacing)
         below = pipeline.register(again.as_signed() - peak, "below_peak")
-        too_low = below[-1] & ~below[ARGUMENT.bits - 1 :].all()
         m.d.comb += [
             o.valid.eq(pipeline.valid(valid, cycles=latency.SUBTRACT_PEAK)),
-            o.payload.eq(
-                pipeline.register(Mux(too_low, ARGUMENT.min, below), "argument", shape=ARGUMENT.bits)
-            ),
+            o.payload.eq(pipeline.register(saturated(below, ARGUMENT), "argument")),
         ]
 
-    def _normalise(self, m: Module, powers: Stream, o: Stream) -> None:
+    def _normalise(self, m: Module, powers: AlwaysReadyStream, o: AlwaysReadyStream) -> None:
         pipeline, power = Pipeline(m), powers.payload
         places = pipeline.register(-power.exponent, "places", shape=len(power.exponent) - 1)
         mantissa = pipeline.register(power.mantissa, "mantissa") << TERM_FRACTION - MANTISSA_FRACTION
@@ -112,7 +112,7 @@ class Softmax(Pipe):
         start: Value,
         spacing: int = 1,
     ) -> tuple[Value, Value]:
-        """Stores each `value` at its `index`, and gives them again `latency.REPLAY` after `start`."""
+        """Stores each `value` at its `index`, and gives them again `latency.REPLAY_CLASSES` after `start`."""
         m.submodules[name] = kept = Ram(
             width=len(value), depth=self._classes, block=False, latency=latency.LUT_RAM
         )

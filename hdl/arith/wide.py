@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 
 from ...golden.plan.classifier.latency import CARRY
 from ..stream.pipeline import Pipeline
-from ..stream.ports import widened
+from ..stream.values import widened
 from .adder import add_to
 
 LOW_BITS = 34  # of the low half, and so of the longest chain

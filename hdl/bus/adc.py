@@ -4,13 +4,14 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..arith.store import LOAD
+from ..arith.parameter_ram import LOAD, LoadPort
 from ..classifier.core import Classifier
 from ..frontend.formats import CODES, REGISTERS
 from ..stream.credits import Credits
 from ..stream.fifo import Buffer
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, bits, fires, flow, join
+from ..stream.ports import AlwaysReadyStream, Stream, always_ready, fires, join
+from ..stream.values import View, bits
 
 
 class AdcAdapter(wiring.Component):
@@ -21,10 +22,10 @@ class AdcAdapter(wiring.Component):
     Latency: the core's + `latency.BUFFER`.
     """
 
-    i: Stream
+    i: AlwaysReadyStream
     o: Stream
-    registers: Stream
-    load: Stream
+    registers: View
+    load: LoadPort
     dropped: Signal
     overruns: Signal
 
@@ -32,7 +33,7 @@ class AdcAdapter(wiring.Component):
         self._core, self._words, self._packets = core, core.packet_words, packets
         super().__init__(
             {
-                "i": In(flow(CODES)),
+                "i": In(always_ready(CODES)),
                 "o": Out(stream.Signature(core.o.payload.shape())),
                 "registers": In(REGISTERS),
                 "load": In(LOAD),

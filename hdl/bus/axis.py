@@ -10,7 +10,7 @@ from ...golden.frontend.settings import Registers
 from ...golden.identity import Identity
 from ..stream.ports import join
 from .lite import AXI_LITE
-from .reader import AXI_READ, Reader
+from .reader import AXI_READ, AxiReader
 from .shell import Shell
 
 
@@ -32,7 +32,7 @@ class AxiTop(wiring.Component):
         identity: Identity,
         *,
         calibration: Registers | None = None,
-        reader: Reader | None = None,
+        reader: AxiReader | None = None,
     ) -> None:
         self._core, self._calibrated, self._reader = core, calibration is not None, reader
         self._shell = shell = Shell(identity, width=len(core.i.payload.data), calibration=calibration)

@@ -3,11 +3,11 @@
 from amaranth import Module, Mux, Signal
 from amaranth.lib.wiring import In, Out
 
+from ..stream.frames import framed
 from ..stream.ports import Stage, fires
-from .frames import framed
 
 
-class Gate(Stage):
+class InputGate(Stage):
     """Passes beats while it is `open`, which follows `allow` a cycle later, and is low after a reset.
 
     It stays open for a beat that it has offered and, with `whole_frames`, to the end of a frame.

@@ -10,8 +10,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.registers import ADDRESS_BITS, WORD, Access, Register
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stream, bits, select, shape_of
+from ..stream.ports import Port
+from ..stream.values import View, bits, select, shape_of
 
 _LANES = WORD.bits // 8
 _LUT_INPUTS = 6
@@ -40,8 +42,8 @@ class RegisterFile(wiring.Component):
     Throughput: one write in 7 cycles, one read in 5.
     """
 
-    bus: Stream
-    ports: Stream
+    bus: Port
+    ports: Port
 
     def __init__(self, registers: Sequence[Register], init: Mapping[int, int]) -> None:
         self._registers, self._init = registers, init
@@ -54,7 +56,7 @@ class RegisterFile(wiring.Component):
         self._read(m)
         return m
 
-    def _having(self, *accesses: Access) -> Iterator[tuple[Register, int, Stream]]:
+    def _having(self, *accesses: Access) -> Iterator[tuple[Register, int, View]]:
         """With each one's word address and port."""
         for register in self._registers:
             if register.access in accesses:

@@ -4,14 +4,14 @@ from amaranth import Cat, Module, Mux, ResetSignal, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..arith.store import LOAD
-from ..stream.ports import Stream
+from ..arith.parameter_ram import LOAD, LoadPort
+from ..stream.values import View
 from .lite import COMMAND
 
 _RESETTING = 2  # cycles from a rewind until the core shows that it is no longer `full`
 
 
-class Loader(wiring.Component):
+class ModelLoader(wiring.Component):
     """A write of `shape` to `start` lowers `allow`. Once the core is `idle`, `rewind` resets it, and the
     bytes of `data` go to `load` until that is `full`. Bytes at any other time are dropped.
 
@@ -19,9 +19,9 @@ class Loader(wiring.Component):
     last byte is stored. No reset changes it, as none restores the core's memories.
     """
 
-    start: Stream
-    data: Stream
-    load: Stream
+    start: View
+    data: View
+    load: LoadPort
     idle: Signal
     allow: Signal
     rewind: Signal

@@ -6,7 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.plan.transformer.plan import BUS_BYTES
 from ..stream.credits import Credits
-from ..stream.ports import Stream, bits, fires
+from ..stream.ports import Port, Stream, fires
+from ..stream.values import bits
 
 OFFSET_BITS = 32
 MAX_BEATS = 16  # of a burst in AXI3
@@ -23,7 +24,7 @@ AXI_READ = wiring.Signature(
 _INCREMENTING, _BUFFERABLE_AND_MODIFIABLE = 0b01, 0b0011
 
 
-class Reader(wiring.Component):
+class AxiReader(wiring.Component):
     """Reads a burst of `beats` at `base` + each offset of `i`, in order. An error is only marked.
 
     Addresses are rounded down to a whole burst, so that none crosses 4 KiB. A bus cannot forget a request,
@@ -35,7 +36,7 @@ class Reader(wiring.Component):
     flush: Signal
     i: Stream
     o: Stream
-    bus: Stream
+    bus: Port
 
     def __init__(self, *, beats: int) -> None:
         if not 1 <= beats <= MAX_BEATS or beats & beats - 1:

@@ -1,7 +1,7 @@
 """From packets to the bytes of a serial line, with a seal after each."""
 
 import struct
-from typing import cast
+from typing import Any, cast
 
 from amaranth import Const, Module, Mux, ResetInserter, Signal
 from amaranth.lib import stream, wiring
@@ -11,10 +11,12 @@ from amaranth.lib.wiring import In, Out
 from ...golden.packets import WORD_BYTES
 from ...golden.seal import Speaker
 from ..house.tally import TALLY_BITS
+from ..stream.counter import Counter
+from ..stream.frames import framed
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stream, bits, fires, join, select
+from ..stream.ports import Stream, fires, join
+from ..stream.values import bits, select
 from ..stream.width import Split
-from .frames import framed
 
 _WORD_BITS = 8 * WORD_BYTES
 
@@ -49,8 +51,8 @@ class Seal(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.split = split = Split(width=8, parts=WORD_BYTES)
-        check, between = cast(Stream, CRC32_ISO_HDLC(data_width=8).create()), Signal(init=1)
+        m.submodules.split = split = Split(8, parts=WORD_BYTES)
+        check, between = cast(Any, CRC32_ISO_HDLC(data_width=8).create()), Signal(init=1)
         # From its own word until the next packet's first, the CRC is held at its start.
         m.submodules.check = ResetInserter(between)(check)
         join(m, split.o, self.o)

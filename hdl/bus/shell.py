@@ -8,13 +8,14 @@ from ...golden import registers
 from ...golden.frontend.settings import Registers
 from ...golden.identity import CLASSIFIER, CORE_NUMBERS, Identity
 from ...golden.packets import FAULTS, WORD_BYTES
-from ..arith.store import LOAD
+from ..arith.parameter_ram import LOAD, LoadPort
 from ..frontend.formats import REGISTERS
-from ..stream.ports import Stage, Stream, bits, fires, join
-from .frames import FLAG_BITS, framed
-from .gate import Gate
+from ..stream.frames import FLAG_BITS, framed
+from ..stream.ports import Port, Stage, Stream, fires, join
+from ..stream.values import View, bits
+from .gate import InputGate
 from .lite import AXI_LITE, RegisterFile
-from .loader import Loader
+from .loader import ModelLoader
 
 
 class Shell(Stage):
@@ -26,11 +27,11 @@ class Shell(Stage):
     Latency: none on either stream. The input opens 1 cycle after a reset.
     """
 
-    bus: Stream
+    bus: Port
     packets_i: Stream
     packets_o: Stream
-    load: Stream
-    calibration: Stream
+    load: LoadPort
+    calibration: View
     busy: Signal
     reset: Signal
     weights_address: Signal
@@ -43,8 +44,8 @@ class Shell(Stage):
             registers.register_writes(calibration) if calibration else {},
         )
         # A converter's recording never ends, so only an image or a window is waited for.
-        self.gate = Gate(width=width, whole_frames=identity.core != CLASSIFIER)
-        self.loader = Loader(shape=identity.shape)
+        self.gate = InputGate(width=width, whole_frames=identity.core != CLASSIFIER)
+        self.loader = ModelLoader(shape=identity.shape)
         packets = stream.Signature(framed(8 * WORD_BYTES))
         super().__init__(
             framed(width),

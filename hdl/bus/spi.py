@@ -8,7 +8,9 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.frontend.settings import CODE
 from ..frontend.formats import CODES
-from ..stream.ports import Counter, Stream, bits, flow
+from ..stream.counter import Counter
+from ..stream.ports import AlwaysReadyStream, Port, always_ready
+from ..stream.values import bits
 
 COUNT_BITS = 12  # of the converter's own result, an unsigned count
 CODES_PER_COUNT = 1 << CODE.bits - COUNT_BITS
@@ -31,8 +33,8 @@ class PmodAd1(wiring.Component):
     Latency: 33 half periods of SCLK from the instant of sampling. Throughput: one pair in `sample_cycles`.
     """
 
-    pins: Stream
-    o: Stream
+    pins: Port
+    o: AlwaysReadyStream
     absent: Signal
 
     def __init__(self, *, clock_hz: float, sample_cycles: int) -> None:
@@ -40,7 +42,7 @@ class PmodAd1(wiring.Component):
         # The select leads by half a period, and rests for one and a half.
         if sample_cycles < (least := 2 * (_FRAME_BITS + 2) * self._half_cycles):
             raise ValueError(f"a conversion takes {least} cycles, so it cannot repeat in {sample_cycles}")
-        super().__init__({"pins": Out(AD1_PINS), "o": Out(flow(CODES)), "absent": Out(1)})
+        super().__init__({"pins": Out(AD1_PINS), "o": Out(always_ready(CODES)), "absent": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -17,12 +17,14 @@ from ...golden.seal import Speaker, seal_bytes
 from ..classifier.core import Classifier
 from ..frontend.formats import packed_registers
 from ..house.tally import KeepTally
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stream, bits, fires, join
+from ..stream.ports import Port, fires, join
+from ..stream.values import View, bits
 from .adc import AdcAdapter
 from .seal import Seal
 from .spi import AD1_PINS, PmodAd1
-from .uart import BITS_A_BYTE, Transmit
+from .uart import BITS_A_BYTE, UartTransmitter
 
 # `beat` changes with each packet. The others hold until the next sample or packet.
 LAMPS = data.StructLayout({"beat": 1, "no_converter": 1, "no_mains": 1, "clipped": 1})
@@ -81,12 +83,12 @@ class Standalone(wiring.Component):
     """Sends the packets of `Classifier` on `tx`, byte for byte, each with a seal that names `board`.
 
     The core's registers are constants, from the model's settings and the rate that `pace` really gives.
-    Latency to the first start bit: those of the converter, the adapter, `Seal` and `Transmit`.
+    Latency to the first start bit: those of the converter, the adapter, `Seal` and `UartTransmitter`.
     """
 
-    converter: Stream
+    converter: Port
     tx: Signal
-    lamps: Stream
+    lamps: View
 
     def __init__(
         self, model: Model, plan: Plan, pace: Pace, watch: Watch | None = None, board: int = 0
@@ -94,7 +96,7 @@ class Standalone(wiring.Component):
         self._core, self._registers = Classifier(model, plan), registers_for(model.settings, pace.rate, watch)
         self.speaker = Speaker.of(board, model, self._registers)
         self._converter = PmodAd1(clock_hz=pace.clock_hz, sample_cycles=pace.sample_cycles)
-        self._uart = Transmit(bit_cycles=pace.bit_cycles)
+        self._uart = UartTransmitter(bit_cycles=pace.bit_cycles)
         super().__init__({"converter": Out(AD1_PINS), "tx": Out(1, init=1), "lamps": Out(LAMPS)})
 
     def elaborate(self, platform: object) -> Module:

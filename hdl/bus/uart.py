@@ -4,12 +4,13 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..stream.ports import Counter, Stream, fires
+from ..stream.counter import Counter
+from ..stream.ports import Stream, fires
 
 BITS_A_BYTE = 10  # on the line: a start bit, eight of data from the lowest, and a stop bit
 
 
-class Transmit(wiring.Component):
+class UartTransmitter(wiring.Component):
     """Sends each byte on `tx`, which idles high, with no parity.
 
     Latency: 1 cycle to the start bit. Throughput: one byte in BITS_A_BYTE × `bit_cycles` cycles.

@@ -8,19 +8,20 @@ from ...golden.cnn.network import INPUT, OUTPUT
 from ...golden.frontend.image import PIXEL
 from ...golden.model import Model
 from ...golden.packets import WORD_BYTES, Flags, PacketType, body_bytes
-from ...golden.plan.classifier.latency import ADMIT, SELECT_WORD
+from ...golden.plan.classifier.latency import ADMIT_SAMPLE, SELECT_WORD
 from ...golden.plan.classifier.timing import branch_plans, classifier_schedule
 from ...golden.plan.cnn.plan import Plan
-from ..arith.store import LOAD, load_in_turn
-from ..bus.frames import Packetise, framed
+from ..arith.parameter_ram import LOAD, LoadPort, load_in_turn
 from ..cnn.layers import Layers
 from ..frontend.formats import CODES, REGISTERS
 from ..frontend.image import Canvas, Scale, Trace
 from ..meter.core import Meter
 from ..stream.credits import Credits
+from ..stream.frames import Packetise, framed
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stage, Stream, chain, fires, join, widened
+from ..stream.ports import Stage, chain, fires, join
 from ..stream.replay import play
+from ..stream.values import View, shape_of, widened
 from ..stream.width import Gather
 from .decision import Decide
 from .front_end import BUFFERED_SAMPLES, FrontEnd
@@ -41,8 +42,8 @@ class Classifier(Stage):
     the packet. `golden.plan.classifier.timing` gives latency and throughput.
     """
 
-    registers: Stream
-    load: Stream
+    registers: View
+    load: LoadPort
     busy: Signal
 
     def __init__(self, model: Model, plan: Plan) -> None:
@@ -53,7 +54,7 @@ class Classifier(Stage):
             "scale": Scale(size=size),
             "trace": Trace(),
             "canvas": Canvas(size=size),
-            "pixels": Gather(width=PIXEL.bits, parts=plan.pixels),
+            "pixels": Gather(shape_of(PIXEL), parts=plan.pixels),
         }
         self._networks = {
             name: Layers(branch.network, plans[name], timing.networks[name])
@@ -132,7 +133,7 @@ class Classifier(Stage):
         admitted = self.admitted
         samples = Credits(
             m,
-            most=BUFFERED_SAMPLES + ADMIT,
+            most=BUFFERED_SAMPLES + ADMIT_SAMPLE,
             initial=0,
             spent=admitted.valid,
             returned=fires(self.i),

@@ -8,11 +8,13 @@ from ...golden.arith.softmax import LOGIT, PROBABILITY
 from ...golden.classifier.decision import SHARE, SHARE_FRACTION, Decision
 from ...golden.plan import latency
 from ..arith.multiply import multiply
+from ..arith.parameter_ram import LOAD, LoadPort, ParameterRam
 from ..arith.saturate import saturated
 from ..arith.softmax import Softmax
-from ..arith.store import LOAD, Store
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stream, array, chain, flow, select, shape_of
+from ..stream.ports import AlwaysReadyStream, always_ready, chain
+from ..stream.values import View, array, select, shape_of
 from ..stream.width import Gather
 
 _PARAMETERS = data.StructLayout({"shares": array(SHARE.bits, 2), "threshold": PROBABILITY.bits})
@@ -29,24 +31,24 @@ class Decide(wiring.Component):
     Latency: `latency.decision` from the later logits. The next may come once the result is out.
     """
 
-    i: list[Stream]
-    o: Stream
-    load: Stream
+    i: list[AlwaysReadyStream]
+    o: AlwaysReadyStream
+    load: LoadPort
     winner: Signal
     unsure: Signal
 
     def __init__(self, decision: Decision, *, classes: int, branches: int, folded: bool) -> None:
         self._classes = classes
-        self._store = Store(
+        self._store = ParameterRam(
             decision.parameter_bytes(), banks=1, word_bytes=_PARAMETERS.size // 8, latency=latency.LUT_RAM
         )
         self.latency = latency.decision(classes, folded=folded)
-        self._gather = Gather(width=LOGIT.bits, parts=classes)
+        self._gather = Gather(shape_of(LOGIT), parts=classes)
         self._softmax = Softmax(classes=classes, folded=folded)
         super().__init__(
             {
-                "i": In(flow(classes * LOGIT.bits)).array(branches),
-                "o": Out(flow(array(shape_of(PROBABILITY), classes))),
+                "i": In(always_ready(array(shape_of(LOGIT), classes))).array(branches),
+                "o": Out(always_ready(array(shape_of(PROBABILITY), classes))),
                 "load": In(LOAD),
                 "winner": Out(range(classes)),
                 "unsure": Out(1),
@@ -58,7 +60,7 @@ class Decide(wiring.Component):
         m = Module()
         m.submodules.store, m.submodules.gather = store, gather = self._store, self._gather
         wiring.connect(m, wiring.flipped(self.load), store.load)
-        parameters: Stream = _PARAMETERS(store.words[0])
+        parameters = View(_PARAMETERS, store.words[0])
         pipeline, arrived = Pipeline(m), Signal(len(self.i))
         logit = Counter(m, self._classes, arrived.all(), name="logit")
         m.d.sync += arrived.eq(arrived | Cat(port.valid for port in self.i))
@@ -67,9 +69,8 @@ class Decide(wiring.Component):
 
         products = []
         for port, share in zip(self.i, parameters.shares, strict=False):
-            logits = list(array(LOGIT.bits, self._classes)(port.payload))
-            chosen = pipeline.select(logits, logit.value, "logit", cycles=latency.SELECT_LOGIT)
-            products.append(multiply(pipeline, chosen.as_signed(), share))
+            chosen = pipeline.select(list(port.payload), logit.value, "logit", cycles=latency.SELECT_LOGIT)
+            products.append(multiply(pipeline, chosen, share))
         total = pipeline.register(sum(products[1:], products[0]), "total").shift_right(SHARE_FRACTION)
         probabilities = chain(m, gather.o, [("softmax", self._softmax)])
         likeliest = pipeline.register(select(list(probabilities.payload), self.winner), "likeliest")

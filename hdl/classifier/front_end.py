@@ -8,7 +8,6 @@ from ...golden.frontend.windows import WindowTotals
 from ...golden.house.figures import HOUSE_BYTES
 from ...golden.packets import Flags
 from ...golden.plan.classifier.latency import BLANK
-from ..bus.frames import FLAG_BITS, framed
 from ..frontend.admission import AdmitSamples
 from ..frontend.formats import CODES, DURATION_BITS, LEVELS, REGISTERS
 from ..frontend.levels import Level
@@ -18,8 +17,10 @@ from ..frontend.resampling import Resample
 from ..frontend.totals import TOTAL_BITS, AddUp
 from ..house.watcher import Watcher
 from ..stream.fifo import Elastic
+from ..stream.frames import FLAG_BITS, framed
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, Tap, array, chain, flow, join
+from ..stream.ports import AlwaysReadyStream, Stream, Tap, always_ready, chain, join
+from ..stream.values import View, array
 
 BUFFERED_SAMPLES = 32  # a LUT memory is that deep anyway, and it covers a credit's round trip
 
@@ -37,9 +38,9 @@ class FrontEnd(wiring.Component):
     """
 
     i: Stream
-    o: Stream
-    registers: Stream
-    totals: Stream
+    o: AlwaysReadyStream
+    registers: View
+    totals: View
     duration: Signal
     house: Signal
     watching: Signal
@@ -54,7 +55,7 @@ class FrontEnd(wiring.Component):
         super().__init__(
             {
                 "i": In(stream.Signature(framed(CODES.size))),
-                "o": Out(flow(LEVELS)),
+                "o": Out(always_ready(LEVELS)),
                 "registers": In(REGISTERS),
                 "totals": Out(array(signed(TOTAL_BITS), len(WindowTotals._fields))),
                 "duration": Out(DURATION_BITS),

@@ -9,12 +9,13 @@ from ...golden.frontend.image import PIXEL
 from ...golden.packets import WORD_BYTES, PacketType, body_bytes
 from ...golden.plan.cnn.plan import Plan
 from ...golden.plan.cnn.timing import schedule
+from ..arith.parameter_ram import LOAD, LoadPort
 from ..arith.softmax import Softmax
-from ..arith.store import LOAD
-from ..bus.frames import FLAG_BITS, FixLength, Packetise, framed
 from ..stream.fifo import Buffer
+from ..stream.frames import FLAG_BITS, FixLength, Packetise, framed
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stage, Stream, chain, fires, join, widened
+from ..stream.ports import Stage, chain, fires, join
+from ..stream.values import array, shape_of, widened
 from .admit import AdmitImages
 from .layers import Layers
 
@@ -30,15 +31,16 @@ class Cnn(Stage):
     `taps` has each stage's output, for simulation. `golden.plan.cnn.timing` gives latency and throughput.
     """
 
-    load: Stream
+    load: LoadPort
     busy: Signal
 
     def __init__(self, network: Network, plan: Plan) -> None:
         timing, width, kind = schedule(network, plan), plan.pixels * PIXEL.bits, PacketType.CLASSIFICATION
         beats, words = len(timing.cycles[INPUT]), len(timing.cycles[OUTPUT])
         most = -(-timing.latency // timing.interval)  # images under way, when nothing holds them up
-        self._frames = FixLength(width=width, beats=beats)
-        self._admit = AdmitImages(width=width, beats=beats, interval=timing.interval, most=most)
+        beat = array(shape_of(PIXEL), plan.pixels)
+        self._frames = FixLength(beat, beats=beats)
+        self._admit = AdmitImages(beat, beats=beats, interval=timing.interval, most=most)
         self._flags = Buffer(FLAG_BITS, depth=most)
         self._layers = Layers(network, plan, timing)
         self._softmax = Softmax(classes=network.classes, folded=plan.folded_exponential)
@@ -61,7 +63,6 @@ class Cnn(Stage):
         m.submodules.frame_flags, pipeline = flags, Pipeline(m)
         m.d.sync += classified.eq(results.valid | classified & ~packets.i.ready)
         m.d.comb += [
-            frames.flags.ready.eq(1),
             flags.i.valid.eq(pipeline.valid(frames.flags.valid, cycles=admit.latency)),
             flags.i.payload.eq(pipeline.register(frames.flags.payload, "flags", cycles=admit.latency)),
             packets.i.payload.eq(Cat(widened(self._softmax.winner, 16), results.payload)),

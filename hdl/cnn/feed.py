@@ -8,9 +8,11 @@ from amaranth.lib.wiring import In
 from ...golden.arith.requantise import centre
 from ...golden.plan.cnn.geometry import Folding
 from ..arith.mac import Mac
-from ..arith.store import LOAD, Store
+from ..arith.parameter_ram import LOAD, LoadPort, ParameterRam
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, bits
+from ..stream.ports import Pipe
+from ..stream.values import array, bits, shape_of
 
 
 class Feed(Pipe):
@@ -22,12 +24,12 @@ class Feed(Pipe):
     Latency: `folding.feed_latency`. Throughput: one beat out a cycle.
     """
 
-    load: Stream
+    load: LoadPort
 
     def __init__(self, weights: bytes, folding: Folding, mac: Mac) -> None:
         self._folding, self._store, self.latency = folding, _Weights(weights, folding), folding.feed_latency
         terms = folding.unroll.terms
-        beat = array(terms * folding.source.bits, folding.windows, folding.beat_terms // terms)
+        beat = array(shape_of(folding.source), folding.windows, folding.beat_terms // terms, terms)
         super().__init__(beat, mac.i.payload.shape(), load=In(LOAD))
 
     def elaborate(self, platform: object) -> Module:
@@ -49,7 +51,9 @@ class Feed(Pipe):
 
         centres = sum(centre(folding.source) << folding.source.bits * n for n in range(folding.unroll.terms))
         operands = (
-            pipeline.select([each ^ centres for each in window], part.value, "operands", cycles=self.latency)
+            pipeline.select(
+                [bits(each) ^ centres for each in window], part.value, "operands", cycles=self.latency
+            )
             for window in self.i.payload
         )
         marks = {
@@ -67,7 +71,7 @@ class Feed(Pipe):
         return m
 
 
-class _Weights(Store):
+class _Weights(ParameterRam):
     """A bank for each lane. Where two lanes share a DSP, the odd one's weights have paid `Mac`'s borrow."""
 
     def __init__(self, weights: bytes, folding: Folding) -> None:

@@ -1,6 +1,6 @@
 """Convolution and dense layers: vectors and stored weights, folded onto one MAC array."""
 
-from amaranth import Cat, Module
+from amaranth import Cat, Module, signed
 from amaranth.lib.wiring import In
 
 from ...golden.cnn import layers
@@ -8,9 +8,10 @@ from ...golden.cnn.parameters import scaling_bytes, weight_bytes
 from ...golden.integers import Format
 from ...golden.plan.cnn.geometry import Folding
 from ..arith.mac import Mac
+from ..arith.parameter_ram import LOAD, LoadPort, load_in_turn
 from ..arith.requantise import Requantise
-from ..arith.store import LOAD, load_in_turn
-from ..stream.ports import Pipe, Stream, array, bits, chain
+from ..stream.ports import Pipe, chain
+from ..stream.values import array, bits, shape_of
 from ..stream.width import Gather, Serialise
 from .feed import Feed
 
@@ -24,13 +25,13 @@ class Linear(Pipe):
     Latency: `folding.latency` from a sum's last vector. Throughput: one vector in every `folding.cycles`.
     """
 
-    load: Stream
+    load: LoadPort
 
     def __init__(self, layer: layers.Linear, folding: Folding) -> None:
         self._layer, self._folding, self.latency = layer, folding, folding.latency
         super().__init__(
-            array(folding.source.bits, folding.windows, folding.beat_terms),
-            array(layer.bits, folding.windows, folding.outputs),
+            array(shape_of(folding.source), folding.windows, folding.beat_terms),
+            array(signed(layer.bits), folding.windows, folding.outputs),
             load=In(LOAD),
         )
 
@@ -59,11 +60,12 @@ class Linear(Pipe):
         stages: dict[str, Pipe] = {"feed": feed, "mac": mac}
         if folding.scaling_turns > 1:
             stages["serialise"] = Serialise(
-                width=lanes * windows * mac.sum.bits, parts=unroll.lanes // lanes, hold=folding.scaling_cycles
+                requantise.i.payload.shape(), parts=unroll.lanes // lanes, hold=folding.scaling_cycles
             )
         stages["requantise"] = requantise
-        stages["gather"] = Gather(width=lanes * windows * layer.bits, parts=folding.outputs // lanes)
-        gathered = chain(m, self.i, stages.items())
+        stages["gather"] = Gather(requantise.o.payload.shape(), parts=folding.outputs // lanes)
+        # A vector is cut into groups of terms, and the lanes into turns at the requantiser.
+        gathered = chain(m, self.i, stages.items(), regroup=True)
         load_in_turn(m, self.load, [feed.load, requantise.load])
 
         by_channel = array(layer.bits, folding.outputs, windows)(gathered.payload)

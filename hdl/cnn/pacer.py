@@ -1,28 +1,32 @@
 """Spacing a layer's input, so that nothing behind it ever has to wait."""
 
+from typing import Any
+
 from amaranth import Module, Mux, Signal
 
 from ...golden.plan import latency
 from ...golden.plan.cnn.geometry import Pacing
+from ..stream.counter import Counter
 from ..stream.fifo import Queue
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, array, join, select
+from ..stream.ports import Pipe, join
+from ..stream.values import array, select
 
 
 class Pacer(Pipe):
     """Queues up to `depth` beats of a map, and gives the steps of `pacing` as the layer becomes free.
 
-    A step is `width` bits: a beat, or one of its parts. Where a row needs more steps than it has input, to
+    A step has that `shape`: a beat, or one of its parts. Where a row needs more steps than it has input, to
     push its last windows out, the extra ones carry nothing of meaning. Only the counters here ever wait.
 
     Latency: `latency.CREDIT` + `latency.pace` for a beat that finds the layer free. Throughput: a step a
     cycle.
     """
 
-    def __init__(self, pacing: Pacing, *, width: int, depth: int) -> None:
+    def __init__(self, pacing: Pacing, *, shape: Any, depth: int) -> None:
         self._pacing, self._depth = pacing, depth
         self.latency = latency.CREDIT + latency.pace(pacing.parts)
-        super().__init__(array(width, pacing.parts), width)
+        super().__init__(array(shape, pacing.parts), shape)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -1,13 +1,15 @@
 """Max pooling and ReLU, on whole pixels."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Value
 
 from ...golden.cnn.layers import MapShape
 from ...golden.plan import latency
 from ...golden.plan.cnn.geometry import Sweep
+from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, bits, chain, shape_of
+from ..stream.ports import Pipe, chain
+from ..stream.values import array, bits, shape_of, signal_of
 from .window import LineBuffer
 
 
@@ -24,12 +26,12 @@ class MaxPool(Pipe):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        windows = chain(m, self.i, [("window", LineBuffer(self._sweep, width=self._pixel.size))])
+        windows = chain(m, self.i, [("window", LineBuffer(self._sweep, pixel=self._pixel))])
         pipeline = Pipeline(m)
         largest = [
             pipeline.tree(channel, _larger, "larger")
             for window in windows.payload
-            for channel in zip(*(self._pixel(pixel) for row in window for pixel in row), strict=True)
+            for channel in zip(*(pixel for row in window for pixel in row), strict=True)
         ]
         m.d.comb += [
             bits(self.o.payload).eq(Cat(largest)),
@@ -65,7 +67,7 @@ class TilePool(Pipe):
         left, top = (each.flag(range(0, size, kernel), "opens") for each in (column, row))
         right, bottom = (each.flag(self._sweep.emitting_rows, "closes") for each in (column, row))
 
-        along: Stream = Signal(pixel, reset_less=True)
+        along = signal_of(pixel, reset_less=True)
         for value, so_far in zip(self.i.payload, along, strict=True):
             with m.If(self.i.valid & (left | (value > so_far))):
                 m.d.sync += so_far.eq(value)

@@ -1,19 +1,23 @@
 """Windows from a stored map, for a layer that is slow enough to take them a pixel at a time."""
 
+from typing import Any
+
 from amaranth import Const, Module, Mux, Signal
 
 from ...golden.plan import latency
 from ...golden.plan.cnn.geometry import Sweep
 from ..arith.adder import add_to
+from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, select
+from ..stream.ports import Pipe
+from ..stream.values import bits, select
 
 
 class Scan(Pipe):
     """Gives the pixels of each window of `sweep` in reading order, `repeats` times over.
 
-    A pixel has `width` bits, and stays valid for `hold` cycles. One memory stands in for a queue, a line
+    Each has the shape `pixel`, and stays valid for `hold` cycles. One memory stands in for a queue, a line
     buffer, the window's registers and the choice among them. The next map may begin once the last window has
     been read.
 
@@ -23,15 +27,15 @@ class Scan(Pipe):
 
     latency = latency.SCAN
 
-    def __init__(self, sweep: Sweep, *, width: int, repeats: int, hold: int) -> None:
+    def __init__(self, sweep: Sweep, *, pixel: Any, repeats: int, hold: int) -> None:
         self._sweep, self._repeats, self._hold = sweep, repeats, hold
-        super().__init__(width, width)
+        super().__init__(pixel, pixel)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         size, kernel, stride = self._sweep.size, self._sweep.kernel, self._sweep.stride
         across, span = len(self._sweep.emitting_rows), (kernel - 1) * (size + 1)
-        m.submodules.pixels = pixels = Ram(width=len(self.i.payload), depth=size**2)
+        m.submodules.pixels = pixels = Ram(width=len(bits(self.i.payload)), depth=size**2)
         pipeline = Pipeline(m)
 
         # The pixels written beyond the window's last. Its sign says whether the window is complete, so no

@@ -1,28 +1,32 @@
 """The line buffer: from a flow of pixels to a flow of windows."""
 
+from typing import Any
+
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib.memory import Memory
 
 from ...golden.plan import latency
 from ...golden.plan.cnn.geometry import Sweep
 from ...golden.plan.memories import suits_block_ram
+from ..stream.counter import Counter
 from ..stream.memory import memory_attributes
-from ..stream.ports import Counter, Pipe, Stream, array, bits
+from ..stream.ports import Pipe
+from ..stream.values import array, bits, signal_of
 
 
 class LineBuffer(Pipe):
     """Takes the steps of `sweep`, and gives `sweep.windows` windows for each step that completes some.
 
-    A window is (row, column) of pixels that are `width` bits wide. It stays on `o.payload` until the next
+    A window is (row, column) of pixels that have the shape `pixel`. It stays on `o.payload` until the next
     step.
     Latency: `latency.WINDOW`. Throughput: one step a cycle.
     """
 
     latency = latency.WINDOW
 
-    def __init__(self, sweep: Sweep, *, width: int) -> None:
-        self._sweep, self._width = sweep, width
-        super().__init__(array(width, sweep.pixels), array(width, sweep.windows, sweep.kernel, sweep.kernel))
+    def __init__(self, sweep: Sweep, *, pixel: Any) -> None:
+        self._sweep, self._pixel = sweep, pixel
+        super().__init__(array(pixel, sweep.pixels), array(pixel, sweep.windows, sweep.kernel, sweep.kernel))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -34,7 +38,7 @@ class LineBuffer(Pipe):
 
         rows = []
         for arriving in [*self._rows_above(m, column.value), self.i.payload]:
-            recent: Stream = Signal(array(self._width, sweep.reach * sweep.pixels), reset_less=True)
+            recent = signal_of(array(self._pixel, sweep.reach * sweep.pixels), reset_less=True)
             with m.If(step):
                 m.d.sync += bits(recent).eq(Cat(bits(recent)[len(bits(arriving)) :], arriving))
             rows.append(recent)

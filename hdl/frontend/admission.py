@@ -4,9 +4,10 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...golden.plan.classifier.latency import ADMIT
+from ...golden.plan.classifier.latency import ADMIT_SAMPLE
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, bits, fires, flow
+from ..stream.ports import AlwaysReadyStream, Stream, always_ready, fires
+from ..stream.values import View, bits
 from .formats import MARKED
 
 # What a sample can set to work: the divider that places a boundary, the sweep over a period, or all the rest.
@@ -17,16 +18,18 @@ class AdmitSamples(wiring.Component):
     """Turns a stream of marked samples into a flow. A sample waits while one of its jobs is under way.
 
     A job is under way from its sample until its bit of `finished` is high.
-    Latency: `ADMIT`. Throughput: one sample a cycle.
+    Latency: `ADMIT_SAMPLE`. Throughput: one sample a cycle.
     """
 
     i: Stream
-    o: Stream
-    finished: Stream
-    latency = ADMIT
+    o: AlwaysReadyStream
+    finished: View
+    latency = ADMIT_SAMPLE
 
     def __init__(self) -> None:
-        super().__init__({"i": In(stream.Signature(MARKED)), "o": Out(flow(MARKED)), "finished": In(JOBS)})
+        super().__init__(
+            {"i": In(stream.Signature(MARKED)), "o": Out(always_ready(MARKED)), "finished": In(JOBS)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -35,7 +38,7 @@ class AdmitSamples(wiring.Component):
         m.d.sync += under_way.eq(under_way & ~bits(self.finished) | jobs & fires(self.i).replicate(len(jobs)))
         m.d.comb += [
             self.i.ready.eq(~(jobs & under_way).any()),
-            self.o.valid.eq(pipeline.valid(fires(self.i), cycles=ADMIT)),
-            self.o.payload.eq(pipeline.register(marked, "admitted", cycles=ADMIT)),
+            self.o.valid.eq(pipeline.valid(fires(self.i), cycles=ADMIT_SAMPLE)),
+            self.o.payload.eq(pipeline.register(marked, "admitted", cycles=ADMIT_SAMPLE)),
         ]
         return m

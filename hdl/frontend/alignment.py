@@ -7,10 +7,11 @@ from ...golden.frontend.alignment import RAIL_BITS
 from ...golden.frontend.settings import SAMPLE, SAMPLE_BITS, TIME_BITS
 from ...golden.plan.classifier.latency import ALIGN, DELAY_LINE, PRODUCT, REGISTER
 from ..arith.multiply import full_width
-from ..bus.frames import framed
+from ..stream.frames import framed
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Pipe, Stream, bits
+from ..stream.ports import Pipe
+from ..stream.values import View, bits
 from .formats import ALIGNED, CODES, REGISTERS
 
 
@@ -21,7 +22,7 @@ class Align(Pipe):
     Latency: `ALIGN`. Throughput: one sample a cycle.
     """
 
-    registers: Stream
+    registers: View
     latency = ALIGN
 
     def __init__(self) -> None:
@@ -30,7 +31,7 @@ class Align(Pipe):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline = Pipeline(m)
-        codes: Stream = CODES(self.i.payload.data)
+        codes = View(CODES, self.i.payload.data)
         voltage_delay, current_delay = self.registers.voltage_delay, self.registers.current_delay
         # The lines are twice as long as the longest delay, so that no word is read as it is written.
         head, age = Signal(len(voltage_delay) + 1), Signal(len(voltage_delay) + 1)

@@ -12,7 +12,7 @@ from ...golden.frontend.settings import (
     TIME_BITS,
     Registers,
 )
-from ..stream.ports import shape_of
+from ..stream.values import shape_of
 
 REGISTERS = data.StructLayout({name: shape_of(each) for name, each in REGISTER_FORMATS.items()})
 

@@ -10,7 +10,8 @@ from ..arith.multiply import negated_if
 from ..arith.wide import running_sum
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Pipe, Stream, array, bits, shape_of
+from ..stream.ports import Pipe
+from ..stream.values import View, array, bits, shape_of, signal_of
 from .formats import ALIGNED, CROSSED, MARKED, MARKS, PERIOD_BITS, REGISTERS, SLOPE_BITS
 
 _BOXES = array(shape_of(CODE), 2)
@@ -23,7 +24,7 @@ class FindCrossings(Pipe):
     Latency: `CROSSINGS`. Throughput: one sample a cycle.
     """
 
-    registers: Stream
+    registers: View
     latency = CROSSINGS
 
     def __init__(self) -> None:
@@ -107,7 +108,7 @@ class MarkWindows(Pipe):
     Latency: `WINDOWS`. Throughput: one sample a cycle.
     """
 
-    registers: Stream
+    registers: View
     latency = WINDOWS
 
     def __init__(self) -> None:
@@ -150,7 +151,7 @@ class MarkWindows(Pipe):
         with m.If(last):
             m.d.sync += [silence.eq(1), overdue.eq(0), reported.eq(0), begun.eq(0)]
 
-        marks: Stream = Signal(MARKS, reset_less=True)
+        marks = signal_of(MARKS, reset_less=True)
         m.d.sync += bits(marks).eq(Cat(period, first, closes, opens, reports | last & ~reported, no_mains))
         m.d.comb += [
             self.o.valid.eq(pipeline.valid(self.i.valid, cycles=WINDOWS)),

@@ -12,10 +12,12 @@ from ...golden.plan.latency import RAM
 from ..arith.compare import differ
 from ..arith.divide import Divide
 from ..arith.extreme import extreme
+from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, array, bits, chain, select
+from ..stream.ports import Pipe, chain
 from ..stream.replay import Repeat
+from ..stream.values import array, bits, select
 from .formats import LEVELS
 
 _SUBPIXEL_BITS = (DOTS - 1).bit_length()

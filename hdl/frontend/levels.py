@@ -8,9 +8,11 @@ from ...golden.plan.classifier.latency import CENTRE, EDGES, LEVEL_PACE, LEVELS,
 from ..arith.divide import Divide
 from ..arith.multiply import negated_if
 from ..arith.wide import running_sum, split_add
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, shape_of
+from ..stream.ports import Pipe
 from ..stream.replay import play, record
+from ..stream.values import shape_of
 from .formats import AREA_BITS, DURATION_BITS, POINT_BITS
 
 

@@ -4,8 +4,9 @@ from amaranth import Module
 from amaranth.lib.wiring import In
 
 from ...golden.plan.classifier.latency import MARK
-from ..bus.frames import framed
-from ..stream.ports import Pipe, Stream, chain, join
+from ..stream.frames import framed
+from ..stream.ports import Pipe, chain, join
+from ..stream.values import View
 from .alignment import Align
 from .formats import CODES, MARKED, REGISTERS
 from .framing import FindCrossings, MarkWindows
@@ -17,7 +18,7 @@ class MarkSamples(Pipe):
     Latency: `MARK`. Throughput: one sample a cycle.
     """
 
-    registers: Stream
+    registers: View
     latency = MARK
 
     def __init__(self) -> None:

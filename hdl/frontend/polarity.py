@@ -8,9 +8,11 @@ from ...golden.plan.classifier.latency import POLARISE, REGISTER
 from ...golden.plan.latency import MULTIPLY
 from ..arith.multiply import multiply, negated_if
 from ..arith.wide import running_sum, split_magnitude
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, bits, chain
+from ..stream.ports import Pipe, chain
 from ..stream.replay import Repeat
+from ..stream.values import View, bits
 from .formats import LEVELS, POINT_BITS, REGISTERS
 
 ENERGY_BITS = 2 * LEVEL.bits - 1 + POINT_BITS  # of a signed sum of products over a period
@@ -24,7 +26,7 @@ class Polarise(Pipe):
     Latency: `POLARISE` from the last point in. Throughput: one point a cycle, and one period at a time.
     """
 
-    registers: Stream
+    registers: View
     no_load: Signal
     latency = POLARISE
 

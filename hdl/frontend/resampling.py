@@ -9,9 +9,11 @@ from ...golden.plan.classifier.latency import AREA_BEFORE, EDGES, REGISTER, RESA
 from ...golden.plan.latency import ACCUMULATE, RAM
 from ..arith.adder import add_to
 from ..arith.divide import Divide
+from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, shape_of
+from ..stream.ports import Pipe
+from ..stream.values import View, array, shape_of, signal_of
 from .formats import AREA_BITS, DURATION_BITS, MARKED, MARKS, PERIOD_BITS, POINT_BITS, SLOPE_BITS
 
 _TICK_BITS = TIME_BITS + POINT_BITS  # fraction bits of an edge between two parts of a period
@@ -42,7 +44,7 @@ class Resample(Pipe):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline, head = Pipeline(m), Signal(PERIOD_BITS)
-        marks: Stream = Signal(MARKS, reset_less=True)
+        marks = signal_of(MARKS, reset_less=True)
         with m.If(self.i.valid):
             m.d.sync += head.eq(head + 1)
             with m.If(self.i.payload.marks.period):
@@ -127,7 +129,7 @@ class Resample(Pipe):
             pipeline.register(entry.sample * ticks, "rest") + whole, "area", shape=_PART_BITS
         )
 
-    def _add_up(self, m: Module, part: Value, is_coming: Value, marks: Stream) -> None:
+    def _add_up(self, m: Module, part: Value, is_coming: Value, marks: View) -> None:
         """Adds each `part` to those of the window's earlier periods. `is_coming` leads it by `RAM`."""
         m.submodules.sums = sums = Ram(width=AREA_BITS, depth=2 * POINTS, block=True)
         pipeline = Pipeline(m)

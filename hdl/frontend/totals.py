@@ -9,7 +9,8 @@ from ...golden.plan.classifier.latency import CARRY, PRODUCT, TOTALS
 from ..arith.extreme import extreme
 from ..arith.wide import LOW_BITS, running_sum
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Pipe, array, bits, widened
+from ..stream.ports import Pipe
+from ..stream.values import array, bits, widened
 from .formats import COUNT_BITS, MARKED
 
 TOTAL_BITS = 2 * SAMPLE.bits - 1 + COUNT_BITS

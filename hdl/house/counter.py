@@ -14,7 +14,7 @@ from ..arith.products import SumOfProducts
 from ..arith.wide import split_add, split_magnitude
 from ..frontend.formats import DURATION_BITS
 from ..stream.pipeline import Pipeline
-from ..stream.ports import shape_of
+from ..stream.values import shape_of
 
 
 class CountEnergy(wiring.Component):

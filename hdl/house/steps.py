@@ -18,7 +18,8 @@ from ...golden.house.settings import (
 from ...golden.plan.classifier.latency import FIND_STEPS, REGISTER
 from ..arith.multiply import negated_if
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Pipe, Stream, shape_of
+from ..stream.ports import Pipe
+from ..stream.values import shape_of, signal_of
 
 LOAD = data.StructLayout({"power": shape_of(POWER), "conductance": shape_of(CONDUCTANCE)})
 # The next windows are compared with the `previous` one, `this` one, or else the same as before.
@@ -45,8 +46,8 @@ class FindSteps(Pipe):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline, load, verdict = Pipeline(m), self.i.payload, self.o.payload
-        reference: Stream = Signal(LOAD, reset_less=True)
-        previous: Stream = Signal(LOAD, reset_less=True)
+        reference = signal_of(LOAD, reset_less=True)
+        previous = signal_of(LOAD, reset_less=True)
         seen, waited, margin = Signal(2), Signal.like(verdict.onset), Signal(POWER.bits + 1)
         known = seen[1]  # the first window may hold the beginning of a step, with nothing before it
 

@@ -11,7 +11,7 @@ from ..arith.products import SumOfProducts
 from ..arith.wide import split_add
 from ..frontend.formats import ALIGNED
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, flow
+from ..stream.ports import AlwaysReadyStream, always_ready
 
 TALLY_BITS = len(Tally._fields) * SUM.bits
 
@@ -23,11 +23,11 @@ class KeepTally(wiring.Component):
     `latency.sum_of_products(SAMPLE.bits)` cycles apart, which is less than any conversion of a Pmod AD1.
     """
 
-    i: Stream
+    i: AlwaysReadyStream
     tally: Signal
 
     def __init__(self) -> None:
-        super().__init__({"i": In(flow(ALIGNED)), "tally": Out(TALLY_BITS)})
+        super().__init__({"i": In(always_ready(ALIGNED)), "tally": Out(TALLY_BITS)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -16,10 +16,12 @@ from ..arith.multiply import negated_if
 from ..arith.products import SumOfProducts
 from ..arith.saturate import saturated
 from ..frontend.formats import DURATION_BITS, LEVELS, POINT_BITS, REGISTERS
-from ..stream.memory import Ram
+from ..stream.counter import Counter
+from ..stream.memory import Ram, ReadPort
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, bits, shape_of, widened
+from ..stream.ports import Pipe
 from ..stream.replay import play, record
+from ..stream.values import View, array, bits, shape_of, widened
 from .counter import CountEnergy
 from .steps import FindSteps
 
@@ -45,7 +47,7 @@ class Watcher(Pipe):
     `WATCHER_PACE` cycles apart, and the next window may come once they are all out.
     """
 
-    registers: Stream
+    registers: View
     duration: Signal
     figures: Signal
     watching: Signal
@@ -134,7 +136,7 @@ class Watcher(Pipe):
             pipeline.register(negated_if(mean[-1], mean), "magnitude"),
         )
 
-    def _replay(self, m: Module, levels: Stream, recorded: Counter, start: Value, verdict: Stream) -> None:
+    def _replay(self, m: Module, levels: ReadPort, recorded: Counter, start: Value, verdict: View) -> None:
         """Reads a voltage and a current in turn, and brings the history up to date.
 
         The history holds the reference and the previous window, both as if their periods began in the

@@ -27,9 +27,11 @@ from ..arith.logarithm import Logarithm
 from ..arith.products import SumOfProducts
 from ..frontend.formats import DURATION_BITS, LEVELS, REGISTERS
 from ..frontend.totals import TOTAL_BITS
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, bits, chain, flow, join, widened
-from ..stream.replay import Script
+from ..stream.ports import AlwaysReadyStream, Pipe, always_ready, chain, join
+from ..stream.replay import OperandSequencer
+from ..stream.values import View, array, bits, shape_of, widened
 from ..stream.width import Gather
 from .forms import FLOAT_BITS, Forms
 from .harmonics import PeriodSums
@@ -52,17 +54,17 @@ class Meter(Pipe):
     every formula in turn; `golden.plan.classifier.timing` gives the latency.
     """
 
-    registers: Stream
-    totals: Stream
+    registers: View
+    totals: View
     duration: Signal
-    readings: Stream
+    readings: AlwaysReadyStream
 
     def __init__(self) -> None:
         self._sums, self._forms = PeriodSums(), Forms()
         super().__init__(
             LEVELS,
-            len(FEATURES) * FEATURE.bits,
-            readings=Out(flow(len(READINGS) * FLOAT_BITS)),
+            array(shape_of(FEATURE), len(FEATURES)),
+            readings=Out(always_ready(array(FLOAT_BITS, len(READINGS)))),
             registers=In(REGISTERS),
             totals=In(array(signed(TOTAL_BITS), len(WindowTotals._fields))),
             duration=In(DURATION_BITS),
@@ -98,17 +100,17 @@ class Meter(Pipe):
         ]
 
         features, readings = (
-            Gather(width=FEATURE.bits, parts=len(FEATURES)),
-            Gather(width=FLOAT_BITS, parts=len(READINGS)),
+            Gather(shape_of(FEATURE), parts=len(FEATURES)),
+            Gather(FLOAT_BITS, parts=len(READINGS)),
         )
         join(m, chain(m, forms.o, [("features", features)]), self.o)
         join(m, chain(m, forms.readings, [("readings", readings)]), self.readings)
         return m
 
-    def _moments(self, m: Module) -> Stream:
+    def _moments(self, m: Module) -> AlwaysReadyStream:
         """The flow of MOMENTS, from the sums over the mean period and over the window."""
         held = [*WindowTotals._fields, "duration", *CONSTANTS]
-        script = Script(
+        script = OperandSequencer(
             signed(TOTAL_BITS), streamed=NAMES, held=held, tag=_FACTOR, lines=_FACTORS, pace=FACTOR_PACE
         )
         values = [*self.totals, self.duration, *map(Const, CONSTANTS.values())]

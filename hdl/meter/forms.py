@@ -10,12 +10,13 @@ from ...golden.arith.logarithm import LOG, LOG_FRACTION, POWER_CURVE
 from ...golden.meter.formulas import FEATURE, FEATURES, FORM_FRACTION, GAINS, MOMENTS, QUANTITIES, READINGS
 from ...golden.plan.classifier import latency
 from ..arith.adder import add_to
-from ..arith.logarithm import follow
+from ..arith.logarithm import interpolate
 from ..arith.multiply import negated_if
 from ..arith.saturate import saturated
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Pipe, Stream, array, chain, flow, shape_of
-from ..stream.replay import Script
+from ..stream.ports import AlwaysReadyStream, Pipe, always_ready, chain
+from ..stream.replay import OperandSequencer
+from ..stream.values import View, array, shape_of, signal_of
 
 FLOAT_BITS = 32
 _FLOAT_FRACTION, _FLOAT_BIAS = 23, 127
@@ -52,15 +53,15 @@ class Forms(Pipe):
     `latency.FEATURE` or `latency.READING`. The next logarithms may come once all are out.
     """
 
-    gains: Stream
+    gains: View
     leading: Signal
-    readings: Stream
+    readings: AlwaysReadyStream
 
     def __init__(self) -> None:
         super().__init__(
             shape_of(LOG),
-            FEATURE.bits,
-            readings=Out(flow(FLOAT_BITS)),
+            shape_of(FEATURE),
+            readings=Out(always_ready(FLOAT_BITS)),
             gains=In(array(shape_of(LOG), len(GAINS))),
             leading=In(1),
         )
@@ -68,7 +69,7 @@ class Forms(Pipe):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline = Pipeline(m)
-        script = Script(
+        script = OperandSequencer(
             shape_of(LOG),
             streamed=list(MOMENTS),
             held=GAINS,
@@ -81,13 +82,13 @@ class Forms(Pipe):
         product = pipeline.register(terms.payload.value * tag.times, "product", cycles=latency.PRODUCT)
         adding = pipeline.valid(terms.valid, cycles=latency.PRODUCT)
         total = Signal(_SUM, reset_less=True)
-        kind: Stream = Signal(_KIND, reset_less=True)
+        kind = signal_of(_KIND, reset_less=True)
         with m.If(adding):
             m.d.sync += total.eq(add_to(product, Mux(tag.first, tag.constant, total), width=len(total)))
             m.d.sync += kind.eq(tag.kind)
 
         # The sum and its kind stay until the next term is added, so nothing here has to be delayed.
-        fraction = follow(m, POWER_CURVE, total[FORM_FRACTION - LOG_FRACTION : FORM_FRACTION])
+        fraction = interpolate(m, POWER_CURVE, total[FORM_FRACTION - LOG_FRACTION : FORM_FRACTION])
         is_reading, is_feature = (
             pipeline.valid(adding & tag.last & chosen, cycles=latency.READING - latency.PRODUCT)
             for chosen in (tag.kind.reading, ~tag.kind.reading)

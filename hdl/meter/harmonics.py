@@ -13,9 +13,11 @@ from ..arith.wide import LOW_BITS, running_sum
 from ..frontend.formats import LEVELS
 from ..frontend.polarity import ENERGY_BITS
 from ..frontend.totals import TOTAL_BITS
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, chain, select, shape_of
+from ..stream.ports import Pipe, chain
 from ..stream.replay import Repeat
+from ..stream.values import select, shape_of
 
 # For each pass: the channel that it reads, and the order of its harmonic, or 0 for a square.
 _PASSES = [*(harmonic for harmonic in HARMONICS for _ in ("cos", "sin")), ("v", 0), ("i", 0)]

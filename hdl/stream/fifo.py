@@ -9,9 +9,11 @@ from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from ...golden.plan import latency
+from .counter import Counter
 from .credits import Credits
 from .memory import Ram, memory_attributes
-from .ports import Counter, Pipe, Stage, Stream, bits, fires, flow, has_room, join
+from .ports import AlwaysReadyStream, Pipe, Stage, Stream, always_ready, fires, has_room, join
+from .values import bits
 
 
 class Queue(wiring.Component):
@@ -22,14 +24,16 @@ class Queue(wiring.Component):
     ago. `block` is as for `Ram`. Latency: `latency.CREDIT` to `available`. Throughput: one beat a cycle.
     """
 
-    i: Stream
+    i: AlwaysReadyStream
     available: Signal
     pop: Signal
     head: Any
 
     def __init__(self, shape: Any, *, depth: int, block: bool | None = None) -> None:
         self._depth, self._block = depth, block
-        super().__init__({"i": In(flow(shape)), "available": Out(1), "pop": In(1), "head": Out(shape)})
+        super().__init__(
+            {"i": In(always_ready(shape)), "available": Out(1), "pop": In(1), "head": Out(shape)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -55,13 +59,13 @@ class Buffer(wiring.Component):
     Latency: `latency.BUFFER`. Throughput: one beat a cycle.
     """
 
-    i: Stream
+    i: AlwaysReadyStream
     o: Stream
     latency = latency.BUFFER
 
     def __init__(self, shape: Any, *, depth: int) -> None:
         self._depth, self.level = depth, Signal(range(depth + 1))  # beats inside; only proofs drive it
-        super().__init__({"i": In(flow(shape)), "o": Out(stream.Signature(shape))})
+        super().__init__({"i": In(always_ready(shape)), "o": Out(stream.Signature(shape))})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

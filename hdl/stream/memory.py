@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, Protocol
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
@@ -12,7 +12,7 @@ from amaranth.lib.wiring import In, Out
 from ...golden.plan.latency import LUT_RAM, RAM
 from ...golden.plan.memories import block_pieces, suits_block_ram
 from .pipeline import Pipeline
-from .ports import Stream, select
+from .values import select
 
 # `no_rw_check` spares the bypass that Yosys would build behind a block RAM for a word that is read as it is
 # written. `nomem2reg` keeps a memory that is never written from becoming a constant before DSPs are packed.
@@ -24,6 +24,17 @@ _FOR_YOSYS: dict[str, Any] = {"no_rw_check": 1, "nomem2reg": 1}
 def memory_attributes(*, block: bool) -> dict[str, Any]:
     """For a `Memory` in block RAM or in LUTs, of which no word is read in the cycle that writes it."""
     return {"ram_style": "block" if block else "distributed", **_FOR_YOSYS}
+
+
+class WritePort(Protocol):
+    addr: Signal
+    data: Signal
+    en: Signal
+
+
+class ReadPort(Protocol):
+    addr: Signal
+    data: Signal
 
 
 class Ram(wiring.Component):
@@ -38,8 +49,8 @@ class Ram(wiring.Component):
     register.
     """
 
-    write: Stream
-    read: Stream
+    write: WritePort
+    read: ReadPort
 
     def __init__(
         self,

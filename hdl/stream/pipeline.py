@@ -5,7 +5,7 @@ from typing import Any
 
 from amaranth import Module, Signal, Value
 
-from .ports import select
+from .values import select
 
 
 class Pipeline:

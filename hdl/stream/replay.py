@@ -9,9 +9,11 @@ from amaranth.lib.wiring import In
 
 from ...golden.plan.classifier.latency import FETCH_VALUE, PLAYBACK, SCRIPT
 from ...golden.plan.latency import RAM
-from .memory import Ram
+from .counter import Counter
+from .memory import Ram, ReadPort
 from .pipeline import Pipeline
-from .ports import Counter, Pipe, Stream, array, bits
+from .ports import AlwaysReadyStream, Pipe
+from .values import View, array, bits
 
 
 class Playback(NamedTuple):
@@ -31,7 +33,7 @@ def play(m: Module, start: Value, *, beats: int, pace: int = 1) -> Playback:
     return Playback(beat, running & cycle.first, running)
 
 
-def record(m: Module, source: Stream, *, count: int, name: str) -> tuple[Stream, Counter]:
+def record(m: Module, source: AlwaysReadyStream, *, count: int, name: str) -> tuple[ReadPort, Counter]:
     """Writes each `count` beats of the flow `source` to a block RAM. Gives its read port and their count."""
     m.submodules[name] = block = Ram(width=len(bits(source.payload)), depth=count, block=True)
     place = Counter(m, count, source.valid, name="recorded")
@@ -78,7 +80,7 @@ class Repeat(Pipe):
         return m
 
 
-class Script(Pipe):
+class OperandSequencer(Pipe):
     """Takes a value of `shape` for each name in `streamed`, then gives one beat for each of `lines`.
 
     A line names one of those values, or one of `held`, which is read from the port of that name and must
@@ -88,7 +90,7 @@ class Script(Pipe):
     cycles, so that it needs no delay of its own. Latency: `SCRIPT` from the last value in.
     """
 
-    held: Stream
+    held: View
     latency = SCRIPT
 
     def __init__(

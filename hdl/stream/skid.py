@@ -5,10 +5,11 @@ from typing import Any
 from amaranth import Module, Mux, Signal
 
 from ...golden.plan import latency
-from .ports import Stage, bits, has_room
+from .ports import Stage, has_room
+from .values import bits
 
 
-class Skid(Stage):
+class SkidBuffer(Stage):
     """Passes beats of `shape` on, with `ready`, `valid` and the payload all coming from flip-flops.
 
     A stall reaches the producer a cycle late, so a second register catches the beat that was on its way.

@@ -1,14 +1,18 @@
 """Changing the width of a stream. The lowest bits come first."""
 
+from typing import Any
+
 from amaranth import Cat, Module, Signal
 from amaranth.lib.wiring import Out
 
 from ...golden.plan import latency
-from .ports import Counter, Pipe, Stage, array, fires, select
+from .counter import Counter
+from .ports import Pipe, Stage, fires
+from .values import array, bits, select
 
 
 class Serialise(Pipe):
-    """Cuts each beat into `parts` beats of `width` bits, each of which stays valid for `hold` cycles.
+    """Cuts each beat into `parts` beats of `shape`, each of which stays valid for `hold` cycles.
 
     `o.payload` comes from a multiplexer, so register it before any arithmetic.
     Latency: `latency.SERIALISE` to the first part. Throughput: one beat in `parts` × `hold` cycles.
@@ -16,9 +20,9 @@ class Serialise(Pipe):
 
     latency = latency.SERIALISE
 
-    def __init__(self, *, width: int, parts: int, hold: int = 1) -> None:
+    def __init__(self, shape: Any, *, parts: int, hold: int = 1) -> None:
         self._parts, self._hold = parts, hold
-        super().__init__(array(width, parts), width)
+        super().__init__(array(shape, parts), shape)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -33,7 +37,7 @@ class Serialise(Pipe):
 
 
 class Split(Stage):
-    """Cuts each beat into `parts` beats of `width` bits, for a sink that may stall.
+    """Cuts each beat into `parts` beats of `shape`, for a sink that may stall.
 
     `last` marks the final part. It takes the next beat in the cycle after that has left, so its `ready` is a
     flip-flop.
@@ -43,9 +47,9 @@ class Split(Stage):
     last: Signal
     latency = latency.SPLIT
 
-    def __init__(self, *, width: int, parts: int) -> None:
+    def __init__(self, shape: Any, *, parts: int) -> None:
         self._parts = parts
-        super().__init__(array(width, parts), width, last=Out(1))
+        super().__init__(array(shape, parts), shape, last=Out(1))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -64,22 +68,22 @@ class Split(Stage):
 
 
 class Gather(Pipe):
-    """Joins `parts` beats of `width` bits into one, which stays on `o.payload` until the next part comes.
+    """Joins `parts` beats of `shape` into one, which stays on `o.payload` until the next part comes.
 
     Latency: `latency.GATHER` from the last part. Throughput: one part a cycle.
     """
 
     latency = latency.GATHER
 
-    def __init__(self, *, width: int, parts: int) -> None:
-        self._width, self._parts = width, parts
-        super().__init__(width, width * parts)
+    def __init__(self, shape: Any, *, parts: int) -> None:
+        self._parts = parts
+        super().__init__(shape, array(shape, parts))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         held = Signal.like(self.o.payload, reset_less=True)
         with m.If(self.i.valid):
-            m.d.sync += held.eq(Cat(held[self._width :], self.i.payload))
+            m.d.sync += held.eq(Cat(bits(held)[len(bits(self.i.payload)) :], self.i.payload))
         m.d.sync += self.o.valid.eq(Counter(m, self._parts, self.i.valid, name="part").wraps)
         m.d.comb += self.o.payload.eq(held)
         return m

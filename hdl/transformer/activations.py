@@ -6,11 +6,12 @@ from amaranth.lib.wiring import In
 from ...golden.arith.requantise import WEIGHT_LIMIT
 from ...golden.plan.transformer import latency
 from ...golden.transformer.formats import INDEX, OPERAND_SHIFT
+from ..arith.parameter_ram import LOAD, LoadPort, ParameterRam, load_in_turn
 from ..arith.saturate import saturated
-from ..arith.store import LOAD, Store, load_in_turn
+from ..stream.compose import Map
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Pipe, Stream, array, bits
-from ..stream.rows import Map
+from ..stream.ports import Pipe
+from ..stream.values import array, bits
 from .values import OPERAND, WIDE
 
 
@@ -43,12 +44,12 @@ class LookUp(Pipe):
     Latency: `latency.LOOK_UP`. Throughput: one beat a cycle.
     """
 
-    load: Stream
+    load: LoadPort
     table: Signal
     latency = latency.LOOK_UP
 
     def __init__(self, tables: bytes, *, vectors: int) -> None:
-        self._stores = [Store(tables, banks=1, word_bytes=1) for _ in range(vectors)]
+        self._stores = [ParameterRam(tables, banks=1, word_bytes=1) for _ in range(vectors)]
         table = In(range(len(tables) >> INDEX.bits))
         super().__init__(array(WIDE, vectors), array(OPERAND, vectors), load=In(LOAD), table=table)
 

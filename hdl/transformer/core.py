@@ -1,6 +1,6 @@
 """The `disaggregator` core: a window of readings in, a packet out."""
 
-from typing import Any
+from typing import Any, cast
 
 from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import stream, wiring
@@ -13,11 +13,12 @@ from ...golden.plan.transformer.plan import BUS_BYTES
 from ...golden.plan.transformer.program import Program, ProgramStep
 from ...golden.transformer.graph import READINGS
 from ...golden.transformer.parameters import parameters, tag
-from ..arith.store import LOAD, load_in_turn, take_bytes
-from ..bus.frames import FLAG_BITS, FixLength, framed
+from ..arith.parameter_ram import LOAD, LoadPort, load_in_turn, take_bytes
 from ..bus.reader import FETCHED, OFFSET_BITS
+from ..stream.frames import FLAG_BITS, FixLength, framed
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stage, Stream, among, bits, chain, fires, join
+from ..stream.ports import AlwaysReadyStream, Stage, Stream, Tap, chain, fires, join
+from ..stream.values import among, bits
 from .embedding import Embedding
 from .emit import Emitter
 from .fetch import Fetcher
@@ -38,11 +39,11 @@ class Disaggregator(Stage):
 
     `load` takes the `parameter_bytes` of any network of the same shape, while no window is under way.
     `busy` is high from the cycle after a window's first beat until its packet has left.
-    Under a streamed plan, `requests` and `fetched` join a `Reader` of the `weight_image`.
+    Under a streamed plan, `requests` and `fetched` join an `AxiReader` of the `weight_image`.
     `taps` has each node's values, for simulation. `golden.plan.transformer.timing` gives their cycles.
     """
 
-    load: Stream
+    load: LoadPort
     busy: Signal
     requests: Stream
     fetched: Stream
@@ -50,7 +51,7 @@ class Disaggregator(Stage):
     def __init__(self, program: Program) -> None:
         self._program, shape = program, program.network.shape
         self._parameters = loaded = parameters(program.network)
-        self._frames = FixLength(width=READING.width, beats=shape.window)
+        self._frames = FixLength(READING, beats=shape.window)
         self._sequencer = Sequencer(program)
         self._embedding = Embedding(shape, program.network.encoding, loaded)
         self._scaler, self._finisher = Scaler(program, loaded.scaling), Finisher(program, loaded.tables)
@@ -141,7 +142,6 @@ class Disaggregator(Stage):
         feed(m, readings, self._embedding.i, when=~working)
         m.d.comb += [
             readings.ready.eq(~working),
-            frames.flags.ready.eq(1),
             self.busy.eq(frames.busy | working),
         ]
         m.d.sync += working.eq(frames.flags.valid | working & ~sent)
@@ -149,16 +149,16 @@ class Disaggregator(Stage):
             m.d.sync += flags.eq(frames.flags.payload)
         return flags, frames.flags.valid
 
-    def _load_matrices(self, m: Module, writes: Stream) -> Stream:
+    def _load_matrices(self, m: Module, writes: Stream) -> LoadPort:
         """No keys or values are written during a load, so no byte has to wait."""
         m.submodules.fill = fill = Fill(self._program, width=1)
-        load: Stream = LOAD.flip().create(path=("matrices",))
+        load = cast(LoadPort, LOAD.flip().create(path=("matrices",)))
         byte, taken = take_bytes(m, load, fill.last)
         feed(m, beats(taken, byte), fill.i)
         join(m, fill.o, writes)
         return load
 
-    def _fetch(self, m: Module, start: Value, claim: Stream, writes: Stream, failed: Signal) -> Stream:
+    def _fetch(self, m: Module, start: Value, claim: Stream, writes: Stream, failed: Signal) -> LoadPort:
         m.submodules.fetcher = fetcher = Fetcher(self._program, tag(self._parameters.matrices))
         fill = Fill(self._program, width=BUS_BYTES)
         # Each window fills the ring from its beginning.
@@ -177,7 +177,7 @@ class Disaggregator(Stage):
 
     def _node_taps(self) -> dict[str, Any]:
         """The units' flows, each during the steps in which it carries a node."""
-        carriers: dict[str, tuple[Stream, Signal, list[int]]] = {}
+        carriers: dict[str, tuple[AlwaysReadyStream | Tap, Signal, list[int]]] = {}
         for number, step in enumerate(self._program.steps):
             if step.instruction.unit in (Unit.NORM, Unit.MULTIPLY):
                 current = (
@@ -191,7 +191,7 @@ class Disaggregator(Stage):
             if name
         }
 
-    def _ports(self, step: ProgramStep) -> tuple[Stream, Stream]:
+    def _ports(self, step: ProgramStep) -> tuple[AlwaysReadyStream | Tap, AlwaysReadyStream | Tap]:
         """Where the step's wide results pass, and where those pass that are made of them."""
         if step.instruction.unit == Unit.NORM:
             return beats(

@@ -16,13 +16,16 @@ from ...golden.transformer.parameters import Parameters
 from ...golden.transformer.shape import TAPS, Shape
 from ..arith.booth import booth_dot
 from ..arith.multiply import multiply
+from ..arith.parameter_ram import LOAD, LoadPort, ParameterRam, load_in_turn
 from ..arith.requantise import Requantise
 from ..arith.root import square_root
+from ..arith.rows import RowExtreme, WithStatistic
 from ..arith.saturate import saturated
-from ..arith.store import LOAD, Store, load_in_turn
+from ..stream.compose import Chain, Map
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, bits, chain, flow, join, shape_of
-from ..stream.rows import Chain, Extreme, Map, WithStatistic
+from ..stream.ports import AlwaysReadyStream, Pipe, always_ready, chain, join
+from ..stream.values import View, array, bits, shape_of
 from .values import LEVEL, READING, WIDE
 
 _SUM = sum_format(formats.LEVEL, TAPS)
@@ -35,17 +38,17 @@ def encoder(encoding: str, window: int, *, pace: int) -> Pipe:
     Latency: `latency.encoder` from the last reading to the first level. Throughput: a level in `pace` cycles.
     """
 
-    def clip(pipeline: Pipeline, beat: Stream) -> Value:
+    def clip(pipeline: Pipeline, beat: View) -> Value:
         low = pipeline.register(beat.value < NOISE_WATTS, "too_low")
         high = pipeline.register(beat.value > PAPER_CEILING, "too_high")
         level = Mux(low, 0, Mux(high, PAPER_CEILING, pipeline.register(beat.value, "reading")))
         return pipeline.register(level, "level", shape=LEVEL)
 
-    def root(pipeline: Pipeline, beat: Stream) -> Value:
+    def root(pipeline: Pipeline, beat: View) -> Value:
         above = pipeline.register(beat.value - beat.statistic, "above", shape=READING.width)
         return square_root(pipeline, above.shift_left(2 * formats.ROOT_FRACTION))
 
-    replay = WithStatistic(Extreme(READING, row=window, largest=False), row=window, pace=pace)
+    replay = WithStatistic(RowExtreme(READING, row=window, largest=False), row=window, pace=pace)
     function = root if encoding == ROOT else clip
     return Chain(
         take=Map(
@@ -95,11 +98,11 @@ class Convolve(Pipe):
     Latency: `latency.CONVOLVE` to the first channel. Throughput: one channel a cycle.
     """
 
-    load: Stream
+    load: LoadPort
     latency = latency.CONVOLVE
 
     def __init__(self, taps: bytes) -> None:
-        self._taps = Store(taps, banks=1, word_bytes=TAPS)
+        self._taps = ParameterRam(taps, banks=1, word_bytes=TAPS)
         super().__init__(array(LEVEL, _SPAN), array(shape_of(_SUM), 2), load=In(LOAD))
 
     def elaborate(self, platform: object) -> Module:
@@ -131,7 +134,7 @@ class Convolve(Pipe):
 def pooler() -> Pipe:
     """√(a² + b²). Latency: `latency.POOL`. Throughput: one pair a cycle."""
 
-    def pool(pipeline: Pipeline, pair: Stream) -> Value:
+    def pool(pipeline: Pipeline, pair: View) -> Value:
         left, right = (multiply(pipeline, each, each) for each in pair)
         return square_root(pipeline, pipeline.register(left + right, "squares", shape=2 * WIDE.width))
 
@@ -144,12 +147,12 @@ class Place(Pipe):
     `load` replaces both. Latency: `latency.PLACE`. Throughput: one value a cycle.
     """
 
-    load: Stream
+    load: LoadPort
     latency = latency.PLACE
 
     def __init__(self, positions: bytes, multipliers: bytes) -> None:
-        self._positions = Store(positions, banks=1, word_bytes=1)
-        self._multipliers = Store(multipliers, banks=1, word_bytes=2)
+        self._positions = ParameterRam(positions, banks=1, word_bytes=1)
+        self._multipliers = ParameterRam(multipliers, banks=1, word_bytes=2)
         super().__init__(WIDE.width, WIDE, load=In(LOAD))
 
     def elaborate(self, platform: object) -> Module:
@@ -177,9 +180,9 @@ class Embedding(wiring.Component):
     the embedding's `parameters`. `taps` has the steps' results, for simulation.
     """
 
-    i: Stream
-    o: Stream
-    load: Stream
+    i: AlwaysReadyStream
+    o: AlwaysReadyStream
+    load: LoadPort
 
     def __init__(self, shape: Shape, encoding: str, parameters: Parameters) -> None:
         self._convolve = Convolve(parameters.taps)
@@ -202,7 +205,7 @@ class Embedding(wiring.Component):
             "placed": self._place,
         }
         self.taps = {name: self._pipes[name].o for name in ("levels", "features", "pooled", "placed")}
-        super().__init__({"i": In(flow(READING)), "o": Out(flow(WIDE)), "load": In(LOAD)})
+        super().__init__({"i": In(always_ready(READING)), "o": Out(always_ready(WIDE)), "load": In(LOAD)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

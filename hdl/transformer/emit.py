@@ -9,14 +9,16 @@ from ...golden.plan.latency import CREDIT, RAM
 from ...golden.plan.transformer import latency
 from ...golden.plan.transformer.program import Program
 from ...golden.transformer.formats import ANSWER
+from ..arith.parameter_ram import LOAD, LoadPort, ParameterRam
+from ..arith.rows import is_less
 from ..arith.saturate import saturated
-from ..arith.store import LOAD, Store
-from ..bus.frames import FLAG_BITS, framed
+from ..stream.counter import Counter
 from ..stream.credits import Credits
 from ..stream.fifo import Buffer
+from ..stream.frames import FLAG_BITS, framed
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stream, fires, join, select
-from ..stream.rows import is_less
+from ..stream.ports import Port, Stream, fires, join
+from ..stream.values import select
 from .residuals import residual_reader
 from .values import beats, feed, merge
 
@@ -38,12 +40,12 @@ class Emitter(wiring.Component):
     start: Signal
     flags: Signal
     void: Signal
-    reader: Stream
-    load: Stream
+    reader: Port
+    load: LoadPort
     o: Stream
 
     def __init__(self, program: Program, limits: bytes) -> None:
-        self._program, self._limits = program, Store(limits, banks=1, word_bytes=ANSWER.bits // 8)
+        self._program, self._limits = program, ParameterRam(limits, banks=1, word_bytes=ANSWER.bits // 8)
         super().__init__(
             {
                 "start": In(1),

@@ -8,11 +8,12 @@ from ...golden.plan.latency import RAM
 from ...golden.plan.transformer.plan import BUS_BYTES
 from ...golden.plan.transformer.program import Program
 from ...golden.transformer.parameters import TAG_BYTES, burst_bytes
-from ..arith.store import LOAD, Store
+from ..arith.parameter_ram import LOAD, LoadPort, ParameterRam
 from ..bus.reader import FETCHED, OFFSET_BITS
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stream, chain, fires
-from ..stream.skid import Skid
+from ..stream.ports import Stream, chain, fires
+from ..stream.skid import SkidBuffer
 from .loops import Loop
 from .rom import read_rom
 from .sequencer import instruction_layout
@@ -35,10 +36,10 @@ class Fetcher(wiring.Component):
     i: Stream
     o: Stream
     failed: Signal
-    load: Stream
+    load: LoadPort
 
     def __init__(self, program: Program, tag: bytes) -> None:
-        self._program, self._tag = program, Store(tag, banks=1, word_bytes=TAG_BYTES)
+        self._program, self._tag = program, ParameterRam(tag, banks=1, word_bytes=TAG_BYTES)
         self._burst, self._square = burst_bytes(program.network), program.grain**2
         self._ring = program.matrix_words * program.word_bytes
         super().__init__(
@@ -63,7 +64,7 @@ class Fetcher(wiring.Component):
     def _receive(self, m: Module) -> None:
         m.submodules.tag = tag = self._tag
         wiring.connect(m, wiring.flipped(self.load), tag.load)
-        pipeline, fetched, tagged = Pipeline(m), chain(m, self.i, [("skid", Skid(FETCHED))]), Signal()
+        pipeline, fetched, tagged = Pipeline(m), chain(m, self.i, [("skid", SkidBuffer(FETCHED))]), Signal()
         beat = Counter(m, self._burst // BUS_BYTES, fetched.valid & ~tagged, name="tag_beat")
         difference = fetched.payload.data[: 8 * TAG_BYTES] ^ tag.words[0]
         differs = Cat(difference.word_select(byte, 8).any() for byte in range(TAG_BYTES))

@@ -6,9 +6,11 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.plan.transformer.instructions import TO_WEIGHTS, Finish
 from ...golden.plan.transformer.program import Program
-from ..arith.store import LOAD
+from ..arith.parameter_ram import LOAD, LoadPort
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stream, among, array, bits, flow, join
+from ..stream.ports import AlwaysReadyStream, always_ready, join
+from ..stream.values import among, array, bits
 from .activations import LookUp, narrower
 from .sequencer import instructions
 from .softmax import Exponentiate, sharer
@@ -25,21 +27,21 @@ class Finisher(wiring.Component):
     Throughput: one beat a cycle.
     """
 
-    instruction: Stream
-    i: Stream
-    o: Stream
-    shares: Stream
+    instruction: AlwaysReadyStream
+    i: AlwaysReadyStream
+    o: AlwaysReadyStream
+    shares: AlwaysReadyStream
     shared: Signal
-    load: Stream
+    load: LoadPort
 
     def __init__(self, program: Program, tables: bytes) -> None:
         self._program, self._tables, vectors = program, tables, program.plan.vectors
         super().__init__(
             {
                 "instruction": In(instructions(program)),
-                "i": In(flow(array(WIDE, program.span, vectors))),
-                "o": Out(flow(array(OPERAND, program.span, vectors))),
-                "shares": Out(flow(array(SHARE, vectors))),
+                "i": In(always_ready(array(WIDE, program.span, vectors))),
+                "o": Out(always_ready(array(OPERAND, program.span, vectors))),
+                "shares": Out(always_ready(array(SHARE, vectors))),
                 "shared": Out(1),
                 "load": In(LOAD),
             }

@@ -3,7 +3,7 @@
 from amaranth import Cat, Module, Mux, Signal, Value
 
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream
+from ..stream.ports import AlwaysReadyStream
 
 
 class Loop:
@@ -50,7 +50,7 @@ class Walk:
     """
 
     def __init__(
-        self, m: Module, instruction: Stream, step: Value | Loop, *, turns: Value | None = None
+        self, m: Module, instruction: AlwaysReadyStream, step: Value | Loop, *, turns: Value | None = None
     ) -> None:
         fields, start = instruction.payload, instruction.valid
         self._fields = fields

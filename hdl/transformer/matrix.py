@@ -11,7 +11,8 @@ from ...golden.plan.transformer.program import Program
 from ...golden.transformer import formats
 from ..arith.mac import Mac
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, array, bits, flow, shape_of
+from ..stream.ports import AlwaysReadyStream, Stream, always_ready
+from ..stream.values import View, array, bits, shape_of, signal_of
 from .loops import Loop, Walk
 from .operands import operand_request
 from .sequencer import instruction_layout, instructions
@@ -29,13 +30,13 @@ class Multiplier(wiring.Component):
     `latency.UNLOAD`. Throughput: `lanes` channels in the instruction's `period`.
     """
 
-    instruction: Stream
+    instruction: AlwaysReadyStream
     claim: Stream
-    request: Stream
-    operands: Stream
+    request: View
+    operands: View
     address: Signal
-    weights: Stream
-    o: Stream
+    weights: View
+    o: AlwaysReadyStream
 
     def __init__(self, program: Program) -> None:
         self._program, vectors, lanes = program, program.plan.vectors, program.plan.lanes
@@ -49,7 +50,7 @@ class Multiplier(wiring.Component):
                 "operands": In(array(OPERAND, vectors, program.grain)),
                 "address": Out(range(program.weight_words)),
                 "weights": In(array(OPERAND, lanes, program.grain)),
-                "o": Out(flow(array(shape_of(self._mac.sum), program.span, vectors))),
+                "o": Out(always_ready(array(shape_of(self._mac.sum), program.span, vectors))),
             }
         )
 
@@ -126,7 +127,7 @@ class Multiplier(wiring.Component):
                 fields.closes & walk.group.last,
             )
         )
-        request: Stream = Signal.like(self.request, reset_less=True)
+        request = signal_of(self.request.shape(), reset_less=True)
         m.d.sync += [
             request.address.eq(address - Mux(later, half, 0)),
             request.last_address.eq(address - Mux(fields.paired, half, 0)),
@@ -136,7 +137,7 @@ class Multiplier(wiring.Component):
         ]
         m.d.comb += self.request.eq(request)
 
-    def _unload(self, m: Module, sums: Stream) -> None:
+    def _unload(self, m: Module, sums: AlwaysReadyStream) -> None:
         """Shifts the MAC's lanes out, one or `span` at a time."""
         span, lanes = self._program.span, self._program.plan.lanes
         held, waiting = Signal(len(bits(sums.payload)), reset_less=True), Signal(lanes)

@@ -21,12 +21,15 @@ from ...golden.transformer.parameters import NORM_RECORD_BITS, WIDE_BYTES
 from ..arith.adder import add_to
 from ..arith.divide import Divide
 from ..arith.multiply import multiply
+from ..arith.parameter_ram import LOAD, LoadPort, ParameterRam
 from ..arith.root import SerialRoot
+from ..arith.rows import RowSum, WithStatistic
 from ..arith.saturate import saturated
-from ..arith.store import LOAD, Store
+from ..stream.compose import Chain, Map, Parallel
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, bits, chain, flow, join
-from ..stream.rows import Abreast, Chain, Map, Sum, WithStatistic
+from ..stream.ports import AlwaysReadyStream, Pipe, Port, always_ready, chain, join
+from ..stream.values import View, array, bits
 from .activations import narrower
 from .loops import Loop
 from .residuals import residual_reader, residual_write
@@ -84,7 +87,7 @@ def _inverse_length(width: int) -> Pipe:
 
     return Chain(
         square=Map(WIDE, square_bits, lambda pipeline, each: multiply(pipeline, each, each), cycles=MULTIPLY),
-        sum=Sum(square_bits, 2 * root_bits, row=width),
+        sum=RowSum(square_bits, 2 * root_bits, row=width),
         length=SerialRoot(root_bits=root_bits),
         operands=Map(root_bits, divide.i.payload.shape(), operands, cycles=latency.CLAMP),
         divide=divide,
@@ -107,14 +110,14 @@ def normaliser(width: int, *, vectors: int) -> Pipe:
         return product[INVERSE_FRACTION - NORM_FRACTION :][: WIDE.width]
 
     def apply(rows: Pipe, function: Callable[[Pipeline, Value, Value], Value], cycles: int) -> Pipe:
-        def to_each(pipeline: Pipeline, beat: Stream) -> Value:
+        def to_each(pipeline: Pipeline, beat: View) -> Value:
             return Cat(function(pipeline, *pair) for pair in zip(beat.value, beat.statistic, strict=True))
 
         return Map(rows.o.payload.shape(), array(WIDE, vectors), to_each, cycles=cycles)
 
-    means = [Chain(sum=Sum(WIDE, _row_sum(width), row=width), mean=Mean(width)) for _ in range(vectors)]
-    with_mean = WithStatistic(Abreast(means), row=width)
-    with_inverse = WithStatistic(Abreast([_inverse_length(width) for _ in range(vectors)]), row=width)
+    means = [Chain(sum=RowSum(WIDE, _row_sum(width), row=width), mean=Mean(width)) for _ in range(vectors)]
+    with_mean = WithStatistic(Parallel(means), row=width)
+    with_inverse = WithStatistic(Parallel([_inverse_length(width) for _ in range(vectors)]), row=width)
     pipe = Chain(
         with_mean=with_mean,
         centre=apply(with_mean, centre, latency.SATURATED_SUM),
@@ -132,12 +135,12 @@ class Affine(Pipe):
     numbers the record of the first channel. Latency: `latency.AFFINE`. Throughput: one beat a cycle.
     """
 
-    load: Stream
+    load: LoadPort
     first: Signal
     latency = latency.AFFINE
 
     def __init__(self, norms: bytes, *, width: int, vectors: int) -> None:
-        self._store = Store(norms, banks=1, word_bytes=2 * WIDE_BYTES, kept_bits=NORM_RECORD_BITS)
+        self._store = ParameterRam(norms, banks=1, word_bytes=2 * WIDE_BYTES, kept_bits=NORM_RECORD_BITS)
         self._width = width
         first = In(range(self._store.depth))
         super().__init__(array(WIDE, vectors), array(WIDE, vectors), load=In(LOAD), first=first)
@@ -178,11 +181,11 @@ class LayerNorm(wiring.Component):
     value to its first result. Throughput: a row of each vector in `latency.row_spacing` cycles.
     """
 
-    instruction: Stream
-    reader: Stream
-    residuals: Stream
-    operands: Stream
-    load: Stream
+    instruction: AlwaysReadyStream
+    reader: Port
+    residuals: AlwaysReadyStream
+    operands: AlwaysReadyStream
+    load: LoadPort
 
     def __init__(self, program: Program, norms: bytes) -> None:
         self._width, self._vectors, self._norms = program.network.shape.width, program.plan.vectors, norms
@@ -190,8 +193,8 @@ class LayerNorm(wiring.Component):
             {
                 "instruction": In(instructions(program)),
                 "reader": Out(residual_reader(program)),
-                "residuals": Out(flow(residual_write(program))),
-                "operands": Out(flow(array(OPERAND, self._vectors))),
+                "residuals": Out(always_ready(residual_write(program))),
+                "operands": Out(always_ready(array(OPERAND, self._vectors))),
                 "load": In(LOAD),
             }
         )

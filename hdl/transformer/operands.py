@@ -10,7 +10,8 @@ from ...golden.plan.transformer.instructions import TO_OPERANDS, Finish
 from ...golden.plan.transformer.program import Program
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, among, array, bits, flow
+from ..stream.ports import Port, always_ready
+from ..stream.values import View, among, array, bits
 from .loops import Walk
 from .sequencer import instructions
 from .values import OPERAND
@@ -40,7 +41,7 @@ def operand_writer(program: Program, span: int) -> wiring.Signature:
     A beat has `span` values for each vector. They are those of as many channels if the instruction
     exponentiates, and otherwise copies of one.
     """
-    values = flow(array(OPERAND, span, program.plan.vectors))
+    values = always_ready(array(OPERAND, span, program.plan.vectors))
     return wiring.Signature({"instruction": Out(instructions(program)), "values": Out(values), "done": In(1)})
 
 
@@ -53,10 +54,10 @@ class Operands(wiring.Component):
     Latency: `latency.OPERAND_WRITE` from the last value to `done`, and `latency.REGISTERED_READ` to `words`.
     """
 
-    normalised: Stream
-    scratch: Stream
-    request: Stream
-    words: Stream
+    normalised: Port
+    scratch: Port
+    request: View
+    words: View
 
     def __init__(self, program: Program) -> None:
         self._program = program
@@ -87,7 +88,7 @@ class Operands(wiring.Component):
         m.d.comb += bits(self.words).eq(pipeline.register(Cat(words), "words"))
         return m
 
-    def _memory(self, m: Module, name: str, writer: Stream, depth: int) -> list[Ram]:
+    def _memory(self, m: Module, name: str, writer: Port, depth: int) -> list[Ram]:
         """Banks that store the values of `writer` where its instruction says, unless they are for weights."""
         grain, values, pipeline = self._program.grain, writer.values, Pipeline(m)
         span, columns = len(values.payload), Signal(grain, reset_less=True)

@@ -9,9 +9,11 @@ from ...golden.plan.transformer.instructions import Finish, Unit
 from ...golden.plan.transformer.program import Program
 from ...golden.transformer import formats
 from ..arith.saturate import saturated
+from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, bits, flow
+from ..stream.ports import AlwaysReadyStream, Pipe, Port, always_ready
+from ..stream.values import View, array, bits
 from .loops import Walk
 from .sequencer import instructions
 from .values import WIDE, merge
@@ -20,7 +22,9 @@ from .values import WIDE, merge
 def residual_reader(program: Program) -> wiring.Signature:
     """The `values` at each `address` follow it by `latency.RESIDUAL_READ` cycles."""
     values = array(WIDE, program.plan.vectors)
-    return wiring.Signature({"address": Out(flow(range(program.residual_words))), "values": In(values)})
+    return wiring.Signature(
+        {"address": Out(always_ready(range(program.residual_words))), "values": In(values)}
+    )
 
 
 def residual_write(program: Program) -> data.StructLayout:
@@ -37,22 +41,22 @@ class Residuals(wiring.Component):
     Latency: `latency.RESIDUAL_READ`. A write is made `latency.MERGE` cycles after its beat.
     """
 
-    readers: list[Stream]
-    writers: list[Stream]
+    readers: list[Port]
+    writers: list[AlwaysReadyStream]
 
     def __init__(self, program: Program, *, readers: int, writers: int) -> None:
         self._program = program
         super().__init__(
             {
                 "readers": In(residual_reader(program)).array(readers),
-                "writers": In(flow(residual_write(program))).array(writers),
+                "writers": In(always_ready(residual_write(program))).array(writers),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         address, written = merge(m, [each.address for each in self.readers]).payload, merge(m, self.writers)
-        write: Stream = residual_write(self._program)(written.payload)
+        write = View(residual_write(self._program), written.payload)
         words = []
         for vector, value in enumerate(write["values"]):
             m.submodules[f"bank{vector}"] = bank = Ram(
@@ -77,8 +81,8 @@ class ResidualAdder(Pipe):
     `done` comes with the last write. Latency: `latency.ADD_RESIDUAL`. Throughput: one beat a cycle.
     """
 
-    instruction: Stream
-    reader: Stream
+    instruction: AlwaysReadyStream
+    reader: Port
     done: Signal
     latency = latency.ADD_RESIDUAL
 

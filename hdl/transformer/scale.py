@@ -11,11 +11,13 @@ from ...golden.plan.transformer.instructions import Scaling
 from ...golden.plan.transformer.program import Program
 from ...golden.transformer import formats
 from ..arith.multiply import multiply
+from ..arith.parameter_ram import LOAD, LoadPort, ParameterRam
 from ..arith.requantise import SCALING, shift_and_saturate
-from ..arith.store import LOAD, Store
+from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, bits, flow, shape_of
+from ..stream.ports import AlwaysReadyStream, Pipe, always_ready
+from ..stream.values import View, array, bits, shape_of
 from .loops import Walk
 from .sequencer import instructions
 from .values import SHARE, WIDE
@@ -33,19 +35,19 @@ class Scaler(Pipe):
     Latency: `latency.SCALE`. Throughput: one beat a cycle.
     """
 
-    instruction: Stream
-    shares: Stream
-    load: Stream
+    instruction: AlwaysReadyStream
+    shares: AlwaysReadyStream
+    load: LoadPort
     latency = latency.SCALE
 
     def __init__(self, program: Program, scaling: bytes) -> None:
         self._program, vectors = program, program.plan.vectors
-        self._store = Store(scaling, banks=1, word_bytes=SCALING_BYTES, kept_bits=program.record_bits)
+        self._store = ParameterRam(scaling, banks=1, word_bytes=SCALING_BYTES, kept_bits=program.record_bits)
         super().__init__(
             array(shape_of(accumulator(formats.OPERAND, program.longest_sum)), program.span, vectors),
             array(WIDE, program.span, vectors),
             instruction=In(instructions(program)),
-            shares=In(flow(array(SHARE, vectors))),
+            shares=In(always_ready(array(SHARE, vectors))),
             load=In(LOAD),
         )
 
@@ -84,7 +86,7 @@ class Scaler(Pipe):
         ]
         return m
 
-    def _look_up(self, m: Module) -> tuple[Stream, list[Value]]:
+    def _look_up(self, m: Module) -> tuple[View, list[Value]]:
         """A sum's record and shares, a cycle short of `latency.RECORD` after it."""
         program, fields, pipeline = self._program, self.instruction.payload, Pipeline(m)
         m.submodules.records = store = self._store
@@ -104,4 +106,4 @@ class Scaler(Pipe):
             shares.read.addr.eq(pipeline.register(group, "group")),
             store.address.eq(pipeline.register(record, "record")),
         ]
-        return SCALING(store.words[0]), list(self.shares.payload.shape()(shares.read.data))
+        return View(SCALING, store.words[0]), list(self.shares.payload.shape()(shares.read.data))

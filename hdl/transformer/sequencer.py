@@ -8,7 +8,9 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.plan.transformer.instructions import Instruction, Unit
 from ...golden.plan.transformer.program import Program
-from ..stream.ports import Counter, Stream, flow
+from ..stream.counter import Counter
+from ..stream.ports import AlwaysReadyStream, always_ready
+from ..stream.values import signal_of
 from .rom import read_rom
 
 
@@ -25,7 +27,7 @@ def instruction_layout(program: Program) -> data.StructLayout:
 
 def instructions(program: Program) -> stream.Signature:
     """`valid` starts an instruction. Its fields come at least as early, and stay until it has ended."""
-    return flow(instruction_layout(program))
+    return always_ready(instruction_layout(program))
 
 
 class Sequencer(wiring.Component):
@@ -38,11 +40,11 @@ class Sequencer(wiring.Component):
     Latency: `latency.HANDOVER` from `done` to the next start, and `latency.RESUME` from `norm_done`.
     """
 
-    instruction: Stream
+    instruction: AlwaysReadyStream
     multiply: Signal
     emit: Signal
     done: Signal
-    norm: Stream
+    norm: AlwaysReadyStream
     norm_done: Signal
 
     def __init__(self, program: Program) -> None:
@@ -72,7 +74,7 @@ class Sequencer(wiring.Component):
         # Each step's word is the next instruction, which is then at hand when this one ends.
         words = [each.as_bits() for each in (*later, first)]
         following = read_rom(m, words, self.step, width=layout.size, name="following")
-        current: Stream = Signal(layout, init=first)
+        current = signal_of(layout, init=first)
         m.d.comb += [
             self.step.eq(Counter(m, len(words), ended, name="step").value),
             self.instruction.payload.eq(current),

@@ -12,9 +12,12 @@ from ...golden.plan.transformer import latency
 from ...golden.transformer.formats import FINE_TERM_BITS, SHARE_FRACTION, TERM_COUNT, TERM_FRACTION
 from ...golden.transformer.tables import TERMS
 from ..arith.divide import Divide
+from ..arith.rows import RowExtreme, RowSum, WithStatistic, is_less
+from ..stream.compose import Chain, Map, Parallel
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, bits, join
-from ..stream.rows import Abreast, Chain, Extreme, Map, Sum, WithStatistic, is_less
+from ..stream.ports import Pipe, join
+from ..stream.values import View, array, bits
 from .rom import read_rom
 from .values import OPERAND, SHARE, WIDE
 
@@ -30,14 +33,14 @@ class Exponentiate(Pipe):
     latency = latency.EXPONENTIATE
 
     def __init__(self, row: int, *, span: int, vectors: int) -> None:
-        def largest(pipeline: Pipeline, beat: Stream) -> Value:
+        def largest(pipeline: Pipeline, beat: View) -> Value:
             pairs = zip(beat[0], beat[span - 1], strict=True)
             return Cat(pipeline.register(Mux(is_less(*pair), pair[1], pair[0]), "larger") for pair in pairs)
 
         self._beats, scores = row // span, array(WIDE, span, vectors)
         peaks = Chain(
             of_beat=Map(scores, array(WIDE, vectors), largest, cycles=1),
-            of_row=Abreast([Extreme(WIDE, row=self._beats, largest=True) for _ in range(vectors)]),
+            of_row=Parallel([RowExtreme(WIDE, row=self._beats, largest=True) for _ in range(vectors)]),
         )
         self._scores = WithStatistic(peaks, row=self._beats)
         super().__init__(scores, array(OPERAND, span, vectors))
@@ -89,19 +92,19 @@ def sharer(row: int, *, span: int, vectors: int) -> Pipe:
     beat_bits, row_bits = ((count * WEIGHT_LIMIT).bit_length() for count in (span, row))
     dividend = Const(1 << SHARE_FRACTION, row_bits + SHARE.width)
 
-    def add_up(pipeline: Pipeline, beat: Stream) -> Value:
+    def add_up(pipeline: Pipeline, beat: View) -> Value:
         sums = (sum(column[vector][:_TERM_BITS] for column in beat) for vector in range(vectors))
         return Cat(pipeline.register(each, "terms", shape=beat_bits) for each in sums)
 
     def share() -> Pipe:
         divide = Divide(divisor_bits=row_bits, quotient_bits=SHARE.width)
         return Chain(
-            sum=Sum(beat_bits, row_bits, row=row // span),
+            sum=RowSum(beat_bits, row_bits, row=row // span),
             operands=Map(row_bits, divide.i.payload.shape(), lambda _, total: Cat(dividend, total), cycles=0),
             divide=divide,
         )
 
     return Chain(
         of_beat=Map(array(OPERAND, span, vectors), array(beat_bits, vectors), add_up, cycles=1),
-        of_row=Abreast([share() for _ in range(vectors)]),
+        of_row=Parallel([share() for _ in range(vectors)]),
     )

@@ -6,8 +6,10 @@ from amaranth.lib.wiring import In, Out
 from ...golden.plan.transformer import latency
 from ...golden.plan.transformer.instructions import Finish
 from ...golden.plan.transformer.program import Program
+from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stream, array, bits, join
+from ..stream.ports import AlwaysReadyStream, Pipe, join
+from ..stream.values import array, bits, signal_of
 from ..stream.width import Gather, Serialise
 from .loops import Walk
 from .sequencer import instructions
@@ -25,7 +27,7 @@ class Transposer(Pipe):
     Latency: `latency.TRANSPOSE` to the first token's write. Throughput: `lanes` beats in `vectors` cycles.
     """
 
-    instruction: Stream
+    instruction: AlwaysReadyStream
     done: Signal
     latency = latency.TRANSPOSE
 
@@ -54,7 +56,7 @@ class Transposer(Pipe):
         down = pipeline.register(self.instruction.payload.finish == Finish.AS_VALUES, "down")
         along = Cat((channels == each).replicate(lanes) for each in range(parts))
 
-        write: Stream = Signal(weight_write(program), reset_less=True)
+        write = signal_of(weight_write(program), reset_less=True)
         m.d.sync += [
             write.address.eq(
                 Cat(Mux(down, channels, token[lane_bits:grain_bits]), tile + token[grain_bits:])
@@ -71,12 +73,12 @@ class Transposer(Pipe):
         ]
         return m
 
-    def _by_token(self, m: Module) -> Stream:
+    def _by_token(self, m: Module) -> AlwaysReadyStream:
         vectors, lanes = self._program.plan.vectors, self._program.plan.lanes
-        m.submodules.channels = gather = Gather(width=OPERAND.width * vectors, parts=lanes)
-        m.submodules.tokens = serialise = Serialise(width=OPERAND.width * lanes, parts=vectors)
+        m.submodules.channels = gather = Gather(array(OPERAND, vectors), parts=lanes)
+        m.submodules.tokens = serialise = Serialise(OPERAND.width * lanes, parts=vectors)
         join(m, self.i, gather.i)
-        gathered = array(OPERAND, lanes, vectors)(gather.o.payload)
+        gathered = gather.o.payload
         m.d.comb += [
             serialise.i.valid.eq(gather.o.valid),
             bits(serialise.i.payload).eq(Cat(lane[vector] for vector in range(vectors) for lane in gathered)),

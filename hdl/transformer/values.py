@@ -7,7 +7,8 @@ from amaranth import Cat, Module, Mux, Value
 from ...golden.plan.transformer.latency import MERGE
 from ...golden.transformer import formats
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Stream, Tap, bits, shape_of
+from ..stream.ports import AnyStream, Tap
+from ..stream.values import bits, shape_of
 
 READING, LEVEL, WIDE, OPERAND, SHARE = map(
     shape_of, (formats.READING, formats.LEVEL, formats.WIDE, formats.OPERAND, formats.SHARE)
@@ -19,12 +20,12 @@ def beats(valid: Value, payload: Value) -> Tap:
     return Tap(valid, Cat(1), payload)
 
 
-def feed(m: Module, source: Stream, sink: Stream, *, when: Value | int = 1) -> None:
+def feed(m: Module, source: AnyStream | Tap, sink: AnyStream, *, when: Value | int = 1) -> None:
     """Passes a flow's beats on `when` a condition holds. A narrower sink gets their lowest bits."""
     m.d.comb += [bits(sink.payload).eq(bits(source.payload)), sink.valid.eq(source.valid & when)]
 
 
-def merge(m: Module, sources: Sequence[Stream]) -> Tap:
+def merge(m: Module, sources: Sequence[AnyStream | Tap]) -> Tap:
     """One flow of the beats of flows that are never valid together. Takes `latency.MERGE` cycles."""
     *others, last = sources
     pipeline, payload = Pipeline(m), bits(last.payload)

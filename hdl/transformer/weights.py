@@ -6,9 +6,11 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.plan.transformer.program import Program
+from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stage, Stream, array, bits, fires, flow
+from ..stream.ports import AlwaysReadyStream, Stage, Stream, always_ready, fires
+from ..stream.values import View, array, bits
 from .values import OPERAND, merge
 
 
@@ -38,16 +40,16 @@ class Weights(wiring.Component):
     Latency: `latency.REGISTERED_READ`. A write is made `latency.MERGE` cycles after its beat.
     """
 
-    transposed: Stream
+    transposed: AlwaysReadyStream
     filled: Stream
     address: Signal
-    word: Stream
+    word: View
 
     def __init__(self, program: Program, matrices: bytes) -> None:
         self._program, self._matrices = program, matrices
         super().__init__(
             {
-                "transposed": In(flow(weight_write(program))),
+                "transposed": In(always_ready(weight_write(program))),
                 "filled": In(stream.Signature(weight_write(program))),
                 "address": In(range(program.weight_words)),
                 "word": Out(array(OPERAND, program.plan.lanes, program.grain)),
@@ -57,7 +59,7 @@ class Weights(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         program, written = self._program, merge(m, [self.transposed, self.filled])
-        write: Stream = weight_write(program)(written.payload)
+        write = View(weight_write(program), written.payload)
         content = np.frombuffer(self._matrices, np.uint8).reshape(-1, program.plan.lanes, program.grain)
         rows = []
         for lane in range(program.plan.lanes):

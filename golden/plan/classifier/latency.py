@@ -41,8 +41,8 @@ TRIGGER = 3 * REGISTER  # the magnitude, its comparisons, and the trigger itself
 CROSSINGS = FILTER + TRIGGER
 WINDOWS = 2 * REGISTER
 MARK = ALIGN + CROSSINGS + WINDOWS
-ADMIT = 1
-ADMITTED = MARK + BUFFER + ADMIT  # from the core's input
+ADMIT_SAMPLE = 1
+ADMITTED = MARK + BUFFER + ADMIT_SAMPLE  # from the core's input
 TOTALS = PRODUCT + WIDE_SUM
 
 # The resampler, from the sample after a boundary
@@ -52,8 +52,8 @@ AREA_BEFORE = RAM + REGISTER + PRODUCT
 ADD_PART = REGISTER + ACCUMULATE
 RESAMPLE = BOUNDARY + MEASURE_PERIOD + 1 + AREA_BEFORE + ADD_PART  # the first part ends at the second edge
 EDGES = POINTS + 1  # of a period's parts. A channel takes that many beats, of which one gives no result.
-BOUNDARY_PACE = ADMIT + BOUNDARY + REGISTER
-PERIOD_PACE = ADMIT + RESAMPLE + EDGES + POINTS - 1 + REGISTER
+BOUNDARY_PACE = ADMIT_SAMPLE + BOUNDARY + REGISTER
+PERIOD_PACE = ADMIT_SAMPLE + RESAMPLE + EDGES + POINTS - 1 + REGISTER
 
 # The mean period
 SIGN = RAM + CARRY

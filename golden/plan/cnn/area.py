@@ -11,7 +11,7 @@ from ...arith.requantise import MULTIPLIER, WEIGHT, accumulator
 from ...cnn.network import Network
 from ...integers import Integers
 from .. import latency
-from ..area import Area, Cost, memory_area, store_area, total
+from ..area import Area, Cost, memory_area, parameter_ram_area, total
 from ..memories import multiplexer_luts
 from .geometry import Folding, Sweep, beats
 from .plan import Plan, PlannedLayer, stages
@@ -38,7 +38,7 @@ class CnnCosts:
         self.network = network
 
     def arrivals(self, pixels: int) -> Integers:
-        return latency.ADMIT + np.arange(self.network.source.size**2 // pixels)
+        return latency.ADMIT_IMAGE + np.arange(self.network.source.size**2 // pixels)
 
     def __call__(self, plan: Plan) -> Cost:
         timing = schedule(self.network, plan)
@@ -88,7 +88,7 @@ def _windows(stage: PlannedLayer, sweep: Sweep, pixel: int) -> Area:
 def _products(folding: Folding) -> Area:
     unroll, products = folding.unroll, folding.products
     sums, width = unroll.lanes * folding.windows, accumulator(products.operand, folding.length).bits
-    weights = store_area(unroll.terms * WEIGHT.bits, folding.vectors * folding.cycles) + Area(1)
+    weights = parameter_ram_area(unroll.terms * WEIGHT.bits, folding.vectors * folding.cycles) + Area(1)
     operands = multiplexer_luts(unroll.terms * folding.source.bits, folding.beat_terms // unroll.terms)
     each_sum = (len(products.cascades) + len(products.chains) - 1) * 18 + len(products.cascades)
     each_sum += _BOOTH_LUTS * (products.lut_terms + len(products.chains))
@@ -100,7 +100,7 @@ def _products(folding: Folding) -> Area:
 def _scaling(folding: Folding, result_bits: int) -> Area:
     lanes, biased = folding.requantised_lanes, folding.biased.bits
     width = accumulator(folding.products.operand, folding.vectors * folding.length).bits
-    store = store_area(biased + MULTIPLIER.bits + 2, folding.outputs // lanes)
+    store = parameter_ram_area(biased + MULTIPLIER.bits + 2, folding.outputs // lanes)
     each = 14 + 2 * result_bits + multiplexer_luts(width, folding.unroll.lanes // lanes)
     each += folding.unroll.serial_scaling * (2 * biased + 14)
     return store * lanes + Area(15 + lanes * folding.windows * each, folding.dsps)

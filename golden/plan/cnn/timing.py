@@ -64,13 +64,15 @@ def layer_schedule(network: Network, plan: Plan, arrivals: Integers, *, least_in
 def schedule(network: Network, plan: Plan) -> Schedule:
     """Of the `cnn` core."""
     image = np.arange(network.source.size**2 // plan.pixels)
-    logits = layer_schedule(network, plan, image + latency.ADMIT).last
+    logits = layer_schedule(network, plan, image + latency.ADMIT_IMAGE).last
     probabilities = logits + latency.softmax(network.classes, folded=plan.folded_exponential)
     # A packet needs the frame's flags, so it also waits for rows that the network does not use.
-    complete = max(probabilities + latency.CREDIT, int(image[-1]) + latency.ADMIT + latency.BUFFER)
+    complete = max(probabilities + latency.CREDIT, int(image[-1]) + latency.ADMIT_IMAGE + latency.BUFFER)
     words = packet_words(body_bytes(PacketType.CLASSIFICATION, network.classes))
     # The softmax holds its result until the packet has been made of it.
-    layers = layer_schedule(network, plan, image + latency.ADMIT, least_interval=complete + words - logits)
+    layers = layer_schedule(
+        network, plan, image + latency.ADMIT_IMAGE, least_interval=complete + words - logits
+    )
     ending = {
         network.layers[-1].name: np.array([probabilities]),
         OUTPUT: complete + latency.PACKETISE + np.arange(words),

@@ -14,7 +14,7 @@ from ...integers import Format
 from ...transformer.formats import FINE_TERM_BITS, LEVEL, OPERAND, READING, SHARE, TERM_COUNT, WIDE
 from ...transformer.parameters import NORM_RECORD_BITS, WIDE_BYTES, parameters
 from ...transformer.shape import TAPS
-from ..area import Area, Cost, block_area, lut_area, store_area, total
+from ..area import Area, Cost, block_area, lut_area, parameter_ram_area, total
 from ..products import WIDE_BITS
 from . import latency
 from .program import Program
@@ -71,7 +71,7 @@ def _memories(program: Program) -> Area:
     )
     # Each of these rows waits for its statistic, while the next one follows it in.
     waiting = (
-        lut_area(WIDE.bits * program.span, shape.tokens // program.span + latency.PEAK)
+        lut_area(WIDE.bits * program.span, shape.tokens // program.span + latency.LARGEST_SCORE)
         + lut_area(WIDE.bits, shape.width + latency.row_mean(shape.width))
         + lut_area(WIDE.bits, shape.width + latency.inverse_length(shape.width))
     )
@@ -83,9 +83,9 @@ def _memories(program: Program) -> Area:
         + waiting
     )
     return (
-        total(store_area(8 * word, len(content) // word) for content, word in stores)
-        + store_area(NORM_RECORD_BITS, len(loaded.norms) // (2 * WIDE_BYTES))
-        + store_area(program.record_bits, len(loaded.scaling) // SCALING_BYTES)
+        total(parameter_ram_area(8 * word, len(content) // word) for content, word in stores)
+        + parameter_ram_area(NORM_RECORD_BITS, len(loaded.norms) // (2 * WIDE_BYTES))
+        + parameter_ram_area(program.record_bits, len(loaded.scaling) // SCALING_BYTES)
         + block_area(8 * program.grain, program.weight_words, by_byte=True) * plan.lanes
         + lut_area(READING.bits, shape.window)
         + lut_area(SHARE.bits * plan.vectors, program.groups)

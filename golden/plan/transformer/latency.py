@@ -19,7 +19,7 @@ BEGIN = 1  # from an instruction's start to its unit's first step
 # Parts of several units
 MERGE = 1  # where flows meet
 FOLD = 1  # a row's sum or extreme
-REPLAY = REGISTER + RAM  # from a row's statistic to its first value again
+REPLAY_ROW = REGISTER + RAM  # from a row's statistic to its first value again
 SATURATED_SUM = 2
 CLAMP = 2  # a comparison with constants, and then the choice
 REGISTERED_READ = RAM + REGISTER  # of a memory, and the register behind its multiplexer
@@ -43,12 +43,12 @@ RECORD = REGISTER + REGISTERED_READ  # from a sum to its scaling record
 SCALE = RECORD + BIAS + MULTIPLY + SHIFT_AND_SATURATE
 NARROW = CLAMP
 LOOK_UP = REGISTER + RAM
-PEAK = REGISTER + FOLD  # the largest score of a beat, and then of the row
+LARGEST_SCORE = REGISTER + FOLD  # the largest score of a beat, and then of the row
 FINE_TERMS = (
     2 * REGISTER + RAM + REGISTER
 )  # the distance from the peak and its clamping, the table, and the sums within a beat
 TERMS = FINE_TERMS + 2 * REGISTER  # and then the running sum, and its differences
-EXPONENTIATE = PEAK + REPLAY + TERMS  # from a row's last score to its first term
+EXPONENTIATE = LARGEST_SCORE + REPLAY_ROW + TERMS  # from a row's last score to its first term
 SHARE_SPACING = divide(SHARE.bits)  # between two rows of a softmax
 SHARES = REGISTER + FOLD + divide(SHARE.bits)  # the sum of a beat, that of the row, and the division
 TOKEN_ADDRESS = 2
@@ -71,7 +71,7 @@ def encode(encoding: str) -> int:
 
 def encoder(encoding: str) -> int:
     """From a window's last reading to its first level."""
-    return TAKE_READING + FOLD + REPLAY + encode(encoding)
+    return TAKE_READING + FOLD + REPLAY_ROW + encode(encoding)
 
 
 def serial_root(root_bits: int) -> int:
@@ -94,8 +94,8 @@ def inverse_length(width: int) -> int:
 
 def normaliser(width: int) -> int:
     """From a row's last value to its first result. The row is replayed once for each statistic."""
-    last_centred = row_mean(width) + REPLAY + SATURATED_SUM + width - 1
-    return last_centred + inverse_length(width) + REPLAY + MULTIPLY
+    last_centred = row_mean(width) + REPLAY_ROW + SATURATED_SUM + width - 1
+    return last_centred + inverse_length(width) + REPLAY_ROW + MULTIPLY
 
 
 def row_spacing(width: int) -> int:

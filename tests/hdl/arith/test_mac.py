@@ -8,9 +8,10 @@ from amaranth import Cat, Module, Signal, signed
 from nilm_fpga.golden.integers import Format
 from nilm_fpga.golden.plan.products import Products
 from nilm_fpga.hdl.arith.mac import Mac
-from nilm_fpga.hdl.arith.store import LOAD
+from nilm_fpga.hdl.arith.parameter_ram import LOAD
 from nilm_fpga.hdl.stream.pipeline import Pipeline
-from nilm_fpga.hdl.stream.ports import Stage, bits, shape_of
+from nilm_fpga.hdl.stream.ports import Stage
+from nilm_fpga.hdl.stream.values import bits, shape_of
 from nilm_fpga.sim.bench import Bench, Stimulus
 from nilm_fpga.sim.cxxrtl import CxxrtlEngine
 

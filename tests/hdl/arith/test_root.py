@@ -5,7 +5,7 @@ import pytest
 from streams import gaps, run
 
 from nilm_fpga.hdl.arith.root import SerialRoot, square_root
-from nilm_fpga.hdl.stream.rows import Map
+from nilm_fpga.hdl.stream.compose import Map
 
 
 @gaps

@@ -7,8 +7,9 @@ from amaranth import Cat, Module, signed
 
 from nilm_fpga.golden.plan.classifier.latency import CARRY, WIDE_SUM
 from nilm_fpga.hdl.arith.wide import LOW_BITS, running_sum, split_magnitude
+from nilm_fpga.hdl.stream.counter import Counter
 from nilm_fpga.hdl.stream.pipeline import Pipeline
-from nilm_fpga.hdl.stream.ports import Counter, Pipe
+from nilm_fpga.hdl.stream.ports import Pipe
 
 TERMS = 5
 

@@ -11,9 +11,10 @@ from amaranth.hdl import Assert, Assume
 from nilm_fpga.golden.errors import ToolError
 from nilm_fpga.golden.identity import Identity
 from nilm_fpga.golden.registers import CALIBRATION, COMMON
-from nilm_fpga.hdl.bus import frames, gate, lite, loader, shell
-from nilm_fpga.hdl.stream import fifo, skid
-from nilm_fpga.hdl.stream.ports import bits, fires
+from nilm_fpga.hdl.bus import gate, lite, loader, shell
+from nilm_fpga.hdl.stream import fifo, frames, skid
+from nilm_fpga.hdl.stream.ports import fires
+from nilm_fpga.hdl.stream.values import bits
 from nilm_fpga.hdl.stream.width import Split
 from nilm_fpga.sim.formal import Outcome, prove
 from nilm_fpga.sim.rules import inputs, lite_slave_rules, past, stream_rules
@@ -58,7 +59,7 @@ def in_order(stage):
 
 
 def prove_skid(skid):
-    m, inside = in_order(stage := skid.Skid(3))
+    m, inside = in_order(stage := skid.SkidBuffer(3))
     m.d.comb += [Assert(inside == stage.o.valid + ~stage.i.ready), Assert(stage.o.valid | stage.i.ready)]
     return prove(m, inputs(stage), depth=6)
 
@@ -77,15 +78,13 @@ def prove_elastic_order(fifo):
 
 
 def prove_fix_length(frames):
-    stage = frames.FixLength(width=4, beats=3)
+    stage = frames.FixLength(4, beats=3)
     stream_rules(m := around(stage), stage)
-    # The flags go to a FIFO, whose room does not vanish unused.
-    m.d.comb += Assume(stage.flags.ready | ~past(m, stage.flags.ready & ~stage.flags.valid))
     return prove(m, inputs(stage), depth=6)
 
 
 def prove_gate(gate, whole_frames=True):
-    stage = gate.Gate(width=4, whole_frames=whole_frames)
+    stage = gate.InputGate(width=4, whole_frames=whole_frames)
     stream_rules(m := around(stage), stage)
     m.d.comb += [Assert(fires(stage.i) == fires(stage.o)), Assert(stage.open | ~past(m, stage.allow))]
     if whole_frames:
@@ -114,7 +113,7 @@ def prove_slave(lite):
 
 def prove_loading(loader, monkeypatch):
     """Whatever the bus and the resets do, a core never works on a part of a model, nor loses a result."""
-    monkeypatch.setattr(shell, "Loader", loader.Loader)
+    monkeypatch.setattr(shell, "ModelLoader", loader.ModelLoader)
     outer = shell.Shell(Identity("classifier", 0x1234, 1), width=1)
     m, status = around(outer), outer.loader
     core_reset, was_full = Signal(), Signal()
@@ -141,7 +140,7 @@ def prove_loading(loader, monkeypatch):
 
 
 def test_split_keeps_the_handshake():
-    assert prove_stream(Split(width=2, parts=3)) is Outcome.PROVED
+    assert prove_stream(Split(2, parts=3)) is Outcome.PROVED
 
 
 def test_a_skid_buffer_loses_no_beat():

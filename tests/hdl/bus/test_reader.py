@@ -3,7 +3,7 @@ import pytest
 from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 
-from nilm_fpga.hdl.bus.reader import Reader
+from nilm_fpga.hdl.bus.reader import AxiReader
 from nilm_fpga.hdl.export import to_verilog
 from nilm_fpga.sim.icarus import run_cocotb
 
@@ -22,7 +22,7 @@ class Faulty(wiring.Component):
     """A `fault` from 1 on plants the one that is to give that message."""
 
     def __init__(self):
-        self.reader = Reader(beats=16)
+        self.reader = AxiReader(beats=16)
         super().__init__({**self.reader.signature.members, "fault": wiring.In(3)})
 
     def elaborate(self, platform):
@@ -59,4 +59,4 @@ def test_it_reads_within_the_ports_rules_and_each_planted_fault_is_found(tmp_pat
 @pytest.mark.parametrize("beats", [0, 3, 32])
 def test_a_burst_that_could_cross_a_page_is_refused(beats):
     with pytest.raises(ValueError, match="power of two"):
-        Reader(beats=beats)
+        AxiReader(beats=beats)

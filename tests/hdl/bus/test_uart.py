@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from amaranth.sim import Simulator
 
-from nilm_fpga.hdl.bus.uart import Transmit
+from nilm_fpga.hdl.bus.uart import UartTransmitter
 from nilm_fpga.sim.serial import receive
 
 
 def line(message, bit_cycles, pause=0):
-    uart, levels = Transmit(bit_cycles=bit_cycles), []
+    uart, levels = UartTransmitter(bit_cycles=bit_cycles), []
 
     async def drive(ctx):
         async def tick():

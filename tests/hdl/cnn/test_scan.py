@@ -14,7 +14,7 @@ def test_a_scan_gives_each_window_over_and_over(pace, size, kernel, stride, repe
     windows = sliding_window_view(maps, (kernel, kernel), axis=(1, 2))[:, ::stride, ::stride]
     expected = np.repeat(windows.reshape(-1, kernel**2), repeats, axis=0).repeat(2).tolist()
     scan, spacing = (
-        Scan(Sweep(size, kernel, stride, 1), width=8, repeats=repeats, hold=2),
+        Scan(Sweep(size, kernel, stride, 1), pixel=8, repeats=repeats, hold=2),
         len(expected) // 3 + 2,
     )
     results = streams.run(

@@ -15,7 +15,7 @@ def test_every_window_of_two_maps(size, kernel, stride, pixels, pace):
     beats = maps.reshape(-1, pixels).tolist()
     corners = range(0, size - kernel + 1, stride)
     count = 2 * len(corners) * -(-len(corners) // sweep.windows)
-    got = streams.payloads(LineBuffer(sweep, width=8), beats, count, (pace, 1), before_reset=beats[:7])
+    got = streams.payloads(LineBuffer(sweep, pixel=8), beats, count, (pace, 1), before_reset=beats[:7])
     windows = np.array([[[list(row) for row in window] for window in beat] for beat in got])
     expected = [[image[y : y + kernel, x : x + kernel] for x in corners] for image in maps for y in corners]
     assert np.array_equal(windows.reshape(len(expected), -1, kernel, kernel)[:, : len(corners)], expected)

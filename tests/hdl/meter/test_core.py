@@ -1,4 +1,3 @@
-import numpy as np
 import streams
 from waves import codes
 
@@ -25,5 +24,4 @@ def test_the_features_and_their_cycle_after_a_reset_in_mid_period():
     got = streams.run(
         stage, points, 1, before_reset=points[::-1] + points[:9], held=held, patience=due, linger=9
     )
-    features = meter(window, registers).features.astype(np.int8).tobytes()
-    assert got == [(due, int.from_bytes(features, "little"))]
+    assert got == [(due, meter(window, registers).features.tolist())]

@@ -1,17 +1,20 @@
 """Frames of the right length in, whatever the sender does, and packets out."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.hdl import Assert
-from amaranth.lib import data, stream
+from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
 from ...golden.packets import HEADER, WORD_BYTES, Flags, PacketType, packet_words
 from ...golden.plan import latency
-from ..stream.fifo import Elastic
-from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Pipe, Stage, Stream, array, bits, fires, join, select
+from .counter import Counter
+from .fifo import Elastic
+from .pipeline import Pipeline
+from .ports import AlwaysReadyStream, Pipe, Stage, always_ready, fires, join
+from .values import View, array, bits, select
 
 FLAG_BITS = 8
 
@@ -23,27 +26,28 @@ def framed(width: int) -> data.StructLayout:
 class FixLength(Stage):
     """Makes every frame `beats` long: a short one is filled with zeros, and a long one loses its tail.
 
-    Each frame's flags leave on `flags` with its last beat. The core stops taking input while they cannot.
+    Each frame's flags leave on `flags` with its last beat.
     `busy` is high while a frame is under way on either side.
     Latency: none. Throughput: one beat a cycle.
     """
 
-    flags: Stream
+    flags: AlwaysReadyStream
     busy: Signal
 
-    def __init__(self, *, width: int, beats: int) -> None:
+    def __init__(self, shape: Any, *, beats: int) -> None:
         self._beats = beats
-        super().__init__(framed(width), width, flags=Out(stream.Signature(FLAG_BITS)), busy=Out(1))
+        super().__init__(
+            framed(Shape.cast(shape).width), shape, flags=Out(always_ready(FLAG_BITS)), busy=Out(1)
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         begun, filling, dropping = Signal(), Signal(), Signal()
         beat = Counter(m, self._beats, fires(self.o), name="beat")
-        room = self.flags.ready | ~beat.last
         m.d.comb += [
             self.o.payload.eq(Mux(filling, 0, self.i.payload.data)),
-            self.o.valid.eq((filling | self.i.valid & ~dropping) & room),
-            self.i.ready.eq(dropping | self.o.ready & room & ~filling),
+            self.o.valid.eq(filling | self.i.valid & ~dropping),
+            self.i.ready.eq(dropping | self.o.ready & ~filling),
             self.busy.eq(begun | dropping),
             self.flags.valid.eq(beat.wraps),
             self.flags.payload.eq(
@@ -130,7 +134,7 @@ class Packetise(Stage):
 class _SelectWord(Pipe):
     """Gives the word of `packet` at each `index`, or only its low `half`, or else `zero`."""
 
-    packet: Stream
+    packet: View
 
     def __init__(self, words: int, *, cycles: int) -> None:
         self.latency = cycles

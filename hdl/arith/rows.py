@@ -1,70 +1,18 @@
-"""Pipes that work on rows of values, and on several flows side by side."""
+"""Reductions over each row of a stream of values: its sum, and its largest or smallest value."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data
 
 from ...golden.plan.latency import RAM
-from ...golden.plan.transformer.latency import FOLD, REPLAY
-from ..arith.adder import add_to
-from .fifo import Queue
-from .pipeline import Pipeline
-from .ports import Counter, Pipe, array, bits, chain, join
-
-
-class Map(Pipe):
-    """A `function` of each beat, from the shape `i` to the shape `o`.
-
-    Latency: `cycles`, which `function` must take. Throughput: one beat a cycle.
-    """
-
-    def __init__(self, i: Any, o: Any, function: Callable[[Pipeline, Any], Value], *, cycles: int) -> None:
-        self._function, self.latency = function, cycles
-        super().__init__(i, o)
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        pipeline = Pipeline(m)
-        m.d.comb += [
-            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency)),
-            bits(self.o.payload).eq(self._function(pipeline, self.i.payload)),
-        ]
-        return m
-
-
-class Chain(Pipe):
-    """Pipes one after another, by name. Latency: the sum of theirs."""
-
-    def __init__(self, **pipes: Pipe) -> None:
-        self._pipes, members = pipes, list(pipes.values())
-        self.latency = sum(pipe.latency for pipe in members)
-        super().__init__(members[0].i.payload.shape(), members[-1].o.payload.shape())
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        join(m, chain(m, self.i, self._pipes.items()), self.o)
-        return m
-
-
-class Abreast(Pipe):
-    """Pipes of one kind, each on its own element of a beat. They keep step, so the first speaks for all."""
-
-    def __init__(self, pipes: Sequence[Pipe]) -> None:
-        self._pipes, self.latency = pipes, pipes[0].latency
-        super().__init__(*(array(port.payload.shape(), len(pipes)) for port in (pipes[0].i, pipes[0].o)))
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        for number, pipe in enumerate(self._pipes):
-            m.submodules[f"vector{number}"] = pipe
-            m.d.comb += [pipe.i.payload.eq(self.i.payload[number]), pipe.i.valid.eq(self.i.valid)]
-        m.d.comb += [
-            self.o.valid.eq(self._pipes[0].o.valid),
-            bits(self.o.payload).eq(Cat(pipe.o.payload for pipe in self._pipes)),
-        ]
-        return m
+from ...golden.plan.transformer.latency import FOLD, REPLAY_ROW
+from ..stream.counter import Counter
+from ..stream.fifo import Queue
+from ..stream.pipeline import Pipeline
+from ..stream.ports import Pipe, join
+from ..stream.values import bits
+from .adder import add_to
 
 
 class _Fold(Pipe):
@@ -92,14 +40,14 @@ class _Fold(Pipe):
         raise NotImplementedError
 
 
-class Sum(_Fold):
+class RowSum(_Fold):
     """The sum, in the shape `o`, of each `row` of values in the shape `i`."""
 
     def _take(self, m: Module, folded: Signal, first: Value) -> None:
         m.d.sync += folded.eq(add_to(self.i.payload, Mux(first, 0, folded), width=len(folded)))
 
 
-class Extreme(_Fold):
+class RowExtreme(_Fold):
     """The `largest` of each `row` of values, or else the smallest."""
 
     def __init__(self, shape: Shape, *, row: int, largest: bool) -> None:
@@ -121,13 +69,13 @@ class WithStatistic(Pipe):
     """Gives each value again, beside what the pipe `statistic` made of its whole `row`.
 
     The row waits in LUTs, and then leaves at one value in `pace` cycles, while the next row comes in.
-    Latency: the statistic's + `REPLAY`, from a row's last value to its first.
+    Latency: the statistic's + `REPLAY_ROW`, from a row's last value to its first.
     Throughput: a row in `row` × `pace` cycles, or as many as the statistic needs.
     """
 
     def __init__(self, statistic: Pipe, *, row: int, pace: int = 1) -> None:
         self._statistic, self._row, self._pace = statistic, row, pace
-        self.latency = statistic.latency + REPLAY
+        self.latency = statistic.latency + REPLAY_ROW
         value = statistic.i.payload.shape()
         super().__init__(value, data.StructLayout({"value": value, "statistic": statistic.o.payload.shape()}))
 

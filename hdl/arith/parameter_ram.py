@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, Value
@@ -10,9 +11,10 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.plan.latency import RAM
 from ...golden.plan.memories import LUT_MEMORY_DEPTH
+from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
-from ..stream.ports import Counter, Stream, array, bits
+from ..stream.values import View, array, bits
 
 # A link of the chain that a load passes along. After a reset, the target keeps the first bytes that are
 # `valid` on `data`, as many as it holds. It passes later ones on through `spare_data` and `spare_valid`, a
@@ -23,7 +25,18 @@ LOAD = wiring.Signature(
 _STORING = 3  # cycles that any target has to write its last byte
 
 
-class Store(wiring.Component):
+class LoadPort(Protocol):
+    """A port with the signature `LOAD`."""
+
+    signature: wiring.Signature
+    data: Signal
+    valid: Signal
+    spare_data: Signal
+    spare_valid: Signal
+    full: Signal
+
+
+class ParameterRam(wiring.Component):
     """A parameter RAM. `words` has the word at `address` of each of `banks` banks, `latency` cycles later.
 
     `content`, and the bytes of `load`, give `run` words of `word_bytes` to each bank in turn, round and
@@ -32,8 +45,8 @@ class Store(wiring.Component):
     """
 
     address: Signal
-    words: Stream
-    load: Stream
+    words: View
+    load: LoadPort
 
     def __init__(
         self,
@@ -101,7 +114,7 @@ class Store(wiring.Component):
         return data
 
 
-def take_bytes(m: Module, load: Stream, last: Value) -> tuple[Value, Value]:
+def take_bytes(m: Module, load: LoadPort, last: Value) -> tuple[Value, Value]:
     """Makes a target of `load`. Gives each byte that is its own, and a flag for it, both from flip-flops.
 
     While that flag is high, `last` must say whether the byte is the last that the target holds.
@@ -113,7 +126,7 @@ def take_bytes(m: Module, load: Stream, last: Value) -> tuple[Value, Value]:
     return data, taken
 
 
-def load_in_turn(m: Module, load: Stream, targets: Sequence[Stream]) -> None:
+def load_in_turn(m: Module, load: LoadPort, targets: Sequence[LoadPort]) -> None:
     """Chains `targets`, so that the bytes of `load` fill one after another. Every link is a register."""
     first, last = targets[0], targets[-1]
     m.d.comb += [first.data.eq(load.data), first.valid.eq(load.valid)]
