@@ -26,11 +26,8 @@ from ..board.vivado.tool import find_vivado
 from ..golden.errors import InputError
 from ..golden.files import changed_files, check_writable, json_bytes, write_files
 from ..golden.frontend.settings import DEFAULT_RATE
-from ..golden.identity import CNN
-from ..golden.transformer.formats import READING
 from ..hdl.export import for_any_simulator, to_verilog
-from ..hdl.frontend.formats import CODES
-from .design import AnyDesign, Design
+from .design import Design
 from .hardware import core_top
 from .planning import fitted
 from .pynq.folder import pynq_files
@@ -58,7 +55,7 @@ class Flashed:
 
 
 def build(
-    designs: Sequence[AnyDesign],
+    designs: Sequence[Design],
     board: str,
     output: Path,
     *,
@@ -78,13 +75,11 @@ def build(
     target, cores = find_board(board), [design.core for design in designs]
     if not cores or len(set(cores)) < len(cores):
         raise InputError("a build holds at least one core, and each core once")
-    for design in designs:  # a `cnn` core has no registers for it, but its recording has that rate
-        if isinstance(design, Design):
-            design.model.settings.registers(rate)
     check_writable(output / DESCRIPTION, overwrite=True)
     clock_mhz, runs = CLOCKS.first(clock), run and find_vivado() is not None
     check_search(clock, wanted=run, possible=runs)
     designs, profile = fitted(designs, target.part, profile)
+    for_pynq = pynq_files(designs, output / "pynq", rate)
     exported = [_exported(design, rate) for design in designs]
 
     def sources(mhz: float) -> dict[Path, bytes]:
@@ -97,7 +92,7 @@ def build(
         }
         return project_files(target, exported, output, mhz) | {output / DESCRIPTION: json_bytes(description)}
 
-    files = sources(clock_mhz) | pynq_files(designs, output / "pynq", rate)
+    files = sources(clock_mhz) | for_pynq
     if runs or changed_files(project_files(target, exported, output, clock_mhz)):
         _remove_products(output, force)
     write_files(files, overwrite=force)
@@ -125,14 +120,10 @@ def flash(folder: Path) -> Flashed:
     return Flashed(board.name, standalone, bitstream, flashing.flash(board, bitstream, folder / "nilm-flash"))
 
 
-def _exported(design: AnyDesign, rate: float) -> ExportedCore:
+def _exported(design: Design, rate: float) -> ExportedCore:
     top = core_top(design, rate)
-    if isinstance(design, Design):
-        frame_bytes = design.model.settings.image_size**2 if design.core == CNN else CODES.size // 8
-    else:
-        frame_bytes = READING.bits // 8
     verilog = for_any_simulator(to_verilog(top, design.top))
-    return ExportedCore(design.core, design.top, verilog, top.signature, frame_bytes)
+    return ExportedCore(design.core, design.top, verilog, top.signature, design.backend.frame_bytes)
 
 
 def _remove_products(output: Path, force: bool) -> None:

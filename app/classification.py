@@ -1,29 +1,25 @@
 """`classify`: from a recording to the name of an appliance, and the meter's readings."""
 
-import logging
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..board.driver.answer import Answer
-from ..datasets.contents import naming
-from ..datasets.waveforms.read import ReadOptions, read_recording
+from ..datasets.waveforms.read import ReadOptions
 from ..datasets.waveforms.recording import Recording
-from ..datasets.waveforms.stretch import Stretch, steady_stretch
+from ..datasets.waveforms.stretch import Stretch
 from ..golden.branch import IMAGE, METER
 from ..golden.classifier.classifier import Analysis, analyse
 from ..golden.errors import InputError
-from ..golden.frontend.settings import Settings
+from ..golden.identity import CLASSIFIER
 from ..golden.model import Model
 from ..golden.packets import Result
 from ..golden.plan.cnn.profiles import DEFAULT_PROFILE
-from .design import CLASSIFIER, Design
+from .design import ClassifierDesign, Design
 from .support.extras import require
+from .support.recordings import read_stretch
 
 RTL_ENGINES = ("amaranth", "cxxrtl")
 ENGINES = ("golden", "torch", *RTL_ENGINES)
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,25 +32,9 @@ class Classified:
     engine: str
 
 
-def as_recording(source: Path | Recording, options: ReadOptions | None) -> Recording:
-    return source if isinstance(source, Recording) else read_recording(source, options or ReadOptions())
-
-
-def read_stretch(source: Path | Recording, settings: Settings, options: ReadOptions | None = None) -> Stretch:
-    recording = as_recording(source, options)
-    with naming(source) if isinstance(source, Path) else nullcontext():
-        stretch = steady_stretch(recording, settings)
-    if (found := stretch.registers.periods) < settings.periods:
-        name = source.name if isinstance(source, Path) else "the recording"
-        log.warning(
-            "%s has only %d of %d periods to use, so the answer is less sure", name, found, settings.periods
-        )
-    return stretch
-
-
 def classify(
     source: Path | Recording,
-    design: Design | None = None,
+    design: ClassifierDesign | None = None,
     *,
     options: ReadOptions | None = None,
     engine: str = "golden",
@@ -79,7 +59,7 @@ def classify(
     )
 
 
-def _result(design: Design, stretch: Stretch, engine: str) -> Result:
+def _result(design: ClassifierDesign, stretch: Stretch, engine: str) -> Result:
     model = design.model
     if engine in RTL_ENGINES:
         from ..sim.classifier import Samples

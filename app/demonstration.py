@@ -10,11 +10,13 @@ import numpy as np
 from ..datasets.simulated.sensor import simulate
 from ..datasets.waveforms.recording import Recording
 from ..golden.files import write_files
+from ..golden.identity import CNN
 from ..sim.verify import Verification
-from .classification import Classified, classify, read_stretch
-from .design import CNN, Design
+from .classification import Classified, classify
+from .design import Design
 from .hardware import verilog_files
 from .reports.pictures import classification_picture
+from .support.recordings import read_stretch
 from .verification import verify
 
 APPLIANCE = "Microwave"

@@ -1,109 +1,77 @@
-"""What `--core`, `--model`, `--profile` and the sensor's options add up to."""
+"""A design: a core with its model and plan, as `--core`, `--model` and `--profile` choose them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, Generic
 
-from ..golden.container import DISAGGREGATOR
 from ..golden.errors import InputError
 from ..golden.house.settings import Watch
-from ..golden.identity import CLASSIFIER, CNN, Identity, kind_for
-from ..golden.model import Model, load_model
-from ..golden.plan.cnn.plan import Plan, serial_plan, stages
-from ..golden.plan.cnn.profiles import DEFAULT_PROFILE, resolve_plan
-from ..golden.plan.transformer import plan as transformer
-from ..golden.plan.transformer.program import Program
-from ..golden.transformer.model import Disaggregator, load_disaggregator
+from ..golden.identity import CLASSIFIER, Identity, check_model
+from ..golden.model import Model
+from ..golden.plan.cnn.plan import Plan
+from ..golden.plan.files import DEFAULT_PROFILE
+from .cores import backend_for
+from .cores.protocol import Backend, ModelType, PlanType
 
 if TYPE_CHECKING:
     from ..sim.verify import Runs
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Design(Generic[ModelType, PlanType]):
+    """Any declared core. Whatever differs between cores is in `backend`."""
+
     core: str
-    model: Model
-    plan: Plan
+    model: ModelType
+    plan: PlanType
     watch: Watch | None = None  # for a `classifier` that watches a whole house
+
+    def __post_init__(self) -> None:
+        check_model(self.core, self.model)
 
     @staticmethod
     def of(
         core: str = CLASSIFIER,
         *,
-        model: Path | None = None,
-        profile: str | Path | Plan | None = DEFAULT_PROFILE,
-        image_only: bool = False,
-        **settings: Any,
-    ) -> "Design":
-        """`settings` are fields of the front end's `Settings`; None keeps the model's own.
+        model: object = None,
+        profile: object = DEFAULT_PROFILE,
+        **options: Any,
+    ) -> "Design[Any, Any]":
+        """`model` is a `Path`, a loaded model, or None for the shipped one.
 
-        A `profile` of None spares the planning, where no hardware is wanted.
+        `profile` is a profile's name, a plan file or a plan. None skips the planning, for a caller that needs
+        no hardware. For `cnn` and `classifier`, the `options` are `image_only` and the fields of the front
+        end's `Settings`. An option of None keeps the model's own value.
         """
-        if kind_for(core) != CLASSIFIER:
-            raise InputError(f"the {core} core is a TransformerDesign")
-        loaded = load_model(model).without_meter() if image_only else load_model(model)
-        changes = {name: value for name, value in settings.items() if value is not None}
-        loaded = replace(loaded, settings=replace(loaded.settings, **changes))
-        plan = serial_plan(loaded.network) if profile is None else resolve_plan(loaded.network, profile)
-        stages(loaded.network, plan)
-        return Design(core, loaded, plan)
+        backend = backend_for(core)
+        given = {name: value for name, value in options.items() if value is not None and value is not False}
+        if foreign := sorted(given.keys() - backend.options):
+            raise InputError(f"`{foreign[0]}` does not apply to a {core}")
+        loaded = backend.load(model) if isinstance(model, Path | None) else model
+        check_model(core, loaded)
+        loaded = backend.adjust(loaded, **given)
+        return Design(core, loaded, backend.resolve_plan(loaded, profile))
+
+    @cached_property
+    def backend(self) -> Backend[ModelType, PlanType]:
+        return backend_for(self.core)(self.model, self.plan, self.watch)
 
     @property
     def top(self) -> str:
+        """The name of the exported Verilog module."""
         return f"nilm_{self.core}"
 
-    @property
-    def identity(self) -> Identity:
-        return Identity.of(self.core, self.model)
-
-    def under(self, profile: str | Path | Plan) -> "Design":
-        return replace(self, plan=resolve_plan(self.model.network, profile))
-
-    def runs(self) -> "Runs":
-        from ..sim.classifier import ClassifierRuns
-        from ..sim.cnn import CnnRuns
-
-        return (
-            CnnRuns(self.model.network, self.plan)
-            if self.core == CNN
-            else ClassifierRuns(self.model, self.plan, watching=bool(self.watch))
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class TransformerDesign:
-    """Of the `disaggregator` core."""
-
-    model: Disaggregator
-    plan: transformer.TransformerPlan
-    core: ClassVar[str] = DISAGGREGATOR
-    top: ClassVar[str] = f"nilm_{DISAGGREGATOR}"
-
-    @staticmethod
-    def of(
-        *,
-        model: Path | Disaggregator | None = None,
-        profile: str | Path | transformer.TransformerPlan = DEFAULT_PROFILE,
-    ) -> "TransformerDesign":
-        loaded = model if isinstance(model, Disaggregator) else load_disaggregator(model)
-        return TransformerDesign(loaded, transformer.resolve_plan(loaded.network, profile))
-
-    @cached_property
-    def program(self) -> Program:
-        return Program(self.model.network, self.plan)
-
     @cached_property
     def identity(self) -> Identity:
-        return Identity.of(self.core, self.model, streamed=self.plan.streamed)
+        return self.backend.identity
 
-    def under(self, profile: str | Path | transformer.TransformerPlan) -> "TransformerDesign":
-        return TransformerDesign.of(model=self.model, profile=profile)
+    def under(self, profile: str | Path | PlanType) -> "Design[ModelType, PlanType]":
+        """The same core and model with another plan."""
+        return replace(self, plan=self.backend.resolve_plan(self.model, profile))
 
     def runs(self) -> "Runs":
-        from ..sim.disaggregator import DisaggregatorRuns
-
-        return DisaggregatorRuns(self.program)
+        return self.backend.runs()
 
 
-AnyDesign = Design | TransformerDesign
+ClassifierDesign = Design[Model, Plan]  # for functions that need a classifier's model

@@ -4,25 +4,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from math import inf
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any
 
 from ..board.boards import find_part
 from ..board.parts import Part
 from ..golden.errors import InputError
 from ..golden.files import check_writable, json_bytes, write_files
-from ..golden.identity import CNN
-from ..golden.plan.area import Area, Cost, total
-from ..golden.plan.classifier.area import ClassifierCosts
-from ..golden.plan.cnn.area import CnnCosts, Costs
-from ..golden.plan.cnn.plan import Plan
-from ..golden.plan.cnn.planner import Budget, choose_plan
-from ..golden.plan.files import DEFAULT_PROFILE, PROFILE_NAMES, read_plan
-from ..golden.plan.transformer import area as transformer_area
-from ..golden.plan.transformer import planner as transformer_planner
-from ..golden.plan.transformer.plan import TransformerPlan
-from .design import AnyDesign, Design, TransformerDesign
-
-Fitted = TypeVar("Fitted", bound=AnyDesign)
+from ..golden.plan.area import Area, total
+from ..golden.plan.cnn.planner import Budget
+from ..golden.plan.files import DEFAULT_PROFILE, PROFILE_NAMES
+from .design import Design
 
 _ROUTABLE_LUTS = 0.8  # of a part; a fuller one seldom meets timing
 _EACH_DMA = Area(lut=2800, bram36=3)  # an allowance, with its interconnect
@@ -33,7 +24,7 @@ _UNITS = {"dsp": "DSPs", "bram36": "block RAMs", "lut": "LUTs", "latency": "cycl
 class Planned:
     """Predicted for the 7 series. The cycles and `dsp` are exact; `lut` and `bram36` are estimates."""
 
-    plan: Plan | TransformerPlan
+    plan: Any  # a data class of the core's own, whose fields are the plan file's keys
     latency_cycles: int
     dsp: int
     lut: int
@@ -41,7 +32,7 @@ class Planned:
 
 
 def plan(
-    design: AnyDesign,
+    design: Design,
     output: Path | None = None,
     *,
     part: str | None = None,
@@ -60,10 +51,7 @@ def plan(
     budget = replace(
         room, **{name: min(limit, getattr(room, name)) for name, limit in limits.items() if limit is not None}
     )
-    if isinstance(design, TransformerDesign):
-        chosen, cost = transformer_planner.choose_plan(design.model.network, budget)
-    else:
-        chosen, cost = choose_plan(_costs(design), budget)
+    chosen, cost = design.backend.choose_plan(budget)
     if excess := _excess(budget, cost.area, cost.latency):
         raise InputError(f"no plan was found within these limits; the nearest needs {excess}")
     if output:
@@ -71,53 +59,51 @@ def plan(
     return predicted(replace(design, plan=chosen))
 
 
-def predicted(design: AnyDesign) -> Planned:
-    latency, _, area = _cost(design)
+def predicted(design: Design) -> Planned:
+    latency, _, area = design.backend.cost()
     return Planned(design.plan, latency, area.dsp, round(area.lut), area.bram36)
 
 
 def fitted(
-    designs: Sequence[Fitted], part: Part, profile: str | Path | None, *, dmas: bool = True
-) -> tuple[list[Fitted], str]:
+    designs: Sequence[Design], part: Part, profile: str | Path | None, *, dmas: bool = True
+) -> tuple[list[Design], str]:
     """The designs under `profile`, or under the first profile with which they fit `part` together.
 
-    Among designs of both kinds, a plan file is for those of its own, and the others get such a profile.
+    A plan file is for the designs that have its type of plan. The others get the first profile that fits.
     """
     room, excess = _room(part, dmas=len(designs) * dmas), ""
     given = _given(designs, profile)
     for fallback in [DEFAULT_PROFILE] if all(given) else [DEFAULT_PROFILE, "small"]:
         names = [name or fallback for name in given]
-        planned = [cast(Fitted, each.under(name)) for each, name in zip(designs, names, strict=True)]
-        if not (excess := _excess(room, total(_cost(each).area for each in planned))):
+        planned = [each.under(name) for each, name in zip(designs, names, strict=True)]
+        if not (excess := _excess(room, total(each.backend.cost().area for each in planned))):
             return planned, " and ".join(dict.fromkeys(map(str, names)))
     remedy = "build fewer cores" if len(designs) > 1 else "use a smaller model or a larger board"
     planning = f"run `plan --core {designs[0].core} --part {part.name}`"
     if profile not in (None, "small"):
         remedy = f"leave out --profile, or {planning}"
-    elif len(designs) == 1 and isinstance(designs[0], TransformerDesign) and not designs[0].plan.streamed:
-        remedy = f"{planning}, which may stream its weights, or {remedy}"
+    elif len(designs) == 1 and (hint := designs[0].backend.planner_hint()):
+        remedy = f"{planning}, which {hint}, or {remedy}"
     raise InputError(f"this does not fit the {part.name}: it needs about {excess}; {remedy}")
 
 
-def _given(designs: Sequence[AnyDesign], profile: str | Path | None) -> list[str | Path | None]:
-    """`profile`, for each design that it is meant for."""
-    transformers = [isinstance(each, TransformerDesign) for each in designs]
-    if not profile or len(set(transformers)) == 1 or str(profile).lower() in PROFILE_NAMES:
+def _given(designs: Sequence[Design], profile: str | Path | None) -> list[str | Path | None]:
+    """`profile` for each design that it is meant for, and None for the others.
+
+    Each core's own reader says whether a plan file is of its type. If none takes it, all say why.
+    """
+    if not profile or str(profile).lower() in PROFILE_NAMES:
         return [profile] * len(designs)
-    for_transformer = read_plan(
-        Path(profile), lambda content: isinstance(content, dict) and "vectors" in content
-    )
-    return [profile if each == for_transformer else None for each in transformers]
-
-
-def _cost(design: AnyDesign) -> Cost:
-    if isinstance(design, TransformerDesign):
-        return transformer_area.cost(design.program)
-    return _costs(design)(design.plan)
-
-
-def _costs(design: Design) -> Costs:
-    return CnnCosts(design.model.network) if design.core == CNN else ClassifierCosts(design.model)
+    taken, refusals = set(), {}
+    for design in designs:
+        try:
+            taken.add(type(design.under(profile).plan))
+        except InputError as error:
+            refusals.setdefault(str(error), design.core)
+    if not taken:
+        reasons = [f"for the {core} core, {reason}" for reason, core in refusals.items()]
+        raise InputError("; ".join(reasons if len(reasons) > 1 else refusals))
+    return [profile if type(design.plan) in taken else None for design in designs]
 
 
 def _room(part: Part, *, dmas: int) -> Budget:

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -30,12 +30,13 @@ from ..datasets.waveforms.recording import Recording
 from ..golden.errors import InputError
 from ..golden.files import changed_files, check_writable, json_bytes, write_files
 from ..golden.frontend.settings import DEFAULT_RATE, Settings
+from ..golden.identity import CLASSIFIER
 from ..golden.seal import BOARD_BITS, board_name
 from ..hdl.bus.spi import CODES_PER_COUNT, COUNT_BITS
 from ..hdl.bus.standalone import Pace, Standalone
 from ..sim.standalone import StandaloneRun, StandaloneSimulation
 from .building import DESCRIPTION
-from .design import CLASSIFIER, AnyDesign, Design
+from .design import ClassifierDesign
 from .planning import fitted
 
 _LEAST_PEAK_VOLTS = 140  # of 100 V mains
@@ -54,7 +55,7 @@ class StandaloneBuild:
 
 
 def standalone(
-    design: AnyDesign,
+    design: ClassifierDesign,
     board: str,
     output: Path,
     *,
@@ -77,8 +78,7 @@ def standalone(
     by default that of the build in `output`, or else a random one.
     """
     target = standalone_board(board)
-    if not isinstance(design, Design) or design.core != CLASSIFIER:
-        raise InputError(f"a standalone build holds the {CLASSIFIER} core, not {design.core}")
+    check_cores([design.core])
     script = output / VIVADO_SCRIPT if target.part.family == "xc7" else None
     clock_mhz, runs = target.clocks.first(clock), run and (script is None or find_vivado() is not None)
     check_search(clock, wanted=run, possible=runs)
@@ -135,6 +135,14 @@ def standalone(
     )
 
 
+def check_cores(cores: Sequence[str]) -> None:
+    """Refuses anything but the one core that a standalone build is made around."""
+    if list(cores) != [CLASSIFIER]:
+        raise InputError(
+            f"a standalone build holds only the {CLASSIFIER} core; the others need a Zynq's processor"
+        )
+
+
 def _board_id(description: Path) -> int:
     """A folder keeps its own, so that a board stays the same when it is calibrated or built again."""
     try:
@@ -154,7 +162,7 @@ def _keeps_pace(pace_at: Callable[[float], Pace], mhz: float) -> bool:
 
 def verify_standalone(
     recording: Recording,
-    design: Design,
+    design: ClassifierDesign,
     *,
     volts_per_count: float,
     amperes_per_count: float,

@@ -1,39 +1,26 @@
-"""`verify`: RTL beside the golden model, on the user's recordings or meter logs."""
+"""`verify`: runs the RTL beside the golden model, on the user's recordings or meter logs."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..datasets.logs.log import Log
-from ..datasets.logs.read import Hints, read_log
-from ..datasets.waveforms.adc import digitise
-from ..datasets.waveforms.labelled import MANIFEST, read_labelled_set
-from ..datasets.waveforms.read import ReadOptions
+from ..datasets.logs.hints import Hints
+from ..datasets.waveforms.options import ReadOptions
 from ..datasets.waveforms.recording import Recording
 from ..golden.errors import InputError
 from ..golden.files import check_writable, replacing
-from ..golden.frontend.image import draw
-from ..golden.frontend.settings import Settings
-from ..golden.frontend.windows import MainsWindow, windows
-from ..golden.house.settings import Watch, registers_for
-from ..golden.integers import Integers
-from ..golden.transformer.estimate import every_window
-from ..sim.classifier import Samples
 from ..sim.cxxrtl import has_compiler
-from ..sim.verify import Runs, Simulation, Verification
-from .classification import as_recording, read_stretch
-from .design import CNN, Design, TransformerDesign
+from ..sim.verify import Simulation, Verification
+from .cores.protocol import SourceOptions
+from .design import Design
 from .support.progress import progress
 
-WINDOWS = 4  # of a meter log, by default; each takes some seconds
-_WORTH_COMPILING = 16  # images; a recording on the classifier core always is
-
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from ..datasets.logs.log import Log
 
 
 def verify(
@@ -48,99 +35,52 @@ def verify(
 ) -> Verification:
     """A source is a recording, or a labelled set (a folder, or its manifest.csv).
 
-    The `cnn` core gets each recording's image, and the `classifier` core all of its samples. Without
-    `engine`, a long run is on CXXRTL if there is a compiler. With `stalls`, only values are compared.
+    The `cnn` core gets each recording's image, and the `classifier` core all of its samples.
     """
-    if not sources:
-        raise InputError("name at least one recording")
-    if vcd:
-        check_writable(vcd, overwrite=force)
-    prepare = image_of if design.core == CNN else partial(samples_of, watch=design.watch)
-    inputs = []
-    for source, own, is_listed in _recordings(sources, options):
-        try:
-            inputs.append(prepare(source, design.model.settings, own))
-        except InputError as error:
-            if not is_listed:
-                raise
-            log.warning("left out: %s", error)
-    if not inputs:
-        raise InputError("no recording of the set can be used")
-    if not any(
-        not isinstance(each, Samples) or any(isinstance(w, MainsWindow) for w in windows(*each))
-        for each in inputs
-    ):
-        raise InputError(
-            f"no recording holds a window of {design.model.settings.periods} periods; give fewer --periods"
-        )
-    count, is_long = len(inputs), design.core != CNN or len(inputs) >= _WORTH_COMPILING
-    if design.core == CNN and count == 1:
-        inputs *= 2  # an interval lies between two images
-    return replace(_run(design.runs(), inputs, engine or _quicker(is_long), stalls, vcd), compared=count)
+    reading = SourceOptions(recordings=options)
+    return verify_sources(sources, design, reading, engine=engine, stalls=stalls, vcd=vcd, force=force)
 
 
 def verify_logs(
-    sources: Sequence[Path | Log],
-    design: TransformerDesign,
+    sources: Sequence["Path | Log"],
+    design: Design,
     *,
     hints: Hints | None = None,
-    windows: int = WINDOWS,
+    windows: int | None = None,
     engine: str | None = None,
     stalls: bool = False,
     vcd: Path | None = None,
     force: bool = False,
 ) -> Verification:
-    """Runs the `disaggregator` core on up to `windows` windows of each meter log, spread evenly over it."""
+    """Runs the `disaggregator` core on up to `windows` (4) windows, spread evenly over each meter log."""
+    reading = SourceOptions(logs=hints, windows=windows)
+    return verify_sources(sources, design, reading, engine=engine, stalls=stalls, vcd=vcd, force=force)
+
+
+def verify_sources(
+    sources: Sequence[object],
+    design: Design,
+    options: SourceOptions,
+    *,
+    engine: str | None = None,
+    stalls: bool = False,
+    vcd: Path | None = None,
+    force: bool = False,
+) -> Verification:
+    """Verifies any core, on whatever sources it reads.
+
+    Without `engine`, a long run is on CXXRTL if there is a compiler. With `stalls`, only values are compared.
+    """
+    backend = design.backend
     if not sources:
-        raise InputError("name at least one meter log")
+        raise InputError(f"name at least one {backend.source}")
     if vcd:
         check_writable(vcd, overwrite=force)
-    inputs = []
-    for source in sources:
-        readings = source if isinstance(source, Log) else read_log(source, hints or Hints())
-        found = every_window(readings.mains, design.model.network.shape.window)
-        inputs += list(
-            found[np.linspace(0, len(found) - 1, min(windows, len(found)), dtype=int)].astype(np.int64)
-        )
+    inputs = backend.read_inputs(sources, options)
     count = len(inputs)
-    # An interval lies between two windows.
-    result = _run(design.runs(), inputs * (2 if count == 1 else 1), engine or _quicker(True), stalls, vcd)
-    return replace(result, compared=count)
-
-
-def _quicker(is_long: bool) -> str:
-    return "cxxrtl" if is_long and has_compiler() else "amaranth"
-
-
-def _run(runs: Runs, inputs: Sequence[object], engine: str, stalls: bool, vcd: Path | None) -> Verification:
-    simulation, jolts = Simulation(runs, engine), np.random.default_rng(0) if stalls else None
+    if count == 1 and not design.identity.spec.takes_samples:
+        inputs *= 2  # it takes two frames to measure the interval between them
+    engine = engine or ("cxxrtl" if count >= backend.worth_compiling and has_compiler() else "amaranth")
+    simulation, rng = Simulation(design.runs(), engine), np.random.default_rng(0) if stalls else None
     with progress("verifying", len(inputs)) as advance, replacing(vcd) if vcd else nullcontext() as waveform:
-        return simulation.verify(inputs, stalls=jolts, vcd=waveform, on_input=advance)
-
-
-def _recordings(
-    sources: Sequence[Path | Recording], options: ReadOptions | None
-) -> Iterator[tuple[Path | Recording, ReadOptions | None, bool]]:
-    """Each with its options, and whether it is one of a labelled set."""
-    for source in sources:
-        if not (isinstance(source, Path) and (source.is_dir() or source.name.lower() == MANIFEST)):
-            yield source, options, False
-        elif options not in (None, ReadOptions()):
-            raise InputError(f"{source} is a labelled set, whose manifest gives the rate, columns and scales")
-        else:
-            yield from ((item.path, item.options, True) for item in read_labelled_set(source))
-
-
-def image_of(source: Path | Recording, settings: Settings, options: ReadOptions | None) -> Integers:
-    window = read_stretch(source, settings, options).window
-    return draw(window.voltage, window.current, settings.image_size)
-
-
-def samples_of(
-    source: Path | Recording,
-    settings: Settings,
-    options: ReadOptions | None = None,
-    watch: Watch | None = None,
-) -> Samples:
-    codes = digitise(as_recording(source, options), settings)
-    return Samples(codes.voltage, codes.current, registers_for(settings, codes.rate, watch))
+        return replace(simulation.verify(inputs, stalls=rng, vcd=waveform, on_input=advance), compared=count)

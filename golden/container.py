@@ -1,7 +1,7 @@
 """What model files of every kind share: safetensors, with a JSON description. See docs/formats.md."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,7 +27,9 @@ def packed(kind: str, description: Description, tensors: Tensors) -> bytes:
     return safetensors.numpy.save(tensors, {_METADATA_KEY: text})
 
 
-def unpacked(path: Path, kind: str | None, build: Callable[[Description, Tensors], Loaded]) -> Loaded:
+def unpacked(
+    path: Path, kinds: str | Sequence[str], build: Callable[[Description, Tensors], Loaded]
+) -> Loaded:
     """What `build` makes of the file. Whatever it trips over is reported as damage."""
     if not path.is_file():
         raise InputError(f"{path}: no such model file")
@@ -38,7 +40,7 @@ def unpacked(path: Path, kind: str | None, build: Callable[[Description, Tensors
         description = json.loads(metadata[_METADATA_KEY])
         if description["version"] != FORMAT_VERSION:
             raise InputError(f"format version {description['version']!r} needs a later release of nilm-fpga")
-        if description["kind"] not in (wanted := [kind] if kind else KINDS):
+        if description["kind"] not in (wanted := [kinds] if isinstance(kinds, str) else kinds):
             raise InputError(f"it holds a {description['kind']!r}, and a {' or a '.join(wanted)} is needed")
         return build(description, tensors)
     except InputError as error:
@@ -50,8 +52,8 @@ def unpacked(path: Path, kind: str | None, build: Callable[[Description, Tensors
         ) from None
 
 
-def kind_of(path: Path) -> str:
-    return unpacked(path, None, lambda description, _: description["kind"])
+def kind_of(path: Path, kinds: Sequence[str] = KINDS) -> str:
+    return unpacked(path, kinds, lambda description, _: description["kind"])
 
 
 def check_houses(trained_on: dict[str, Any]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from .identity import CORE_NUMBERS
+from .identity import CORES
 from .packets import Flags, PacketType
 from .registers import CALIBRATION, COMMON, INTERFACE_VERSION, MAGIC, STREAMING, Register
 
@@ -14,7 +14,7 @@ def c_header() -> str:
     constants = {
         "MAGIC": MAGIC,
         "INTERFACE_VERSION": INTERFACE_VERSION,
-        **{f"CORE_{name}": number for name, number in CORE_NUMBERS.items()},
+        **{f"CORE_{name}": spec.number for name, spec in CORES.items()},
         **{f"PACKET_{name}": int(kind) for name, kind in PacketType.__members__.items()},
         **{f"FLAG_{name}": int(flag) for name, flag in Flags.__members__.items()},
     }

@@ -1,10 +1,14 @@
-"""What a core says of itself, and so which models it can load."""
+"""The registry of cores, and the identity by which a core says which models it can load.
+
+`CORES` is the only list of cores. The command line, the C header, the address map and `app/cores` follow it.
+"""
 
 import json
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from .classifier.classifier import classifier_bytes
 from .cnn.layers import Linear, MapShape, MaxPool
@@ -17,63 +21,117 @@ from .transformer import parameters as transformer
 from .transformer.model import Disaggregator
 
 CNN = "cnn"
-CORE_NUMBERS = {CNN: 1, CLASSIFIER: 2, DISAGGREGATOR: 3}
 
-AnyModel = Model | Disaggregator
+AnyModel = TypeVar("AnyModel")
+
+
+@dataclass(frozen=True)
+class Streaming(Generic[AnyModel]):
+    """How a model is split by a core that reads its weights from external memory."""
+
+    parameters: Callable[[AnyModel], bytes]  # what is still loaded through the registers
+    image: Callable[[AnyModel], bytes]  # what lies in memory
+
+
+@dataclass(frozen=True)
+class CoreSpec(Generic[AnyModel]):
+    """What the hardware, the driver and the tools agree on for one core."""
+
+    number: int  # read from the `version` register; it also fixes the core's addresses on a Zynq
+    kind: str  # of the model files that it runs
+    model_type: type[AnyModel]
+    outline: Callable[[AnyModel], Sequence[object]]  # operations, shapes and widths, as JSON values
+    parameters: Callable[[AnyModel], bytes]  # all that training changes, as the core loads it
+    streaming: Streaming[AnyModel] | None = None
+    takes_samples: bool = False  # whether its input is an endless stream of ADC samples, not separate frames
+
+
+CORES: dict[str, CoreSpec[Any]] = {
+    CNN: CoreSpec(
+        number=1,
+        kind=CLASSIFIER,
+        model_type=Model,
+        outline=lambda model: [_outline(model.network)],
+        parameters=lambda model: parameter_bytes(model.network),
+    ),
+    CLASSIFIER: CoreSpec(
+        number=2,
+        kind=CLASSIFIER,
+        model_type=Model,
+        outline=lambda model: [_outline(branch.network) for branch in model.branches.values()],
+        parameters=classifier_bytes,
+        takes_samples=True,
+    ),
+    DISAGGREGATOR: CoreSpec(
+        number=3,
+        kind=DISAGGREGATOR,
+        model_type=Disaggregator,
+        outline=lambda model: [
+            astuple(model.network.shape),
+            model.network.encoding,
+            model.network.appliances,
+        ],
+        parameters=lambda model: transformer.parameter_bytes(model.network, streamed=False),
+        streaming=Streaming[Disaggregator](
+            parameters=lambda model: transformer.parameter_bytes(model.network, streamed=True),
+            image=lambda model: transformer.weight_image(model.network),
+        ),
+    ),
+}
 
 
 @dataclass(frozen=True)
 class Identity:
-    """`shape` covers operations, shapes and widths: not the plan, the weights, or any name."""
+    """What a core's read-only registers say of it. It loads any model that gives the same identity."""
 
     core: str
-    shape: int
+    shape: int  # a checksum of operations, shapes and widths, but not of the plan, the weights or any name
     model_bytes: int
     image_bytes: int = 0  # of the weights that it reads from memory, if it does
 
     @staticmethod
-    def of(core: str, model: AnyModel, *, streamed: bool = False) -> "Identity":
-        loaded, image = loaded_bytes(core, model, streamed=streamed), b""
-        if isinstance(model, Disaggregator):
-            network = model.network
-            outline = [astuple(network.shape), network.encoding, network.appliances]
-            image = transformer.weight_image(network) if streamed else image
-        else:
-            networks = [model.network] if core == CNN else [each.network for each in model.branches.values()]
-            outline = map(_outline, networks)
-        return Identity(core, zlib.crc32(json.dumps([core, *outline]).encode()), len(loaded), len(image))
+    def of(core: str, model: object, *, streamed: bool = False) -> "Identity":
+        spec, loaded = core_spec(core), loaded_bytes(core, model, streamed=streamed)
+        image = spec.streaming.image(model) if streamed and spec.streaming else b""
+        shape = zlib.crc32(json.dumps([core, *spec.outline(model)]).encode())
+        return Identity(core, shape, len(loaded), len(image))
+
+    @property
+    def spec(self) -> CoreSpec[Any]:
+        return core_spec(self.core)
 
 
-def check_core(core: str) -> None:
-    if core not in CORE_NUMBERS:
-        raise InputError(f"the core is one of {', '.join(CORE_NUMBERS)}, not {core!r}")
+def core_spec(core: str) -> CoreSpec[Any]:
+    """Looks a core up by name, and refuses one that is not declared."""
+    if core not in CORES:
+        raise InputError(f"the core is one of {', '.join(CORES)}, not {core!r}")
+    return CORES[core]
 
 
-def kind_for(core: str) -> str:
-    """Of the models that it runs."""
-    check_core(core)
-    return DISAGGREGATOR if core == DISAGGREGATOR else CLASSIFIER
+def check_model(core: str, model: object) -> None:
+    if not isinstance(model, (spec := core_spec(core)).model_type):
+        raise InputError(f"the {core} core needs a {spec.kind}'s model")
+
+
+def loaded_bytes(core: str, model: object, *, streamed: bool = False) -> bytes:
+    """All that training changes, as that core loads it. A `streamed` core leaves out the matrices."""
+    check_model(core, model)
+    spec = core_spec(core)
+    return (spec.streaming if streamed and spec.streaming else spec).parameters(model)
 
 
 def models_by_kind(paths: Iterable[Path], cores: Sequence[str]) -> dict[str, Path]:
-    """Each file must be the only one of its kind, and for one of the `cores`."""
+    """Sorts model files by kind. Each must be the only one of its kind, and suit one of the `cores`."""
+    known = list(dict.fromkeys(spec.kind for spec in CORES.values()))
+    wanted = {core_spec(core).kind for core in cores}
     found: dict[str, Path] = {}
     for path in paths:
-        if (kind := kind_of(path)) in found:
+        if (kind := kind_of(path, known)) in found:
             raise InputError(f"{found[kind]} and {path} both hold a {kind}; give --model once for each kind")
-        if kind not in map(kind_for, cores):
+        if kind not in wanted:
             raise InputError(f"{path} holds a {kind}, which needs `--core {kind}`")
         found[kind] = path
     return found
-
-
-def loaded_bytes(core: str, model: AnyModel, *, streamed: bool = False) -> bytes:
-    """All that training changes, as that core loads it. A `streamed` one leaves out the matrices."""
-    if (kind_for(core) == DISAGGREGATOR) != isinstance(model, Disaggregator):
-        raise InputError(f"the {core} core needs a {kind_for(core)}'s model")
-    if isinstance(model, Disaggregator):
-        return transformer.parameter_bytes(model.network, streamed=streamed)
-    return parameter_bytes(model.network) if core == CNN else classifier_bytes(model)
 
 
 def _outline(network: Network) -> list[object]:

@@ -18,7 +18,7 @@ from nilm_fpga.golden import registers
 from nilm_fpga.golden.classifier.classifier import analyse, blank_result
 from nilm_fpga.golden.frontend.settings import Registers
 from nilm_fpga.golden.frontend.windows import Blank, windows
-from nilm_fpga.golden.identity import CORE_NUMBERS, Identity, loaded_bytes
+from nilm_fpga.golden.identity import CORES, Identity, loaded_bytes
 from nilm_fpga.golden.model import load_model
 from nilm_fpga.golden.packets import Disaggregation, Flags, Result
 from nilm_fpga.golden.transformer.model import load_disaggregator
@@ -75,7 +75,7 @@ class Core:
     def read(self, address):
         status = dict.fromkeys(("draining", "refused"), 0)
         status |= {"busy": bool(self.beats), "whole": bool(self.model), "loading": self.loaded is not None}
-        version = {"interface": registers.INTERFACE_VERSION, "core": CORE_NUMBERS[self.name]}
+        version = {"interface": registers.INTERFACE_VERSION, "core": CORES[self.name].number}
         version["beat_bytes"] = {"cnn": 1, "classifier": 4, "disaggregator": 2}[self.name]
         words = {
             registers.IDENTITY: registers.MAGIC,

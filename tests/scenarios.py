@@ -16,7 +16,6 @@ from cocotb.triggers import RisingEdge
 from waves import codes
 
 from nilm_fpga.app.design import Design
-from nilm_fpga.app.pynq.folder import expected_result
 from nilm_fpga.board.driver.core import Core
 from nilm_fpga.board.driver.recordings import read_npz
 from nilm_fpga.board.driver.transport import BoardError
@@ -82,7 +81,7 @@ async def classify_measured(core, recordings):
     for sequence, recording in enumerate(recordings):
         stale, right = (
             replace(
-                expected_result(Design(name, model, resolve_plan(model.network)), recording),
+                Design(name, model, resolve_plan(model.network)).backend.expected_result(recording),
                 sequence=sequence,
             )
             for model in (replace(FIRST, settings=SECOND.settings), SECOND)

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ...board.driver import checksums, example
+from ...board.driver import checksums, example, trials
 from ...datasets.simulated.mains import example_mains
 from ...datasets.simulated.sensor import simulate
 from ...datasets.waveforms.appliances import APPLIANCES
@@ -57,7 +57,7 @@ def _files() -> dict[str, bytes]:
     files = {
         example.model_name(CLASSIFIER): model_file(load_model()),
         example.model_name(DISAGGREGATOR): disaggregator_file(disaggregator),
-        example.MAINS: mains.getvalue(),
+        trials.MAINS: mains.getvalue(),
     }
     for appliance, rate in zip(APPLIANCES, cycle(_RATES)):
         np.savez(archive := io.BytesIO(), **asdict(simulate(appliance, rng, rate=rate)))

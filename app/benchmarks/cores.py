@@ -34,35 +34,52 @@ _SIZE = {"small": 1, "balanced": 2, "fast": 6}  # roughly, of the time that a to
 
 
 def profile_tasks(data: Path) -> list[Task]:
-    return [task for profile in PROFILES for task in _tasks(CNN, profile, data, _SIZE[profile])]
-
-
-def classifier_tasks(data: Path) -> list[Task]:
     return [
         task
         for profile in PROFILES
-        for task in _tasks(
-            CLASSIFIER, profile, data if profile == DEFAULT_PROFILE else None, 2 + _SIZE[profile]
+        for task in (
+            Task(f"simulate {CNN}, {profile}", 3, partial(_simulated_cnn, data, profile)),
+            *_tool_tasks(CNN, profile, _SIZE[profile]),
         )
     ]
 
 
-def _tasks(core: str, profile: str, data: Path | None, size: float) -> Iterator[Task]:
+def classifier_tasks(data: Path) -> list[Task]:
+    return [
+        Task(f"simulate {CLASSIFIER}, {DEFAULT_PROFILE}", 15, partial(_simulated_classifier, data)),
+        *(task for profile in PROFILES for task in _tool_tasks(CLASSIFIER, profile, 2 + _SIZE[profile])),
+    ]
+
+
+def _tool_tasks(core: str, profile: str, size: float) -> Iterator[Task]:
     subject = f"{core}, {profile}"
-    if data:
-        yield Task(f"simulate {subject}", 3 if core == CNN else 15, partial(_simulated, data, core, profile))
     yield Task(f"synthesise {subject}", 0.6 * size, partial(_synthesised, core, profile))
     if (core, profile) in _LEAST_MHZ:
         yield Task(f"route {subject}", 2 * size, partial(_routed, core, profile))
 
 
-def _simulated(data: Path, core: str, profile: str) -> Iterator[Figure]:
-    design, inputs = Design.of(core, profile=profile), [code_behind(labelled, adc, stretch), data]
+def _simulated_cnn(data: Path, profile: str) -> Iterator[Figure]:
+    design = Design.of(CNN, profile=profile)
+    values = _simulated(data, design)
+    foldings = [stage.folding for stage in stages(design.model.network, design.plan) if stage.folding]
+    values["multipliers"] = sum(each.windows * each.unroll.lanes * each.unroll.terms for each in foldings)
+    capacity = values["multipliers"] * values["interval"]
+    values["utilisation back to back, %"] = 100 * design.model.network.products / capacity
+    return figures_of(f"{CNN}, {profile}", "simulated", values, _ALWAYS | _LIMITS[CNN, profile])
+
+
+def _simulated_classifier(data: Path) -> Iterator[Figure]:
+    values, limits = _simulated(data, Design.of(CLASSIFIER)), _ALWAYS | _LIMITS[CLASSIFIER, DEFAULT_PROFILE]
+    return figures_of(f"{CLASSIFIER}, {DEFAULT_PROFILE}", "simulated", values, limits)
+
+
+def _simulated(data: Path, design: Design) -> dict[str, float]:
+    inputs = [code_behind(labelled, adc, stretch), data]
     timed, stalled = (
         simulated(design, [inputs, stalls], partial(verify, [data], design, engine="cxxrtl", stalls=stalls))
         for stalls in (False, True)
     )
-    values = {
+    return {
         "latency": timed["latency"],
         "interval": timed["interval"],
         "recordings": timed["compared"],
@@ -70,12 +87,6 @@ def _simulated(data: Path, core: str, profile: str) -> Iterator[Figure]:
         "differences": timed["differences"],
         "differences under stalls": stalled["differences"],
     }
-    if core == CNN:
-        foldings = [stage.folding for stage in stages(design.model.network, design.plan) if stage.folding]
-        values["multipliers"] = sum(each.windows * each.unroll.lanes * each.unroll.terms for each in foldings)
-        capacity = values["multipliers"] * values["interval"]
-        values["utilisation back to back, %"] = 100 * design.model.network.products / capacity
-    return figures_of(f"{core}, {profile}", "simulated", values, _ALWAYS | _LIMITS[core, profile])
 
 
 def _synthesised(core: str, profile: str) -> Iterator[Figure]:

@@ -8,11 +8,11 @@ from pathlib import Path
 from ...board import netlist
 from ...board.netlist import BenchOutcome, require_simulator, run_bench, tied_low
 from ...board.structural import structural_verilog
-from ...golden.identity import CLASSIFIER, CNN
+from ...golden.identity import CLASSIFIER, CNN, DISAGGREGATOR
 from ...golden.plan.transformer.plan import TransformerPlan
 from ...golden.transformer.shape import Shape
 from ...sim.testbench import image_name
-from ..design import AnyDesign, Design, TransformerDesign
+from ..design import Design
 from ..hardware import core_top, core_verilog, verilog_files
 from . import boards
 from .cache import kept
@@ -24,15 +24,15 @@ from .untrained import untrained
 _REDUCED = Shape(window=48, width=16, heads=2, depth=1, hidden=32, decoder=8)
 
 
-def _streamed() -> TransformerDesign:
-    return TransformerDesign(untrained(_REDUCED), TransformerPlan(vectors=3, lanes=2, streamed=True))
+def _streamed() -> Design:
+    return Design(DISAGGREGATOR, untrained(_REDUCED), TransformerPlan(vectors=3, lanes=2, streamed=True))
 
 
-_DESIGNS: dict[str, Callable[[], AnyDesign]] = {
+_DESIGNS: dict[str, Callable[[], Design]] = {
     "cnn, small": partial(Design.of, CNN, profile="small"),
     "cnn, balanced": partial(Design.of, CNN, profile="balanced"),
     "classifier, small": partial(Design.of, CLASSIFIER, profile="small"),
-    "disaggregator, shipped, balanced": TransformerDesign.of,
+    "disaggregator, shipped, balanced": partial(Design.of, DISAGGREGATOR),
     "disaggregator, reduced and streamed": _streamed,
 }
 # The design, whether its `s_axil_*` inputs are tied low, and the minutes. The first three are synthesised for

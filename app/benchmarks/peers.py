@@ -13,10 +13,10 @@ from ...board.driver.clock import DEFAULT_MHZ
 from ...datasets.waveforms.labelled import read_labelled_set
 from ...golden.branch import IMAGE
 from ...golden.errors import ToolError
-from ...golden.identity import CNN
+from ...golden.identity import CNN, DISAGGREGATOR
 from ...golden.transformer.shape import Shape
-from ..design import AnyDesign, Design, TransformerDesign
-from ..verification import image_of
+from ..cores.protocol import SourceOptions
+from ..design import Design
 from .figures import AIM_MHZ, Figure
 from .untrained import example_windows, untrained
 
@@ -34,15 +34,17 @@ def figures(data: Path) -> Iterator[Figure]:
 
     cnn, recordings = Design.of(CNN, profile="fast"), read_labelled_set(data)
     chosen = recordings[:: -(-len(recordings) // _IMAGES)]
-    images = np.stack([image_of(each.path, cnn.model.settings, each.options) for each in chosen])
+    images = np.concatenate(
+        [cnn.backend.read_inputs([each.path], SourceOptions(each.options)) for each in chosen]
+    )
     yield from compared("cnn, fast", cnn, classifier_variants(cnn.model.branches[IMAGE], images))
     for subject, model in (("shipped", None), ("paper's size", untrained(Shape()))):
-        design = TransformerDesign.of(model=model)
+        design = Design.of(DISAGGREGATOR, model=model)
         windows = example_windows(design.model.network.shape, _WINDOWS)
         yield from compared(f"disaggregator, {subject}", design, transformer_variants(design.model, windows))
 
 
-def compared(subject: str, design: AnyDesign, variants: Sequence["Variant"]) -> Iterator[Figure]:
+def compared(subject: str, design: Design, variants: Sequence["Variant"]) -> Iterator[Figure]:
     """Each variant's time; then the best of each precision that agrees with torch, over the core's time."""
     cycles, times = design.runs().latency, _microseconds(variants)
     yield Figure(f"{subject}: cycles of the core", cycles, "predicted")

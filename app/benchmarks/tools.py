@@ -16,7 +16,7 @@ from ...hdl import yosys
 from ...sim import verify
 from ...sim.bench import Bench
 from .. import verification
-from ..design import AnyDesign
+from ..design import Design
 from ..hardware import core_verilog
 from ..planning import predicted
 from .cache import code_behind, kept
@@ -45,7 +45,7 @@ def synthesised(verilog: str, top: str) -> tuple[Synthesis, Netlist]:
     return Synthesis(**result["figures"]), Netlist(result["netlist"])
 
 
-def synthesis_figures(subject: str, design: AnyDesign, limits: Mapping[str, float]) -> Iterator[Figure]:
+def synthesis_figures(subject: str, design: Design, limits: Mapping[str, float]) -> Iterator[Figure]:
     """Area and depth, and beside them what the planner predicts."""
     values, prediction = asdict(synthesised(core_verilog(design), design.top)[0]), predicted(design)
     notes = {
@@ -58,7 +58,7 @@ def synthesis_figures(subject: str, design: AnyDesign, limits: Mapping[str, floa
     yield from figures_of(subject, "predicted", estimates, {})
 
 
-def routed_figures(subject: str, design: AnyDesign, least_mhz: float) -> Iterator[Figure]:
+def routed_figures(subject: str, design: Design, least_mhz: float) -> Iterator[Figure]:
     verilog = core_verilog(design)
     values = kept(
         [ecp5, multipliers, mapped, yosys, verilog, design.top],
@@ -76,11 +76,11 @@ def routed_figures(subject: str, design: AnyDesign, least_mhz: float) -> Iterato
     yield from figures_of(subject, "routed", values, {})
 
 
-def simulated(design: AnyDesign, inputs: object, work: Callable[[], verify.Verification]) -> dict[str, Any]:
+def simulated(design: Design, inputs: object, work: Callable[[], verify.Verification]) -> dict[str, Any]:
     """`work` runs the design's RTL beside the golden model. `inputs` is all else that goes into it."""
     runs = design.runs()
-    module = getmodule(runs)
-    assert module
+    module, backend = getmodule(runs), getmodule(design.backend)
+    assert module and backend
     circuit = rtlil.convert(Bench(runs.core()), name="bench", emit_src=False)
 
     def figures() -> dict[str, Any]:
@@ -94,4 +94,4 @@ def simulated(design: AnyDesign, inputs: object, work: Callable[[], verify.Verif
             "interval": result.interval_cycles or inf,
         }
 
-    return kept([code_behind(module, verify), verification, circuit, design, inputs], figures)
+    return kept([code_behind(module, verify), verification, backend, circuit, design, inputs], figures)

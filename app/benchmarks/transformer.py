@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...golden.identity import DISAGGREGATOR
 from ...golden.plan.files import DEFAULT_PROFILE, PROFILE_NAMES
 from ...golden.plan.transformer.instructions import Unit
 from ...golden.plan.transformer.latency import HANDOVER
@@ -19,7 +20,7 @@ from ...golden.plan.transformer.timing import TransformerSchedule
 from ...golden.transformer.formats import READING
 from ...golden.transformer.shape import Shape
 from ...sim.verify import Simulation
-from ..design import Design, TransformerDesign
+from ..design import Design
 from ..hardware import core_verilog
 from ..verification import verify_logs
 from .disaggregation import longest_log
@@ -42,8 +43,8 @@ def tasks(logs: Path) -> list[Task]:
     ]
 
 
-def _design(subject: str, profile: str = DEFAULT_PROFILE) -> TransformerDesign:
-    return TransformerDesign.of(model=untrained(Shape()) if subject == _PAPER else None, profile=profile)
+def _design(subject: str, profile: str = DEFAULT_PROFILE) -> Design:
+    return Design.of(DISAGGREGATOR, model=untrained(Shape()) if subject == _PAPER else None, profile=profile)
 
 
 def layers(subject: str, program: Program) -> Iterator[Figure]:
@@ -97,7 +98,7 @@ def _simulated(logs: Path, subject: str) -> Iterator[Figure]:
     limits = {name: 0 for name in values if name.startswith("differences")} | {"latency": _CYCLES[subject]}
     yield from figures_of(subject, "simulated", values, limits)
     yield Figure(f"{subject}: windows", result["compared"], "simulated", at_least=count)
-    yield from layers(subject, design.program)
+    yield from layers(subject, Program(design.model.network, design.plan))
 
 
 def _synthesised(subject: str, profile: str) -> Iterator[Figure]:

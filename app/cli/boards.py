@@ -11,6 +11,7 @@ from ...board.boards import BOARDS, find_board
 from ...board.clocks import FASTEST, parse_request
 from ...board.vivado.tool import HOW_TO_FIND, by_hand
 from ...golden.errors import InputError
+from ...golden.identity import CLASSIFIER
 from . import options
 from .designs import designs_of, rate_or_default
 from .output import print_files, print_json, print_table
@@ -40,11 +41,11 @@ def build(
     board: Annotated[str, Option(help=f"One of {', '.join(BOARDS)}.")],
     output: options.Folder,
     cores: Annotated[
-        list[options.CoreName] | None,
+        list[str] | None,
         Option(
             "--core",
-            metavar="<cnn|classifier|disaggregator>",
-            case_sensitive=False,
+            metavar=options.CORE_CHOICES,
+            parser=str.lower,
             help="A core, once for each.  [default: classifier]",
         ),
     ] = None,
@@ -92,11 +93,11 @@ def build(
     """Write a board's project, and build its bitstream."""
     target, request = find_board(board), parse_request(clock)
     standalone = standalone or not target.files
-    chosen = list(dict.fromkeys(cores or [options.CoreName.classifier]))
-    if standalone and chosen != [options.CoreName.classifier]:
-        raise InputError(
-            "a standalone build holds only the classifier core; the others need a Zynq's processor"
-        )
+    chosen = list(dict.fromkeys(cores or [CLASSIFIER]))
+    if standalone:
+        from ..standalone import check_cores
+
+        check_cores(chosen)
     if not standalone and (volts_per_count, amperes_per_count, baud) != (None, None, None):
         raise InputError("--volts-per-count, --amperes-per-count and --baud are only for --standalone")
     if monitor and not standalone:
@@ -110,14 +111,13 @@ def build(
         models or [],
         None,
         image_only=image_only,
-        rate=rate,
         periods=periods,
         volts_per_code=volts_per_code,
         amperes_per_code=amperes_per_code,
         current_lead_us=current_lead_us,
         no_load_watts=no_load_watts,
     )
-    rate = rate_or_default(rate)
+    rate = rate_or_default(chosen, rate)
     if standalone:
         from ...golden.house.settings import Watch
         from .. import standalone as alone

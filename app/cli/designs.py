@@ -1,50 +1,54 @@
-"""From the options of a hardware command to its designs."""
+"""Turns the options of a hardware command into its designs."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...golden.frontend.settings import DEFAULT_RATE
+from ...golden.identity import core_spec, models_by_kind
 from . import options
 
 if TYPE_CHECKING:
-    from ..design import AnyDesign
+    from ..design import Design
+
+_IN_PYTHON = {"current_lead_us": "current_lead_s"}  # options whose name differs there
 
 
 def designs_of(
-    cores: Sequence[options.CoreName],
+    cores: Sequence[str],
     models: Sequence[Path | None],
     profile: str | None,
     *,
-    image_only: bool = False,
-    rate: float | None = None,
     current_lead_us: float | None = None,
     **settings: float | None,
-) -> "list[AnyDesign]":
-    """The keywords are only for a classifier's model. A `profile` of None leaves the planning for later."""
-    from ...golden.identity import CLASSIFIER, DISAGGREGATOR, models_by_kind
-    from ..design import Design, TransformerDesign
+) -> "list[Design]":
+    """Each keyword goes to the cores that take it. A `profile` of None leaves the planning for later."""
+    from ..cores import backend_for
+    from ..design import Design
 
-    names = [core.value for core in cores]
-    if names == [DISAGGREGATOR]:
-        options.not_for(
-            DISAGGREGATOR, image_only=image_only, rate=rate, current_lead_us=current_lead_us, **settings
-        )
-    paths = models_by_kind(filter(None, models), names)
+    check_options(cores, current_lead_us=current_lead_us, **settings)
+    settings["current_lead_s"] = options.seconds(current_lead_us)
+    paths = models_by_kind(filter(None, models), cores)
     return [
-        TransformerDesign.of(model=paths.get(DISAGGREGATOR), profile="small" if profile is None else profile)
-        if name == DISAGGREGATOR
-        else Design.of(
-            name,
-            model=paths.get(CLASSIFIER),
+        Design.of(
+            core,
+            model=paths.get(core_spec(core).kind),
             profile=profile,
-            image_only=image_only,
-            current_lead_s=options.seconds(current_lead_us),
-            **settings,
+            **{name: value for name, value in settings.items() if name in backend_for(core).options},
         )
-        for name in names
+        for core in cores
     ]
 
 
-def rate_or_default(rate: float | None) -> float:
+def check_options(cores: Sequence[str], **given: Any) -> None:
+    """Refuses an option that was given although none of the cores takes it."""
+    from ..cores import backend_for
+
+    taken = {name for core in cores for name in backend_for(core).options}
+    foreign = {name: value for name, value in given.items() if _IN_PYTHON.get(name, name) not in taken}
+    options.not_for(" or a ".join(cores), **foreign)
+
+
+def rate_or_default(cores: Sequence[str], rate: float | None) -> float:
+    check_options(cores, rate=rate)
     return DEFAULT_RATE if rate is None else rate

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from ...golden.identity import CNN
 from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from . import options
 from .designs import designs_of, rate_or_default
@@ -14,7 +15,7 @@ from .output import print_figures, print_files, print_json, print_table
 
 def verilog(
     output: options.Folder,
-    core: options.CoreOption = options.CoreName.cnn,
+    core: options.CoreOption = CNN,
     profile: options.Profile = DEFAULT_PROFILE,
     model: options.Model = None,
     image_only: options.ImageOnly = False,
@@ -34,7 +35,6 @@ def verilog(
         [core],
         [model],
         profile,
-        rate=rate,
         image_only=image_only,
         periods=periods,
         volts_per_code=volts_per_code,
@@ -42,7 +42,7 @@ def verilog(
         current_lead_us=current_lead_us,
         no_load_watts=no_load_watts,
     )
-    files = verilog(design, output, rate=rate_or_default(rate), force=force)
+    files = verilog(design, output, rate=rate_or_default([core], rate), force=force)
     if json:
         print_json({"files": files})
     else:
@@ -50,7 +50,7 @@ def verilog(
 
 
 def synth(
-    core: options.CoreOption = options.CoreName.cnn,
+    core: options.CoreOption = CNN,
     profile: options.Profile = DEFAULT_PROFILE,
     model: options.Model = None,
     route: Annotated[bool, Option("--route", help="Also place and route for an ECP5 85F.")] = False,
@@ -80,7 +80,7 @@ def synth(
 
 def plan(
     output: Annotated[Path, Option("--output", "-o", help="The plan file to write.")],
-    core: options.CoreOption = options.CoreName.cnn,
+    core: options.CoreOption = CNN,
     part: Annotated[str | None, Option(help="A part, such as xc7z020, or a board.")] = None,
     dsp: Annotated[int | None, Option(min=1, help="The most DSPs.")] = None,
     lut: Annotated[int | None, Option(min=1, help="The most LUTs.")] = None,
@@ -99,7 +99,7 @@ def plan(
         print_json(result)
     else:
         print_figures(
-            f"Predicted for {core.value}", {name: value for name, value in result.items() if name != "plan"}
+            f"Predicted for {core}", {name: value for name, value in result.items() if name != "plan"}
         )
         print_files([output])
 

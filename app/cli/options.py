@@ -7,12 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...golden.errors import InputError
-
-
-class CoreName(StrEnum):
-    cnn = "cnn"
-    classifier = "classifier"
-    disaggregator = "disaggregator"
+from ...golden.identity import CORES
 
 
 class Kind(StrEnum):
@@ -28,7 +23,8 @@ class Engine(StrEnum):
 
 
 EngineOption = Annotated[Engine, Option(case_sensitive=False, help="What runs the network.")]
-CoreOption = Annotated[CoreName, Option("--core", case_sensitive=False, help="The core.")]
+CORE_CHOICES = f"<{'|'.join(CORES)}>"
+CoreOption = Annotated[str, Option("--core", metavar=CORE_CHOICES, parser=str.lower, help="The core.")]
 KindArgument = Annotated[
     Kind,
     Argument(case_sensitive=False, metavar="KIND", help="The kind of model: classifier or disaggregator."),

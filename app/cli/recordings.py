@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from ...datasets.logs.hints import Hints
+from ...golden.identity import CNN
 from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from . import options
+from .designs import check_options, designs_of
 from .logs import reads_logs
 from .output import print_files, print_json, print_table
 
@@ -93,7 +95,7 @@ def verify(
     files: Annotated[
         list[Path], Argument(help="Recordings or labelled sets; for the disaggregator, meter logs.")
     ],
-    core: options.CoreOption = options.CoreName.cnn,
+    core: options.CoreOption = CNN,
     profile: options.Profile = DEFAULT_PROFILE,
     engine: Annotated[
         Simulator | None, Option(case_sensitive=False, help="By default, the quicker one.")
@@ -120,33 +122,26 @@ def verify(
     """Run the RTL beside the golden model, and compare every stage's values and cycles."""
     from ...datasets.waveforms.read import ReadOptions
     from ...golden.house.settings import Watch
-    from ..design import Design, TransformerDesign
-    from ..verification import WINDOWS, verify, verify_logs
+    from ..cores.convolutional import RECORDING
+    from ..cores.protocol import SourceOptions
+    from ..verification import verify_sources
 
-    options.not_for(core, monitor=monitor and core != options.CoreName.classifier)
-    how = {"engine": engine, "stalls": stalls, "vcd": vcd, "force": force}
-    if core == options.CoreName.disaggregator:
-        options.not_for(core, rate=rate, columns=columns, periods=periods, current_lead_us=current_lead_us)
-        options.not_for(
-            core, voltage_scale=voltage_scale, current_scale=current_scale, current_file=current_file
-        )
-        transformer = TransformerDesign.of(model=model, profile=profile)
-        result = verify_logs(files, transformer, hints=hints, windows=windows or WINDOWS, **how)
-    else:
-        options.not_for(core, windows=windows, **asdict(hints))
-        lead = options.seconds(current_lead_us)
-        design = Design.of(core, model=model, profile=profile, periods=periods, current_lead_s=lead)
-        design = replace(design, watch=Watch() if monitor else None)
-        result = verify(
-            files,
-            design,
-            options=ReadOptions(rate, columns, voltage_scale, current_scale, current_file),
-            **how,
-        )
+    reading = ReadOptions(rate, columns, voltage_scale, current_scale, current_file)
+    check_options([core], monitor=monitor, windows=windows, **asdict(reading), **asdict(hints))
+    (design,) = designs_of([core], [model], profile, periods=periods, current_lead_us=current_lead_us)
+    result = verify_sources(
+        files,
+        replace(design, watch=Watch() if monitor else None),
+        SourceOptions(reading, hints, windows),
+        engine=engine,
+        stalls=stalls,
+        vcd=vcd,
+        force=force,
+    )
     if json:
         print_json(asdict(result))
     else:
-        _print_verification(result, recordings=core != options.CoreName.disaggregator)
+        _print_verification(result, recordings=design.backend.source == RECORDING)
     raise Exit(1 if result.mismatches else 0)
 
 

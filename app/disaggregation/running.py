@@ -12,6 +12,7 @@ from ...datasets.logs.log import Log
 from ...datasets.logs.read import Hints, read_log
 from ...golden.errors import InputError
 from ...golden.files import replacing, write_files
+from ...golden.identity import DISAGGREGATOR
 from ...golden.integers import Integers
 from ...golden.packets import read_disaggregations
 from ...golden.plan.files import DEFAULT_PROFILE
@@ -19,7 +20,7 @@ from ...golden.transformer.estimate import Estimate, estimate, window_count
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.windows import Engine
 from ..classification import ENGINES, RTL_ENGINES
-from ..design import TransformerDesign
+from ..design import Design
 from ..support.extras import require
 from ..support.outputs import check_outputs
 from ..support.progress import progress, progress_in_parts
@@ -81,7 +82,7 @@ def engine_for(model: Disaggregator, name: str, profile: str | Path = DEFAULT_PR
     if name in RTL_ENGINES:
         from ...sim.verify import Simulation
 
-        simulation = Simulation(TransformerDesign.of(model=model, profile=profile).runs(), name)
+        simulation = Simulation(Design.of(DISAGGREGATOR, model=model, profile=profile).runs(), name)
         return lambda windows: np.stack(
             [
                 packet.answers

@@ -10,13 +10,13 @@ from ...golden.frontend.windows import streamed_windows
 from ...golden.integers import Integers
 from ...golden.packets import Result
 from ..classification import ENGINES, RTL_ENGINES, in_float
-from ..design import Design
+from ..design import ClassifierDesign
 
 Pieces = Iterable[tuple[Integers, Integers]]  # of voltage and current
 
 
 def watched(
-    pieces: Pieces, design: Design, registers: Registers, engine: str = "golden"
+    pieces: Pieces, design: ClassifierDesign, registers: Registers, engine: str = "golden"
 ) -> Iterator[tuple[Result, Integers | None]]:
     """Each packet and, for an event on an engine other than RTL, the V-I image of its step.
 

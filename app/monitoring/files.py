@@ -12,7 +12,7 @@ from ...golden.errors import InputError
 from ...golden.frontend.settings import Registers
 from ...golden.house.tally import Tallier
 from ...golden.integers import Integers
-from ..design import Design
+from ..design import ClassifierDesign
 from ..support.progress import progress_in_parts
 from .accounts import Accounts
 from .ending import Ending
@@ -29,7 +29,7 @@ from .tracker import Tracker
 class FileRun:
     path: Path
     recording: LongRecording
-    design: Design
+    design: ClassifierDesign
     registers: Registers
     engine: str
     accounts: Accounts

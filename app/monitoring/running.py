@@ -17,7 +17,7 @@ from ...golden.house.settings import Watch
 from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from ...golden.transformer.model import load_disaggregator
 from ..classification import RTL_ENGINES
-from ..design import Design
+from ..design import ClassifierDesign, Design
 from ..disaggregation.running import engine_for
 from ..support.outputs import check_outputs
 from .accounts import Accounts, open_accounts, state_path
@@ -44,7 +44,7 @@ class Line:
 
 def monitor(
     source: Path | Line,
-    design: Design | None = None,
+    design: ClassifierDesign | None = None,
     *,
     disaggregator: Path | None = None,
     options: ReadOptions | None = None,
@@ -104,7 +104,7 @@ def monitor(
 
 def undo(
     path: Path,
-    design: Design | None = None,
+    design: ClassifierDesign | None = None,
     *,
     options: ReadOptions | None = None,
     state: Path | None = None,
@@ -129,7 +129,7 @@ def _check_state(state: Path | None, option: str) -> None:
 
 def _follow_line(
     source: Line,
-    design: Design,
+    design: ClassifierDesign,
     tracker: Tracker,
     accounts: Accounts,
     on_event: Callable[[Event], None],

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...golden.identity import CORE_NUMBERS, check_core
+from ...golden.identity import core_spec
 
 SPAN = 0x1_0000  # bytes that each peripheral is given
 DMA_LENGTH_BITS = 26
@@ -18,6 +18,5 @@ class Addresses(NamedTuple):
 
 def addresses(core: str) -> Addresses:
     """A core's place is the same whichever others are built with it."""
-    check_core(core)
-    offset = (CORE_NUMBERS[core] - 1) * SPAN
+    offset = (core_spec(core).number - 1) * SPAN
     return Addresses(_FIRST_CORE + offset, _FIRST_DMA + offset)

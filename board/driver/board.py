@@ -6,25 +6,23 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from ...golden.errors import InputError, ToolError
-from ...golden.identity import DISAGGREGATOR
-from ...golden.packets import MAX_BODY_BYTES, WORD_BYTES, packet_words
 from .addresses import SPAN, addresses
 from .clock import timed_mhz
 from .core import Core
+from .device import Device
 from .disaggregator import DisaggregatorCore
 from .dma import Dma, contiguous, fill
+from .drivers import driver_for
 from .transport import BoardError
 
 _CLOCK_TOLERANCE = 1.01  # of its measurement
-_RESULT_BYTES, _LARGEST_PACKET_BYTES = 4096, WORD_BYTES * packet_words(MAX_BODY_BYTES)
 
 
 class PynqTransport:
     def __init__(self, pynq: Any, core: str) -> None:
         place = addresses(core)
         self._registers = pynq.MMIO(place.registers, SPAN)
-        packet_bytes = _LARGEST_PACKET_BYTES if core == DISAGGREGATOR else _RESULT_BYTES
-        self.dma = Dma(pynq.MMIO(place.dma, SPAN), pynq.allocate, packet_bytes)
+        self.dma = Dma(pynq.MMIO(place.dma, SPAN), pynq.allocate, driver_for(core).packet_bytes)
         self._allocate = pynq.allocate
         self._image: Any = None
 
@@ -84,22 +82,22 @@ class Board:
                 "with a whole copy of the folder"
             ) from error
         self._transports: list[PynqTransport] = []
-        self._cores: dict[str, Core | DisaggregatorCore] = {}
+        self._cores: dict[str, Device[Any]] = {}
 
     @overload
     def core(self, name: Literal["classifier", "cnn"]) -> Core: ...
     @overload
     def core(self, name: Literal["disaggregator"]) -> DisaggregatorCore: ...
     @overload
-    def core(self, name: str) -> Core | DisaggregatorCore: ...
-    def core(self, name: str) -> Core | DisaggregatorCore:
+    def core(self, name: str) -> Device[Any]: ...
+    def core(self, name: str) -> Device[Any]:
         if name not in self._cores:
             # An access to an address where nothing answers can hang the processor.
             present = {entry.get("phys_addr") for entry in self._overlay.ip_dict.values()}
             if addresses(name).dma not in present:
                 raise InputError(f"this bitstream has no {name} core; build it with `--core {name}`")
             self._transports.append(PynqTransport(self._pynq, name))
-            core = (DisaggregatorCore if name == DISAGGREGATOR else Core)(self._transports[-1])
+            core = driver_for(name).device(self._transports[-1])
             self._limit_clock(core)
             self._cores[name] = core
         return self._cores[name]
@@ -115,7 +113,7 @@ class Board:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _limit_clock(self, core: Core | DisaggregatorCore) -> None:
+    def _limit_clock(self, core: Device[Any]) -> None:
         """PYNQ sets the clock's dividers, but their PLL runs as the boot image left it."""
         timed_hertz = self.timed_mhz * 1e6
         if (hertz := core.measure_clock()) <= timed_hertz * _CLOCK_TOLERANCE:

@@ -19,15 +19,16 @@ from ...golden.classifier.classifier import analyse
 from ...golden.frontend.windows import MainsWindow, windows
 from ...golden.house.settings import Watch
 from ...golden.house.watcher import Watcher
-from ...golden.identity import CLASSIFIER, CORE_NUMBERS, DISAGGREGATOR, Identity, kind_for, loaded_bytes
+from ...golden.identity import CLASSIFIER, CORES, DISAGGREGATOR, Identity, loaded_bytes
 from ...golden.model import Model, load_model
 from ...golden.packets import read_packets
 from ...golden.transformer.model import load_disaggregator
 from ...golden.transformer.parameters import weight_image
 from .answer import Answer
-from .example import MAINS, disaggregation_summary, model_name
+from .example import model_name
 from .mains import read_npy
 from .recordings import checked, read_npz
+from .trials import MAINS, disaggregation_summary
 
 
 def checksums(folder: Path) -> dict[str, int | str]:
@@ -44,10 +45,11 @@ def checksums(folder: Path) -> dict[str, int | str]:
 def _computations(folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
     classifier = load_model(folder / model_name(CLASSIFIER))
     disaggregator = load_disaggregator(folder / model_name(DISAGGREGATOR))
-    for core in CORE_NUMBERS:
-        model = classifier if kind_for(core) == CLASSIFIER else disaggregator
-        yield f"the identity of {core}", partial(Identity.of, core, model)
-        yield f"the parameters of {core}", partial(loaded_bytes, core, model)
+    models = {CLASSIFIER: classifier, DISAGGREGATOR: disaggregator}
+    for core, spec in CORES.items():
+        if spec.kind in models:
+            yield f"the identity of {core}", partial(Identity.of, core, models[spec.kind])
+            yield f"the parameters of {core}", partial(loaded_bytes, core, models[spec.kind])
     yield "the streamed weights", partial(weight_image, disaggregator.network)
     mains = read_npy(folder / MAINS)
     yield "the disaggregation", partial(disaggregation_summary, mains, disaggregator, disaggregator.network)

@@ -11,7 +11,7 @@ from ...golden import registers
 from ...golden.errors import InputError
 from ...golden.frontend.image import draw
 from ...golden.frontend.settings import Registers, Settings
-from ...golden.identity import CLASSIFIER, CNN
+from ...golden.identity import CLASSIFIER
 from ...golden.model import Model, load_model
 from ...golden.packets import Result, read_packets
 from .answer import Answer
@@ -30,16 +30,16 @@ class Core(Device[Model]):
         """Names the appliance from its steadiest window. Without `settings`, the model's own are used."""
         model = self._loaded()
         stretch = steady_stretch(checked(recording), settings or model.settings)
-        if self.identity.core == CNN:
+        if self.identity.spec.takes_samples:
+            results = self._send_codes(stretch.codes, stretch.registers)
+        else:
             image = draw(stretch.window.voltage, stretch.window.current, model.settings.image_size)
             results = self.exchange(image.astype(np.uint8).tobytes())
-        else:
-            results = self._send_codes(stretch.codes, stretch.registers)
         return Answer.of(results[0], model.classes)
 
     def follow(self, recording: Recording, settings: Settings | None = None) -> list[Answer]:
         """Sends all of a recording to the `classifier` core, and gives an answer for each window."""
-        if self.identity.core == CNN:
+        if not self.identity.spec.takes_samples:
             raise InputError("only the classifier core finds windows in a recording; use `classify`")
         model = self._loaded()
         settings = settings or model.settings

@@ -7,12 +7,12 @@ from typing import ClassVar, Generic, TypeVar
 
 from ...golden import registers
 from ...golden.errors import InputError
-from ...golden.identity import CORE_NUMBERS, AnyModel, Identity, kind_for, loaded_bytes
+from ...golden.identity import CORES, Identity, loaded_bytes
 from ...golden.packets import WORD_BYTES
 from ...golden.registers import Register
 from .transport import BoardError, Transport, wait_until
 
-Loaded = TypeVar("Loaded", bound=AnyModel)
+Loaded = TypeVar("Loaded")
 Packet = TypeVar("Packet")
 
 _WRAP = 2**registers.WORD.bits
@@ -109,10 +109,10 @@ class Device(Generic[Loaded]):
         if (magic := self._read(registers.IDENTITY)) != registers.MAGIC:
             raise BoardError(f"no nilm-fpga core answers: its identity reads {magic:#010x}")
         version = registers.VERSION.unpack(self._read(registers.VERSION))
-        core = {number: name for name, number in CORE_NUMBERS.items()}.get(version["core"])
+        core = {spec.number: name for name, spec in CORES.items()}.get(version["core"])
         if not core or version["interface"] != registers.INTERFACE_VERSION:
             raise BoardError("the core is from another release of nilm-fpga; use the driver built with it")
-        if kind_for(core) != self.kind:
+        if CORES[core].kind != self.kind:
             raise InputError(f"this is a {core} core, which {type(self).__name__} does not drive")
         return Identity(
             core, *map(self._read, (registers.SHAPE_ID, registers.MODEL_BYTES, registers.WEIGHTS_BYTES))

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden import registers
 from ...golden.frontend.settings import Registers
-from ...golden.identity import CLASSIFIER, CORE_NUMBERS, Identity
+from ...golden.identity import Identity
 from ...golden.packets import FAULTS, WORD_BYTES
 from ..arith.parameter_ram import LOAD, LoadPort
 from ..frontend.formats import REGISTERS
@@ -44,7 +44,7 @@ class Shell(Stage):
             registers.register_writes(calibration) if calibration else {},
         )
         # A converter's recording never ends, so only an image or a window is waited for.
-        self.gate = InputGate(width=width, whole_frames=identity.core != CLASSIFIER)
+        self.gate = InputGate(width=width, whole_frames=not identity.spec.takes_samples)
         self.loader = ModelLoader(shape=identity.shape)
         packets = stream.Signature(framed(8 * WORD_BYTES))
         super().__init__(
@@ -73,7 +73,7 @@ class Shell(Stage):
 
         version = {
             "interface": registers.INTERFACE_VERSION,
-            "core": CORE_NUMBERS[self._identity.core],
+            "core": self._identity.spec.number,
             "beat_bytes": len(self.i.payload.data) // 8,
         }
         status = {name: getattr(loader, name) for name in ("whole", "draining", "loading", "refused")}

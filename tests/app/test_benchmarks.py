@@ -13,6 +13,7 @@ from nilm_fpga.app.benchmarks import accuracy, armhf, cache, cores, netlists, pe
 from nilm_fpga.app.benchmarks.figures import Figure
 from nilm_fpga.app.benchmarks.plot import latency_against_area
 from nilm_fpga.app.benchmarks.untrained import example_windows, untrained
+from nilm_fpga.app.cores import convolutional
 from nilm_fpga.board.driver import checksums
 from nilm_fpga.board.ecp5 import RoutedCore, WorstPath
 from nilm_fpga.board.mapped import Netlist
@@ -55,7 +56,7 @@ def test_each_profile_is_held_to_its_own_limits_kept_and_plotted(monkeypatch, tm
         calls.append("simulate")
         return verify(*given, engine="amaranth")
 
-    monkeypatch.setattr(design, "load_model", lambda _: networks.model(networks.build(4, [], 2)))
+    monkeypatch.setattr(convolutional, "load_model", lambda _: networks.model(networks.build(4, [], 2)))
     monkeypatch.setattr(cores, "verify", simulated)
     monkeypatch.setattr(tools, "synthesise_netlist", synthesise)
     monkeypatch.setattr(tools.ecp5, "route", route)
@@ -128,7 +129,7 @@ def test_the_best_peer_is_the_fastest_that_agrees_with_torch(monkeypatch):
 
     variants[1] = replace(variants[1], error=0.01)
     monkeypatch.setattr(peers, "_microseconds", lambda given: list(range(10, 10 + len(given))))
-    core = design.TransformerDesign.of(model=model)
+    core = design.Design.of("disaggregator", model=model)
     found = {each.name: each.value for each in peers.compared("it", core, variants)}
     assert found["it, best float: µs"] == 12  # after torch, and the one that is wrong
     assert found["it, best float over the core at 200 MHz"] == pytest.approx(12 / (core.runs().latency / 200))

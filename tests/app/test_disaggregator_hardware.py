@@ -11,7 +11,7 @@ import pytest
 from berts import STREAMABLE, TINY, as_model, random_transformer
 from vivado_stand_in import StandIn
 
-from nilm_fpga.app.design import Design, TransformerDesign
+from nilm_fpga.app.design import Design
 from nilm_fpga.app.hardware import core_verilog, route
 from nilm_fpga.app.planning import fitted, plan, predicted
 from nilm_fpga.board.parts import XC7Z010, XC7Z020
@@ -26,7 +26,7 @@ CLASSIFIER = Design("classifier", networks.model(networks.tiny()), networks.VARI
 
 
 def design(shape):
-    return TransformerDesign.of(model=as_model(random_transformer(np.random.default_rng(0), shape)))
+    return Design.of("disaggregator", model=as_model(random_transformer(np.random.default_rng(0), shape)))
 
 
 @pytest.fixture

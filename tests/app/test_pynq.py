@@ -16,19 +16,19 @@ import pytest
 from berts import as_model, random_transformer
 
 from nilm_fpga.app.classification import classify
-from nilm_fpga.app.design import Design, TransformerDesign
+from nilm_fpga.app.design import Design
 from nilm_fpga.app.pynq.folder import pynq_files
 from nilm_fpga.board.driver.recordings import read_npz
 from nilm_fpga.datasets.simulated.sensor import simulate
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.files import write_files
-from nilm_fpga.golden.identity import CORE_NUMBERS
+from nilm_fpga.golden.identity import CORES
 from nilm_fpga.golden.model import save_model
 
 DESIGNS = [
     Design.of("cnn"),
     Design.of("classifier"),
-    TransformerDesign.of(model=as_model(random_transformer(np.random.default_rng(0)))),
+    Design.of("disaggregator", model=as_model(random_transformer(np.random.default_rng(0)))),
 ]
 
 
@@ -36,7 +36,7 @@ DESIGNS = [
 def folder(tmp_path):
     folder = tmp_path / "pynq"
     write_files(pynq_files(DESIGNS, folder, 10_000), overwrite=False)
-    models = {core: [str(folder / f"{core}.safetensors")] for core in CORE_NUMBERS}
+    models = {core: [str(folder / f"{core}.safetensors")] for core in CORES}
     (folder / "nilm.bit").write_text(json.dumps({"cores": models}))
     (folder / "nilm.hwh").touch()
     return folder

@@ -10,7 +10,7 @@ import subprocess
 import numpy as np
 from berts import STREAMABLE, TINY, as_model, random_transformer
 
-from nilm_fpga.app.design import TransformerDesign
+from nilm_fpga.app.design import Design
 from nilm_fpga.app.hardware import verilog
 from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
 from nilm_fpga.golden.transformer.model import disaggregator_file
@@ -23,8 +23,8 @@ def export(folder, shape, plan):
     first, second = (as_model(random_transformer(np.random.default_rng(seed), shape)) for seed in (0, 1))
     for name, model in {"first": first, "second": second}.items():
         (folder / name).write_bytes(disaggregator_file(model))
-    files = verilog(TransformerDesign(first, plan), folder)
-    assert TransformerDesign.of(model=first, profile=folder / f"{TOP}.json").plan == plan
+    files = verilog(Design("disaggregator", first, plan), folder)
+    assert Design.of("disaggregator", model=first, profile=folder / f"{TOP}.json").plan == plan
     assert json.loads((folder / f"{TOP}.json").read_bytes())["appliances"] == ["load0", "load1"]
     subprocess.run(["iverilog", "-o", "tb.vvp", f"{TOP}.v", f"tb/{TOP}_tb.v"], cwd=folder, check=True)
     return {path.name for path in files}

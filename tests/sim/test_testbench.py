@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from berts import STREAMABLE, as_model, random_transformer
 
-from nilm_fpga.app.design import Design, TransformerDesign
+from nilm_fpga.app.design import Design
 from nilm_fpga.app.hardware import verilog
 from nilm_fpga.golden.identity import Identity
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
@@ -86,7 +86,9 @@ def test_the_classifier_works_from_reset_with_the_settings_that_it_was_exported_
 
 
 def test_one_cycle_resets_the_disaggregator_as_systemverilog(tmp_path):
-    design = TransformerDesign.of(model=as_model(random_transformer(np.random.default_rng(0), STREAMABLE)))
+    design = Design.of(
+        "disaggregator", model=as_model(random_transformer(np.random.default_rng(0), STREAMABLE))
+    )
     verilog(design.under(TransformerPlan(1, 2, True)), tmp_path)
     reset_once(tmp_path)
     status, output = icarus(tmp_path, "2012")

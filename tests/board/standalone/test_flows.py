@@ -14,7 +14,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 from amaranth.sim import Simulator
 
-from nilm_fpga.app.design import CLASSIFIER, CNN, Design
+from nilm_fpga.app.design import Design
 from nilm_fpga.app.standalone import standalone
 from nilm_fpga.board import ecp5
 from nilm_fpga.board.standalone import flows
@@ -22,6 +22,7 @@ from nilm_fpga.board.standalone.boards import STANDALONE_BOARDS
 from nilm_fpga.board.standalone.clocks import XC7_CLOCKS, RestartPll, xc7_ratios
 from nilm_fpga.golden.errors import InputError, ToolError
 from nilm_fpga.golden.files import write_files
+from nilm_fpga.golden.identity import CLASSIFIER, CNN
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.hdl.bus.spi import AD1_PINS, PmodAd1
 from nilm_fpga.hdl.bus.standalone import LAMPS
@@ -226,7 +227,7 @@ def test_nextpnr_gets_up_to_three_tries_and_only_a_pass_is_packed(tmp_path, monk
         ({"volts_per_count": float("nan")}, "calibration is out of range"),
         ({"baud": 1200}, "cannot keep up"),
         ({"board": "pynq-z2"}, "one of arty-z7-20, cora-z7-10, ulx3s-85f"),
-        ({"design": replace(DESIGN, core=CNN)}, "holds the classifier core"),
+        ({"design": replace(DESIGN, core=CNN)}, "only the classifier core"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(tmp_path, changes, message):

@@ -13,13 +13,13 @@ from amaranth.lib.wiring import In, Signature
 from berts import STREAMABLE, as_model, random_transformer
 from vivado_stand_in import StandIn
 
-from nilm_fpga.app.design import Design, TransformerDesign
+from nilm_fpga.app.design import Design
 from nilm_fpga.app.hardware import core_top
 from nilm_fpga.board.boards import BOARDS
 from nilm_fpga.board.driver.addresses import addresses
 from nilm_fpga.board.vivado.project import SCRIPT, ExportedCore, project_files, run_project
 from nilm_fpga.golden.files import write_files
-from nilm_fpga.golden.identity import CORE_NUMBERS
+from nilm_fpga.golden.identity import CORES
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
 from nilm_fpga.hdl.export import to_verilog
@@ -182,7 +182,7 @@ class Diagram:
 def exported(core):
     if core == "disaggregator":
         model = as_model(random_transformer(np.random.default_rng(0), STREAMABLE))
-        design = TransformerDesign(model, TransformerPlan(1, 2, streamed=True))
+        design = Design("disaggregator", model, TransformerPlan(1, 2, streamed=True))
     else:
         network = networks.tiny()
         design = Design(core, networks.model(network), resolve_plan(network, "small"))
@@ -285,9 +285,9 @@ def test_the_check_finds_a_planted_mistake(vivado, tmp_path, file, right, wrong)
         Diagram(vivado, tmp_path).check()
 
 
-@pytest.mark.parametrize("core", CORE_NUMBERS)
+@pytest.mark.parametrize("core", CORES)
 def test_the_wrapper_connects_every_port_of_the_real_core_at_its_width(tmp_path, core):
-    write(tmp_path, "pynq-z2", list(map(exported, CORE_NUMBERS)))  # no module's name may clash
+    write(tmp_path, "pynq-z2", list(map(exported, CORES)))  # no module's name may clash
     sources = sorted(tmp_path.glob("vivado/rtl/*.v"))
     command = ["iverilog", "-g2001", "-Wportbind", "-s", f"nilm_{core}_ports", "-o", "out", *sources]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

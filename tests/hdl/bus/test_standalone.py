@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from waves import codes
 
-from nilm_fpga.app.design import CLASSIFIER, Design
+from nilm_fpga.app.design import Design
 from nilm_fpga.app.monitoring.ticks import line_ticks
 from nilm_fpga.app.standalone import calibrated, verify_standalone
 from nilm_fpga.board.standalone.reader import read_frames, read_serial
@@ -14,6 +14,7 @@ from nilm_fpga.datasets.waveforms.recording import Recording
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.house.settings import Watch
+from nilm_fpga.golden.identity import CLASSIFIER
 from nilm_fpga.golden.meter.formulas import READINGS
 from nilm_fpga.golden.packets import Flags
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan

@@ -1,0 +1,96 @@
+"""The `cnn` core: V-I images in, class probabilities out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...datasets.waveforms.options import ReadOptions
+from ...datasets.waveforms.recording import Recording
+from ...golden.arith.softmax import PROBABILITY_FRACTION
+from ...golden.branch import IMAGE
+from ...golden.frontend.image import draw
+from ...golden.identity import CNN
+from ...golden.integers import Integers
+from ...golden.model import Model
+from ...golden.packets import Flags, Result
+from ...golden.plan.cnn.area import CnnCosts
+from ...golden.plan.cnn.timing import schedule
+from ..support.recordings import each_recording, read_stretch
+from .convolutional import ConvolutionalBackend
+from .protocol import Export, SourceOptions
+
+if TYPE_CHECKING:
+    from ...hdl.bus.axis import AxiTop
+    from ...sim.cnn import CnnRuns
+
+_BENCH_IMAGES = 6
+
+
+class CnnBackend(ConvolutionalBackend):
+    name = CNN
+    worth_compiling = 16
+
+    def costs(self) -> CnnCosts:
+        return CnnCosts(self.model.network)
+
+    @property
+    def frame_bytes(self) -> int:
+        return self.model.settings.image_size**2
+
+    def axi_top(self, rate: float) -> "AxiTop":
+        from ...hdl.bus.axis import AxiTop
+
+        return AxiTop(self.runs().core(), self.identity)
+
+    def export(self, rate: float) -> Export:
+        description = {"interval_cycles": schedule(self.model.network, self.plan).interval}
+        return Export({"classes": self.model.classes}, description, _bench_images(self.model))
+
+    def expected_result(self, recording: Recording) -> Result:
+        winners, probabilities, _ = self.model.network(self._image(recording)[None])
+        return Result(0, Flags(0), int(winners[0]), tuple(probabilities[0].tolist()))
+
+    def runs(self) -> "CnnRuns":
+        from ...sim.cnn import CnnRuns
+
+        return CnnRuns(self.model.network, self.plan)
+
+    def read_inputs(self, sources: Sequence[Path | Recording], options: SourceOptions) -> list[Integers]:
+        """One image for each recording."""
+        return each_recording(sources, options.recordings, self._image)
+
+    def _image(self, source: Path | Recording, options: ReadOptions | None = None) -> Integers:
+        window = read_stretch(source, self.model.settings, options).window
+        return draw(window.voltage, window.current, self.model.settings.image_size)
+
+
+def _bench_images(model: Model) -> list[Integers]:
+    """Picks the images with which the test bench would notice the most wrong weights in the last layer.
+
+    A wrong weight shows only where its input is not zero and its class's probability is not saturated.
+    """
+    from ...datasets.examples import simulated_inputs
+    from ...datasets.simulated.appliances import CIRCUITS
+
+    size, network, rng = model.settings.image_size, model.network, np.random.default_rng(0)
+    settings = replace(model.settings, periods=2)
+    shapes = np.concatenate([simulated_inputs(name, 2, settings, rng)[IMAGE] for name in CIRCUITS])
+    noise = [rng.integers(0, level, (size, size)) for level in (8, 16, 32, 64, 128) for _ in range(8)]
+    images = np.concatenate([shapes, shapes // 4, noise])
+    *_, active, _, probabilities = (
+        values.reshape(len(images), -1) for values in network.trace(images).values()
+    )
+    unsaturated = (probabilities > 8) & (probabilities < 2**PROBABILITY_FRACTION - 8)
+    shown = (active != 0)[:, :, None] & unsaturated[:, None]
+    chosen = []
+    for _ in range(_BENCH_IMAGES):
+        best = int(np.argmax(shown.sum(axis=(1, 2))))
+        chosen.append(images[best])
+        shown &= ~shown[best]
+    return chosen
+
+
+BACKEND = CnnBackend

@@ -1,0 +1,61 @@
+"""Reading the recordings that a command is given, as files, as labelled sets or already in memory."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TypeVar
+
+from ...datasets.contents import naming
+from ...datasets.waveforms.labelled import MANIFEST, read_labelled_set
+from ...datasets.waveforms.read import ReadOptions, read_recording
+from ...datasets.waveforms.recording import Recording
+from ...datasets.waveforms.stretch import Stretch, steady_stretch
+from ...golden.errors import InputError
+from ...golden.frontend.settings import Settings
+
+Prepared = TypeVar("Prepared")
+
+log = logging.getLogger(__name__)
+
+
+def as_recording(source: Path | Recording, options: ReadOptions | None) -> Recording:
+    return source if isinstance(source, Recording) else read_recording(source, options or ReadOptions())
+
+
+def read_stretch(source: Path | Recording, settings: Settings, options: ReadOptions | None = None) -> Stretch:
+    recording = as_recording(source, options)
+    with naming(source) if isinstance(source, Path) else nullcontext():
+        stretch = steady_stretch(recording, settings)
+    if (found := stretch.registers.periods) < settings.periods:
+        name = source.name if isinstance(source, Path) else "the recording"
+        log.warning(
+            "%s has only %d of %d periods to use, so the answer is less sure", name, found, settings.periods
+        )
+    return stretch
+
+
+def each_recording(
+    sources: Sequence[Path | Recording],
+    options: ReadOptions | None,
+    prepare: Callable[[Path | Recording, ReadOptions | None], Prepared],
+) -> list[Prepared]:
+    """Calls `prepare` on each recording. A source may be a labelled set: a folder, or its manifest.csv.
+
+    A faulty recording in a set is left out with a warning. One that was named by itself is an error.
+    """
+    prepared = []
+    for source in sources:
+        if not (isinstance(source, Path) and (source.is_dir() or source.name.lower() == MANIFEST)):
+            prepared.append(prepare(source, options))
+            continue
+        if options not in (None, ReadOptions()):
+            raise InputError(f"{source} is a labelled set, whose manifest gives the rate, columns and scales")
+        for item in read_labelled_set(source):
+            try:
+                prepared.append(prepare(item.path, item.options))
+            except InputError as error:
+                log.warning("left out: %s", error)
+    if not prepared:
+        raise InputError("no recording of the set can be used")
+    return prepared
