@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
@@ -96,16 +96,22 @@ class Bench(wiring.Component):
         m.d.comb += [
             bits(core.i.payload).eq(self.i_payload),
             core.i.valid.eq(self.i_valid),
-            self.i_ready.eq(core.i.ready),
+            self.i_ready.eq(_buffered(core.i.ready)),
             core.o.ready.eq(self.o_ready),
             core.load.data.eq(self.load_data),
             core.load.valid.eq(self.load_valid),
-            self.load_full.eq(core.load.full),
-            self.fired.eq(Cat(fires(tap) for tap in core.taps.values())),
+            self.load_full.eq(_buffered(core.load.full)),
+            self.fired.eq(_buffered(Cat(fires(tap) for tap in core.taps.values()))),
         ]
         if (registers := getattr(core, "registers", None)) is not None:
             m.d.comb += registers.eq(self.registers)
         m.d.comb += [
-            port.eq(tap.payload) for port, tap in zip(self.payloads, core.taps.values(), strict=True)
+            port.eq(_buffered(tap.payload))
+            for port, tap in zip(self.payloads, core.taps.values(), strict=True)
         ]
         return m
+
+
+def _buffered(value: Any) -> Value:
+    """The same bits behind a gate, so that Yosys cannot merge a port with a register or a net of the core."""
+    return Value.cast(value).as_unsigned() | 0

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-// cxxrtl.py wraps each part of the design's evaluation in this.
+// cxxrtl_source.py wraps each part of the design's evaluation in this.
 template <class Part> [[gnu::noinline]] static void apart(Part part) { part(); }
 
 #include "bench.cc"
