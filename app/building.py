@@ -26,6 +26,7 @@ from ..board.vivado.tool import find_vivado
 from ..golden.errors import InputError
 from ..golden.files import changed_files, check_writable, json_bytes, write_files
 from ..golden.frontend.settings import DEFAULT_RATE
+from ..golden.progress import progress
 from ..hdl.export import for_any_simulator, to_verilog
 from .design import Design
 from .hardware import core_top
@@ -54,6 +55,7 @@ class Flashed:
     tool: str
 
 
+@progress("building")
 def build(
     designs: Sequence[Design],
     board: str,

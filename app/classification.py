@@ -10,12 +10,13 @@ from ..datasets.waveforms.stretch import Stretch
 from ..golden.branch import IMAGE, METER
 from ..golden.classifier.classifier import Analysis, analyse
 from ..golden.errors import InputError
+from ..golden.extras import require
 from ..golden.identity import CLASSIFIER
 from ..golden.model import Model
 from ..golden.packets import Result
 from ..golden.plan.cnn.profiles import DEFAULT_PROFILE
+from ..golden.progress import progress
 from .design import ClassifierDesign, Design
-from .support.extras import require
 from .support.recordings import read_stretch
 
 RTL_ENGINES = ("amaranth", "cxxrtl")
@@ -32,6 +33,7 @@ class Classified:
     engine: str
 
 
+@progress("classifying")
 def classify(
     source: Path | Recording,
     design: ClassifierDesign | None = None,

@@ -11,6 +11,7 @@ from ..datasets.simulated.sensor import simulate
 from ..datasets.waveforms.recording import Recording
 from ..golden.files import write_files
 from ..golden.identity import CNN
+from ..golden.progress import progress
 from ..sim.verify import Verification
 from .classification import Classified, classify
 from .design import Design
@@ -32,6 +33,7 @@ class Demonstration:
     files: list[Path]
 
 
+@progress("demo")
 def demo(output: Path, *, force: bool = False) -> Demonstration:
     design = Design.of(CNN)
     recording = simulate(APPLIANCE, np.random.default_rng(0))

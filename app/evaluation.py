@@ -16,12 +16,13 @@ from ..datasets.waveforms.labelled import read_labelled_set
 from ..golden.branch import IMAGE, Branch
 from ..golden.classifier.decision import UNKNOWN, Classification, Decision
 from ..golden.errors import InputError
+from ..golden.extras import require
 from ..golden.files import write_files
 from ..golden.frontend.settings import Settings
 from ..golden.model import load_model
+from ..golden.progress import progress
 from ..train.recipe import Recipe
 from .scoring.results import Evaluation, LabelledAnswer
-from .support.extras import require
 from .support.outputs import check_outputs
 from .support.workers import workers
 from .training import train_folds
@@ -29,6 +30,7 @@ from .training import train_folds
 log = logging.getLogger(__name__)
 
 
+@progress("evaluating")
 def evaluate(
     data: Path,
     *,
@@ -69,6 +71,7 @@ def files_of(data: Path) -> list[Path]:
     return [data, *(file for each in listed for file in each.files)]
 
 
+@progress("cross-validating")
 def crossval(
     data: Path,
     *,

@@ -8,6 +8,7 @@ from ..board.synthesis import Synthesis, synthesise
 from ..golden.files import json_bytes, write_files
 from ..golden.frontend.settings import DEFAULT_RATE
 from ..golden.header import HEADER_NAME, c_header
+from ..golden.progress import progress
 from ..hdl.bus.axis import AxiTop
 from ..hdl.export import for_any_simulator, to_verilog
 from ..sim.testbench import image_name, verilog_testbench
@@ -25,6 +26,7 @@ def verilog(design: Design, output: Path, *, rate: float = DEFAULT_RATE, force: 
     return list(files)
 
 
+@progress("exporting")
 def verilog_files(design: Design, folder: Path, rate: float = DEFAULT_RATE) -> dict[Path, bytes]:
     runs, identity, export = design.runs(), design.identity, design.backend.export(rate)
     description = {
@@ -59,6 +61,7 @@ def synth(design: Design) -> Synthesis:
 
 def route(design: Design) -> ecp5.RoutedCore:
     """Places and routes the exported top for the ECP5 85F."""
+    ecp5.require_nextpnr()
     ecp5.check_multipliers(design.backend.ecp5_multipliers())
     return ecp5.route(core_verilog(design), design.top)
 

@@ -13,6 +13,7 @@ from ..golden.files import check_writable, json_bytes, write_files
 from ..golden.plan.area import Area, total
 from ..golden.plan.cnn.planner import Budget
 from ..golden.plan.files import DEFAULT_PROFILE, PROFILE_NAMES
+from ..golden.progress import progress
 from .design import Design
 
 _ROUTABLE_LUTS = 0.8  # of a part; a fuller one seldom meets timing
@@ -31,6 +32,7 @@ class Planned:
     bram36: float
 
 
+@progress("planning")
 def plan(
     design: Design,
     output: Path | None = None,

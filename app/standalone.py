@@ -31,6 +31,7 @@ from ..golden.errors import InputError
 from ..golden.files import changed_files, check_writable, json_bytes, write_files
 from ..golden.frontend.settings import DEFAULT_RATE, Settings
 from ..golden.identity import CLASSIFIER
+from ..golden.progress import progress
 from ..golden.seal import BOARD_BITS, board_name
 from ..hdl.bus.spi import CODES_PER_COUNT, COUNT_BITS
 from ..hdl.bus.standalone import Pace, Standalone
@@ -54,6 +55,7 @@ class StandaloneBuild:
     attempts: list[Attempt]  # one for each clock that the tools were run for
 
 
+@progress("building")
 def standalone(
     design: ClassifierDesign,
     board: str,
@@ -82,6 +84,8 @@ def standalone(
     script = output / VIVADO_SCRIPT if target.part.family == "xc7" else None
     clock_mhz, runs = target.clocks.first(clock), run and (script is None or find_vivado() is not None)
     check_search(clock, wanted=run, possible=runs)
+    if runs and script is None:
+        ecp5.require_nextpnr()
     settings = calibrated(design.model.settings, volts_per_count, amperes_per_count)
     model = replace(design.model, settings=settings)
     (design,), profile = fitted([replace(design, model=model)], target.part, profile, dmas=False)

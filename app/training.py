@@ -12,11 +12,12 @@ from ..datasets.waveforms.appliances import APPLIANCES, OTHER
 from ..datasets.waveforms.labelled import Spellings
 from ..golden.branch import BRANCHES, IMAGE, METER
 from ..golden.errors import InputError
+from ..golden.extras import require
 from ..golden.files import check_writable
 from ..golden.frontend.settings import Settings
 from ..golden.model import Model, load_model, save_model
+from ..golden.progress import progress
 from ..train.recipe import Recipe
-from .support.extras import require
 from .support.workers import workers
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def train_folds(
     return Folds(pool, examples, branches, held_out, recipe, cautious=METER in branches)
 
 
+@progress("training")
 def train(
     data: Path,
     output: Path,
@@ -83,6 +85,7 @@ def train(
     return model
 
 
+@progress("quantising")
 def quantize(
     source: "Path | Sequential",
     data: Path,

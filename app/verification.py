@@ -13,11 +13,11 @@ from ..datasets.waveforms.options import ReadOptions
 from ..datasets.waveforms.recording import Recording
 from ..golden.errors import InputError
 from ..golden.files import check_writable, replacing
+from ..golden.progress import progress
 from ..sim.cxxrtl import has_compiler
 from ..sim.verify import Simulation, Verification
 from .cores.protocol import SourceOptions
 from .design import Design
-from .support.progress import progress
 
 if TYPE_CHECKING:
     from ..datasets.logs.log import Log
@@ -76,11 +76,14 @@ def verify_sources(
         raise InputError(f"name at least one {backend.source}")
     if vcd:
         check_writable(vcd, overwrite=force)
-    inputs = backend.read_inputs(sources, options)
+    with progress("reading"):
+        inputs = backend.read_inputs(sources, options)
     count = len(inputs)
     if count == 1 and not design.identity.spec.takes_samples:
         inputs *= 2  # it takes two frames to measure the interval between them
     engine = engine or ("cxxrtl" if count >= backend.worth_compiling and has_compiler() else "amaranth")
     simulation, rng = Simulation(design.runs(), engine), np.random.default_rng(0) if stalls else None
-    with progress("verifying", len(inputs)) as advance, replacing(vcd) if vcd else nullcontext() as waveform:
-        return replace(simulation.verify(inputs, stalls=rng, vcd=waveform, on_input=advance), compared=count)
+    with progress("verifying", len(inputs)) as activity, replacing(vcd) if vcd else nullcontext() as waveform:
+        return replace(
+            simulation.verify(inputs, stalls=rng, vcd=waveform, on_input=activity.advance), compared=count
+        )

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..golden.errors import InputError, ToolError
 from ..golden.extras import require
+from ..golden.progress import progress
 from ..hdl.yosys import quick_to_read, run_yosys
 from ..hdl.yowasp import run_tool
 from .mapped import NETLIST, NOTING_INPUTS, Netlist, mapping_steps, route_through, top_module
@@ -89,6 +90,7 @@ def check_multipliers(dsps: int) -> None:
         _refuse([f"at least {dsps} multipliers of {LFE5U_85F.dsp}"])
 
 
+@progress("synthesising")
 def synthesise(folder: Path, reading: str, top: str) -> None:
     """Maps the design that the script `reading` reads in `folder`, and leaves what `Netlist.read` needs."""
     synth, coarse = f"synth_ecp5 -top {top}", folder / "coarse.json"

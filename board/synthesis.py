@@ -10,6 +10,7 @@ from typing import Any
 
 from ..golden.errors import ToolError
 from ..golden.plan.memories import vivado_bram36
+from ..golden.progress import progress
 from ..hdl.yosys import quick_to_read, run_yosys
 from .depth import depth_of
 from .mapped import NOTING_INPUTS, Netlist, mapping_steps
@@ -55,6 +56,7 @@ def synthesise(verilog: str, top: str) -> Synthesis:
     return synthesise_netlist(verilog, top)[0]
 
 
+@progress("synthesising")
 def synthesise_netlist(verilog: str, top: str) -> tuple[Synthesis, Netlist]:
     """The figures, and the netlist that they are of."""
     with TemporaryDirectory() as scratch:

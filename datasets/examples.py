@@ -15,6 +15,7 @@ from ..golden.frontend.image import draw
 from ..golden.frontend.settings import LEVEL_BITS, POINTS, Registers, Settings
 from ..golden.frontend.windows import MainsWindow, windows
 from ..golden.meter.meter import meter
+from ..golden.progress import counted
 from .features import Row, is_feature_table, read_feature_table
 from .simulated.circuits import STEPS
 from .simulated.sensor import measure, simulate
@@ -42,7 +43,7 @@ def read_examples(data: Path, settings: Settings) -> list[Example]:
     if is_feature_table(data):
         return table_examples(data)
     examples = []
-    for source in read_labelled_set(data):
+    for source in counted(read_labelled_set(data), "reading recordings"):
         try:
             stretch = steady_stretch(source.read(), settings)
             examples.append(Example(source, stretch, inputs_of(stretch.window, stretch.registers, settings)))

@@ -13,6 +13,7 @@ from ..golden.branch import IMAGE
 from ..golden.errors import InputError
 from ..golden.frontend.settings import Settings
 from ..golden.integers import Integers
+from ..golden.progress import counted
 from .examples import Example, Inputs, simulated_inputs, variations
 from .simulated.appliances import CIRCUITS
 from .waveforms.appliances import OTHER
@@ -55,7 +56,7 @@ class Pool:
         ]
         jobs += [delayed(variations)(each, copies, settings, _rng(seed, 0, n)) for n, each in usable]
         labels = [Label(name, name, "", "") for name in names] + [each.label for _, each in usable]
-        inputs: Any = Parallel()(jobs)
+        inputs: Any = Parallel()(counted(jobs, "preparing training inputs"))
         parts = list(map(LabelledInputs, labels, inputs))
         return Pool(parts[len(names) :], parts[: len(names)])
 

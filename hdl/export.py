@@ -5,6 +5,7 @@ import re
 from amaranth.back import verilog
 from amaranth.lib import wiring
 
+from ..golden.progress import progress
 from .yosys import use_builtin_yosys
 
 # Amaranth adds a wire `x[0]` for each element of an array `x`, which only a waveform viewer reads. Yosys's
@@ -20,6 +21,7 @@ def for_any_simulator(verilog: str) -> str:
     return _STARTER.sub("  wire ", verilog)
 
 
+@progress("writing Verilog")
 def to_verilog(top: wiring.Component, name: str) -> str:
     """Its modules have plain identifiers, such as `NAME__core__softmax`, which every tool takes."""
     use_builtin_yosys()

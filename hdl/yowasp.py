@@ -11,17 +11,20 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from ..golden.errors import ToolError
+from ..golden.progress import progress
 
 log = logging.getLogger(__name__)
 
 
 def run_tool(package: str, tool: str, folder: Path, *arguments: str) -> None:
     """`arguments` may name only files in `folder`, by relative paths."""
-    _compile_once(package, tool)
-    done = subprocess.run([*_command(package, tool), *arguments], cwd=folder, capture_output=True, text=True)
+    name, command = tool.replace("_", "-"), [*_command(package, tool), *arguments]
+    with progress(f"running {name}"):
+        _compile_once(package, tool)
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         output = (done.stderr or done.stdout).strip()[-500:]
-        raise ToolError(f"{tool.replace('_', '-')} failed with status {done.returncode}: {output}")
+        raise ToolError(f"{name} failed with status {done.returncode}: {output}")
 
 
 @cache

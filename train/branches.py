@@ -18,6 +18,7 @@ from safetensors import safe_open
 from ..datasets.pool import Pool, TrainingSet
 from ..golden.branch import IMAGE, Branch
 from ..golden.files import cache_folder, write_files
+from ..golden.progress import progress
 from . import networks, sequential
 from .networks import fit_image, fit_meter, input_layout, meter_network, paper_network
 from .quantise import quantise
@@ -52,9 +53,10 @@ def train_branches(pool: Pool, tasks: Iterable[BranchFit], recipe: Recipe) -> di
         for path, task in missing.items()
     )
     results: Any = joblib.Parallel(return_as="generator_unordered", batch_size=1)(jobs)  # type: ignore[arg-type]
-    for number, (name, content) in enumerate(results, 1):
-        write_files({cache_folder(_CACHE) / name: content}, overwrite=True)
-        log.info("trained %d of %d", number, len(missing))
+    with progress("all networks", len(missing)) as training:
+        for name, content in results:
+            write_files({cache_folder(_CACHE) / name: content}, overwrite=True)
+            training.advance()
     return {task: _restored(path, task.branch) for task, path in paths.items()}
 
 

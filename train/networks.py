@@ -12,6 +12,7 @@ from ..datasets.pool import TrainingSet
 from ..golden.branch import FEATURE_LAYOUT
 from ..golden.cnn.layers import MapShape, image_layout
 from ..golden.meter.formulas import FEATURES
+from ..golden.progress import counted
 from .recipe import Recipe
 
 _BATCH = 256
@@ -79,7 +80,7 @@ def fit_image(network: nn.Module, data: TrainingSet, recipe: Recipe) -> None:
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]  # twice as fast on a CPU
     optimiser = torch.optim.Adam(network.parameters(), lr=recipe.learning_rate, fused=True)
     average = AveragedModel(network)
-    for epochs_left in reversed(range(recipe.epochs)):
+    for epochs_left in counted(range(recipe.epochs)[::-1], "this network"):
         order = (
             rng.permutation(count)
             if data.chances is None

@@ -9,8 +9,8 @@ from typing import cast
 from joblib import Parallel, delayed
 
 from ...golden.errors import InputError
+from ...golden.extras import require
 from ...golden.files import check_writable, write_files
-from ..support.extras import require
 from . import accuracy, boards, cores, disaggregation, house, netlists, peers, speed, transformer
 from .armhf import tasks as armhf_tasks
 from .figures import Figure, Task

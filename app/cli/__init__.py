@@ -1,11 +1,15 @@
 """The command line. It parses and prints; each command imports its own work, so that starting is quick."""
 
-import logging
+import gc
 
 import typer
 
 from ...golden.console import reporting_failures
+from ..support.progress import show_messages, showing_progress
 from . import boards, hardware, logs, models, monitor, recordings
+
+# Elaborating a core makes millions of lasting objects, which Python would search for cycles after every 700.
+_ALLOCATIONS_A_COLLECTION = 100_000
 
 cli = typer.Typer(
     help="Appliance recognition from one voltage and current sensor, on an FPGA.",
@@ -24,7 +28,7 @@ for command in (
 
 
 def main() -> None:
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("nilm_fpga").setLevel(logging.INFO)
-    with reporting_failures():
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    show_messages()
+    with reporting_failures(), showing_progress():
         cli(prog_name="nilm-fpga")

@@ -16,13 +16,14 @@ from ...datasets.logs.houses import read_houses
 from ...datasets.logs.log import Log, Watts
 from ...datasets.logs.read import Hints
 from ...golden.errors import InputError
+from ...golden.extras import require
 from ...golden.files import write_files
+from ...golden.progress import progress
 from ...golden.transformer.appliances import PAPER_RULES
 from ...golden.transformer.estimate import Estimate, kwh
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.status import Flags
 from ...train.transformer.recipe import PaperRecipe, RemixRecipe
-from ..support.extras import require
 from ..support.outputs import check_outputs
 from .running import engine_for, estimated, tell_notes
 from .scores import ApplianceScores, HouseScores, ScoredAppliance
@@ -31,6 +32,7 @@ from .training import trained, trained_as_paper
 log = logging.getLogger(__name__)
 
 
+@progress("evaluating")
 def evaluate(
     data: Path,
     *,
@@ -63,6 +65,7 @@ def evaluate(
     return results
 
 
+@progress("cross-validating")
 def crossval(
     data: Path,
     *,

@@ -11,19 +11,19 @@ from threadpoolctl import threadpool_limits
 from ...datasets.logs.log import Log
 from ...datasets.logs.read import Hints, read_log
 from ...golden.errors import InputError
+from ...golden.extras import require
 from ...golden.files import replacing, write_files
 from ...golden.identity import DISAGGREGATOR
 from ...golden.integers import Integers
 from ...golden.packets import read_disaggregations
 from ...golden.plan.files import DEFAULT_PROFILE
+from ...golden.progress import progress
 from ...golden.transformer.estimate import Estimate, estimate, window_count
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.windows import Engine
 from ..classification import ENGINES, RTL_ENGINES
 from ..design import Design
-from ..support.extras import require
 from ..support.outputs import check_outputs
-from ..support.progress import progress, progress_in_parts
 from .result import Disaggregated
 from .table import write_table
 
@@ -48,8 +48,8 @@ def disaggregate(
     loaded = load_disaggregator(model)
     run = engine_for(loaded, engine, profile)
     if isinstance(source, Path):
-        with progress_in_parts("reading") as show:
-            source = read_log(source, hints or Hints(), progress=show)
+        with progress("reading", total=1) as reading:
+            source = read_log(source, hints or Hints(), progress=reading.reach)
     tell_notes([source])
     if source.solar:
         log.warning(
@@ -95,13 +95,13 @@ def engine_for(model: Disaggregator, name: str, profile: str | Path = DEFAULT_PR
 def estimated(source: Log, model: Disaggregator, engine: Engine) -> Estimate:
     # On matrices this small, threads wait on each other for longer than they work.
     with (
-        progress(source.name or "disaggregating", window_count(source.mains, model)) as advance,
+        progress(source.name or "disaggregating", window_count(source.mains, model)) as activity,
         threadpool_limits(1),
     ):
 
         def counted(windows: Integers) -> Integers:
             answers = engine(windows)
-            advance(len(windows))
+            activity.advance(len(windows))
             return answers
 
         return estimate(source.mains, model, counted)

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from ...datasets.logs.log import Log
+from ...golden.progress import progress
 from ...golden.transformer.estimate import Estimate
 from ...golden.transformer.model import columns
-from ..support.progress import progress
 
 _ROWS = 2**16  # at once
 
 
 def write_table(path: Path, log: Log, names: list[str], estimate: Estimate) -> None:
     timed, count = log.start is not None, len(estimate.known)
-    with path.open("w", encoding="utf-8", newline="") as file, progress("writing", count) as advance:
+    with path.open("w", encoding="utf-8", newline="") as file, progress("writing", count) as activity:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns(names)[not timed :])
         for first in range(0, count, _ROWS):
@@ -28,7 +28,7 @@ def write_table(path: Path, log: Log, names: list[str], estimate: Estimate) -> N
             cells[:, ~estimate.known[part]] = None
             times = [_iso(log.times(part.start, part.stop))] if timed else []
             writer.writerows(zip(*times, *cells.tolist(), strict=True))
-            advance(cells.shape[1])
+            activity.advance(cells.shape[1])
 
 
 def _iso(times: pd.DatetimeIndex) -> list[str]:

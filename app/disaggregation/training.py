@@ -17,15 +17,16 @@ from ...datasets.logs.log import Log
 from ...datasets.logs.names import appliance_key
 from ...datasets.logs.read import Hints
 from ...golden.errors import InputError
+from ...golden.extras import require
 from ...golden.files import check_writable, write_files
 from ...golden.integers import Integers
+from ...golden.progress import progress
 from ...golden.transformer.appliances import PAPER_RULES, RULES, Appliance
 from ...golden.transformer.estimate import every_window
 from ...golden.transformer.graph import CLIP
 from ...golden.transformer.model import Disaggregator, disaggregator_file, load_disaggregator
 from ...golden.transformer.shape import Shape
 from ...train.transformer.recipe import PaperRecipe, RemixRecipe
-from ..support.extras import require
 from .running import tell_notes
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ _CALIBRATION_WINDOWS = 512
 log = logging.getLogger(__name__)
 
 
+@progress("training")
 def train(
     data: Path,
     output: Path,
@@ -121,6 +123,7 @@ class Facts:
     heads: int | None = None
 
 
+@progress("quantising")
 def quantize(
     source: Path,
     data: Path,

@@ -12,8 +12,8 @@ from ...golden.errors import InputError
 from ...golden.frontend.settings import Registers
 from ...golden.house.tally import Tallier
 from ...golden.integers import Integers
+from ...golden.progress import progress
 from ..design import ClassifierDesign
-from ..support.progress import progress_in_parts
 from .accounts import Accounts
 from .ending import Ending
 from .engines import Pieces, watched
@@ -43,8 +43,8 @@ class FileRun:
         if is_old and redo:
             raise InputError(_too_old_to_undo(path))
         search = OverlapSearch([each.fingerprint for each in opening.recordings])
-        with progress_in_parts(path.name) as show:
-            pieces = self.recording.pieces(show, search.take if accounts.path else None)
+        with progress(path.name, total=1) as reading:
+            pieces = self.recording.pieces(reading.reach, search.take if accounts.path else None)
             seconds, mains = self._follow(pieces, tracker, on_event)
         if not (mains or self.stop.is_set()):
             raise InputError(f"{path} holds no mains voltage; check --columns, --rate and --voltage-scale")
@@ -93,8 +93,10 @@ class FileRun:
 
     def _totals_of(self, start_s: float, stop_s: float) -> Totals:
         tracker, rate = self.new_tracker(), self.recording.rate
-        with progress_in_parts(f"what is new in {self.path.name}") as show:
-            pieces = _between(self.recording.pieces(show), round(start_s * rate), round(stop_s * rate))
+        with progress(f"what is new in {self.path.name}", total=1) as reading:
+            pieces = _between(
+                self.recording.pieces(reading.reach), round(start_s * rate), round(stop_s * rate)
+            )
             self._follow(pieces, tracker, lambda _: None)
         return tracker.totals
 
@@ -132,8 +134,8 @@ def entries_of(
         if is_among(path, accounts.opening.files):
             raise InputError(_too_old_to_undo(path))
         search = OverlapSearch([each.fingerprint for each in entries])
-        with progress_in_parts(path.name) as show:
-            for _ in recording.pieces(show, search.take):
+        with progress(path.name, total=1) as reading:
+            for _ in recording.pieces(reading.reach, search.take):
                 if stop.is_set():
                     raise InputError(f"stopped before the end of {path}, so the totals are as they were")
         own = Standing.of(search, entries).own(path.name)

@@ -1,1 +1,1 @@
-"""What many commands share: optional packages, progress bars, workers, and checks of their files."""
+"""What many commands share: progress bars, workers, and checks of their files."""

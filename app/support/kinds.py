@@ -8,7 +8,7 @@ from ...datasets.delimited.records import has_columns
 from ...datasets.waveforms.labelled import MANIFEST
 from ...datasets.waveforms.plaid import read_plaid
 from ...golden.container import CLASSIFIER, DISAGGREGATOR, kind_of
-from .extras import require
+from ...golden.extras import require
 
 _OPENING_BYTES = 2**16
 _LABELLED_COLUMNS = (["file"], ["appliance", "house"])  # of a manifest, and of a table of features

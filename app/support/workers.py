@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from joblib import effective_n_jobs, parallel_config
 
 from ...golden.errors import ToolError
-from .extras import require
+from ...golden.extras import require
 
 _CONNECT_SECONDS = 10
 

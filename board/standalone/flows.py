@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...golden.files import write_files
+from ...golden.progress import progress
 from ...hdl.bus.standalone import Standalone
 from ...hdl.yosys import use_builtin_yosys
 from .. import ecp5
@@ -44,6 +45,7 @@ _WITHIN_REACH = 0.9  # of the clock: no other placement will make up for less
 log = logging.getLogger(__name__)
 
 
+@progress("elaborating the design")
 def sources(
     design: Standalone, board: StandaloneBoard, clock_mhz: float = ecp5.TARGET_MHZ
 ) -> dict[str, bytes]:

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from ...golden.errors import ToolError
+from ...golden.progress import progress
 
 HOW_TO_FIND = (
     "Vivado is not on PATH. Install it (the free edition has these parts), then run its settings64.sh "
@@ -34,6 +35,7 @@ def by_hand(script: Path) -> str:
     return f"in {script.parent}, run: vivado -mode batch -source {script.name}"
 
 
+@progress("running Vivado")
 def run_vivado(script: Path) -> None:
     """Runs in the script's folder, and leaves Vivado's output beside it as `.log`.
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from ...datasets.houses.house import MeteredHouse
 from ...datasets.houses.scores import PowerScores, power_scores
 from ...golden.errors import InputError
+from ...golden.progress import counted
 from ...golden.transformer.appliances import NOISE_WATTS, PAPER_CEILING, Appliance
 from ...golden.transformer.graph import CLIP
 from .floating import FloatModel, with_margins
@@ -77,7 +78,8 @@ def train_as_paper(
     for epoch in range(len(merits), epochs):
         torch.manual_seed(int(np.random.default_rng([recipe.seed, epoch]).integers(2**63)))
         network.train()
-        for starts in windows.starts[torch.randperm(len(windows.starts))].split(recipe.batch):
+        batches = windows.starts[torch.randperm(len(windows.starts))].split(recipe.batch)
+        for starts in counted(batches, f"epoch {epoch + 1} of {epochs}"):
             mains, watts, on = windows.at(starts)
             readings, scored = mask((mains - mean) / deviation, recipe.masked)
             loss = terms(

@@ -12,6 +12,7 @@ from torch.nn import functional
 from ...datasets.houses.house import MeteredHouse
 from ...datasets.houses.remix import RemixedWindow, Remixer
 from ...golden.integers import Integers
+from ...golden.progress import counted
 from ...golden.transformer.appliances import Appliance
 from ...golden.transformer.estimate import as_readings
 from ...golden.transformer.formats import ROOT_FRACTION
@@ -50,7 +51,7 @@ def train_on_remixes(
     weights = torch.tensor([[_BRIEF_WEIGHT if brief else 1] for brief in remixer.brief], device=device())
 
     losses = []
-    for step in range(checkpoint.restore().get("step", 0), recipe.steps):
+    for step in counted(range(checkpoint.restore().get("step", 0), recipe.steps), "steps"):
         batch = remixer.batch(np.random.default_rng([recipe.seed, step]), recipe.batch)
         loss = _loss(network, batch, limits, weights)
         network.zero_grad()
