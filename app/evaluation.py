@@ -14,7 +14,7 @@ from ..datasets.scores import REFUSED, score
 from ..datasets.waveforms.appliances import OTHER
 from ..datasets.waveforms.labelled import read_labelled_set
 from ..golden.branch import IMAGE, Branch
-from ..golden.classifier.decision import UNKNOWN, Classification, Decision
+from ..golden.decision import UNKNOWN, Classification, Decision
 from ..golden.errors import InputError
 from ..golden.extras import require
 from ..golden.files import write_files

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from .branch import FEATURE_LAYOUT, IMAGE, METER, Branch, Node, Tensors
-from .classifier.decision import UNKNOWN, Decision
 from .cnn.layers import image_layout
 from .cnn.network import Network
 from .container import CLASSIFIER, SHIPPED_FOLDER, Description, check_houses, packed, unpacked
+from .decision import UNKNOWN, Decision
 from .errors import InputError
 from .files import write_files
 from .frontend.settings import Settings

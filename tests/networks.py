@@ -10,9 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from nilm_fpga.golden.arith.requantise import BIAS, MULTIPLIER, SHIFTS
 from nilm_fpga.golden.arith.softmax import LOGIT
 from nilm_fpga.golden.branch import FEATURE_LAYOUT, Branch, FloatLayer
-from nilm_fpga.golden.classifier.decision import Decision
 from nilm_fpga.golden.cnn.layers import Conv, Dense, Linear, MaxPool, Relu, Softmax, image_layout
 from nilm_fpga.golden.cnn.network import Network
+from nilm_fpga.golden.decision import Decision
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.model import Model
 from nilm_fpga.golden.plan.cnn.geometry import Sweep, Unroll, divisors

@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 
 from ..golden.arith.softmax import LOGIT_FRACTION
 from ..golden.branch import BRANCHES
-from ..golden.classifier.decision import SHARE_FRACTION, Decision
+from ..golden.decision import SHARE_FRACTION, Decision
 from ..golden.integers import Integers
 
 _SHARES = (4, 8, 12, 16, 24, 32, 48, 64, 80, 96, 128)  # of 128

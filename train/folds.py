@@ -15,7 +15,7 @@ from ..datasets.examples import Example, batch
 from ..datasets.pool import Pool
 from ..golden.arith.softmax import LOGIT
 from ..golden.branch import BRANCHES
-from ..golden.classifier.decision import SHARE_FRACTION, Decision
+from ..golden.decision import SHARE_FRACTION, Decision
 from ..golden.errors import InputError
 from ..golden.integers import Integers
 from .branches import BranchFit, Trained, train_branches

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from ...golden.classifier.decision import UNKNOWN
+from ...golden.decision import UNKNOWN
 
 _MOST_LOADS = 64
 # By what factor an off may differ from its on. Motors and heaters draw less once they are warm.

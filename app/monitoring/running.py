@@ -10,7 +10,7 @@ from pathlib import Path
 from ...board.standalone.reader import DEFAULT_BAUD
 from ...datasets.waveforms.pieces import open_recording
 from ...datasets.waveforms.read import ReadOptions
-from ...golden.classifier.decision import UNKNOWN
+from ...golden.decision import UNKNOWN
 from ...golden.errors import InputError
 from ...golden.files import write_files
 from ...golden.house.settings import Watch

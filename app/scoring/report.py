@@ -11,7 +11,7 @@ import numpy as np
 from ...datasets.scores import Scores
 from ...datasets.waveforms.appliances import OTHER
 from ...datasets.waveforms.labelled import Labelled
-from ...golden.classifier.decision import UNKNOWN
+from ...golden.decision import UNKNOWN
 from ..reports.page import MOST_CLASSES, MOST_EXAMPLES, name_of, render
 from .results import SCORES, Evaluation, LabelledAnswer
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...golden.arith.softmax import PROBABILITY_FRACTION
-from ...golden.classifier.decision import UNKNOWN
+from ...golden.decision import UNKNOWN
 from ...golden.meter.formulas import READINGS
 from ...golden.packets import Result
 

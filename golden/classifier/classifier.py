@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..branch import IMAGE, METER
 from ..cnn.network import INPUT
 from ..cnn.parameters import parameter_bytes
+from ..decision import Classification
 from ..frontend.image import draw
 from ..frontend.settings import Registers
 from ..frontend.windows import Blank, MainsWindow
@@ -16,7 +17,6 @@ from ..meter.formulas import READINGS
 from ..meter.meter import Metered, meter
 from ..model import Model
 from ..packets import Flags, Result
-from .decision import Classification
 
 
 @dataclass(frozen=True, eq=False)

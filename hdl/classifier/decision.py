@@ -5,7 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.arith.softmax import LOGIT, PROBABILITY
-from ...golden.classifier.decision import SHARE, SHARE_FRACTION, Decision
+from ...golden.decision import SHARE, SHARE_FRACTION, Decision
 from ...golden.plan import latency
 from ..arith.multiply import multiply
 from ..arith.parameter_ram import LOAD, LoadPort, ParameterRam

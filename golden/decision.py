@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arith.softmax import LOGIT, PROBABILITY, softmax
-from ..errors import InputError
-from ..integers import Format, Integers
+from .arith.softmax import LOGIT, PROBABILITY, softmax
+from .errors import InputError
+from .integers import Format, Integers
 
 UNKNOWN = "unknown"
 SHARE = Format(8, signed=False)
