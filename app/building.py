@@ -1,4 +1,4 @@
-"""`build` and `flash`: from designs to a configured board."""
+"""`build` and `flash`: writing a Vivado project for some designs, building it, and configuring the board."""
 
 import json
 from collections.abc import Sequence
@@ -42,8 +42,8 @@ class Build:
     files: list[Path]
     script: Path
     reports: Reports | None  # None where Vivado did not run
-    bitstream: Path | None  # None also where `reports.met` is false
-    clock_mhz: float  # of the project that is left in the folder
+    bitstream: Path | None  # None unless Vivado ran and timing was met
+    clock_mhz: float  # the clock of the project that is left in the folder
     attempts: list[Attempt]  # one for each run of Vivado
 
 
@@ -71,8 +71,8 @@ def build(
 
     Without `profile`, one is chosen with which all the designs fit the part.
 
-    `clock` is in megahertz, or "max" for the fastest that meets timing. Without it the clock is 100 MHz, or
-    if that misses timing, what the slack allows.
+    `clock` is in megahertz, or "max" for the fastest that meets timing. By default it is 100 MHz, and if
+    that misses timing, the design is built again for the fastest clock that its slack allows.
     """
     target, cores = find_board(board), [design.core for design in designs]
     if not cores or len(set(cores)) < len(cores):
@@ -107,7 +107,7 @@ def build(
 
 
 def flash(folder: Path) -> Flashed:
-    """Configures the attached board with what either kind of `build` left in `folder`."""
+    """Configures the attached board with the bitstream that `build`, standalone or not, left in `folder`."""
     path = folder / DESCRIPTION
     if not path.is_file():
         raise InputError(f"{folder} has no {DESCRIPTION}; name the folder that `build` wrote")
@@ -129,7 +129,7 @@ def _exported(design: Design, rate: float) -> ExportedCore:
 
 
 def _remove_products(output: Path, force: bool) -> None:
-    """An earlier bitstream must not stay beside sources, or a model, that it was not built from."""
+    """Deletes what an earlier run of Vivado left, so that no old bitstream stays beside new sources."""
     earlier = present(output, PRODUCTS)
     if earlier and not force:
         raise InputError(
@@ -143,5 +143,5 @@ def _remove_products(output: Path, force: bool) -> None:
         raise InputError(f"{added[0]} would be lost with Vivado's project; move it, or name another place")
     remove(earlier)
     for folder in {path.parent for path in earlier}:
-        with suppress(OSError):  # it holds more
+        with suppress(OSError):  # the folder also holds a user's files
             folder.rmdir()

@@ -28,7 +28,7 @@ class Classified:
     appliance: str  # `unknown` where no class is likely enough
     probabilities: dict[str, float]
     meter: dict[str, float]
-    start_s: float  # of the stretch that was used
+    start_s: float  # where the classified part of the recording begins
     periods: int
     engine: str
 
@@ -74,7 +74,7 @@ def _result(design: ClassifierDesign, stretch: Stretch, engine: str) -> Result:
 
 
 def in_float(model: Model, analysis: Analysis) -> Analysis:
-    """With the verdict of the float networks."""
+    """The same analysis, with its verdict from the float networks instead of the integer ones."""
     require()
     from ..train.sequential import float_logits
 

@@ -1,4 +1,4 @@
-"""`demo`: the main job, on a simulated recording."""
+"""`demo`: classifies a simulated recording, verifies the RTL on it, and exports Verilog."""
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
@@ -39,7 +39,7 @@ def demo(output: Path, *, force: bool = False) -> Demonstration:
     recording = simulate(APPLIANCE, np.random.default_rng(0))
     classified = classify(recording, design)
     log.info("simulating the RTL and writing Verilog")
-    # The export spends its time in Yosys, above all on a first run, so it shares the wait.
+    # The export mostly waits for Yosys, above all on a first run, so it runs beside the simulation.
     with ThreadPoolExecutor(1) as pool:
         exporting = pool.submit(verilog_files, design, output)
         verification = verify([recording], design, engine="amaranth")

@@ -1,4 +1,4 @@
-"""`evaluate` and `crossval`: scores in fixed point, with float beside them."""
+"""`evaluate` and `crossval` for a classifier: the fixed-point model's scores, beside the float model's."""
 
 import logging
 from collections import defaultdict
@@ -39,7 +39,10 @@ def evaluate(
     report: Path | None = None,
     force: bool = False,
 ) -> list[Evaluation]:
-    """Scores one model file; `report` gets a page. Float scores need torch, and are left out without it."""
+    """Scores one model file, and writes an HTML page to `report` if it is given.
+
+    The float scores need torch, and are left out without it.
+    """
     if report:
         check_outputs([report], [model, *files_of(data)], force=force)
     loaded = load_model(model).without_meter() if image_only else load_model(model)
@@ -66,7 +69,7 @@ def evaluate(
 
 
 def files_of(data: Path) -> list[Path]:
-    """A labelled set and its recordings, which a manifest may take from anywhere."""
+    """Every file of a labelled set. A manifest may list recordings outside its own folder."""
     listed = [] if is_feature_table(data) else read_labelled_set(data, quiet=True)
     return [data, *(file for each in listed for file in each.files)]
 
@@ -81,7 +84,7 @@ def crossval(
     jobs: int = 1,
     scheduler: str | None = None,
 ) -> list[Evaluation]:
-    """Answers for each house with a model that was trained, quantised and given its threshold without it.
+    """Scores each house with a model that never saw it, in training, quantisation or choosing its threshold.
 
     Where there are two networks, each is also scored alone. A second call resumes the first.
     """

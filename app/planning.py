@@ -1,4 +1,4 @@
-"""`plan`: choosing how a model is laid onto hardware, without synthesis."""
+"""`plan`: chooses how a model is mapped onto hardware, from predicted cycles and area."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -16,14 +16,14 @@ from ..golden.plan.files import DEFAULT_PROFILE, PROFILE_NAMES
 from ..golden.progress import progress
 from .design import Design
 
-_ROUTABLE_LUTS = 0.8  # of a part; a fuller one seldom meets timing
-_EACH_DMA = Area(lut=2800, bram36=3)  # an allowance, with its interconnect
+_ROUTABLE_LUTS = 0.8  # the usable share of a part's LUTs; a fuller part seldom meets timing
+_EACH_DMA = Area(lut=2800, bram36=3)  # set aside for each core's DMA and its interconnect
 _UNITS = {"dsp": "DSPs", "bram36": "block RAMs", "lut": "LUTs", "latency": "cycles"}
 
 
 @dataclass(frozen=True)
 class Planned:
-    """Predicted for the 7 series. The cycles and `dsp` are exact; `lut` and `bram36` are estimates."""
+    """A plan and its predicted cost on the 7 series. Only `lut` and `bram36` are estimates."""
 
     plan: Any  # a data class of the core's own, whose fields are the plan file's keys
     latency_cycles: int
@@ -43,7 +43,10 @@ def plan(
     latency: int | None = None,
     force: bool = False,
 ) -> Planned:
-    """The smallest plan within `latency`, or the fastest within the other limits. `part` may be a board."""
+    """Chooses the smallest plan within `latency` or, without that, the fastest within the other limits.
+
+    `part` may also be the name of a board.
+    """
     if (part, dsp, lut, latency) == (None,) * 4:
         raise InputError("give a limit: --part, --dsp, --lut or --latency")
     if output:
@@ -109,8 +112,8 @@ def _given(designs: Sequence[Design], profile: str | Path | None) -> list[str | 
 
 
 def _room(part: Part, *, dmas: int) -> Budget:
-    """What the cores may take, in the 7 series' units."""
-    if part.family == "ecp5":  # whose multipliers and LUTs hold about half as much
+    """The share of a part that the cores may use, in the 7 series' units."""
+    if part.family == "ecp5":  # its multipliers and LUTs each do about half of a 7-series one's work
         return Budget(dsp=part.dsp // 2, lut=int(_ROUTABLE_LUTS * part.lut / 2), bram36=part.bram36)
     beside = _EACH_DMA * dmas
     return Budget(

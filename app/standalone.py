@@ -40,18 +40,18 @@ from .building import DESCRIPTION
 from .design import ClassifierDesign
 from .planning import fitted
 
-_LEAST_PEAK_VOLTS = 140  # of 100 V mains
+_LEAST_PEAK_VOLTS = 140  # the peak of the lowest mains, 100 V
 
 
 @dataclass(frozen=True)
 class StandaloneBuild:
     profile: str
-    rate: float  # as the clock divides
+    rate: float  # the true sample rate, which is the clock over a whole number
     files: list[Path]
     script: Path | None  # for Vivado, where the board needs it
     reports: Reports | ecp5.RoutedBoard | None  # None where no tool ran
-    bitstream: Path | None  # None also where `reports.met` is false
-    clock_mhz: float  # of the sources that are left in the folder
+    bitstream: Path | None  # None unless the tools ran and timing was met
+    clock_mhz: float  # the clock of the sources that are left in the folder
     attempts: list[Attempt]  # one for each clock that the tools were run for
 
 
@@ -148,7 +148,7 @@ def check_cores(cores: Sequence[str]) -> None:
 
 
 def _board_id(description: Path) -> int:
-    """A folder keeps its own, so that a board stays the same when it is calibrated or built again."""
+    """The id of the earlier build in that folder, or else a random one, so a rebuilt board keeps its id."""
     try:
         return int(json.loads(description.read_bytes())["board_id"], 16) % 2**BOARD_BITS
     except (OSError, ValueError, KeyError, TypeError):
@@ -201,7 +201,10 @@ def verify_standalone(
 def calibrated(
     settings: Settings, volts_per_count: float | None, amperes_per_count: float | None
 ) -> Settings:
-    """The core sees each count left-justified in a 16-bit code, so a code is a sixteenth of a count."""
+    """The settings for a calibration in 12-bit counts.
+
+    The core sees each count left-justified in a 16-bit code, so a code is a sixteenth of a count.
+    """
     if volts_per_count is None or amperes_per_count is None:
         raise InputError(
             "a standalone build needs its sensors' calibration: give --volts-per-count and "

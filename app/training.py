@@ -34,7 +34,7 @@ def train_folds(
     settings: Settings,
     recipe: Recipe,
 ) -> "Folds":
-    """Trains each network that both `examples` and the recipe provide for."""
+    """Trains the image and meter networks, leaving out one for which there are no inputs or no steps."""
     from ..train.folds import Folds
 
     wanted = BRANCHES if recipe.meter_steps else [IMAGE]
@@ -69,7 +69,7 @@ def train(
     used = [
         example.label.house for example in examples if example.origin and example.label.appliance != OTHER
     ]
-    batch(examples, IMAGE)  # a model needs its CNN
+    batch(examples, IMAGE)  # refuses a set without images, as every model has a CNN
     with workers(jobs, scheduler):
         folds = train_folds(examples, features, [None], settings, recipe)
     model = Model(

@@ -46,9 +46,9 @@ def benchmark(
     jobs: int = 1,
     force: bool = False,
 ) -> list[Figure]:
-    """For the shipped models. `only` names some of PARTS; by default, all for which there is data.
+    """Measures the shipped models. `only` names some of `PARTS`; by default, all for which there is data.
 
-    `plot` gets the profiles' latency against area.
+    `plot` names a PNG file for the profiles' latency against their area.
     """
     parts = _parts(only, logs, events, armhf)
     if "held-out" in parts and not features:
@@ -89,9 +89,9 @@ def tasks(
     armhf: Path | None = None,
     only: Sequence[str] = (),
 ) -> list[Task]:
-    """What `benchmark` runs side by side, longest first.
+    """The tasks that `benchmark` runs in parallel, longest first.
 
-    Each keeps its slow results, so those that are run ahead of `benchmark` cost it only some seconds.
+    Each caches its slow results, so a task that was run beforehand costs `benchmark` only a few seconds.
     """
     parts = _parts(only, logs, events, armhf)
     makers = {
@@ -131,7 +131,7 @@ def _parts(only: Sequence[str], logs: Path | None, events: Path | None, armhf: P
 
 
 def _run(chosen: Sequence[Task], jobs: int) -> list[Figure]:
-    """The figures come by the tasks' names, whichever ends first."""
+    """Runs the tasks. The figures are sorted by task name, so their order does not depend on timing."""
     done: dict[str, list[Figure]] = {}
     running = Parallel(n_jobs=jobs, batch_size=1, pre_dispatch="n_jobs", return_as="generator_unordered")  # pyright: ignore[reportArgumentType]
     for name, figures in cast(Iterable[tuple[str, list[Figure]]], running(map(delayed(_named), chosen))):

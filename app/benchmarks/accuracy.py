@@ -40,7 +40,7 @@ def meter(data: Path) -> Iterator[Figure]:
 
 
 def arithmetic() -> Iterator[Figure]:
-    """Of the golden model. The tests hold the RTL to the same bits."""
+    """The golden exponential's and softmax's worst errors. The RTL gives the same bits."""
     codes = np.arange(exponential.ARGUMENT.min, exponential.ARGUMENT.max + 1)
     mantissa, exponent = exponential.exponential(codes)
     exact = np.exp(codes / 2**exponential.ARGUMENT_FRACTION)

@@ -1,4 +1,4 @@
-"""The code that goes to the board, under a 32-bit ARM Python, beside the same code on this host."""
+"""Runs the board's code under an emulated 32-bit ARM Python, and compares its results with this host's."""
 
 import io
 import json
@@ -23,7 +23,8 @@ from ...golden.transformer.model import disaggregator_file, load_disaggregator
 from ..pynq.sources import sources_of
 from .figures import Figure, Task
 
-_RATES = (3_200, 10_000, 50_000, 100_000)  # doubled, the default, with the largest sums, and divided
+# A rate that is upsampled, the default, the one that gives the largest sums, and one that is downsampled.
+_RATES = (3_200, 10_000, 50_000, 100_000)
 _PYTHON = "usr/bin/python3"
 _LIBRARIES = "usr/lib/arm-linux-gnueabihf"
 _TIMEOUT_S = 1800

@@ -1,4 +1,4 @@
-"""What can be shown of the boards without one: a routed bitstream, and pins to bytes."""
+"""The standalone design, without a board: it is routed, and simulated from its pins to its packets."""
 
 import sys
 from collections.abc import Iterator
@@ -25,10 +25,10 @@ from .cache import code_behind, kept_figures
 from .figures import Figure, Task, figures_of
 from .tools import AREAS
 
-_VOLTS, _AMPERES = 0.25, 0.0161  # in a count of the converter
-_PERIODS = 5  # in a window: every cycle is simulated, so a recording is cut to a little over one
-_SECONDS = 0.14
-# A netlist runs slowly, so its dividers are set for a clock that gives a sample only some hundred cycles.
+_VOLTS, _AMPERES = 0.25, 0.0161  # the calibration, for one count of the converter
+_PERIODS = 5  # a short window, because every clock cycle is simulated
+_SECONDS = 0.14  # the recording is cut to a little over one window
+# A netlist simulates slowly, so it is built for a slow clock, with only a few hundred cycles for each sample.
 _NETLIST_CLOCK_HZ = 4_000_000
 _BOARD_ID = 0x9E37_79B9_7F4A_7C15  # fixed, so that every run measures the same circuit
 _BOARD, _PROFILE = "ulx3s-85f", "small"
@@ -42,7 +42,7 @@ def tasks(data: Path) -> list[Task]:
 
 
 def _loaded_recording(data: Path) -> Recording:
-    """The first that the converter resolves well."""
+    """The start of the first recording with a current of 1 to 10 A, which the converter resolves well."""
     for each in (item.read() for item in read_labelled_set(data)):
         length = round(_SECONDS * each.rate)
         if each.rate <= MAX_RATE and len(each.current) >= length and 1 < each.current[:length].std() < 10:
@@ -83,7 +83,10 @@ def _routed(built: StandaloneBuild) -> Iterator[Figure]:
 
 
 def pins_to_bytes(data: Path, *, netlist: bool) -> list[Figure]:
-    """One window of a measured recording, through the RTL or through the ECP5's netlist."""
+    """Simulates one window of a measured recording, from the converter's pins to the serial line's bytes.
+
+    With `netlist`, the ECP5 netlist runs instead of the RTL.
+    """
     design, recording = Design.of(profile=_PROFILE, periods=_PERIODS), _loaded_recording(data)
 
     def work() -> Iterator[Figure]:

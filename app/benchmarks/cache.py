@@ -1,4 +1,4 @@
-"""Keeping each slow result under a hash of all that went into it, so that a benchmark resumes."""
+"""Caches each slow result under a hash of its inputs, so that an interrupted benchmark resumes."""
 
 import ast
 import gzip
@@ -24,10 +24,11 @@ _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
 def kept(ingredients: Sequence[object], work: Callable[[], Any]) -> Any:
-    """What `work` returns, which must suit JSON. It runs once for these ingredients and these tools.
+    """Returns the cached result of `work`, or runs it and caches that. The result must be JSON values.
 
-    A path counts by the files at it, a module by its code, and a data class by its fields. A second process
-    that wants the same result waits for the first.
+    The key is a hash of `ingredients` and of the tools' versions. A path is hashed by its files' contents, a
+    module by its code, and a data class by its fields. A second process that wants the same result waits for
+    the first.
     """
     digest = _digest([*ingredients, *map(version, _TOOLS)])
     path = cache_folder("benchmarks") / f"{digest.hex()[:32]}.json.gz"
@@ -46,14 +47,17 @@ def kept_figures(ingredients: Sequence[object], work: Work) -> list[Figure]:
 
 
 def code_behind(*modules: ModuleType) -> list[str]:
-    """Of these modules and all that they import. The RTL is left out: it counts by the circuit it makes."""
+    """The code of these modules and of all that they import, as an ingredient for `kept`.
+
+    `hdl` is left out, because callers hash the circuit that it builds instead.
+    """
     sources = {name: source for module in modules for name, source in sources_of(module.__name__).items()}
     return [_code(source) for name, source in sorted(sources.items()) if "/hdl/" not in name]
 
 
 @cache
 def _code(source: bytes) -> str:
-    """Without its comments, docstrings and layout, which change no result."""
+    """A form of the source without its comments, docstrings and layout, which change no result."""
     tree = ast.parse(source)
     for node in ast.walk(tree):
         if isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:

@@ -16,8 +16,8 @@ from .figures import Figure, Task, figures_of
 from .tools import AREAS, routed_figures, simulated, synthesis_figures
 
 _ALWAYS = {"logic_ns": 4.5, "differences": 0, "differences under stalls": 0}
-_WATCHING = {"lut": 2000, "bram36": 4}  # allowed on top of half a 7010, for watching a house
-# The most that each may take.
+_WATCHING = {"lut": 2000, "bram36": 4}  # the house watcher's allowance, on top of half a 7010
+# The upper limits for each core and profile.
 _LIMITS = {
     (CNN, "fast"): {"latency": 1000, "dsp": 200, "lut": 22_000},
     (CNN, "balanced"): {"latency": 3000, "interval": 2600, "dsp": 80, "lut": 6000, "bram36": 16},
@@ -28,9 +28,9 @@ _LIMITS = {
         name: (getattr(XC7Z010, name) - 1) // 2 + _WATCHING.get(name, 0) for name in AREAS
     },
 }
-# On the ECP5. The other plans need more multipliers than it has.
+# The lowest routed clock on the ECP5. The other plans need more multipliers than it has.
 _LEAST_MHZ = {(CNN, "small"): 110, (CLASSIFIER, "small"): 105, (CNN, "balanced"): 100}
-_SIZE = {"small": 1, "balanced": 2, "fast": 6}  # roughly, of the time that a tool takes
+_SIZE = {"small": 1, "balanced": 2, "fast": 6}  # the relative time that a tool takes, roughly
 
 
 def profile_tasks(data: Path) -> list[Task]:

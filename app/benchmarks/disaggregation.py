@@ -32,7 +32,7 @@ _TARGETS = {("redd/1", "mean"): (72, 18), ("ukdale/2", "kettle"): (80, None)}
 
 
 def longest_log(logs: Path, data_set: str) -> Log:
-    """Of that data set's test house."""
+    """The longest log of that data set's test house."""
     found = read_houses(logs, keep=lambda *house: house[0] == data_set and is_test_house(*house))
     if not found:
         raise InputError(f"{logs} lacks the test house of {data_set}")
@@ -69,7 +69,7 @@ def paper(logs: Path) -> Iterator[Figure]:
 
 
 def year(logs: Path) -> Iterator[Figure]:
-    """One house's readings over and over, from a CSV with times to a CSV and a plot. It needs POSIX."""
+    """Times `disaggregate` on a year of readings, made by repeating one house's. It needs POSIX."""
     mains = np.resize(longest_log(logs, "redd").mains, _YEAR_READINGS)
     times = np.datetime64("2025-01-01T00:00:00") + READING_SECONDS * np.arange(_YEAR_READINGS)
     with TemporaryDirectory() as scratch:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-AIM_MHZ = 200  # what the cores' structure aims at; no tool here confirms it
+AIM_MHZ = 200  # the clock that the cores are designed for; no tool here confirms it
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +31,10 @@ Work = Callable[[], Iterable[Figure]]
 
 @dataclass(frozen=True)
 class Task:
-    """Calling it gives its figures. Tasks may run in any order, and in any process."""
+    """A unit of benchmark work. Calling it returns its figures. Tasks may run in any order and process."""
 
     name: str
-    minutes: float  # a guess at its first run on one core, by which the longest are started first
+    minutes: float  # its estimated time on one core, so that the longest tasks can start first
     work: Work
 
     def __call__(self) -> list[Figure]:
@@ -51,6 +51,6 @@ def figures_of(
     limits: Mapping[str, float],
     notes: Mapping[str, str] | None = None,
 ) -> Iterator[Figure]:
-    """`limits` are the most that each may be."""
+    """One figure for each of `values`. `limits` holds their upper limits, by the same names."""
     for name, value in values.items():
         yield Figure(f"{subject}: {name}", value, basis, limits.get(name), note=(notes or {}).get(name, ""))

@@ -30,11 +30,8 @@ from .figures import Figure, Task
 from .tools import simulated
 
 _LEAST_WATTS, _LOOP_PERIODS = 30, (10, 20)
-_EXPORTS, _EVENTS, _SIMULATED_EVENTS = (
-    (0, 0, 1500, 4000),
-    150,
-    20,
-)  # watts in each house; its events; those in RTL
+_EXPORTS = (0, 0, 1500, 4000)  # the watts that each composed house generates
+_EVENTS, _SIMULATED_EVENTS = 150, 20  # in each house; fewer in the one that runs in RTL
 _MATCH_SECONDS = 1
 _TIMED_SECONDS, _TIMED_RATE = 120, 30_000
 
@@ -57,7 +54,10 @@ def _computed(work: Callable[..., Iterator[Figure]], *folders: Path) -> list[Fig
 
 
 def houses(data: Path, design: Design, events: int) -> Iterator[ComposedHouse]:
-    """Each has every device, as one of its recordings. Loops vary in length, so that few suit a window."""
+    """Composes simulated houses, in each of which every measured device plays one of its recordings.
+
+    The recordings are looped at random lengths, so that few of them line up with the core's window.
+    """
     settings, devices, random = design.model.settings, defaultdict(list), np.random.default_rng(0)
     for example in read_examples(data, settings):
         if not isinstance(stretch := example.origin, Stretch) or stretch.registers.periods < _LOOP_PERIODS[0]:
@@ -81,7 +81,7 @@ def _packets(pieces: Iterable[Recording], design: Design, rate: float) -> Iterat
 
 
 def speed() -> Iterator[Figure]:
-    """`monitor` on the golden engine, from a CSV file."""
+    """Times `monitor` on the golden engine, reading a CSV file."""
     with TemporaryDirectory() as scratch, (path := Path(scratch, "house.csv")).open("w") as file:
         for piece in drifting_heater(seconds=_TIMED_SECONDS, rate=_TIMED_RATE):
             table = pd.DataFrame({"voltage": piece.voltage, "current": piece.current})

@@ -1,4 +1,4 @@
-"""Yosys's netlists beside the golden model: each core on the 7 series, and the ULX3S's design."""
+"""Simulates Yosys's netlists against the golden model: each core on the 7 series, and the ULX3S's design."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
@@ -20,7 +20,7 @@ from .figures import Figure, Task
 from .tools import synthesised
 from .untrained import untrained
 
-# The least that has every unit: two heads, a pair of vectors that share DSPs and one that does not.
+# The smallest shape that uses every unit: two heads, two vectors that share DSPs, and one that does not.
 _REDUCED = Shape(window=48, width=16, heads=2, depth=1, hidden=32, decoder=8)
 
 
@@ -35,9 +35,9 @@ _DESIGNS: dict[str, Callable[[], Design]] = {
     "disaggregator, shipped, balanced": partial(Design.of, DISAGGREGATOR),
     "disaggregator, reduced and streamed": _streamed,
 }
-# The design, whether its `s_axil_*` inputs are tied low, and the minutes. The first three are synthesised for
-# their area anyway. Tying needs `balanced`: a lane that serves one channel has a constant bias, and `small`
-# has no such lane.
+# Each row has a design, whether its `s_axil_*` inputs are tied low, and its estimated minutes. The first
+# three are synthesised anyway, for their area. The tied `cnn` is `balanced` because that plan has a lane that
+# serves a single channel, whose bias then becomes a constant. `small` has no such lane.
 _NETLISTS = (
     ("cnn, small", False, 0.5),
     ("classifier, small", False, 1.5),
@@ -66,7 +66,7 @@ def _subject(name: str, tied: bool) -> str:
 
 
 def _on_the_7_series(name: str, tied: bool) -> Iterator[Figure]:
-    """In the test bench that `verilog` exports: its last input is stalled, and the others are timed."""
+    """Runs a netlist in the exported test bench, which stalls its last input and times the rest."""
     design = _DESIGNS[name]()
     files, top = {path.name: content for path, content in verilog_files(design, Path()).items()}, design.top
     verilog = tied_low(core_top(design), top) if tied else core_verilog(design)

@@ -1,4 +1,4 @@
-"""Both networks in ONNX Runtime and torch, on one core of this host, beside the cores' cycles."""
+"""Times both networks in ONNX Runtime and torch on one CPU core, to compare them with the FPGA cores."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,8 @@ from .untrained import example_windows, untrained
 if TYPE_CHECKING:
     from ...train.runtimes import Variant
 
-_IMAGES, _WINDOWS = 64, 8  # that set an int8 variant's ranges, and on which each is compared with torch
+# The inputs that calibrate an int8 variant, and on which every variant is compared with torch.
+_IMAGES, _WINDOWS = 64, 8
 # The most that a variant's outputs may differ from torch's: rms error over the outputs' deviation.
 _TOLERANCE = {"float": 0.001, "int8": 0.2}
 _ROUNDS, _ROUND_SECONDS, _LEAST_CALLS = 5, 0.1, 5
@@ -45,7 +46,10 @@ def figures(data: Path) -> Iterator[Figure]:
 
 
 def compared(subject: str, design: Design, variants: Sequence["Variant"]) -> Iterator[Figure]:
-    """Each variant's time; then the best of each precision that agrees with torch, over the core's time."""
+    """Each variant's time, and the ratio of the fastest accurate variant's time to the FPGA core's.
+
+    There is a ratio for each precision. A variant counts as accurate if its outputs agree with torch's.
+    """
     cycles, times = design.runs().latency, _microseconds(variants)
     yield Figure(f"{subject}: cycles of the core", cycles, "predicted")
     for variant, taken in zip(variants, times, strict=True):
@@ -69,7 +73,10 @@ def compared(subject: str, design: Design, variants: Sequence["Variant"]) -> Ite
 
 
 def _microseconds(variants: Sequence["Variant"]) -> list[float]:
-    """The median call of each one's best round. They take turns, so that a busy spell falls on all alike."""
+    """Each variant's median time for a call, in its best round.
+
+    The variants take turns, so that other load on the host slows them all alike.
+    """
 
     def one_round(variant: "Variant") -> float:
         ends = [time.perf_counter()]

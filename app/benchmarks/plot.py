@@ -14,7 +14,7 @@ _FINN_US = 17.5  # a 3-bit network of about this size on a 7020, in MLPerf Tiny 
 
 
 def latency_against_area(figures: Iterable[Figure]) -> bytes:
-    """Cycles are on the left. Others' figures are times, so they stand by the scale on the right."""
+    """Plots latency in cycles on the left axis. Published figures are times, and use the right axis."""
     values = {each.name: each.value for each in figures}
     cycles = [values[f"{CNN}, {profile}: latency"] for profile in PROFILES]
     page = figure.Figure(figsize=(10, 4.2), layout="constrained")

@@ -20,7 +20,7 @@ from ...sim.verify import Simulation
 from ..design import Design
 from .figures import Figure
 
-_IMAGES, _SIMULATED_CYCLES = 256, 1_000_000  # at most, of each
+_IMAGES, _SIMULATED_CYCLES = 256, 1_000_000  # the most that one timed run takes
 
 
 def figures(data: Path) -> Iterator[Figure]:

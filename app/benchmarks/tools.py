@@ -1,4 +1,4 @@
-"""The slow tools, each run once for what it is given."""
+"""Synthesis, routing and simulation for the benchmark. Each result is cached."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
@@ -22,13 +22,13 @@ from ..planning import predicted
 from .cache import code_behind, kept
 from .figures import Figure, figures_of
 
-# Of every core, under every plan.
+# Upper limits that hold for every core, under every plan.
 STRUCTURE = {"levels": 4, "logic_fanout": 256, "mispredicted dsp": 0}
 AREAS = ("lut", "ff", "dsp", "bram36")
 
 
 def synthesised(verilog: str, top: str) -> tuple[Synthesis, Netlist]:
-    """The netlist is kept with the figures, so that simulating it takes no second synthesis."""
+    """Synthesises the Verilog. The netlist is cached with the figures, so that it can be simulated later."""
 
     def work() -> dict[str, Any]:
         figures, netlist = synthesise_netlist(verilog, top)
@@ -77,7 +77,7 @@ def routed_figures(subject: str, design: Design, least_mhz: float) -> Iterator[F
 
 
 def simulated(design: Design, inputs: object, work: Callable[[], verify.Verification]) -> dict[str, Any]:
-    """`work` runs the design's RTL beside the golden model. `inputs` is all else that goes into it."""
+    """The figures of `work`, which verifies the design's RTL. `inputs` is the rest of its cache key."""
     runs = design.runs()
     module, backend = getmodule(runs), getmodule(design.backend)
     assert module and backend

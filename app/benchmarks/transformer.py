@@ -48,10 +48,11 @@ def _design(subject: str, profile: str = DEFAULT_PROFILE) -> Design:
 
 
 def layers(subject: str, program: Program) -> Iterator[Figure]:
-    """Where the cycles go, with the blocks added up. Utilisation counts no product of padding.
+    """The predicted cycles and MAC utilisation of each type of layer, summed over the blocks.
 
-    Every cycle is charged once. LayerNorm gets only those in which the other units wait for it, and its
-    cycles beside them are a figure of their own.
+    Utilisation does not count products of padding. Every cycle is charged to one layer. LayerNorm overlaps
+    other work, so it is charged only the cycles in which the other units wait for it, and its overlapped
+    cycles are a separate figure.
     """
     timing, shape, cycles, products = (
         TransformerSchedule(program),
@@ -106,7 +107,7 @@ def _synthesised(subject: str, profile: str) -> Iterator[Figure]:
 
 
 def _shared() -> Iterator[Figure]:
-    """In one bitstream they share no logic, so the area is the sum of their own."""
+    """The area of both cores in one bitstream. They share no logic, so it is the sum of their areas."""
     cores = [synthesised(core_verilog(each), each.top)[0] for each in (Design.of(), _design(_SHIPPED))]
     values = {name: sum(getattr(core, name) for core in cores) for name in AREAS}
     return figures_of("classifier and disaggregator, added up", "synthesised", values, _AREA)

@@ -1,4 +1,4 @@
-"""Transformers with seeded weights that were never trained. No cycle and no area depends on a weight."""
+"""Transformers with seeded random weights. They serve for cycles and area, which depend on no weight."""
 
 import base64
 import sys
@@ -20,7 +20,7 @@ _CALIBRATION_WINDOWS = 16
 
 
 def untrained(shape: Shape) -> Disaggregator:
-    """For one appliance, as the paper's models are, and quantised as a trained one is."""
+    """A model for one appliance, like the paper's, quantised in the same way as a trained one."""
 
     def work() -> str:
         from ...train.transformer.floating import FloatModel
@@ -31,7 +31,7 @@ def untrained(shape: Shape) -> Disaggregator:
         model = Disaggregator(quantise(floating, appliances, windows), appliances, floating.tensors(), True)
         return base64.b64encode(disaggregator_file(model)).decode()
 
-    # Kept, because float sums can differ from run to run, and every later result is kept under the weights.
+    # Float sums can differ between runs. The model is cached, as its weights are in later results' keys.
     content = kept([sys.modules[__name__], code_behind(model_file), shape], work)
     with TemporaryDirectory() as scratch:
         (path := Path(scratch, "untrained.safetensors")).write_bytes(base64.b64decode(content))
@@ -39,6 +39,6 @@ def untrained(shape: Shape) -> Disaggregator:
 
 
 def example_windows(shape: Shape, count: int) -> Integers:
-    """Of a simulated house's readings."""
+    """Windows of a simulated house's mains readings."""
     rng = np.random.default_rng(0)
     return np.stack([as_readings(example_mains(shape.window, rng)) for _ in range(count)]).astype(np.int64)

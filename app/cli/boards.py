@@ -174,7 +174,7 @@ def _print_build(
     if json:
         print_json({"board": board, **asdict(result), "met": reports.met if reports else None})
     else:
-        # The driver's package is many files, so anything deep is named by its folder.
+        # The driver's package has many files, so a deeply nested file is listed by its folder.
         written = [*result.files, *filter(None, [result.bitstream])]
         print_files(dict.fromkeys(output.joinpath(*path.relative_to(output).parts[:2]) for path in written))
         print(f"profile: {result.profile}\nclock: {result.clock_mhz:g} MHz")

@@ -31,7 +31,7 @@ _HINTS = {
 
 
 def reads_logs(command: Callable[..., None]) -> Callable[..., None]:
-    """Offers the parameter `hints` as one option for each of its fields."""
+    """Replaces a command's parameter `hints` with one command-line option for each field of `Hints`."""
 
     @wraps(command)
     def with_options(**arguments: Any) -> None:

@@ -145,9 +145,10 @@ def monitor(
 
 @contextmanager
 def _stopped_by_signals() -> Iterator[threading.Event]:
-    """The first Ctrl-C, SIGTERM or SIGHUP asks for a clean end. A second acts as usual.
+    """Gives an event that the first Ctrl-C, SIGTERM or SIGHUP sets, to ask for a clean stop.
 
-    A second SIGHUP does not, for a terminal that closes sends two.
+    A second Ctrl-C or SIGTERM has its usual effect. A second SIGHUP has none, because a closing terminal
+    sends two.
     """
     stop = threading.Event()
 

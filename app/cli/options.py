@@ -63,7 +63,10 @@ def seconds(microseconds: float | None) -> float | None:
 
 
 def not_for(subject: str, **values: object) -> None:
-    """Refuses any of these options that was given, rather than pass over it. An unset flag is False."""
+    """Refuses any of these options that was given, since none applies to `subject`.
+
+    An option counts as given unless it is None, False or an empty tuple.
+    """
     for name, value in values.items():
         if value is False and name == "day_first":
             name, value = "month_first", True

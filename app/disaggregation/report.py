@@ -28,7 +28,7 @@ def disaggregation_page(result: Disaggregated, model: Path | None, engine: str) 
 
 
 def log_charts(log: Log, found: Found, truths: Mapping[str, Watts] | None = None) -> list[Chart]:
-    """The whole log and, where single runs would be lost in that, the day on which appliances used most."""
+    """Charts of the whole log and, for a log of over two days, of the day on which appliances used most."""
     used = found if truths is None else truths
     days = np.arange(0, len(log.mains), _DAY)
     daily = {name: np.add.reduceat(np.nan_to_num(row), days, dtype=np.float32) for name, row in used.items()}

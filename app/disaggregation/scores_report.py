@@ -12,7 +12,7 @@ MOST_DRAWN, MOST_LISTED = 6, 100  # logs
 
 
 class HousesPage:
-    """Each log is drawn as it comes, so that no more than one's answers are held."""
+    """Draws each log as it is added, so that only one log's estimates are in memory at a time."""
 
     def __init__(self, data: Path, model: Path | None) -> None:
         self._names = {"data": name_of(data), "model": name_of(model)}

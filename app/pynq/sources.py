@@ -1,4 +1,4 @@
-"""The source of a module of this package, with all that it needs from the package."""
+"""Collects the source of one module of this package, with every module of the package that it needs."""
 
 import ast
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def sources_of(first: str) -> dict[str, bytes]:
-    """A module, the packages around it and all that they import from this one, by path."""
+    """The source of the module `first`, of its parent packages and of all that they import, by file path."""
     top = first.partition(".")[0]
     sources, waiting, seen = {f"{top}/__init__.py": b""}, [first], {top}
     while waiting:

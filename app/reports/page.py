@@ -1,4 +1,4 @@
-"""Filling a template. Every value is escaped, and every picture is part of the page."""
+"""Renders an HTML template. Every value is escaped, and every picture is embedded in the page."""
 
 from base64 import b64encode
 from collections.abc import Iterable
@@ -11,13 +11,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from .pictures import caption, trajectory_picture
 from .timeline import Timeline, timeline_picture
 
-MOST_PANELS = 12  # appliances in a timeline
-MOST_CLASSES, MOST_EXAMPLES = 40, 8  # in a gallery, and V-I images of each
+MOST_PANELS = 12  # the most appliances in a timeline
+MOST_CLASSES, MOST_EXAMPLES = 40, 8  # the most classes in a gallery, and V-I images of each
 _NAME_LETTERS = 120
 
 
 class Chart(NamedTuple):
-    """Drawn twice, for text that is scaled down to a phone cannot be read."""
+    """A timeline, drawn both wide and narrow, because scaled-down text cannot be read on a phone."""
 
     title: str
     step: float  # seconds in each mean
@@ -38,7 +38,7 @@ def render(template: str, **values: object) -> bytes:
 
 
 def name_of(path: Path | None) -> str:
-    """Without the folders, for a page gets passed around. No path stands for the shipped model."""
+    """A file's name without its folders, since a page may be passed on. None stands for the shipped model."""
     return path.resolve().name if path else "the shipped model"
 
 
@@ -59,7 +59,7 @@ def _clock(seconds: float) -> str:
 
 
 def _energy_unit(energies: Iterable[float]) -> tuple[float, str]:
-    """The factor from kWh, and its name: a minute's recording would be all zeros in kWh."""
+    """The unit in which to show these energies: its factor from kWh, and its name."""
     return (1, "kWh") if max(energies, default=0) >= 1 else (1000, "Wh")
 
 

@@ -19,7 +19,7 @@ from ...golden.frontend.settings import LEVEL_BITS, POINTS, Settings
 if TYPE_CHECKING:
     from ...datasets.scores import Scores
 
-plain_text = rc_context({"text.parse_math": False})  # names are the user's
+plain_text = rc_context({"text.parse_math": False})  # a `$` in a user's name must not start a formula
 
 
 @plain_text
@@ -74,7 +74,7 @@ def trajectory_picture(image: NDArray[np.integer]) -> bytes:
 
 
 def caption(text: str, most: int) -> str:
-    """On one line of at most `most` characters, however odd a name it holds."""
+    """Shortens a text to one printable line of at most `most` characters."""
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
@@ -82,6 +82,6 @@ def caption(text: str, most: int) -> str:
 def png(figure: Figure) -> bytes:
     buffer = BytesIO()
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # it is drawn as a box
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # such a letter is drawn as a box
         figure.savefig(buffer, format="png")
     return buffer.getvalue()

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from .pictures import caption, plain_text, png
 
-POINTS = 2000  # across; more are averaged
+POINTS = 2000  # the most points across a timeline; longer data is averaged
 _SECONDS_A_DAY = 86_400
-_UNITS = ((3 * 3600, 3600, "hours"), (600, 60, "minutes"), (0, 1, "seconds"))  # from what length on
+# For each unit of the time axis: the shortest span that uses it, its seconds and its name.
+_UNITS = ((3 * 3600, 3600, "hours"), (600, 60, "minutes"), (0, 1, "seconds"))
 
 
 class Panel(NamedTuple):
@@ -29,7 +30,7 @@ class Steps(NamedTuple):
 
     title: str
     seconds: NDArray[np.floating]
-    watts: NDArray[np.floating]  # negative for an off
+    watts: NDArray[np.floating]  # negative where an appliance switched off
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Timeline:
 
 
 def means(watts: NDArray[np.number], known: NDArray[np.bool_], step: int) -> NDArray[np.floating]:
-    """Of what is known in each `step` readings."""
+    """Averages each run of `step` readings, over those that are `known`. A run with none gives NaN."""
     firsts = np.arange(0, len(known), step)
     counts = np.add.reduceat(known, firsts, dtype=np.int32)
     sums = np.add.reduceat(np.where(known, watts, 0), firsts, dtype=np.float32)
@@ -73,7 +74,7 @@ def timeline_picture(timeline: Timeline, *, title: str = "", inches: float = 13,
 
 
 def _panel(axes: Axes, panel: Panel, edges: NDArray[np.number], colour: str) -> None:
-    # `stairs` finds its limits a segment at a time, which takes longer than all the drawing.
+    # Matplotlib's `stairs` would do, but it is slow, as it finds the axis limits one segment at a time.
     corners, watts = edges.repeat(2)[1:-1], panel.watts.repeat(2)
     # The outline keeps a run that is narrower than a pixel in sight.
     axes.fill_between(corners, watts, color=colour, linewidth=0.4, alpha=1 if panel.truth is None else 0.6)

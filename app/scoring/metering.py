@@ -1,4 +1,4 @@
-"""How far the integer meter is from float arithmetic on a recording's own samples."""
+"""Measures the integer meter's error against float arithmetic on the same samples."""
 
 from collections.abc import Iterable
 
@@ -15,9 +15,10 @@ METER_TOLERANCE = 0.005
 
 
 def meter_errors(recordings: Iterable[Recording], bits: int) -> NDArray[np.float64]:
-    """For each window, its true watts, and the worst relative error of rms volts, rms amperes and watts.
+    """Two rows with a column for each window: its true watts, and its worst relative error.
 
-    The converter has `bits`, at the default full scale. Recordings must be at the front end's own rates.
+    The error is the largest of those in rms volts, rms amperes and watts. The converter has `bits` bits, at
+    the default full scale. Recordings must be at a rate that the front end takes without resampling.
     """
     settings, step, rows = Settings(), 1 << CODE.bits - bits, []
     coarse = Settings(

@@ -47,14 +47,18 @@ def classes_page(
 
 
 def _commonest(scores: Scores) -> list[int]:
-    """The rows and columns of the confusion matrix to show."""
+    """The indices of the commonest classes, which are the rows and columns of the confusion matrix shown."""
     counts = np.array(scores.confusion)
     order = np.argsort(-counts.sum(axis=0) - counts.sum(axis=1), kind="stable")
     return sorted(order[:MOST_CLASSES].tolist())
 
 
 def _gallery(label: str, answers: Sequence[LabelledAnswer]) -> Gallery:
-    """Each device's each answer comes once before any comes twice, and right alternates with wrong."""
+    """Picks varied examples of one label.
+
+    Every pair of a device and an answer is shown once before any is shown twice, and wrong answers get as
+    much room as right ones.
+    """
     expected = UNKNOWN if label == OTHER else label
     alike = defaultdict(list)
     for answer in answers:

@@ -22,20 +22,20 @@ class LabelledAnswer(NamedTuple):
     label: Label
     fixed: str
     floating: str | None  # None without torch
-    guess: str  # in fixed point, however unsure
+    guess: str  # the likeliest class in fixed point, even where the answer is `unknown`
     image: NDArray[np.integer] | None = None
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Of one group of a set, such as PLAID 1, at one window length, by one or both networks."""
+    """The scores of one or both networks, on one group of a set (such as PLAID 1) at one window length."""
 
     group: str
     periods: int
     branches: tuple[str, ...]
     recordings: int
     scored: int  # all but those labelled `other`
-    refused: int  # by the front end; like `unknown`, they count as wrong
+    refused: int  # recordings that the front end refused; like `unknown`, they count as wrong
     fixed: Scores
     floating: Scores | None
     agreement: float | None  # share of all usable recordings where float and fixed point give the same answer

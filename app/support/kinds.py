@@ -1,4 +1,4 @@
-"""Which kind of model a file or a data set is for."""
+"""Tells whether a file or a data set is for a classifier or for a disaggregator."""
 
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from ...golden.container import CLASSIFIER, DISAGGREGATOR, kind_of
 from ...golden.extras import require
 
 _OPENING_BYTES = 2**16
-_LABELLED_COLUMNS = (["file"], ["appliance", "house"])  # of a manifest, and of a table of features
+_LABELLED_COLUMNS = (["file"], ["appliance", "house"])  # they mark a manifest, or a table of features
 
 
 def kind_of_data(data: Path) -> str:
-    """A labelled set is a classifier's, however faulty it is. Anything else is taken for meter logs."""
+    """A labelled set, even a faulty one, is for a classifier. Anything else is taken for meter logs."""
     if data.is_dir():
         labelled = any(file.name.lower() == MANIFEST for file in data.iterdir()) or read_plaid(data)
     else:
@@ -27,7 +27,7 @@ def kind_of_data(data: Path) -> str:
 
 
 def kind_of_network(source: Path, *, otherwise: str = CLASSIFIER) -> str:
-    """Of a model file, or of what `torch.save` wrote."""
+    """The kind of network in a model file, or in a file from `torch.save`."""
     if source.suffix.lower() == ".safetensors" or _opening(source)[8:9] == b"{":
         return kind_of(source)
     require()

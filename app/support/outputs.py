@@ -11,7 +11,10 @@ _NEVER_READ = (".html", ".htm", ".png")
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None], *, force: bool) -> None:
-    """Even `force` replaces no input. That includes any data file that is already in an input's folder."""
+    """Refuses outputs that exist, unless `force` is given, or that name the same file twice.
+
+    Even `force` never replaces an input, nor any data file inside an input folder.
+    """
     written, read = ([path for path in paths if path] for paths in (outputs, inputs))
     for output, other in (*combinations(written, 2), *product(written, read)):
         if _same(output, other):
@@ -25,5 +28,5 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None],
 
 
 def _same(one: Path, other: Path) -> bool:
-    # Where letter case is ignored, only the file system can tell.
+    # Some file systems ignore letter case, so two different paths may be one file.
     return one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()

@@ -1,4 +1,4 @@
-"""Where folds run: on this machine's cores, or on a Dask cluster."""
+"""Chooses where cross-validation folds are trained: on this machine's cores, or on a Dask cluster."""
 
 import logging
 import warnings
@@ -17,10 +17,10 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
-    """With `scheduler`, every worker of that cluster is used, and `jobs` counts for nothing."""
+    """Sets up joblib for `jobs` processes or, with `scheduler`, for every worker of that cluster."""
     if scheduler is None:
         with parallel_config("loky", n_jobs=jobs), warnings.catch_warnings():
-            # joblib takes torch's growth for a leak, and replaces the worker. Nothing is lost.
+            # joblib takes torch's growing memory for a leak and restarts the worker, which loses no work.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield
         return
