@@ -1,0 +1,85 @@
+"""A cluster of like signatures, as a Bayesian regression of their features on the mains voltage."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .signature import FEATURES, Floats, Signature
+from .spread import OF_CHANGES, Fit, fit, prior_slopes, prior_variances
+
+MEMORY = 50  # signatures; older ones fade, so that a cluster follows an ageing device
+_PRIOR_WEIGHT = 4  # the prior spread counts as this many signatures
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    """The moments of its signatures. In each array the logarithm of the voltage comes before the features."""
+
+    count: float
+    mean: Floats
+    variance: Floats
+    covariance: Floats  # with the logarithm of the voltage
+    of_changes: bool = False  # whether these are the steps of a running load, which differ widely
+
+    @staticmethod
+    def of(signature: Signature, *, of_changes: bool = False) -> "Cluster":
+        point = np.append(math.log(signature.volts), signature.features())
+        return Cluster(1, point, np.zeros_like(point), np.zeros_like(point), of_changes)
+
+    def joined(self, other: "Cluster") -> "Cluster":
+        share, apart = other.count / (self.count + other.count), other.mean - self.mean
+        return Cluster(
+            min(self.count + other.count, MEMORY),
+            self.mean + share * apart,
+            (1 - share) * (self.variance + share * apart**2) + share * other.variance,
+            (1 - share) * (self.covariance + share * apart * apart[0]) + share * other.covariance,
+            self.of_changes,
+        )
+
+    @property
+    def features(self) -> Floats:
+        return self.mean[1:]
+
+    @property
+    def watts(self) -> float:
+        shape = self.features[1:]
+        return math.exp(self.features[0]) * math.sqrt(max(1 - shape @ shape, 0))
+
+    def powers(self, volts: float) -> Floats:
+        """Those of its typical signature, without the second harmonic, whose phase is not kept."""
+        log_volts, features, _, slopes, _ = self.posterior
+        features = features + slopes * (math.log(volts) - log_volts)
+        active = math.sqrt(max(1 - features[1:] @ features[1:], 0))
+        return math.exp(features[0]) * np.array([active, *features[1:-1], 0, 0])
+
+    @cached_property
+    def posterior(self) -> Floats:
+        """Rows: the log voltage, the features there, their variances, their slopes, and those's variances."""
+        prior = OF_CHANGES**2 if self.of_changes else prior_variances(self.features)
+        prior_slope, prior_slope_variance = prior_slopes(self.features)
+        count, spread, covariance = self.count, self.variance[0], self.covariance[1:]
+        slope_variance = 1 / (1 / prior_slope_variance + count * spread / prior)
+        slope = slope_variance * (prior_slope / prior_slope_variance + count * covariance / prior)
+        residual = np.maximum(self.variance[1:] - 2 * slope * covariance + slope**2 * spread, 0)
+        variance = (_PRIOR_WEIGHT * prior + count * residual) / (_PRIOR_WEIGHT + count - 1)
+        # However alike the signatures have been, the next may come with another season or another sensor.
+        variance = np.maximum(variance * (1 + 1 / count), prior / 3)
+        return np.array([np.full(FEATURES, self.mean[0]), self.features, variance, slope, slope_variance])
+
+
+class ClusterTable:
+    """Several clusters, to hold a signature against all at once."""
+
+    def __init__(self, clusters: Sequence[Cluster]) -> None:
+        self._posteriors = np.array([each.posterior for each in clusters]).reshape(-1, 5, FEATURES)
+
+    def fit(self, signature: Signature, noise: Floats | float = 0.0) -> Fit:
+        """`noise` is the variance of the signature's own features."""
+        log_volts, features, variances, slopes, slope_variances = self._posteriors.transpose(1, 0, 2)
+        shift = math.log(signature.volts) - log_volts
+        return fit(
+            signature.features() - features - slopes * shift, variances + slope_variances * shift**2 + noise
+        )

@@ -1,0 +1,98 @@
+"""One learnt device."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...golden.classifier.decision import UNKNOWN
+from .clusters import Cluster, ClusterTable
+from .signature import Signature
+
+MOST_CLUSTERS = 8
+MOST_CLASSES = 8
+MOST_FORMER_IDS = 32
+
+
+@dataclass
+class Habits:
+    """How a device has been used. An episode is a spell of use: runs with only short pauses between them."""
+
+    runs: int = 0  # that were seen to begin and to end
+    episodes: int = 0
+    active_s: float = 0.0  # within episodes
+    last_used_s: float = 0.0  # on the clock of `DeviceSet.watched_s`
+
+
+@dataclass
+class Company:
+    """How often a device has been seen together with one other."""
+
+    hosted: int = 0  # its episodes that began while the other was at work
+    host_episodes: int = 0  # the other's episodes in which that happened
+    latest_host_episode: int = 0
+    joint_stops: int = 0  # runs that began within seconds of the other's, and ended in the same step
+
+
+@dataclass(eq=False)
+class LearntDevice:
+    """Read it freely, but change it only through its `DeviceSet`."""
+
+    id: int  # from 1, and never used again
+    name: str | None = None
+    clusters: list[Cluster] = field(default_factory=list)  # one for each of its stages or levels
+    changes: Cluster | None = None  # of the steps that it takes while it runs
+    classes: dict[str, float] = field(default_factory=dict)  # the classifier's votes, weighted by watts
+    former_ids: list[int] = field(default_factory=list)  # of the latest devices that were merged into it
+    habits: Habits = field(default_factory=Habits)
+    company: dict[int, Company] = field(default_factory=dict)  # by the other's id
+
+    @property
+    def appliance(self) -> str:
+        """The class that most of its steps got: a first guess at what it is."""
+        return max(self.classes, key=self.classes.__getitem__, default=UNKNOWN)
+
+    @property
+    def watts(self) -> float:
+        """Of its largest stage, leaving out those that are seldom seen."""
+        often = max(each.count for each in self.clusters) / 2
+        return max(each.watts for each in self.clusters if each.count >= often)
+
+    @property
+    def label(self) -> str | int:
+        """What results call it: its name, or else its id."""
+        return self.name or self.id
+
+    @property
+    def title(self) -> str:
+        """For display: its name, or else such as "Heater 2, 1.9 kW", where 2 is its id."""
+        kind = "Device" if self.appliance == UNKNOWN else self.appliance
+        size = f"{self.watts / 1000:.1f} kW" if round(self.watts) >= 1000 else f"{self.watts:.0f} W"
+        return self.name or f"{kind} {self.id}, {size}"
+
+    @property
+    def established(self) -> bool:
+        """Whether it is more than one unexplained step."""
+        return bool(self.name or self.habits.runs)
+
+    def absorb(self, cluster: Cluster) -> None:
+        """Joins `cluster` to the one that it fits, or else keeps it as another stage."""
+        centre = Signature(volts := float(np.exp(cluster.mean[0])), cluster.powers(volts))
+        centre.powers[-1] = cluster.features[-1] * np.exp(cluster.features[0])
+        scores = ClusterTable(self.clusters).fit(centre).scores
+        if np.isfinite(scores).any():
+            best = int(scores.argmax())
+            self.clusters[best] = self.clusters[best].joined(cluster)
+        else:
+            self.add(cluster)
+
+    def add(self, cluster: Cluster) -> None:
+        """If there is no room, the cluster with the fewest signatures goes, and of several the oldest."""
+        if len(self.clusters) == MOST_CLUSTERS:
+            self.clusters.remove(min(self.clusters, key=lambda each: each.count))
+        self.clusters.append(cluster)
+
+    def vote(self, appliance: str, weight: float) -> None:
+        if appliance != UNKNOWN:
+            self.classes[appliance] = self.classes.get(appliance, 0.0) + weight
+        if len(self.classes) > MOST_CLASSES:
+            del self.classes[min(self.classes, key=self.classes.__getitem__)]
