@@ -18,7 +18,7 @@ _PORT_BITS = {"enable": 1, "reset": 1, "address": 15, "write": 8, "in": _WORD, "
 
 
 def as_block_ram(cell: Cell) -> Cell:
-    """An output that goes nowhere is None."""
+    """Translates a block RAM cell into the model's parameters and ports. An unused output bit is None."""
     parameters, ports, clocks = (_ecp5 if cell["type"] == "DP16KD" else _xc7)(cell)
     _require(cell, len(clocks := {net for net in clocks if isinstance(net, int)}) == 1, "more than one clock")
     connections: dict[str, list[Any]] = {"clock": list(clocks)}
@@ -141,7 +141,7 @@ def _require(cell: Cell, covered: bool, what: str) -> None:
 
 
 def _bits(cell: Cell, name: str, count: int) -> list[str]:
-    """Of a parameter, from the lowest."""
+    """The bits of a cell's parameter, lowest first."""
     return _padded(list(reversed(cell["parameters"].get(name, ""))), count, "0")
 
 
@@ -154,5 +154,5 @@ def _padded(bits: Sequence[Any], count: int, filler: Any) -> list[Any]:
 
 
 def _woven(data: Sequence[Any], parity: Sequence[Any]) -> list[Any]:
-    """Each eight of `data`, and then one of `parity`."""
+    """Interleaves the two into 9-bit bytes: eight bits of `data`, and then one of `parity`."""
     return [bit for lane, ninth in enumerate(parity) for bit in (*data[8 * lane : 8 * lane + 8], ninth)]

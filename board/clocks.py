@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Clocks:
-    """In megahertz. A search for the fastest begins at `aim`."""
+    """The clock frequencies that a board can make, in MHz. `--clock max` begins its search at `aim`."""
 
     choices: tuple[float, ...]
     default: float
@@ -43,12 +43,12 @@ class Clocks:
         return chosen
 
     def within(self, mhz: float) -> float | None:
-        """The fastest that is no faster than `mhz`, give or take the rounding of a choice."""
+        """The fastest of the board's clocks that does not exceed `mhz`, allowing for rounding."""
         return max((choice for choice in self.choices if choice <= mhz + 0.001), default=None)
 
 
 def parse_request(text: str | None) -> Request:
-    """A number may have `MHz` after it."""
+    """Reads the value of `--clock`: `max`, or a number with or without `MHz` after it."""
     if text is None:
         return None
     if (text := text.strip()).lower() == FASTEST:

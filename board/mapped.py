@@ -61,7 +61,7 @@ class Netlist:
 
     @staticmethod
     def read(folder: Path) -> "Netlist":
-        """What `mapping_steps` left in `folder`."""
+        """Reads the files that the script from `mapping_steps` left in `folder`."""
         mapped, unmapped = (top_module(folder / name) for name in (NETLIST, _UNMAPPED))
         return Netlist(mapped, unmapped, (folder / _INPUTS).read_text("utf-8").splitlines())
 
@@ -70,7 +70,7 @@ class Netlist:
         return self._drivers.get(net)
 
     def owner(self, name: str) -> str | None:
-        """The component of a cell. A memory or multiplier tells it by its name, others by what they drive."""
+        """The component that a cell belongs to: by its name for a RAM or DSP, or else by what it drives."""
         path = name.removeprefix("$flatten").replace("\\", "")
         while path := path.rpartition(".")[0]:
             if path in self.modules:
@@ -110,13 +110,13 @@ def pins(cell: Cell, direction: Literal["input", "output"]) -> dict[str, list[Ne
 
 
 def number(cell: Cell, parameter: str, default: int = 0) -> int:
-    """Its undefined bits are zero."""
+    """A cell's parameter as an integer, with its undefined bits taken as zero."""
     bits = cell["parameters"].get(parameter)
     return default if bits is None else int(bits.replace("x", "0"), 2)
 
 
 def text(cell: Cell, parameter: str, default: str) -> str:
-    """A parameter that is a word. Yosys gives the shorter of two that a mapping chose from as its bits."""
+    """A cell's parameter as a string. Yosys writes some strings as their bits, which this decodes."""
     value = cell["parameters"].get(parameter, default)
     if len(value) % 8 == 0 and set(value) == {"0", "1"}:
         value = int(value, 2).to_bytes(len(value) // 8).decode()
@@ -124,5 +124,5 @@ def text(cell: Cell, parameter: str, default: str) -> str:
 
 
 def route_through(components: Iterable[str | None]) -> list[str]:
-    """The components that a path crosses, from those of its steps, each once for each visit."""
+    """The components that a path visits, in order, given the component of each of its steps."""
     return [component for component, _ in groupby(filter(None, components))]

@@ -75,7 +75,7 @@ class _Packer:
                     )
 
     def _registered(self, name: str, product: Cell, clock: list[Net]) -> list[Net]:
-        """The product's nets a cycle later; none if it needs more than two multipliers."""
+        """The nets that carry the product one cycle later; none if it needs over two multipliers."""
         factors = [_factor(product, port) for port in "AB"]
         # nextpnr has no timing for a multiplier with only one input registered.
         if all(earlier := [self._before_register(factor, clock) for factor in factors]):
@@ -102,7 +102,7 @@ class _Packer:
         return _Factor([self._before.get((*clock, net), net) for net in factor.nets], factor.signed, True)
 
     def _multiplier(self, name: str, a: _Factor, b: _Factor, clock: list[Net], width: int) -> list[Net]:
-        """Gives `width` bits of its output."""
+        """Adds one multiplier cell, and gives the lowest `width` bits of its output."""
         inputs: dict[str, Net] = {"CLK0": clock[0], "CE0": "1", "RST0": "0"}
         parameters = {"REG_OUTPUT_CLK": "CLK0"}
         for side, factor in (("A", a), ("B", b)):
@@ -126,7 +126,7 @@ class _Packer:
 
 
 def _factor(product: Cell, port: str) -> _Factor:
-    """In its fewest bits."""
+    """One factor of a product, trimmed to the fewest bits that hold it."""
     nets, signed = list(product["connections"][port]), bool(number(product, f"{port}_SIGNED"))
     while nets and nets[-1] == "0":
         nets, signed = nets[:-1], False

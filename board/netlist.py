@@ -67,9 +67,10 @@ def require_simulator(simulator: Simulator = "verilator") -> None:
 
 
 def tied_low(top: AxiTop, name: str) -> str:
-    """The core in a module `name` with the same ports, which holds its `s_axil_*` inputs at zero.
+    """Wraps the core in a module `name` with the same ports, whose `s_axil_*` inputs are tied to zero.
 
-    So a user who needs no registers builds it. Nothing can load a model, and its weights become constants.
+    This is how a user who needs no registers builds it. No model can then be loaded, so synthesis treats the
+    weights as constants.
     """
     ports, connections = [], []
     for port, member in top.signature.members.items():

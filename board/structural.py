@@ -63,7 +63,7 @@ class _Writer:
         return f"{cell['type']} {f'#({parameters}) ' if parameters else ''}{name} ({pins});"
 
     def _flip_flop(self, cell: Cell) -> str | None:
-        """Of one with a synchronous reset that overrides its enable, and with no pin inverted."""
+        """The Verilog of a flip-flop whose synchronous reset overrides its enable, with no pin inverted."""
         kind, nets = cell["type"], cell["connections"]
         if kind in ("FDRE", "FDSE") and not any(
             number(cell, key) for key in cell["parameters"] if key != "INIT"
@@ -114,7 +114,7 @@ class _Writer:
         return "\n".join([*lines, f"assign {self._bus(product)} = {result};"])
 
     def _bus(self, nets: Sequence[Any]) -> str:
-        """From the lowest bit."""
+        """A Verilog concatenation of nets that are given lowest bit first."""
         return self._bit(nets[0]) if len(nets) == 1 else f"{{{', '.join(map(self._bit, reversed(nets)))}}}"
 
     def _bit(self, net: Any) -> str:

@@ -89,7 +89,7 @@ class Ad7476aPair(wiring.Component):
             m.d.sync += awake.eq(1)
 
         def over(edge: Value, age: Value, nanoseconds: int) -> Value:
-            """At the end of this cycle, where the controller looks."""
+            """Whether the time has passed by the end of this cycle, when the controller samples the line."""
             return Mux(edge, 0, age) + 1 >= self._cycles(nanoseconds + self._wire_ns)
 
         settled = Mux(
@@ -101,11 +101,11 @@ class Ad7476aPair(wiring.Component):
         return m
 
     def _cycles(self, nanoseconds: float) -> int:
-        """The fewest that last so long."""
+        """The fewest clock cycles that last at least this long."""
         return math.ceil(nanoseconds * self._clock_hz / 10**9)
 
     def _age(self, m: Module, edge: Value) -> Signal:
-        """Cycles since `edge` was last high, before this one. It stops beyond every limit."""
+        """Counts the cycles since `edge` was last high, and saturates above the longest timing limit."""
         oldest = self._cycles(2 * _LONGEST_CLOCK)
         age = Signal(range(oldest + 1), init=oldest)
         m.d.sync += age.eq(Mux(edge, 1, age + (age < oldest)))

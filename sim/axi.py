@@ -44,7 +44,7 @@ class AxiBench:
         cocotb.start_soon(self._stall(random.Random(seed)))
 
     async def reset(self, cycles: int = 1) -> None:
-        """Through `aresetn`."""
+        """Resets the core through its `aresetn` pin."""
         await ClockCycles(self._dut.aclk, 1)
         self._dut.aresetn.value = 0
         await ClockCycles(self._dut.aclk, cycles)

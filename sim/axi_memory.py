@@ -1,4 +1,4 @@
-"""cocotbext-axi's memory behind an AXI read master, which is held to the rules of a Zynq's HP port."""
+"""A memory for the core's AXI read master, which checks each request against a Zynq HP port's rules."""
 
 from typing import Any
 
@@ -12,9 +12,10 @@ _REQUEST = ("arid", "araddr", "arlen", "arsize", "arburst")
 
 
 class AxiMemory:
-    """`errors` answers the beats at some addresses with another response, though with the right data.
+    """cocotbext-axi's memory. A request that breaks a rule fails the running test.
 
-    A broken rule fails the running test. `requests` has each burst's address.
+    `errors` maps an address to the error response that its beat gets, along with the right data. `requests`
+    lists the address of each burst so far.
     """
 
     def __init__(self, dut: Any, prefix: str, *, clock: Any, reset: Any, reset_active_level: bool) -> None:

@@ -21,7 +21,7 @@ Words = NDArray[np.uint32]
 
 
 class SimulatedCore(Protocol):
-    """What a bench drives. Each tap has `valid`, `ready` and `payload`."""
+    """What a bench drives. `taps` names the internal streams whose beats are recorded and compared."""
 
     i: Stream
     o: Stream
@@ -33,7 +33,10 @@ class SimulatedCore(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Stimulus:
-    """Cycle 0 follows once `load` is stored. `offers` and `accepts` repeat, by cycle."""
+    """The input of one simulation. Cycle 0 is the first after the parameter bytes in `load` are stored.
+
+    `offers` and `accepts` are patterns with an entry for each cycle, and repeat when they run out.
+    """
 
     registers: int
     load: bytes
@@ -48,14 +51,17 @@ class Stimulus:
 
 @dataclass(frozen=True, eq=False)
 class Observed:
-    """The beats that passed one tap."""
+    """The beats that were transferred on one tapped stream, and the cycle of each."""
 
     cycles: Integers
     words: Words  # (beat, word)
 
 
 class Bench(wiring.Component):
-    """Flat ports for a core. Each tap has a bit of `fired`, and a port `tapN` with its payload."""
+    """Wraps a core in plain ports that either simulator can drive.
+
+    Bit N of `fired` is high while tap N transfers a beat, and the port `tapN` has that beat's payload.
+    """
 
     registers: Signal
     i_payload: Signal

@@ -1,4 +1,4 @@
-"""Finding where RTL and the golden model part."""
+"""Comparing the beats that the RTL gave with the golden model's, and finding the first that differs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ FRAMED_WORD = Format(8 * WORD_BYTES + 1, signed=False)  # `last` rides above the
 
 @dataclass(frozen=True, eq=False)
 class Beats:
-    """Some consecutive beats of one tap: one image's or window's, or all of a recording's."""
+    """The expected values and cycles of consecutive beats on one tap, for one image, window or recording."""
 
     item: int  # the image or recording that they belong to
     values: Integers  # in the shape by which a mismatch is indexed
@@ -37,7 +37,10 @@ class Beats:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """From a reset. The first tap is the input, and the last the packets."""
+    """One simulation from reset: the input beats, and what is expected on each tap.
+
+    The first tap in `expected` is the core's input, and the last is its packet output.
+    """
 
     beats: Words
     earliest: Integers  # cycle, for each beat
@@ -49,7 +52,7 @@ class Run:
 
 
 def map_beats(item: int, values: Integers, number_format: Format, cycles: Integers, pixels: int) -> Beats:
-    """Of a map shaped (row, column, channel)."""
+    """The beats of a feature map shaped (row, column, channel), with `pixels` pixels in each."""
     size, _, channels = values.shape
     indices = np.full((size, beats(size, pixels) * pixels, channels), -1)
     indices[:, :size] = np.arange(values.size).reshape(values.shape)
@@ -57,7 +60,7 @@ def map_beats(item: int, values: Integers, number_format: Format, cycles: Intege
 
 
 def layer_streams(network: Network, plan: Plan) -> dict[str, tuple[Format, int]]:
-    """The format, and the pixels in a beat, of the input and of each layer's result."""
+    """For the input and each layer's output: its number format, and how many pixels a beat carries."""
     layers = {stage.layer.name: (stage.result.format, stage.leaving) for stage in stages(network, plan)}
     return {INPUT: (network.source.format, plan.pixels), **layers}
 
@@ -71,7 +74,7 @@ def framed(words: Integers) -> Integers:
 
 
 def unpack(words: Words, number_format: Format, places: int) -> Integers:
-    """Each beat's payload as `places` values of up to 56 bits, from the lowest bits."""
+    """Splits each beat's payload into `places` values of up to 56 bits each, lowest bits first."""
     octets = np.pad(np.ascontiguousarray(words).view(np.uint8), ((0, 0), (0, 8)))
     byte, bit = np.divmod(np.arange(places) * number_format.bits, 8)
     spans = np.ascontiguousarray(octets[:, byte[:, None] + np.arange(8)]).view("<i8")[..., 0]

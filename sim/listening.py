@@ -21,7 +21,10 @@ MAX_SAMPLES = 2**28  # two and a half hours at 30 kHz; the simulators count cycl
 def listen(
     runs: Runs, engine: str, pieces: Iterable[tuple[Integers, Integers]], registers: Registers
 ) -> Iterator[Result]:
-    """The samples wait in a temporary file, and are offered as fast as the core takes them."""
+    """Gives the core's result packets. The samples are offered as fast as the core takes them.
+
+    They are spooled to a temporary file, so a long recording needs little memory.
+    """
     core = runs.core()
     core.taps = {OUTPUT: core.o}
     with TemporaryDirectory() as scratch:

@@ -19,7 +19,10 @@ LATENCY = 30  # cycles from a burst's request to its first beat
 
 
 class SlowMemory(wiring.Component):
-    """Holds `content` from address 0, and answers bursts of `beats` in order. Beyond it lies an error."""
+    """An AXI read slave that holds `content` from address 0, and answers bursts of `beats` beats in order.
+
+    A burst's first beat comes `LATENCY` cycles after its request. A read beyond `content` gets DECERR.
+    """
 
     bus: Port
 
@@ -60,7 +63,7 @@ class SlowMemory(wiring.Component):
 
 
 class WithMemory(Elaboratable):
-    """Has the ports of `core` that a bench drives."""
+    """`core` with its AXI read master and a memory that holds the weight `image`, for a bench to drive."""
 
     def __init__(self, core: Any, image: bytes, *, burst_bytes: int) -> None:
         self._core, self._image, self._beats = core, image, burst_bytes // BUS_BYTES

@@ -16,7 +16,7 @@ _RESPONSES = {"b": ("bresp",), "r": ("rdata", "rresp")}
 
 
 def past(m: Module, value: Any) -> Value:
-    """0 in the cycle after a reset."""
+    """`value` as it was one cycle ago; 0 in the first cycle after a reset."""
     earlier = Signal(len(bits(value)))
     m.d.sync += earlier.eq(value)
     return earlier

@@ -1,4 +1,4 @@
-"""A serial receiver, on the edges of a simulated line."""
+"""A UART receiver that decodes a simulated serial line from the times of its edges."""
 
 import numpy as np
 from numpy.typing import NDArray

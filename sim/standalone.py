@@ -84,7 +84,7 @@ class StandaloneSimulation:
         self._engine = engine(*parts) if engine else CxxrtlEngine(Bench(_Rig(*parts)))
 
     def run(self, voltage: Integers, current: Integers) -> StandaloneRun:
-        """Takes the converter's counts. The last pair stays on its inputs while the last packet leaves."""
+        """Runs on these converter counts. The last pair is held until the last packet leaves."""
         sample_cycles, always = self._clock_hz / self._rate, np.array([True])
         observed = self._engine(
             Stimulus(

@@ -18,9 +18,10 @@ def image_name(top: str) -> str:
 
 
 def verilog_testbench(top: AxiTop, name: str, run: Run, *, image_bytes: int = 0) -> str:
-    """All but the run's last input are timed.
+    """A test bench that feeds `run` to the core, and checks each output word and the cycle that it leaves in.
 
-    The vectors are in the text. Only a core's weight image, of `image_bytes`, is read from a file.
+    The last input meets random stalls, so only its values are checked. The test vectors are part of the text;
+    only a streamed weight image, of `image_bytes` bytes, is read from a file.
     """
     members = top.signature.members
     width = members["s_axis_tdata"].shape

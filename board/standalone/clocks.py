@@ -62,7 +62,7 @@ class RestartPll(Component):
 
 
 def ecp5_clock(m: Module, reference: Value, mhz: float) -> None:
-    """The output is fed back. The loop filter's values are those of `ecppll`."""
+    """Drives `sync` from an ECP5 PLL that uses its own output as feedback, with `ecppll`'s loop filter."""
     ratio, output_divisor = Fraction(mhz) / _ECP5_REFERENCE_MHZ, round(_ECP5_OSCILLATOR_MHZ / mhz)
     m.submodules.pll = Instance(
         "EHXPLLL",
@@ -88,7 +88,7 @@ def ecp5_clock(m: Module, reference: Value, mhz: float) -> None:
 
 
 def xc7_clock(m: Module, reference: Value, mhz: float) -> None:
-    """The reference of these boards comes from their Ethernet chip, and may stop."""
+    """Drives `sync` from a 7-series PLL. Its reference comes from the Ethernet chip, and may stop."""
     feedback, unbuffered, locked = Signal(), Signal(), _domain(m)
     m.domains.reference = ClockDomain(reset_less=True, local=True)
     m.submodules.restart = restart = DomainRenamer("reference")(RestartPll(_XC7_LOCK_CYCLES))
