@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from ...golden.errors import InputError
 from ...golden.extras import require
 from ...golden.files import check_writable, write_files
-from . import accuracy, boards, cores, disaggregation, house, netlists, peers, speed, transformer
+from . import accuracy, boards, commands, cores, disaggregation, house, netlists, peers, speed, transformer
 from .armhf import tasks as armhf_tasks
 from .figures import Figure, Task
 from .plot import latency_against_area
@@ -25,6 +25,7 @@ PARTS = (
     "armhf",
     "peers",
     "host",
+    "commands",
     "arithmetic",
     "held-out",
     "house",
@@ -41,6 +42,7 @@ def benchmark(
     logs: Path | None = None,
     events: Path | None = None,
     armhf: Path | None = None,
+    more: Path | None = None,
     only: Sequence[str] = (),
     plot: Path | None = None,
     jobs: int = 1,
@@ -51,13 +53,15 @@ def benchmark(
     `plot` names a PNG file for the profiles' latency against their area.
     """
     parts = _parts(only, logs, events, armhf)
+    if not more and "commands" in map(str.lower, only):
+        raise InputError("the part commands needs --more")
     if "held-out" in parts and not features:
         raise InputError("the held-out scores need --features; or name the other parts with --only")
     if plot and "profiles" not in parts:
         raise InputError("the plot is of the profiles; add --only profiles")
     if plot:
         check_writable(plot, overwrite=force)
-    if parts & {"netlists", "peers", "arithmetic", "held-out", *LOG_PARTS}:
+    if parts & {"netlists", "peers", "arithmetic", "held-out", "commands", *LOG_PARTS}:
         require()
     if "peers" in parts:
         require("onnxruntime", extra="benchmark")
@@ -68,6 +72,8 @@ def benchmark(
         figures += Task("timing ONNX Runtime", 2, partial(peers.figures, data))()
     if "host" in parts:
         figures += Task("timing this host", 2, partial(speed.figures, data))()
+    if "commands" in parts and more:
+        figures += commands.figures(more)
     if "disaggregation" in parts and logs:
         figures += disaggregation.year(logs)
     if "house" in parts:

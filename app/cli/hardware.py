@@ -112,11 +112,12 @@ def benchmark(
     events: Annotated[Path | None, Option(help="Off-on-off runs and their events.csv, for house.")] = None,
     logs: Annotated[Path | None, Option(help="REDD, UK-DALE and REFIT, for the disaggregator.")] = None,
     armhf: Annotated[Path | None, Option(help="Debian's armhf Python and NumPy, unpacked.")] = None,
+    more: Annotated[Path | None, Option(help="Recordings and logs not tuned to, for commands.")] = None,
     only: Annotated[
         list[str] | None,
         Option(
             help="A part, once for each: profiles, classifier, boards, netlists, armhf, peers, "
-            "host, arithmetic, held-out, house, disaggregation, seeds, paper or transformer."
+            "host, commands, arithmetic, held-out, house, disaggregation, seeds, paper or transformer."
         ),
     ] = None,
     plot: Annotated[Path | None, Option(help="A PNG to write: latency against area.")] = None,
@@ -133,6 +134,7 @@ def benchmark(
         logs=logs,
         events=events,
         armhf=armhf,
+        more=more,
         only=only or (),
         plot=plot,
         jobs=jobs,
