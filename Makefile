@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark model simulators
+.PHONY: demo test pytest lint benchmark model simulators
 
 demo: .venv/.base
 	$(BIN)/nilm-fpga demo -o build/demo --force
 
-test: lint simulators
-	$(BIN)/pytest -n auto
+# The linters run beside the tests, and a failure of one does not hide the other's.
+test: .venv/.test simulators
+	@$(MAKE) --no-print-directory --keep-going --jobs=2 pytest lint
+
+# Each file goes to one worker, so that its fixtures are built once. tests/conftest.py starts the slow ones first.
+pytest: .venv/.test simulators
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.test
 	$(BIN)/ruff check .
@@ -18,13 +23,14 @@ DATA ?= ../shared/data/waveforms
 FEATURES ?= ../shared/data/plaid/features.csv
 EVENTS ?= ../shared/data/events
 LOGS ?= ../shared/data/power
+MORE ?= ../shared/data/more
 # The part `armhf` needs Debian's qemu-user and mmdebstrap. Without them, the other parts still run.
 ARMHF ?= $(if $(and $(shell command -v qemu-arm),$(shell command -v mmdebstrap)),build/armhf)
 
 # The part `netlists` needs Verilator too. ONLY="profiles boards" runs some parts.
 benchmark: .venv/.test $(ARMHF)
 	$(BIN)/nilm-fpga benchmark $(DATA) --features $(FEATURES) --events $(EVENTS) --logs $(LOGS) \
-		--jobs 2 $(ARMHF:%=--armhf %) $(ONLY:%=--only %) \
+		--more $(MORE) --jobs 2 $(ARMHF:%=--armhf %) $(ONLY:%=--only %) \
 		$(if $(filter profiles,$(or $(ONLY),profiles)),--plot docs/latency-area.png --force)
 
 build/armhf:

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,24 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# These folders' tests are many and short, so they keep every worker busy while the last long one ends.
+LAST_FOLDERS = ["hdl", "datasets", "golden"]
+
+
+def pytest_configure():
+    # The workers already fill the cores. They, and the commands that tests start, inherit this.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # Elaboration makes millions of objects, and by default Python would search them for cycles over and over.
+    gc.set_threshold(100_000)
+
+
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        folder = item.path.relative_to(Path(__file__).parent).parts[0]
+        return LAST_FOLDERS.index(folder) if folder in LAST_FOLDERS else -1
+
+    items.sort(key=turn)
 
 
 @pytest.fixture(scope="session")
