@@ -11,7 +11,19 @@ from joblib import Parallel, delayed
 from ...golden.errors import InputError
 from ...golden.extras import require
 from ...golden.files import check_writable, write_files
-from . import accuracy, boards, commands, cores, disaggregation, house, netlists, peers, speed, transformer
+from . import (
+    accuracy,
+    boards,
+    commands,
+    cores,
+    disaggregation,
+    faults,
+    house,
+    netlists,
+    peers,
+    speed,
+    transformer,
+)
 from .armhf import tasks as armhf_tasks
 from .figures import Figure, Task
 from .plot import latency_against_area
@@ -29,6 +41,7 @@ PARTS = (
     "arithmetic",
     "held-out",
     "house",
+    "faults",
     *LOG_PARTS,
 )
 
@@ -82,6 +95,8 @@ def benchmark(
         figures += [*accuracy.arithmetic(), *accuracy.meter(data), *accuracy.agreement(data)]
     if "held-out" in parts and features:
         figures += accuracy.held_out(data, features, jobs)
+    if "faults" in parts:
+        figures += faults.figures(jobs)
     if plot:
         write_files({plot: latency_against_area(figures)}, overwrite=force)
     return figures
@@ -128,6 +143,9 @@ def _parts(only: Sequence[str], logs: Path | None, events: Path | None, armhf: P
     lacking = {"house": "--events"} if events is None else {}
     lacking |= {"armhf": "--armhf"} if armhf is None else {}
     lacking |= dict.fromkeys(LOG_PARTS, "--logs") if logs is None else {}
+    lacking |= (
+        {} if (faults.CHECKOUT / "tests").is_dir() else {"faults": "a clone that `make test` installed"}
+    )
     parts = {part.lower() for part in only} or set[str](PARTS) - lacking.keys()
     if not parts <= set(PARTS):
         raise InputError(f"--only takes {', '.join(PARTS)}")

@@ -38,10 +38,6 @@ class Outcome(Enum):
 
 
 def figures(jobs: int, *, count: int = _COUNT, seed: int = _SEED) -> Iterator[Figure]:
-    if not (CHECKOUT / "tests").is_dir():
-        raise ToolError(
-            "the part faults runs the tests, so it needs a clone that is installed with `make test`"
-        )
     if run_tests(None, _RTL_TESTS) is not Outcome.MISSED:
         raise ToolError("the RTL's tests fail with no fault planted; mend them first")
     missed, candidates, tried = list[Mutant](), iter(drawn(CHECKOUT / "hdl", seed)), 0
