@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from .classifier.classifier import classifier_bytes
-from .cnn.layers import Linear, MapShape, MaxPool
+from .cnn.layers import MapShape
 from .cnn.network import Network
 from .cnn.parameters import parameter_bytes
 from .container import CLASSIFIER, DISAGGREGATOR, kind_of
@@ -137,8 +137,7 @@ def models_by_kind(paths: Iterable[Path], cores: Sequence[str]) -> dict[str, Pat
 def _outline(network: Network) -> list[object]:
     steps: list[object] = [_sizes(network.source)]
     for layer, _, result in network.steps:
-        window = [layer.kernel, layer.stride] if isinstance(layer, Linear | MaxPool) else []
-        steps.append([type(layer).__name__, *map(int, window), *_sizes(result)])
+        steps.append([type(layer).__name__, *map(int, layer.structure), *_sizes(result)])
     return steps
 
 

@@ -84,7 +84,7 @@ def _model(description: Description, tensors: Tensors) -> Model:
     layouts = {IMAGE: image_layout(settings.image_size), METER: FEATURE_LAYOUT}
     sources = list(layouts)[: len(graph[-1]["inputs"])]
     model = Model(
-        {source: Branch.restored(graph, tensors, source, layouts[source]) for source in sources},
+        {source: Branch.restored(graph[:-1], tensors, source, layouts[source]) for source in sources},
         tuple(description["classes"]),
         settings,
         Decision(*(graph[-1][each.name] for each in fields(Decision))),

@@ -1,4 +1,4 @@
-"""Runs of the `cnn` core."""
+"""Stimulus and expected results for simulations of the `cnn` core."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,11 +13,11 @@ from ..hdl.cnn.core import Cnn
 from .bench import Words
 from .expected import Run, layer_streams, map_beats, packet_beats
 
-_RUN_VALUES = 2**22  # compared after one run; more images take more runs, so that memory stays bounded
+_RUN_VALUES = 2**22  # the most values that one run compares, which bounds its memory
 
 
 class CnnRuns:
-    """Its inputs are images."""
+    """Turns images into runs: the beats to send, and the value and cycle of every beat of every stage."""
 
     def __init__(self, network: Network, plan: Plan) -> None:
         self._network, self._plan, self._timing = network, plan, schedule(network, plan)
@@ -33,6 +33,7 @@ class CnnRuns:
             yield self._run(np.array(inputs[start : start + count]), start)
 
     def _run(self, images: NDArray[np.integer], first: int) -> Run:
+        """`first` is the number of the first of `images` among all the inputs."""
         trace, cycles = self._network.trace(images), self._timing.cycles
         starts = list(enumerate(np.arange(len(images)) * self._timing.interval))
         expected = {

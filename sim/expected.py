@@ -62,7 +62,8 @@ def map_beats(item: int, values: Integers, number_format: Format, cycles: Intege
 def layer_streams(network: Network, plan: Plan) -> dict[str, tuple[Format, int]]:
     """For the input and each layer's output: its number format, and how many pixels a beat carries."""
     layers = {stage.layer.name: (stage.result.format, stage.leaving) for stage in stages(network, plan)}
-    return {INPUT: (network.source.format, plan.pixels), **layers}
+    softmax, _, probabilities = network.steps[-1]
+    return {INPUT: (network.source.format, plan.pixels), **layers, softmax.name: (probabilities.format, 1)}
 
 
 def packet_beats(item: int, result: Result, cycles: Integers) -> Beats:

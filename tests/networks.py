@@ -1,22 +1,23 @@
 """Random networks and plans, for tests at every level."""
 
-from math import gcd
-
 import numpy as np
-from hypothesis import assume
+from hypothesis import reject
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from nilm_fpga.golden.arith.requantise import BIAS, MULTIPLIER, SHIFTS
 from nilm_fpga.golden.arith.softmax import LOGIT
 from nilm_fpga.golden.branch import FEATURE_LAYOUT, Branch, FloatLayer
-from nilm_fpga.golden.cnn.layers import Conv, Dense, Linear, MaxPool, Relu, Softmax, image_layout
+from nilm_fpga.golden.cnn.layers import Conv, Dense, MaxPool, Relu, Softmax, image_layout
 from nilm_fpga.golden.cnn.network import Network
 from nilm_fpga.golden.decision import Decision
+from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.model import Model
-from nilm_fpga.golden.plan.cnn.geometry import Sweep, Unroll, divisors
-from nilm_fpga.golden.plan.cnn.plan import Plan
+from nilm_fpga.golden.plan.cnn.geometry import Unroll, divisors
+from nilm_fpga.golden.plan.cnn.plan import Plan, serial_stage, unrolled
+
+POOLS = {"pool": MaxPool}
 
 
 def linear(rng, kind, name, probe, outputs, kernel, bits, stride=1, extreme=False):
@@ -34,7 +35,11 @@ def linear(rng, kind, name, probe, outputs, kernel, bits, stride=1, extreme=Fals
 
 
 def build(size, recipe, classes, seed=0, extreme=False):
-    """Steps: ("conv", outputs, kernel, stride, relu), ("pool", kernel, stride), ("dense", outputs, relu)."""
+    """A network from the steps of `recipe`, with a dense layer and a softmax added.
+
+    A step is ("conv", outputs, kernel, stride, relu), ("dense", outputs, relu), or (one of `POOLS`, kernel,
+    stride).
+    """
     rng = np.random.default_rng(seed)
     layers, probe = [], rng.integers(0, 256, (16, size, size, 1))
 
@@ -45,8 +50,8 @@ def build(size, recipe, classes, seed=0, extreme=False):
 
     for n, (kind, *given) in enumerate(recipe, 1):
         side = probe.shape[1]
-        if kind == "pool":
-            add(MaxPool(f"pool{n}", *(min(number, side) for number in given)))
+        if kind in POOLS:
+            add(POOLS[kind](f"{kind}{n}", *(min(number, side) for number in given)))
             continue
         outputs, *window, relu = given
         kernel, stride = (min(number, side) for number in window or (side, 1))
@@ -71,6 +76,18 @@ def build(size, recipe, classes, seed=0, extreme=False):
 
 def tiny(seed=0):
     return build(10, [("conv", 2, 3, 1, True), ("pool", 2, 2), ("conv", 4, 2, 1, True)], 3, seed)
+
+
+class MinPool(MaxPool):
+    """A layer type that no table declares."""
+
+    def __call__(self, values):
+        return -super().__call__(-values)
+
+
+def with_min_pool():
+    network = build(4, [("pool", 2, 2)], 2)
+    return Network(network.source, (MinPool("low", 2, 2), *network.layers[1:]))
 
 
 # For `tiny`: every kind of hardware that a plan can ask for.
@@ -102,7 +119,7 @@ def images(network, count, seed=0):
 def planned_networks(draw):
     small = st.integers(1, 3)
     maps = st.tuples(st.just("conv"), st.integers(1, 6), small, st.sampled_from([1, 1, 2, 3]), st.booleans())
-    maps |= st.tuples(st.just("pool"), small, small)
+    maps |= st.tuples(st.sampled_from(list(POOLS)), small, small)
     vectors = st.tuples(st.just("dense"), st.integers(1, 6), st.booleans())
     recipe = draw(st.lists(maps, min_size=1, max_size=3)) + draw(st.lists(vectors, max_size=1))
     network = build(
@@ -118,24 +135,28 @@ def planned_networks(draw):
 
     first = pixels = divisor(network.source.size, 6)
     layers = {}
-    for layer, source, result in network.steps:
-        if isinstance(layer, Linear):
-            pixels = divisor(pixels, 1 if isinstance(layer, Dense) else pixels)
-            scan = isinstance(layer, Conv) and pixels == 1 and draw(st.booleans())
-            length = source.channels * (layer.kernel**2 if isinstance(layer, Conv) else 1)
-            terms = divisor(source.channels if scan else length, 12)
-            layers[layer.name] = Unroll(
+    for step in network.steps[:-1]:
+        stage = serial_stage(step, pixels)
+        unroll = stage.unroll
+        if folding := stage.folding:
+            is_conv = type(step.layer) is Conv
+            pixels = divisor(pixels, pixels if is_conv else 1)
+            scan = is_conv and pixels == 1 and draw(st.booleans())
+            terms = divisor(step.source.channels if scan else folding.length, 12)
+            unroll = layers[step.layer.name] = Unroll(
                 pixels,
-                divisor(result.channels, 6),
+                divisor(step.result.channels, 6),
                 terms,
                 products_per_dsp=draw(st.sampled_from([2, 2, 1])),
                 lut_terms=draw(st.sampled_from([0, 0, terms // 2, terms])),
                 scan=scan,
-                serial_scaling=length >= 16 * terms and draw(st.booleans()),
+                serial_scaling=folding.length >= 16 * terms and draw(st.booleans()),
             )
-        if isinstance(layer, Conv | MaxPool):
-            assume(gcd(pixels, layer.stride) <= layer.kernel)
-            pixels = Sweep(source.size, layer.kernel, layer.stride, pixels).windows
+        try:
+            pixels = unrolled(stage, unroll).leaving
+        except InputError as error:
+            assert "stride skips" in str(error)
+            reject()
     return network, Plan(first, layers, draw(st.booleans()))
 
 
@@ -153,7 +174,7 @@ def model(network, seed=None):
         decision = Decision(*rng.integers(1, 256, 2).tolist(), threshold=20_000)
 
     def floats(network):
-        layers = [layer for layer in network.layers if isinstance(layer, Linear)]
+        layers = [layer for layer in network.layers if layer.TENSORS]
         return {each.name: FloatLayer(np.float32(each.weight), np.float32(each.bias), 1.0) for each in layers}
 
     classes = tuple(f"class {n}" for n in range(network.classes))

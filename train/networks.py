@@ -22,7 +22,7 @@ _METER_DECAY = 0.05
 
 
 def paper_network(classes: int) -> nn.Sequential:
-    """Its Table 1."""
+    """The CNN of Table 1 in Baptista et al. (2018)."""
     network = nn.Sequential(
         *(nn.Conv2d(1, 4, 3), nn.ReLU(), nn.MaxPool2d(2)),
         *(nn.Conv2d(4, 6, 3), nn.ReLU(), nn.MaxPool2d(2)),
@@ -38,6 +38,7 @@ def paper_network(classes: int) -> nn.Sequential:
 
 
 def meter_network(classes: int) -> nn.Sequential:
+    """A small perceptron on the meter's features."""
     return nn.Sequential(
         *(nn.Flatten(), nn.Linear(len(FEATURES), 48), nn.ReLU()),
         *(nn.Linear(48, 32), nn.ReLU(), nn.Linear(32, classes)),
@@ -45,12 +46,12 @@ def meter_network(classes: int) -> nn.Sequential:
 
 
 def input_layout(shape: Sequence[int]) -> MapShape:
-    """Of one image, or one vector of features."""
+    """The network's input, from the array shape of one image or one vector of features."""
     return image_layout(shape[0]) if len(shape) == 2 else FEATURE_LAYOUT
 
 
 def input_scale(inputs: NDArray[np.integer]) -> float:
-    """Images run from 0 for paper to 1 for ink; features over ±4, which gives them a deviation near 1."""
+    """The real value of one integer step. Pixels span 0 to 1, and features ±4, for a deviation near 1."""
     return 1 / 255 if inputs.ndim == 3 else 1 / 32
 
 
@@ -75,7 +76,7 @@ def _step(
 
 
 def fit_image(network: nn.Module, data: TrainingSet, recipe: Recipe) -> None:
-    """Ends with the mean of the last epochs' weights: nothing is chosen by any score."""
+    """Trains in place. It keeps the mean of the last epochs' weights, so no score picks an epoch."""
     rng, count = np.random.default_rng(recipe.seed), len(data.labels)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]  # twice as fast on a CPU
     optimiser = torch.optim.Adam(network.parameters(), lr=recipe.learning_rate, fused=True)
@@ -94,6 +95,7 @@ def fit_image(network: nn.Module, data: TrainingSet, recipe: Recipe) -> None:
 
 
 def fit_meter(network: nn.Module, data: TrainingSet, recipe: Recipe) -> None:
+    """Trains in place, for `recipe.meter_steps` batches."""
     rng = np.random.default_rng(recipe.seed)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_METER_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _METER_RATE, total_steps=recipe.meter_steps)

@@ -1,1 +1,1 @@
-"""The convolutional classifier: its layers, plans and timing."""
+"""The convolutional classifier in integers: its layers, and networks of them."""

@@ -1,53 +1,104 @@
-"""The network's operations, on batches shaped (image, row, column, channel).
+"""The layer types, as integer operations on batches shaped (image, row, column, channel).
 
-Each says what it makes of an input's layout, and raises `InputError` if it cannot take it.
+A layer type is a subclass of `Layer` with an entry in `LAYERS`. It is declared in three more tables: for its
+timing and area in `golden.plan.cnn.layers`, for its RTL in `hdl.cnn`, and for torch in `train.layers`.
+Each table is read through `declaration`, which refuses a type that it lacks.
 """
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..arith import softmax
-from ..arith.requantise import BIAS, MULTIPLIER, SHIFTS, WEIGHT_LIMIT, requantise
+from ..arith.requantise import BIAS, MULTIPLIER, SHIFTS, WEIGHT_LIMIT, centre, requantise, scaling_records
 from ..errors import InputError
 from ..frontend.image import PIXEL
 from ..integers import Format, Integers
 
 MAX_OPERAND_BITS = 8
 
+T = TypeVar("T")
+
 
 class MapShape(NamedTuple):
-    """Maps are square; a vector is a map of one pixel."""
+    """A square feature map, `size` pixels a side. A vector is a map of one pixel."""
 
     size: int
     channels: int
     format: Format
+
+    @property
+    def pixel_bits(self) -> int:
+        return self.channels * self.format.bits
 
 
 def image_layout(size: int) -> MapShape:
     return MapShape(size, 1, PIXEL)
 
 
-def _window_count(size: int, kernel: int, stride: int) -> int:
+def window_count(size: int, kernel: int, stride: int) -> int:
+    """The positions of a window along one side of a map. Pixels beyond the last whole window are dropped."""
     if not 1 <= kernel <= size or not 1 <= stride <= size:
         raise InputError(f"a window of {kernel} with stride {stride} does not fit a map of {size}×{size}")
     return (size - kernel) // stride + 1
 
 
 def _windows(values: NDArray[Any], kernel: int, stride: int) -> NDArray[Any]:
-    """As (image, row, column, window row, window column, channel)."""
+    """Every window, as (image, row, column, window row, window column, channel)."""
     windows = sliding_window_view(values, (kernel, kernel), axis=(1, 2))[:, ::stride, ::stride]
     return np.moveaxis(windows, 3, 5)
 
 
 @dataclass(frozen=True, eq=False)
-class Linear:
-    """Weighted sums over square windows, each output channel with its own requantisation."""
+class Layer(ABC):
+    """A layer's fields are its form in a model file.
+
+    Those named in `TENSORS` are trained, and are stored as tensors of the given type. The others are its
+    settings: whole numbers, which are stored in the graph and are built into the hardware.
+    """
+
+    TENSORS: ClassVar[Mapping[str, type[np.integer]]] = {}
 
     name: str
+
+    @abstractmethod
+    def result_shape(self, source: MapShape) -> MapShape:
+        """Raises `InputError` if the layer cannot take an input of this shape."""
+
+    @abstractmethod
+    def __call__(self, values: Integers) -> Integers:
+        """The exact result, which the RTL must match bit for bit."""
+
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        return [field.name for field in fields(cls) if field.name not in ("name", *cls.TENSORS)]
+
+    @property
+    def structure(self) -> list[int]:
+        """What a model must share with a built core to be loaded into it, beside the layers' shapes."""
+        return [getattr(self, setting) for setting in self.setting_names()]
+
+    @property
+    def products_per_pixel(self) -> int:
+        """The multiply-accumulates behind each pixel of the result."""
+        return 0
+
+    def parameter_bytes(self, source: Format) -> bytes:
+        """Its trained values as a core loads them, for an input in the format `source`."""
+        return b""
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Layer):
+    """Weighted sums over square windows, each output channel with its own requantisation."""
+
+    TENSORS: ClassVar = {"weight": np.int8, "bias": np.int32, "multiplier": np.uint16, "shift": np.uint8}
+
     weight: Integers  # (output, window row, window column, channel)
     bias: Integers
     multiplier: Integers
@@ -63,13 +114,21 @@ class Linear:
     def kernel(self) -> int:
         return self.weight.shape[1]
 
-    def layout(self, source: MapShape) -> MapShape:
+    @property
+    def structure(self) -> list[int]:
+        return [self.kernel, self.stride]
+
+    @property
+    def products_per_pixel(self) -> int:
+        return self.weight.size
+
+    def result_shape(self, source: MapShape) -> MapShape:
         self._check_parameters()
         if self.weight.shape[2:] != (self.kernel, source.channels):
             raise InputError(f"weights shaped {self.weight.shape} do not fit {source.channels} channels")
         if source.format.bits > MAX_OPERAND_BITS:
             raise InputError(f"its input has {source.format.bits} bits, and at most {MAX_OPERAND_BITS} fit")
-        size = _window_count(source.size, self.kernel, self.stride)
+        size = window_count(source.size, self.kernel, self.stride)
         return MapShape(size, self.outputs, Format(self.bits, signed=True))
 
     def _check_parameters(self) -> None:
@@ -98,43 +157,73 @@ class Linear:
         out = Format(self.bits, signed=True)
         return requantise(sums.astype(np.int64), self.bias, self.multiplier, self.shift, out)
 
+    def parameter_bytes(self, source: Format) -> bytes:
+        return self.weight_bytes() + self.scaling_bytes(source)
+
+    @abstractmethod
+    def weight_bytes(self) -> bytes:
+        """The weights in the order in which the hardware uses them."""
+
+    def scaling_bytes(self, source: Format) -> bytes:
+        """Each output's multiplier, shift and bias.
+
+        The hardware subtracts `centre(source)` from every operand, so the bias adds back what that removes.
+        """
+        bias = self.bias + centre(source) * self.weight.sum(axis=(1, 2, 3))
+        return scaling_records(bias, self.multiplier, self.shift)
+
 
 class Conv(Linear):
-    pass
+    """A convolution without padding."""
+
+    def weight_bytes(self) -> bytes:
+        return self.weight.astype(np.int8).tobytes()
 
 
 class Dense(Linear):
-    """One window as large as the whole map."""
+    """A fully connected layer, held as a convolution whose one window is the whole map."""
 
-    def layout(self, source: MapShape) -> MapShape:
-        layout = super().layout(source)
+    def result_shape(self, source: MapShape) -> MapShape:
+        shape = super().result_shape(source)
         if self.kernel != source.size:
             raise InputError(
                 f"weights shaped {self.weight.shape} do not fit a map of {source.size}×{source.size}"
             )
-        return layout
+        return shape
+
+    def weight_bytes(self) -> bytes:
+        """The hardware works on each input pixel as it arrives, so the weights go pixel by pixel."""
+        return self.weight.transpose(1, 2, 0, 3).astype(np.int8).tobytes()
 
 
 @dataclass(frozen=True)
-class MaxPool:
-    name: str
+class Pool(Layer):
+    """Reduces each square window of each channel to one value, in the format of its input."""
+
     kernel: int
     stride: int
 
-    def layout(self, source: MapShape) -> MapShape:
-        return source._replace(size=_window_count(source.size, self.kernel, self.stride))
+    def result_shape(self, source: MapShape) -> MapShape:
+        return source._replace(size=window_count(source.size, self.kernel, self.stride))
+
+    def _taps(self, values: Integers) -> list[Integers]:
+        """For each place in the window, the values that it sees. NumPy reduces these fastest."""
+        windows = _windows(values, self.kernel, self.stride)
+        return [windows[:, :, :, row, column] for row, column in np.ndindex(self.kernel, self.kernel)]
+
+
+class MaxPool(Pool):
+    """The largest value of each window."""
 
     def __call__(self, values: Integers) -> Integers:
-        windows = _windows(values, self.kernel, self.stride)
-        taps = [windows[:, :, :, row, column] for row, column in np.ndindex(self.kernel, self.kernel)]
-        return np.maximum.reduce(taps)
+        return np.maximum.reduce(self._taps(values))
 
 
 @dataclass(frozen=True)
-class Relu:
-    name: str
+class Relu(Layer):
+    """max(x, 0). The result is unsigned, and so one bit narrower than a signed input."""
 
-    def layout(self, source: MapShape) -> MapShape:
+    def result_shape(self, source: MapShape) -> MapShape:
         return source._replace(format=Format(source.format.bits - source.format.signed, signed=False))
 
     def __call__(self, values: Integers) -> Integers:
@@ -142,10 +231,10 @@ class Relu:
 
 
 @dataclass(frozen=True)
-class Softmax:
-    name: str
+class Softmax(Layer):
+    """Ends every network. It is in no table: a model file leaves it out, and each core builds its own."""
 
-    def layout(self, source: MapShape) -> MapShape:
+    def result_shape(self, source: MapShape) -> MapShape:
         if (
             source.size != 1
             or source.format != softmax.LOGIT
@@ -160,4 +249,35 @@ class Softmax:
         return softmax.softmax(values)
 
 
-Layer = Conv | Dense | MaxPool | Relu | Softmax
+# Each layer type, and the `operation` that names it in a model file.
+LAYERS: dict[type[Layer], str] = {
+    Conv: "conv",
+    Dense: "dense",
+    MaxPool: "max_pool",
+    Relu: "relu",
+}
+
+
+def declaration(table: Mapping[type[Layer], T], layer: Layer, what: str) -> T:
+    """The entry for the layer's exact type, so that a subclass is never taken for its parent.
+
+    `what` names the table in the error for a type that has no entry.
+    """
+    if type(layer) not in table:
+        known = ", ".join(kind.__name__ for kind in table)
+        raise InputError(
+            f"layer {layer.name}: no {what} is declared for {type(layer).__name__}, only for {known}"
+        )
+    return table[type(layer)]
+
+
+def operation_of(layer: Layer) -> str:
+    return declaration(LAYERS, layer, "operation")
+
+
+def layer_type(operation: str, name: str) -> type[Layer]:
+    """The type that a model file means by `operation`, for its layer `name`."""
+    for kind, known in LAYERS.items():
+        if known == operation:
+            return kind
+    raise InputError(f"layer {name}: the operation {operation!r} is not one of {', '.join(LAYERS.values())}")

@@ -10,30 +10,36 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..integers import Integers
-from .layers import Dense, Layer, Linear, MapShape, Softmax
+from .layers import Dense, Layer, MapShape, Softmax, operation_of
 
 INPUT = "image"
 OUTPUT = "packet"
 MAX_LAYERS = 64
 MAX_MAP_VALUES = 2**20
 _NAME = re.compile(r"[a-z][a-z0-9_]*")  # names become Verilog identifiers
-_BATCH = 32  # images at once, which keeps the windows in cache
+_BATCH = 32  # images at once; more would push their windows out of the cache
 
 
 class ShapedLayer(NamedTuple):
+    """A layer with the shapes of its input and its result."""
+
     layer: Layer
     source: MapShape
     result: MapShape
 
 
 class Answers(NamedTuple):
-    winners: Integers  # the first of the largest logits
+    """One row for each image."""
+
+    winners: Integers  # the class with the largest logit; the first, if several tie
     probabilities: Integers
     logits: Integers
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
+    """Checks on construction that each layer is declared, and fits the one before."""
+
     source: MapShape
     layers: tuple[Layer, ...]
     steps: tuple[ShapedLayer, ...] = field(init=False)
@@ -49,13 +55,15 @@ class Network:
             raise InputError(f"a network has at most {MAX_LAYERS} layers, and ends in its only softmax")
         if len(self.layers) < 2 or not isinstance(self.layers[-2], Dense):
             raise InputError("a network's logits come from a dense layer")
+        for layer in self.layers[:-1]:
+            operation_of(layer)
         object.__setattr__(self, "steps", tuple(self._steps()))
 
     def _steps(self) -> Iterator[ShapedLayer]:
         source = self.source
         for layer in self.layers:
             try:
-                result = layer.layout(source)
+                result = layer.result_shape(source)
                 if result.size**2 * result.channels > MAX_MAP_VALUES:
                     raise InputError(f"its result has more than {MAX_MAP_VALUES:,} values")
             except InputError as error:
@@ -70,9 +78,7 @@ class Network:
     @property
     def products(self) -> int:
         """Multiply-accumulates for one image."""
-        return sum(
-            layer.weight.size * result.size**2 for layer, _, result in self.steps if isinstance(layer, Linear)
-        )
+        return sum(layer.products_per_pixel * result.size**2 for layer, _, result in self.steps)
 
     def trace(self, images: NDArray[np.integer]) -> dict[str, Integers]:
         """Every layer's result by name, the images first."""

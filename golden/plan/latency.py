@@ -83,7 +83,8 @@ def pace(parts: int) -> int:
     return RAM + (parts > 1)
 
 
-def max_pool(kernel: int) -> int:
+def window_tree(kernel: int) -> int:
+    """Of a line buffer, and a tree behind it that reduces each window to one value."""
     return WINDOW + (kernel**2 - 1).bit_length()
 
 

@@ -1,1 +1,1 @@
-"""The streaming convolutional classifier."""
+"""The convolutional network as a streaming pipeline, and the `cnn` core around it."""

@@ -1,4 +1,4 @@
-"""The one place where the `cnn` core holds up its source."""
+"""Flow control at the input: the only place where the `cnn` core stalls its source."""
 
 from typing import Any
 
@@ -14,11 +14,15 @@ from ..stream.ports import AlwaysReadyStream, Stream, always_ready, fires
 
 
 class AdmitImages(wiring.Component):
-    """Lets images of `beats` beats, each of `shape`, into a network that cannot stall.
+    """Passes images from a stream that can stall into a network that cannot.
 
-    After each image it rests for what is left of `interval`, which keeps the network's queues from filling.
-    It also needs one of `most` credits for each, which keeps a place for the result; `finished` returns one.
-    `busy` is high while an image that has come in whole is not yet finished.
+    An image is `beats` beats, each with a payload of `shape`. After its last beat, `i.ready` stays low for
+    `interval` − `beats` cycles. So images start at least `interval` cycles apart, and the network's FIFOs
+    never overflow.
+
+    At most `capacity` images may be in flight, since the output buffer has room for that many results. A
+    one-cycle pulse on `finished` says that a result has left, and frees its place from the next cycle.
+    `busy` is high from the cycle after an image's last beat for as long as any image is in flight.
 
     Latency: `latency.ADMIT_IMAGE`. Throughput: one beat a cycle.
     """
@@ -29,8 +33,8 @@ class AdmitImages(wiring.Component):
     busy: Signal
     latency = latency.ADMIT_IMAGE
 
-    def __init__(self, shape: Any, *, beats: int, interval: int, most: int) -> None:
-        self._beats, self._rest, self._most = beats, interval - beats, most
+    def __init__(self, shape: Any, *, beats: int, interval: int, capacity: int) -> None:
+        self._beats, self._rest, self._capacity = beats, interval - beats, capacity
         super().__init__(
             {
                 "i": In(stream.Signature(shape)),
@@ -46,7 +50,7 @@ class AdmitImages(wiring.Component):
         # The credit is spent on the last beat, so it stays available for as long as its image is coming in.
         whole = Counter(m, self._beats, fires(self.i), name="beat").wraps
         places = Credits(
-            m, most=self._most, initial=self._most, spent=whole, returned=self.finished, name="places"
+            m, most=self._capacity, initial=self._capacity, spent=whole, returned=self.finished, name="places"
         )
         if self._rest:
             m.d.sync += resting.eq(whole | resting & ~Counter(m, self._rest, resting, name="rest").last)
@@ -54,6 +58,6 @@ class AdmitImages(wiring.Component):
             self.i.ready.eq(places.available & ~resting),
             self.o.valid.eq(pipeline.valid(fires(self.i), cycles=self.latency)),
             self.o.payload.eq(pipeline.register(self.i.payload, "pixels", cycles=self.latency)),
-            self.busy.eq(~places.holds(self._most)),
+            self.busy.eq(~places.holds(self._capacity)),
         ]
         return m

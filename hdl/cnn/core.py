@@ -21,14 +21,20 @@ from .layers import Layers
 
 
 class Cnn(Stage):
-    """Takes images in reading order, `plan.pixels` bytes a beat, and gives one packet for each.
+    """Classifies images with `network`, laid out as `plan` says, and gives one packet for each.
 
-    Nothing inside it stalls. An image is let in only once there will be room for it in every queue, and for
-    its packet in the buffer at the end.
+    `i` takes an image in raster order, `plan.pixels` bytes a beat, with `last` on its final beat. A frame
+    that is too short is padded with zeros and one that is too long is cut, and its packet is flagged. `o`
+    gives the packet in 32-bit words: the header, the winning class and each class's probability.
 
-    `load` takes the `parameter_bytes` of any network of the same shape, while no image is under way.
-    `busy` is high from the cycle after an image's first beat until its packet has left.
-    `taps` has each stage's output, for simulation. `golden.plan.cnn.timing` gives latency and throughput.
+    Nothing inside stalls. An image is let in only when there will be room for it in every FIFO, and for its
+    packet in the output buffer.
+
+    `load` takes the `parameter_bytes` of any network of the same shape, while no image is in flight. `busy`
+    is high from the cycle after an image's first beat until its packet has left. `taps` has each stage's
+    output stream by name, for a simulation to watch.
+
+    Latency and throughput: the `latency` and `interval` of `schedule(network, plan)`.
     """
 
     load: LoadPort
@@ -37,14 +43,14 @@ class Cnn(Stage):
     def __init__(self, network: Network, plan: Plan) -> None:
         timing, width, kind = schedule(network, plan), plan.pixels * PIXEL.bits, PacketType.CLASSIFICATION
         beats, words = len(timing.cycles[INPUT]), len(timing.cycles[OUTPUT])
-        most = -(-timing.latency // timing.interval)  # images under way, when nothing holds them up
+        in_flight = -(-timing.latency // timing.interval)  # the most images inside, if the sink never stalls
         beat = array(shape_of(PIXEL), plan.pixels)
         self._frames = FixLength(beat, beats=beats)
-        self._admit = AdmitImages(beat, beats=beats, interval=timing.interval, most=most)
-        self._flags = Buffer(FLAG_BITS, depth=most)
+        self._admit = AdmitImages(beat, beats=beats, interval=timing.interval, capacity=in_flight)
+        self._flags = Buffer(FLAG_BITS, depth=in_flight)
         self._layers = Layers(network, plan, timing)
         self._softmax = Softmax(classes=network.classes, folded=plan.folded_exponential)
-        self._packets = Packetise([(kind, body_bytes(kind, network.classes))], depth=most * words)
+        self._packets = Packetise([(kind, body_bytes(kind, network.classes))], depth=in_flight * words)
         super().__init__(framed(width), framed(8 * WORD_BYTES), load=In(LOAD), busy=Out(1))
         self.taps = {
             INPUT: self._frames.o,
@@ -61,6 +67,7 @@ class Cnn(Stage):
         wiring.connect(m, wiring.flipped(self.load), self._layers.load)
         m.submodules.packets = packets
         m.submodules.frame_flags, pipeline = flags, Pipeline(m)
+        # The softmax holds its result, and `classified` stays high until that has been put in a packet.
         m.d.sync += classified.eq(results.valid | classified & ~packets.i.ready)
         m.d.comb += [
             flags.i.valid.eq(pipeline.valid(frames.flags.valid, cycles=admit.latency)),

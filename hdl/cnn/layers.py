@@ -1,72 +1,69 @@
-"""A network up to its logits, every layer working at once."""
+"""A network up to its logits, as a pipeline in which all layers work at once."""
 
-from collections.abc import Iterator
+from typing import Any
 
 from amaranth import Module
-from amaranth.lib import data
 from amaranth.lib.wiring import In
 
-from ...golden.cnn import layers
+from ...golden.cnn.layers import declaration
 from ...golden.cnn.network import INPUT, Network
-from ...golden.plan.cnn import plan
+from ...golden.plan.cnn.plan import Plan, stages
+from ...golden.plan.cnn.stage import PlannedLayer
 from ...golden.plan.cnn.timing import Schedule
 from ..arith.parameter_ram import LOAD, LoadPort, load_in_turn
 from ..stream.ports import AlwaysReadyStream, Pipe, chain, join
-from ..stream.values import array, shape_of
-from .linear import Linear
+from ..stream.values import array
+from . import activation, linear, pool
 from .pacer import Pacer
-from .pool import MaxPool, Relu, TilePool
-from .scan import Scan
-from .window import LineBuffer
+from .parts import Builders, Parts, pixel_layout
+
+BUILDERS: Builders = activation.BUILDERS | linear.BUILDERS | pool.BUILDERS
 
 
 class Layers(Pipe):
-    """The logits of `network`, under the plan `unrolled`. They stay on `o.payload` until the next begin.
+    """Computes the logits of `network`, with the parallelism that `plan` gives each layer.
 
-    `timing` sizes the queues. None fills, provided that no two beats come closer together than they do in it,
-    and that includes the last beat of one image and the first of the next. `load` takes the `parameter_bytes`
-    of any network of the same shape. `taps` has each layer's result, for simulation.
+    `i` takes the input map in raster order, `plan.pixels` pixels a beat. `o` gives all the logits in one
+    beat, and holds them until the first logit of the next image is done.
+
+    `timing` is the network's `layer_schedule`, and sets the depth of the FIFO before each layer. Nothing here
+    can stall, so the source must never send two beats closer together than `timing` has them. That includes
+    the last beat of one image and the first of the next.
+
+    `load` takes the `parameter_bytes` of any network of the same shape. `taps` has each layer's output stream
+    by name, for a simulation to watch.
+
+    Latency: `timing.last` less the cycle of the first input beat. Throughput: an image every
+    `timing.interval` cycles.
     """
 
     load: LoadPort
 
-    def __init__(self, network: Network, unrolled: plan.Plan, timing: Schedule) -> None:
+    def __init__(self, network: Network, plan: Plan, timing: Schedule) -> None:
         self._parts: dict[str, Pipe] = {}
         self.taps: dict[str, AlwaysReadyStream] = {}
-        for stage in plan.stages(network, unrolled)[:-1]:
+        for stage in stages(network, plan):
             name = stage.layer.name
             for role, part in _parts(stage, timing.queue_depths.get(name)):
                 self._parts[f"{name}_{role}"] = part
                 self.taps[name] = part.o
-        self.latency = timing.last - int(timing.cycles[INPUT][0])  # from an image's first beat
-        source, logits = network.source, network.steps[-1].source
-        super().__init__(array(_pixel(source), unrolled.pixels), _pixel(logits), load=In(LOAD))
+        self.latency = timing.last - int(timing.cycles[INPUT][0])
+        beat, logits = array(pixel_layout(network.source), plan.pixels), network.steps[-1].source
+        super().__init__(beat, pixel_layout(logits), load=In(LOAD))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         # Each part nests the same numbers as suits it: by pixel, by window, or as one vector.
         join(m, chain(m, self.i, self._parts.items(), regroup=True), self.o)
-        load_in_turn(m, self.load, [part.load for part in self._parts.values() if isinstance(part, Linear)])
+        loads = [vars(part)["load"] for part in self._parts.values() if "load" in part.signature.members]
+        load_in_turn(m, self.load, loads)
         return m
 
 
-def _pixel(feature_map: layers.MapShape) -> data.ArrayLayout:
-    return array(shape_of(feature_map.format), feature_map.channels)
-
-
-def _parts(stage: plan.PlannedLayer, queue_depth: int | None) -> Iterator[tuple[str, Pipe]]:
-    pixel, folding = _pixel(stage.source), stage.folding
+def _parts(stage: PlannedLayer[Any], queue_depth: int | None) -> Parts:
+    """The layer's own components, behind a FIFO if the timing model gave it one."""
+    build = declaration(BUILDERS, stage.layer, "RTL")
     if queue_depth:
-        yield "pacer", Pacer(stage.pacing, shape=array(pixel, stage.pixels), depth=queue_depth)
-
-    if isinstance(stage.layer, layers.Linear) and folding:
-        if stage.sweep and stage.scans:
-            hold = folding.beat_terms // folding.unroll.terms
-            yield "scan", Scan(stage.sweep, pixel=pixel, repeats=folding.lane_folds, hold=hold)
-        else:
-            yield "window", LineBuffer(stage.pacing.sweep, pixel=pixel)
-        yield "sums", Linear(stage.layer, folding)
-    elif stage.sweep:
-        yield "max", (TilePool if stage.sweep.tiles else MaxPool)(stage.source, stage.sweep)
-    else:
-        yield "clamp", Relu(stage.source, stage.result, pixels=stage.pixels)
+        step = array(pixel_layout(stage.source), stage.pixels)
+        yield "pacer", Pacer(stage.pacing, shape=step, depth=queue_depth)
+    yield from build(stage)

@@ -1,28 +1,36 @@
-"""Convolution and dense layers: vectors and stored weights, folded onto one MAC array."""
+"""Convolution and dense layers, each on its own array of multiply-accumulators."""
 
 from amaranth import Cat, Module, signed
 from amaranth.lib.wiring import In
 
 from ...golden.cnn import layers
-from ...golden.cnn.parameters import scaling_bytes, weight_bytes
 from ...golden.integers import Format
 from ...golden.plan.cnn.geometry import Folding
+from ...golden.plan.cnn.layers import PlannedLinear
 from ..arith.mac import Mac
 from ..arith.parameter_ram import LOAD, LoadPort, load_in_turn
 from ..arith.requantise import Requantise
 from ..stream.ports import Pipe, chain
 from ..stream.values import array, bits, shape_of
 from ..stream.width import Gather, Serialise
-from .feed import Feed
+from .feed import MacFeeder
+from .parts import Builders, Parts, pixel_layout
+from .scan import WindowScanner
+from .window import LineBuffer
 
 
 class Linear(Pipe):
-    """The pixels of `layer`'s result, from its vectors: windows, or a dense layer's input pixels.
+    """Multiplies vectors by the weights of `layer`, adds the biases, and requantises the sums.
 
-    Each vector must stay on `i.payload` as `Feed` says. A result stays on `o.payload` until the next one's
-    first channels come. `load` replaces the weights, and then the scaling.
+    `folding` says how the work shares the multipliers. A vector is a window of a convolution, or one pixel of
+    a dense layer's input. `i` takes `folding.windows` of them side by side, under the rules of `MacFeeder`.
+    `o` gives as many pixels of the result with all their channels, and holds them until the first channels of
+    the next are done.
 
-    Latency: `folding.latency` from a sum's last vector. Throughput: one vector in every `folding.cycles`.
+    `load` takes the layer's `parameter_bytes`: the weights, and then each output's scale and bias.
+
+    Latency: `folding.latency`, from the last vector of a sum. Throughput: one beat of vectors every
+    `folding.cycles` cycles.
     """
 
     load: LoadPort
@@ -47,9 +55,9 @@ class Linear(Pipe):
             contexts=folding.contexts,
             products_per_dsp=unroll.products_per_dsp,
         )
-        feed = Feed(weight_bytes(layer), folding, mac)
+        feed = MacFeeder(layer.weight_bytes(), folding, mac.i.payload.shape())
         requantise = Requantise(
-            scaling_bytes(layer, folding.source),
+            layer.scaling_bytes(folding.source),
             source=mac.sum,
             biased=folding.biased,
             result=Format(layer.bits, signed=True),
@@ -68,6 +76,7 @@ class Linear(Pipe):
         gathered = chain(m, self.i, stages.items(), regroup=True)
         load_in_turn(m, self.load, [feed.load, requantise.load])
 
+        # The sums leave channel by channel, and the next layer takes them pixel by pixel.
         by_channel = array(layer.bits, folding.outputs, windows)(gathered.payload)
         m.d.comb += [
             bits(self.o.payload).eq(
@@ -76,3 +85,17 @@ class Linear(Pipe):
             self.o.valid.eq(gathered.valid),
         ]
         return m
+
+
+def _linear(stage: PlannedLinear) -> Parts:
+    """A dense layer's line buffer has a 1×1 window, so it is only a register that holds each pixel."""
+    folding, pixel = stage.folding, pixel_layout(stage.source)
+    if stage.unroll.scan:
+        hold = folding.beat_terms // stage.unroll.terms
+        yield "scan", WindowScanner(stage.window, pixel=pixel, repeats=folding.lane_folds, hold=hold)
+    else:
+        yield "window", LineBuffer(stage.window, pixel=pixel)
+    yield "sums", Linear(stage.layer, folding)
+
+
+BUILDERS: Builders = {layers.Conv: _linear, layers.Dense: _linear}

@@ -1,4 +1,4 @@
-"""Spacing a layer's input, so that nothing behind it ever has to wait."""
+"""The FIFO at a layer's input, which lets a slow layer follow a stage that cannot stall."""
 
 from typing import Any
 
@@ -14,13 +14,17 @@ from ..stream.values import array, select
 
 
 class Pacer(Pipe):
-    """Queues up to `depth` beats of a map, and gives the steps of `pacing` as the layer becomes free.
+    """A FIFO of `depth` beats that passes a feature map on no faster than the layer behind it can work.
 
-    A step has that `shape`: a beat, or one of its parts. Where a row needs more steps than it has input, to
-    push its last windows out, the extra ones carry nothing of meaning. Only the counters here ever wait.
+    `pacing` describes that layer. Each input beat is split into `pacing.parts` steps, each with a payload of
+    `shape`, and the unused parts at the end of a row are dropped. After a step that completes a window, the
+    next one waits until `pacing.window_cycles` have passed. If a row needs more steps than it has input, to
+    flush its last windows out of the line buffer, those are added with an undefined payload.
 
-    Latency: `latency.CREDIT` + `latency.pace` for a beat that finds the layer free. Throughput: a step a
-    cycle.
+    The FIFO has no full flag. The timing model chooses a `depth` at which it never overflows.
+
+    Latency: `latency.CREDIT` + `latency.pace(pacing.parts)`, for a beat that finds the layer idle.
+    Throughput: at most one step a cycle.
     """
 
     def __init__(self, pacing: Pacing, *, shape: Any, depth: int) -> None:
@@ -30,23 +34,24 @@ class Pacer(Pipe):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pacing, sweep, pipeline = self._pacing, self._pacing.sweep, Pipeline(m)
+        pacing, window, pipeline = self._pacing, self._pacing.window, Pipeline(m)
         m.submodules.queue = queue = Queue(self.i.payload.shape(), depth=self._depth)
         join(m, self.i, queue.i)
 
         step, resting, part = Signal(), Signal(), Signal(range(pacing.parts))
-        column = Counter(m, sweep.row_steps, step, name="column")
-        row = Counter(m, sweep.size, column, name="row")
-        flushes = column.flag(range(sweep.row_beats, sweep.row_steps), "flushes")
+        column = Counter(m, window.row_steps, step, name="column")
+        row = Counter(m, window.size, column, name="row")
+        flushes = column.flag(range(window.row_beats, window.row_steps), "flushes")
         ends_beat = column.flag(pacing.beat_ends, "ends_beat")
         m.d.comb += [step.eq(~resting & (queue.available | flushes)), queue.pop.eq(step & ends_beat)]
         with m.If(step):
             m.d.sync += part.eq(Mux(ends_beat | flushes, 0, part + 1))
         if pacing.window_cycles > 1:
-            emits = row.flag(sweep.emitting_rows, "row_emits") & column.flag(sweep.emitting_steps, "emits")
+            emits = row.flag(window.emitting_rows, "row_emits") & column.flag(window.emitting_steps, "emits")
             rest = Counter(m, pacing.window_cycles - 1, resting, name="rest")
             m.d.sync += resting.eq(step & emits | resting & ~rest.last)
 
+        # The FIFO's head comes `latency.RAM` cycles after its step, so `part` is delayed to match.
         delay = latency.pace(pacing.parts)
         chosen = select(list(queue.head), pipeline.flip_flops(part, "part", latency.RAM))
         m.d.comb += [

@@ -1,120 +1,162 @@
-"""Max pooling and ReLU, on whole pixels."""
+"""Pooling. Two components gather the windows, and a `Reduction` gives either of them its arithmetic."""
 
-from amaranth import Cat, Module, Mux, Value
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import partial
 
+from amaranth import Cat, Module, Mux, Shape, Value
+
+from ...golden.cnn import layers
 from ...golden.cnn.layers import MapShape
 from ...golden.plan import latency
-from ...golden.plan.cnn.geometry import Sweep
+from ...golden.plan.cnn.geometry import SlidingWindow
+from ...golden.plan.cnn.layers import PlannedPool
 from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Pipe, chain
 from ..stream.values import array, bits, shape_of, signal_of
+from .parts import Builders, Parts, pixel_layout
 from .window import LineBuffer
 
 
-class MaxPool(Pipe):
-    """The largest value of each channel of `source` in each window of `sweep`, one comparison a cycle.
+class Reduction(ABC):
+    """Reduces the values of one channel in a window to one. Each is a `value`, and `kernel`² of them come.
 
-    Latency: `latency.max_pool` from a window's last pixel. Throughput: one step a cycle.
+    Partial results have the shape `running`. `finish` turns the last of them into the layer's result.
     """
 
-    def __init__(self, source: MapShape, sweep: Sweep) -> None:
-        self._sweep, self.latency = sweep, latency.max_pool(sweep.kernel)
-        self._pixel = array(shape_of(source.format), source.channels)
-        super().__init__(array(self._pixel, sweep.pixels), array(self._pixel, sweep.windows))
+    ROLE: str  # names the component in the Verilog
+
+    def __init__(self, value: Shape, kernel: int) -> None:
+        self.value, self.running, self.count = value, value, kernel**2
+        self.finish_cycles = 0
+
+    @abstractmethod
+    def tree(self, pipeline: Pipeline, values: Sequence[Value]) -> Value:
+        """Reduces a whole window, in ⌈log₂ `count`⌉ cycles."""
+
+    @abstractmethod
+    def accumulate(self, m: Module, running: Value, value: Value, *, valid: Value, first: Value) -> None:
+        """Takes each `valid` `value` into the register `running`, which starts afresh at the `first`."""
+
+    @abstractmethod
+    def merge(self, pipeline: Pipeline, row: Value, above: Value, *, first: Value) -> Value:
+        """Combines a `row`'s partial result with that of the rows `above`, in two cycles.
+
+        The `first` row of a window ignores `above`.
+        """
+
+    def finish(self, pipeline: Pipeline, running: Value) -> Value:
+        """Takes `finish_cycles`."""
+        return running
+
+
+class Maximum(Reduction):
+    ROLE = "max"
+
+    def tree(self, pipeline: Pipeline, values: Sequence[Value]) -> Value:
+        return pipeline.tree(values, lambda left, right: Mux(left > right, left, right), "larger")
+
+    def accumulate(self, m: Module, running: Value, value: Value, *, valid: Value, first: Value) -> None:
+        with m.If(valid & (first | (value > running))):
+            m.d.sync += running.eq(value)
+
+    def merge(self, pipeline: Pipeline, row: Value, above: Value, *, first: Value) -> Value:
+        wins = pipeline.register(first | (row > above), "wins")
+        choice = Mux(wins, pipeline.register(row, "along"), pipeline.register(above, "above"))
+        return pipeline.register(choice, "largest")
+
+
+class WindowPool(Pipe):
+    """Pools any windows, overlapping or not, with a line buffer and a pipelined tree for each channel.
+
+    `source` is the shape of the input map, `window` gives the kernel, the stride and the pixels in a beat,
+    and `reduction` is the kind of pooling. `i` takes the steps of `window`, as `LineBuffer` does. Each beat
+    of `o` has `window.windows` pixels.
+
+    Latency: `latency.window_tree(window.kernel)` + the reduction's `finish_cycles`, from the step that
+    completes a window. Throughput: one step a cycle.
+    """
+
+    def __init__(self, source: MapShape, window: SlidingWindow, reduction: type[Reduction]) -> None:
+        self._window, self._pixel = window, pixel_layout(source)
+        self._reduction = reduction(shape_of(source.format), window.kernel)
+        self.latency = latency.window_tree(window.kernel) + self._reduction.finish_cycles
+        super().__init__(array(self._pixel, window.pixels), array(self._pixel, window.windows))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        windows = chain(m, self.i, [("window", LineBuffer(self._sweep, pixel=self._pixel))])
-        pipeline = Pipeline(m)
-        largest = [
-            pipeline.tree(channel, _larger, "larger")
+        windows = chain(m, self.i, [("window", LineBuffer(self._window, pixel=self._pixel))])
+        pipeline, reduction = Pipeline(m), self._reduction
+        results = [
+            reduction.finish(pipeline, reduction.tree(pipeline, channel))
             for window in windows.payload
             for channel in zip(*(pixel for row in window for pixel in row), strict=True)
         ]
         m.d.comb += [
-            bits(self.o.payload).eq(Cat(largest)),
+            bits(self.o.payload).eq(Cat(results)),
             self.o.valid.eq(pipeline.valid(windows.valid, cycles=self.latency - latency.WINDOW)),
         ]
         return m
 
 
 class TilePool(Pipe):
-    """Max pooling where `sweep.tiles` holds: it keeps only the largest value so far of each tile of a row.
+    """Pools windows that tile the map, with no line buffer. It needs `window.tiled` to hold.
 
-    The largest along a tile's row is found first, and then compared with that of the rows above.
-    Latency: `latency.TILE_POOL` from a tile's last pixel. Throughput: one pixel a cycle.
+    `source` is the shape of the input map, `window` gives the size of a tile, and `reduction` is the kind of
+    pooling. `i` takes one pixel a beat, in raster order. An accumulator reduces each row of a tile, and the
+    result is merged with that of the tile's earlier rows, which a small RAM keeps for each tile across the
+    map. Pixels beyond the last whole tile are dropped.
+
+    Latency: `latency.TILE_POOL` + the reduction's `finish_cycles`, from a tile's last pixel. Throughput: one
+    pixel a cycle.
     """
 
-    latency = latency.TILE_POOL
-
-    def __init__(self, source: MapShape, sweep: Sweep) -> None:
-        self._sweep = sweep
-        pixel = array(shape_of(source.format), source.channels)
-        super().__init__(pixel, pixel)
+    def __init__(self, source: MapShape, window: SlidingWindow, reduction: type[Reduction]) -> None:
+        self._window, self._reduction = window, reduction(shape_of(source.format), window.kernel)
+        self._running = array(self._reduction.running, source.channels)
+        self.latency = latency.TILE_POOL + self._reduction.finish_cycles
+        super().__init__(pixel_layout(source), pixel_layout(source))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        size, kernel, pipeline, pixel = (
-            self._sweep.size,
-            self._sweep.kernel,
-            Pipeline(m),
-            self.i.payload.shape(),
+        pipeline, window, reduction = Pipeline(m), self._window, self._reduction
+        column = Counter(m, window.size, self.i.valid, name="column")
+        row = Counter(m, window.size, column, name="row")
+        # These say on which edges of its tile the pixel on `i` lies.
+        left, top = (each.flag(range(0, window.size, window.kernel), "opens") for each in (column, row))
+        right, bottom = (each.flag(window.emitting_rows, "closes") for each in (column, row))
+
+        along = signal_of(self._running, reset_less=True)
+        for value, running in zip(self.i.payload, along, strict=True):
+            reduction.accumulate(m, running, value, valid=self.i.valid, first=left)
+
+        count, ends_row = len(window.emitting_rows), self.i.valid & right
+        m.submodules.tiles = tiles = Ram(
+            width=self._running.size, depth=count, block=False, latency=latency.LUT_RAM
         )
-        column = Counter(m, size, self.i.valid, name="column")
-        row = Counter(m, size, column, name="row")
-        left, top = (each.flag(range(0, size, kernel), "opens") for each in (column, row))
-        right, bottom = (each.flag(self._sweep.emitting_rows, "closes") for each in (column, row))
-
-        along = signal_of(pixel, reset_less=True)
-        for value, so_far in zip(self.i.payload, along, strict=True):
-            with m.If(self.i.valid & (left | (value > so_far))):
-                m.d.sync += so_far.eq(value)
-
-        count, ends_row = len(self._sweep.emitting_rows), self.i.valid & right
-        m.submodules.tiles = tiles = Ram(width=pixel.size, depth=count, block=False, latency=latency.LUT_RAM)
         tile, opens = Counter(m, count, ends_row, name="tile").value, pipeline.register(top, "opens")
-        largest = []
-        for value, above in zip(along, pixel(tiles.read.data), strict=True):
-            wins = pipeline.register(opens | (value > above), "wins")
-            choice = Mux(wins, pipeline.register(value, "along"), pipeline.register(above, "above"))
-            largest.append(pipeline.register(choice, "largest"))
+        merged = [
+            reduction.merge(pipeline, running, above, first=opens)
+            for running, above in zip(along, self._running(tiles.read.data), strict=True)
+        ]
         m.d.comb += [
             tiles.read.addr.eq(tile),
-            tiles.write.addr.eq(pipeline.flip_flops(tile, "written", self.latency)),
-            tiles.write.en.eq(pipeline.valid(ends_row, cycles=self.latency)),
-            tiles.write.data.eq(Cat(largest)),
-            bits(self.o.payload).eq(Cat(largest)),
+            tiles.write.addr.eq(pipeline.flip_flops(tile, "written", latency.TILE_POOL)),
+            tiles.write.en.eq(pipeline.valid(ends_row, cycles=latency.TILE_POOL)),
+            tiles.write.data.eq(Cat(merged)),
+            bits(self.o.payload).eq(Cat(reduction.finish(pipeline, each) for each in merged)),
             self.o.valid.eq(pipeline.valid(ends_row & bottom, cycles=self.latency)),
         ]
         return m
 
 
-class Relu(Pipe):
-    """max(x, 0) for beats of `pixels` pixels, from `source` to `result`, which needs no sign.
-
-    Latency: `latency.RELU`. Throughput: one beat a cycle.
-    """
-
-    latency = latency.RELU
-
-    def __init__(self, source: MapShape, result: MapShape, *, pixels: int) -> None:
-        count = pixels * source.channels
-        super().__init__(array(shape_of(source.format), count), array(shape_of(result.format), count))
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        pipeline = Pipeline(m)
-        rectified = Cat(
-            Mux(value[-1], 0, value[:-1]) if value.shape().signed else value for value in self.i.payload
-        )
-        m.d.comb += [
-            bits(self.o.payload).eq(pipeline.register(rectified, "rectified")),
-            self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency)),
-        ]
-        return m
+def _pool(reduction: type[Reduction], stage: PlannedPool) -> Parts:
+    component = TilePool if stage.window.tiled else WindowPool
+    yield reduction.ROLE, component(stage.source, stage.window, reduction)
 
 
-def _larger(left: Value, right: Value) -> Value:
-    return Mux(left > right, left, right)
+BUILDERS: Builders = {
+    layers.MaxPool: partial(_pool, Maximum),
+}

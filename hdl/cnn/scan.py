@@ -1,11 +1,11 @@
-"""Windows from a stored map, for a layer that is slow enough to take them a pixel at a time."""
+"""Windows from a frame buffer, for a convolution that is slow enough to take them a pixel at a time."""
 
 from typing import Any
 
 from amaranth import Const, Module, Mux, Signal
 
 from ...golden.plan import latency
-from ...golden.plan.cnn.geometry import Sweep
+from ...golden.plan.cnn.geometry import SlidingWindow
 from ..arith.adder import add_to
 from ..stream.counter import Counter
 from ..stream.memory import Ram
@@ -14,32 +14,33 @@ from ..stream.ports import Pipe
 from ..stream.values import bits, select
 
 
-class Scan(Pipe):
-    """Gives the pixels of each window of `sweep` in reading order, `repeats` times over.
+class WindowScanner(Pipe):
+    """Writes a feature map to a RAM, and reads out each window as soon as its last pixel is there.
 
-    Each has the shape `pixel`, and stays valid for `hold` cycles. One memory stands in for a queue, a line
-    buffer, the window's registers and the choice among them. The next map may begin once the last window has
-    been read.
+    `window` gives the map's size, the kernel and the stride. Both streams carry one pixel a beat, of the
+    shape `pixel`. A window's pixels leave in raster order, each valid for `hold` cycles, and the whole window
+    is sent `repeats` times. The one RAM replaces a FIFO, a line buffer, the window's registers and their
+    multiplexer. The next map must not begin until the last window has been read.
 
-    Latency: `latency.SCAN` from the pixel that completes a window. Throughput: one beat a cycle on both
-    sides.
+    Latency: `latency.SCAN` from the pixel that completes a window, if the one before has been read.
+    Throughput: one pixel in a cycle, and one window every `kernel`² × `hold` × `repeats` cycles.
     """
 
     latency = latency.SCAN
 
-    def __init__(self, sweep: Sweep, *, pixel: Any, repeats: int, hold: int) -> None:
-        self._sweep, self._repeats, self._hold = sweep, repeats, hold
+    def __init__(self, window: SlidingWindow, *, pixel: Any, repeats: int, hold: int) -> None:
+        self._window, self._repeats, self._hold = window, repeats, hold
         super().__init__(pixel, pixel)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        size, kernel, stride = self._sweep.size, self._sweep.kernel, self._sweep.stride
-        across, span = len(self._sweep.emitting_rows), (kernel - 1) * (size + 1)
+        size, kernel, stride = self._window.size, self._window.kernel, self._window.stride
+        across, span = len(self._window.emitting_rows), (kernel - 1) * (size + 1)
         m.submodules.pixels = pixels = Ram(width=len(bits(self.i.payload)), depth=size**2)
         pipeline = Pipeline(m)
 
-        # The pixels written beyond the window's last. Its sign says whether the window is complete, so no
-        # comparison lies in the loop.
+        # `lead` is the address of the newest pixel less that of the window's last. The window is complete
+        # when it is not negative, so its sign bit takes the place of a comparator.
         lead = Signal(range(-2 * size**2, 2 * size**2), init=-span - 1)
         reading = ~lead[-1]
         cycle = Counter(m, self._hold, reading, name="cycle")
@@ -47,12 +48,13 @@ class Scan(Pipe):
         repeat = Counter(m, self._repeats, place, name="repeat")
         column = Counter(m, across, repeat, name="column")
         row = Counter(m, across, column, name="row")
+        # A window moves on by the stride, or from the end of a row or a map by these numbers of pixels.
         to_next_row, to_next_map = stride * (size - across + 1), size**2 - (across - 1) * stride * (size + 1)
         hop = Mux(column.last, to_next_row, stride)
         back = Mux(column.last, Mux(row.last, -to_next_map, -to_next_row), -stride)
         m.d.sync += lead.eq(add_to(lead, Mux(repeat.wraps, back, 0), width=len(lead), carry=self.i.valid))
 
-        origin = Signal(range(size**2))  # the window's first pixel
+        origin = Signal(range(size**2))  # the address of the window's top left pixel
         with m.If(row.wraps):
             m.d.sync += origin.eq(0)
         with m.Elif(repeat.wraps):

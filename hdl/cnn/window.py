@@ -1,4 +1,4 @@
-"""The line buffer: from a flow of pixels to a flow of windows."""
+"""The line buffer, which turns a stream of pixels into a stream of windows."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Signal, Value
 from amaranth.lib.memory import Memory
 
 from ...golden.plan import latency
-from ...golden.plan.cnn.geometry import Sweep
+from ...golden.plan.cnn.geometry import SlidingWindow
 from ...golden.plan.memories import suits_block_ram
 from ..stream.counter import Counter
 from ..stream.memory import memory_attributes
@@ -15,40 +15,48 @@ from ..stream.values import array, bits, signal_of
 
 
 class LineBuffer(Pipe):
-    """Takes the steps of `sweep`, and gives `sweep.windows` windows for each step that completes some.
+    """Gives every window of a feature map that streams in, in raster order.
 
-    A window is (row, column) of pixels that have the shape `pixel`. It stays on `o.payload` until the next
-    step.
-    Latency: `latency.WINDOW`. Throughput: one step a cycle.
+    `window` gives the map's size, the kernel, the stride and the pixels in a beat. Each has the shape
+    `pixel`. `i` takes `window.row_steps` beats for each row. Any beyond the row's own pixels only flush its
+    last windows out, and their payload does not matter.
+
+    A beat of `o` has `window.windows` windows side by side, indexed by (window, row, column). In the last
+    beat of a row, any windows past its end are undefined. The payload stays until the next beat of `i`.
+    A RAM holds the `kernel` − 1 rows above, and a shift register for each row holds its latest pixels.
+
+    Latency: `latency.WINDOW` from the beat that completes a window. Throughput: one beat a cycle.
     """
 
     latency = latency.WINDOW
 
-    def __init__(self, sweep: Sweep, *, pixel: Any) -> None:
-        self._sweep, self._pixel = sweep, pixel
-        super().__init__(array(pixel, sweep.pixels), array(pixel, sweep.windows, sweep.kernel, sweep.kernel))
+    def __init__(self, window: SlidingWindow, *, pixel: Any) -> None:
+        self._window, self._pixel = window, pixel
+        super().__init__(
+            array(pixel, window.pixels), array(pixel, window.windows, window.kernel, window.kernel)
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        sweep, step = self._sweep, self.i.valid
-        column = Counter(m, sweep.row_steps, step, name="column")
-        row = Counter(m, sweep.size, column, name="row")
-        emits = row.flag(sweep.emitting_rows, "row_emits") & column.flag(sweep.emitting_steps, "emits")
+        window, step = self._window, self.i.valid
+        column = Counter(m, window.row_steps, step, name="column")
+        row = Counter(m, window.size, column, name="row")
+        emits = row.flag(window.emitting_rows, "row_emits") & column.flag(window.emitting_steps, "emits")
         m.d.sync += self.o.valid.eq(step & emits)
 
         rows = []
         for arriving in [*self._rows_above(m, column.value), self.i.payload]:
-            recent = signal_of(array(self._pixel, sweep.reach * sweep.pixels), reset_less=True)
+            recent = signal_of(array(self._pixel, window.reach * window.pixels), reset_less=True)
             with m.If(step):
                 m.d.sync += bits(recent).eq(Cat(bits(recent)[len(bits(arriving)) :], arriving))
             rows.append(recent)
-        lefts = range(0, sweep.windows * sweep.stride, sweep.stride)
-        m.d.comb += bits(self.o.payload).eq(Cat(row[at : at + sweep.kernel] for at in lefts for row in rows))
+        lefts = range(0, window.windows * window.stride, window.stride)
+        m.d.comb += bits(self.o.payload).eq(Cat(row[at : at + window.kernel] for at in lefts for row in rows))
         return m
 
     def _rows_above(self, m: Module, column: Value) -> list[Value]:
-        """The beats above the one on `i`, the highest first."""
-        count, depth, beat_bits = self._sweep.kernel - 1, self._sweep.row_steps, len(bits(self.i.payload))
+        """The beats of the earlier rows in the same column as the one on `i`, the top row first."""
+        count, depth, beat_bits = self._window.kernel - 1, self._window.row_steps, len(bits(self.i.payload))
         if not count:
             return []
         above = Signal(count * beat_bits, reset_less=True)
@@ -57,7 +65,8 @@ class LineBuffer(Pipe):
             with m.If(self.i.valid):
                 m.d.sync += above.eq(shifted)
         else:
-            # Each step reads the word that the next one needs, and writes where the step before read.
+            # Each step reads the word that the next step needs, and writes to the address that the step
+            # before it read. So no address is read and written in the same cycle.
             attributes = memory_attributes(block=suits_block_ram(len(above), depth))
             m.submodules.lines = lines = Memory(shape=len(above), depth=depth, init=[], attrs=attributes)
             write, read, behind = lines.write_port(), lines.read_port(), Signal.like(column, init=depth - 1)

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import networks
 import numpy as np
 import pytest
 import torch
@@ -7,16 +8,17 @@ from torch import nn
 
 from nilm_fpga.app.training import quantize
 from nilm_fpga.datasets.examples import simulated_inputs
-from nilm_fpga.golden.cnn.layers import image_layout
+from nilm_fpga.golden.cnn.layers import LAYERS, image_layout
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.model import SHIPPED, load_model
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.sim.cnn import CnnRuns
 from nilm_fpga.sim.verify import Simulation
+from nilm_fpga.train.layers import TORCH_LAYERS
 from nilm_fpga.train.networks import logits
 from nilm_fpga.train.quantise import quantise
 from nilm_fpga.train.recipe import Recipe
-from nilm_fpga.train.sequential import float_network, load_sequential, operations
+from nilm_fpga.train.sequential import float_network, import_layers, load_sequential
 
 QUICK = Recipe(tuning_steps=5)
 
@@ -101,12 +103,15 @@ class Doubling(nn.ReLU):
         (nn.Conv2d(1, 1, 3, dilation=2), "dilation"),
         (nn.MaxPool2d(2, ceil_mode=True), "ceil_mode"),
         (nn.Conv2d(3, 1, 3), "one channel"),
+        (nn.Conv2d(1, 1, 51), "larger than its input of 50×50"),
+        (nn.Linear(50, 50), "needs a Flatten"),
+        (nn.Sequential(nn.Flatten(), nn.MaxPool2d(1)), "layer 0.1, MaxPool2d: it cannot follow a Flatten"),
         (nn.MaxPool2d(2), "takes 2500 values and is given 1×25×25"),
     ],
 )
 def test_an_unsupported_layer_is_refused_by_name(layer, cause):
     with pytest.raises(InputError, match=cause):
-        operations(nn.Sequential(layer, nn.Flatten(), nn.Linear(2500, 2)), image_layout(50))
+        import_layers(nn.Sequential(layer, nn.Flatten(), nn.Linear(2500, 2)), image_layout(50))
 
 
 @pytest.mark.parametrize(
@@ -118,14 +123,24 @@ def test_an_unsupported_layer_is_refused_by_name(layer, cause):
 )
 def test_an_ending_that_the_hardware_lacks_is_refused(network, cause):
     with pytest.raises(InputError, match=cause):
-        operations(nn.Sequential(*network), image_layout(50))
+        import_layers(nn.Sequential(*network), image_layout(50))
+
+
+def test_every_layer_type_has_a_torch_layer():
+    assert TORCH_LAYERS.keys() == LAYERS.keys()
+
+
+def test_a_layer_with_no_torch_layer_is_refused_and_not_run_as_its_parent(monkeypatch):
+    monkeypatch.setitem(LAYERS, networks.MinPool, "min_pool")
+    with pytest.raises(InputError, match="layer low: no torch layer is declared for MinPool"):
+        float_network(networks.model(networks.with_min_pool()).branches["image"])
 
 
 def test_a_network_with_a_hook_is_refused():
     network = nn.Sequential(nn.Flatten(), nn.Linear(2500, 2))
     network[1].register_forward_hook(lambda module, inputs, output: -output)
     with pytest.raises(InputError, match="hook"):
-        operations(network, image_layout(50))
+        import_layers(network, image_layout(50))
 
 
 class Touch:

@@ -3,26 +3,23 @@
 DSPs are counted exactly. LUTs and block RAM are estimates, whose rates come from Yosys's netlists.
 """
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from ...arith.requantise import MULTIPLIER, WEIGHT, accumulator
 from ...cnn.network import Network
 from ...integers import Integers
 from .. import latency
-from ..area import Area, Cost, memory_area, parameter_ram_area, total
-from ..memories import multiplexer_luts
-from .geometry import Folding, Sweep, beats
-from .plan import Plan, PlannedLayer, stages
+from ..area import Area, Cost, memory_area, total
+from .plan import Plan, stages
+from .stage import PlannedLayer
 from .timing import Schedule, schedule
 
-_BOOTH_LUTS = 37  # for each product, and for each chain of them
 _SHELL_LUTS = 490  # framing, credits, packets, the loader and AXI4-Lite
 
 
 class Costs(Protocol):
-    """Of one core, under any plan for its CNN."""
+    """Gives the latency, interval and area of a whole core, under any plan for its CNN."""
 
     network: Network
 
@@ -34,6 +31,8 @@ class Costs(Protocol):
 
 
 class CnnCosts:
+    """The `Costs` of the `cnn` core."""
+
     def __init__(self, network: Network) -> None:
         self.network = network
 
@@ -47,11 +46,12 @@ class CnnCosts:
 
 
 def layers_area(network: Network, plan: Plan, timing: Schedule) -> Area:
-    laid = stages(network, plan)[:-1]
+    """The layers up to the logits, and their FIFOs."""
+    planned = stages(network, plan)
     queues = (
-        queue_area(stage, depth) for stage in laid if (depth := timing.queue_depths.get(stage.layer.name))
+        queue_area(stage, depth) for stage in planned if (depth := timing.queue_depths.get(stage.layer.name))
     )
-    return total(queues) + total(map(stage_area, laid))
+    return total(queues) + total(stage.area() for stage in planned)
 
 
 def ending_area(classes: int, plan: Plan) -> Area:
@@ -60,47 +60,6 @@ def ending_area(classes: int, plan: Plan) -> Area:
     return exponential + Area(290 + 14 * classes + _SHELL_LUTS, 1)
 
 
-def queue_area(stage: PlannedLayer, depth: int) -> Area:
-    width = stage.arriving * stage.source.channels * stage.source.format.bits
-    return memory_area(width, depth) + Area(12 + 4 * depth.bit_length())
-
-
-def stage_area(stage: PlannedLayer) -> Area:
-    pixel = stage.source.channels * stage.source.format.bits
-    area = Area(2 + multiplexer_luts(stage.pixels * pixel, stage.arriving // stage.pixels))
-    if stage.sweep:
-        area += _windows(stage, stage.sweep, pixel)
-    if stage.folding:
-        area += _products(stage.folding) + _scaling(stage.folding, stage.result.format.bits)
-    return area
-
-
-def _windows(stage: PlannedLayer, sweep: Sweep, pixel: int) -> Area:
-    if stage.folding and stage.folding.unroll.scan:
-        return memory_area(pixel, sweep.size**2) + Area(60)
-    larger = 0 if stage.folding else 1.75 * pixel
-    if sweep.tiles and larger:
-        return memory_area(pixel, beats(sweep.size, sweep.kernel)) + Area(20 + larger)
-    lines = memory_area((sweep.kernel - 1) * sweep.pixels * pixel, sweep.row_beats)
-    return lines + Area(20 + larger * sweep.windows * (sweep.kernel**2 - 1))
-
-
-def _products(folding: Folding) -> Area:
-    unroll, products = folding.unroll, folding.products
-    sums, width = unroll.lanes * folding.windows, accumulator(products.operand, folding.length).bits
-    weights = parameter_ram_area(unroll.terms * WEIGHT.bits, folding.vectors * folding.cycles) + Area(1)
-    operands = multiplexer_luts(unroll.terms * folding.source.bits, folding.beat_terms // unroll.terms)
-    each_sum = (len(products.cascades) + len(products.chains) - 1) * 18 + len(products.cascades)
-    each_sum += _BOOTH_LUTS * (products.lut_terms + len(products.chains))
-    each_sum += (folding.vectors * folding.term_folds > 1) * (width + 2)
-    contexts = memory_area(sums * width, folding.contexts)
-    return weights * unroll.lanes + contexts + Area(40 + folding.windows * operands + sums * each_sum)
-
-
-def _scaling(folding: Folding, result_bits: int) -> Area:
-    lanes, biased = folding.requantised_lanes, folding.biased.bits
-    width = accumulator(folding.products.operand, folding.vectors * folding.length).bits
-    store = parameter_ram_area(biased + MULTIPLIER.bits + 2, folding.outputs // lanes)
-    each = 14 + 2 * result_bits + multiplexer_luts(width, folding.unroll.lanes // lanes)
-    each += folding.unroll.serial_scaling * (2 * biased + 14)
-    return store * lanes + Area(15 + lanes * folding.windows * each, folding.dsps)
+def queue_area(stage: PlannedLayer[Any], depth: int) -> Area:
+    """A FIFO of `depth` beats at the stage's input."""
+    return memory_area(stage.arriving * stage.source.pixel_bits, depth) + Area(12 + 4 * depth.bit_length())

@@ -1,7 +1,7 @@
-"""How a layer's work falls into beats. The RTL and the timing model are both built from these numbers.
+"""How a layer's work is divided into beats and cycles. The RTL and the timing model both use these numbers.
 
-A map streams in reading order, some whole pixels a beat. Each row starts on a new beat, so the last
-beat of a row may have spare places, whose content means nothing.
+A feature map streams in raster order, with a whole number of pixels in each beat. Each row starts on a new
+beat, so the last beat of a row may have unused places, whose content is undefined.
 """
 
 import math
@@ -20,35 +20,39 @@ def divisors(number: int) -> list[int]:
 
 
 def beats(size: int, pixels: int) -> int:
-    """In one row."""
+    """The beats that carry a row of `size` pixels."""
     return -(-size // pixels)
 
 
 @dataclass(frozen=True)
-class Sweep:
-    """A window's path over a map. It moves in steps, each of which takes in one beat of the row."""
+class SlidingWindow:
+    """A square window's path over a square map of `size` pixels a side.
+
+    It moves in steps. Each step takes in one beat, and may complete several windows side by side.
+    """
 
     size: int
     kernel: int
     stride: int
-    pixels: int  # in a beat
+    pixels: int  # in each beat of input
 
     @property
     def windows(self) -> int:
-        """Side by side in a beat of output."""
+        """The windows in each beat of output."""
         return self.pixels // math.gcd(self.pixels, self.stride)
 
     @property
-    def tiles(self) -> bool:
-        """Whether pixels come singly, and each belongs to one window at most, with none between windows.
+    def tiled(self) -> bool:
+        """Whether the windows tile the map with no overlap and no gap, and the pixels come one at a time.
 
-        A row must also outlast the update of a tile's largest value, which the next row reads.
+        A pool then needs only a running value for each tile. A row must also last longer than the update of
+        that value, because the next row reads it.
         """
         return self.pixels == 1 and self.stride == self.kernel and self.size > latency.TILE_POOL
 
     @property
     def reach(self) -> int:
-        """Beats of input that one beat of windows covers."""
+        """The beats of input that one beat of windows spans."""
         return beats((self.windows - 1) * self.stride + self.kernel, self.pixels)
 
     @property
@@ -57,44 +61,46 @@ class Sweep:
 
     @property
     def emitting_rows(self) -> range:
+        """The rows in which windows end. The columns in which they end are the same."""
         return range(self.kernel - 1, self.size, self.stride)
 
     @property
     def emitting_steps(self) -> range:
+        """The steps of such a row that complete a beat of windows."""
         hop = self.windows * self.stride // self.pixels
         return range(self.reach - 1, self.reach - 1 + hop * beats(len(self.emitting_rows), self.windows), hop)
 
     @property
     def row_steps(self) -> int:
-        """More than `row_beats` where the last windows must be pushed out with no input behind them."""
+        """The steps in a row: one for each beat, and any more that flush the row's last windows out."""
         return max(self.row_beats, self.emitting_steps[-1] + 1)
 
 
 @dataclass(frozen=True)
 class Pacing:
-    """How a stage takes its input: in the steps of `sweep`, each of which is one of the `parts` of a beat."""
+    """How fast a stage takes its input. Each beat is split into `parts`, each one step of `window`."""
 
-    sweep: Sweep
+    window: SlidingWindow
     parts: int
-    window_cycles: int  # that a step lasts if it completes windows; any other lasts one
+    window_cycles: int  # the length of a step that completes windows; any other step lasts one cycle
 
     @property
     def beat_ends(self) -> list[int]:
         """The steps of a row that take the last part of a beat."""
-        return [*range(self.parts - 1, self.sweep.row_beats - 1, self.parts), self.sweep.row_beats - 1]
+        return [*range(self.parts - 1, self.window.row_beats - 1, self.parts), self.window.row_beats - 1]
 
 
 @dataclass(frozen=True)
 class Unroll:
-    """A linear layer has `pixels` × `lanes` × `terms` multipliers."""
+    """The parallelism of a convolution or dense layer, which has `pixels` × `lanes` × `terms` multipliers."""
 
-    pixels: int = 1  # of input, in a beat
-    lanes: int = 1  # output channels at once
-    terms: int = 1  # of each sum at once
+    pixels: int = 1  # input pixels taken at once
+    lanes: int = 1  # output channels computed at once
+    terms: int = 1  # products of each sum computed at once
     products_per_dsp: int = 2
-    lut_terms: int = 0  # of `terms`, those that are multiplied in LUTs
-    scan: bool = False  # windows come from a stored map, and not from a line buffer
-    serial_scaling: bool = False  # requantising takes a cycle for each bit of the multiplier, and no DSP
+    lut_terms: int = 0  # how many of `terms` are multiplied in LUTs
+    scan: bool = False  # whether windows are read from a frame buffer, in place of a line buffer
+    serial_scaling: bool = False  # whether requantisation uses a bit-serial multiplier, in place of a DSP
 
     def __post_init__(self) -> None:
         if not all(type(factor) is int and factor > 0 for factor in (self.pixels, self.lanes, self.terms)):
@@ -109,21 +115,23 @@ class Unroll:
 
 @dataclass(frozen=True)
 class Folding:
-    """A linear layer on its multipliers.
+    """How a convolution or dense layer shares its multipliers over time.
 
-    It works on one vector at a time: a window of a convolution, or one pixel of a dense layer's input.
-    For each it passes over the groups of lanes and, within each of those, the groups of terms.
+    The layer works on one vector at a time: a window of a convolution, or one pixel of a dense layer's input.
+    For each vector, an outer loop runs over groups of `unroll.lanes` output channels, and an inner loop over
+    groups of `unroll.terms` products. Each turn of the inner loop takes one cycle.
     """
 
     unroll: Unroll
     source: Format
-    outputs: int
-    length: int  # of a vector
-    beat_terms: int  # of a vector in one beat: all, or one pixel's from a scan
-    vectors: int  # in each sum
-    windows: int  # vectors side by side
+    outputs: int  # channels of the result
+    length: int  # values in a vector
+    beat_terms: int  # values of a vector in each beat: all of them, or one pixel's from a frame buffer
+    vectors: int  # vectors in each sum: 1 for a convolution, and the input's pixels for a dense layer
+    windows: int  # vectors that are worked on side by side
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        """Raises `InputError` if the unrolling does not fit the layer."""
         for name, factor, whole in (
             ("lanes", self.unroll.lanes, self.outputs),
             ("terms", self.unroll.terms, self.beat_terms),
@@ -137,20 +145,22 @@ class Folding:
 
     @property
     def lane_folds(self) -> int:
+        """The turns of the outer loop."""
         return self.outputs // self.unroll.lanes
 
     @property
     def term_folds(self) -> int:
+        """The turns of the inner loop."""
         return self.length // self.unroll.terms
 
     @property
     def cycles(self) -> int:
-        """For each vector."""
+        """The cycles that each vector takes."""
         return self.lane_folds * self.term_folds
 
     @property
     def contexts(self) -> int:
-        """A dense layer's groups of lanes each keep their sums from one vector to the next."""
+        """The accumulators of each lane. A dense layer keeps every output's sum between vectors."""
         return self.lane_folds if self.vectors > 1 else 1
 
     @cached_property
@@ -160,10 +170,12 @@ class Folding:
 
     @property
     def biased(self) -> Format:
+        """The format of a sum with its bias."""
         return biased(self.source, self.vectors * self.length)
 
     @property
     def scaling_cycles(self) -> int:
+        """The cycles for which a requantiser is busy with each sum."""
         return MULTIPLIER.bits if self.unroll.serial_scaling else 1
 
     @property
@@ -173,7 +185,7 @@ class Folding:
 
     @cached_property
     def requantised_lanes(self) -> int:
-        """The fewest that pass on one group of sums before the next is ready."""
+        """The fewest requantisers, for each window, that finish a group of sums before the next comes."""
         turns = self.sum_spacing // self.scaling_cycles
         return next(lanes for lanes in divisors(self.unroll.lanes) if self.unroll.lanes <= lanes * turns)
 

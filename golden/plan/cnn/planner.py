@@ -1,4 +1,4 @@
-"""Choosing a plan for a budget: the search proposes, and DSPs over the budget are traded for LUTs."""
+"""Choosing a plan for a budget from the search's candidates. DSPs over the budget are replaced by LUTs."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -9,23 +9,23 @@ from typing import NamedTuple
 
 from ...cnn.network import Network
 from ..area import Area, Cost
-from .area import Costs, stage_area
-from .plan import Plan, lay, stages
+from .area import Costs
+from .plan import Plan, stages, unrolled
 from .search import Partial, PlanSearch, Prices
 
 PRICES = Prices()
-# Whichever limit binds, one of these searches has spared it.
+# Each of these makes a different resource dear, so that one search suits whichever limit is tightest.
 _ALL_PRICES = (PRICES, Prices(1, 1, 1), Prices(80, 10_000), Prices(10_000, 10_000))
 # Where DSPs run out, what counts is the LUTs that take their place: about 45 for a DSP with one product.
 _QUICK_PRICES = (PRICES, Prices(product_dsp=45))
-_LEAST_TRADE = 37  # LUTs that it takes to free a DSP
-_BREADTH = 16  # of a first search, which is quick and seldom finds nothing
-_RIVALS = 8  # plans that are compared in full
+_LEAST_TRADE = 37  # the fewest LUTs that can replace a DSP
+_BREADTH = 16  # of a quick first search; the full one runs only if this finds nothing
+_RIVALS = 8  # how many candidates get their exact cost worked out
 
 
 @dataclass(frozen=True)
 class Budget:
-    """Times are in cycles."""
+    """Upper limits for a whole core. Times are in cycles."""
 
     latency: float = inf
     interval: float = inf
@@ -79,7 +79,7 @@ class _Judge:
         return min(self._fitting(ranked), key=lambda choice: PRICES.of(choice.cost.area), default=None)
 
     def fastest(self, partials: list[Partial]) -> Choice | None:
-        fitting = self._fitting(sorted(partials, key=lambda each: each.given[-1]))
+        fitting = self._fitting(sorted(partials, key=lambda each: each.outputs[-1]))
         return min(fitting, key=lambda choice: (choice.cost.latency, choice.cost.area.lut), default=None)
 
     def nearest(self, partials: list[Partial]) -> Choice:
@@ -88,7 +88,7 @@ class _Judge:
         return min(choices, key=lambda choice: self._distance(choice.cost))
 
     def _distance(self, cost: Cost) -> float:
-        """Twice the area is not worth a few per cent."""
+        """How far a plan is from the budget. Area counts a little, so a slight gain never doubles it."""
         return self.budget.overrun(cost) + 0.1 * log(PRICES.of(cost.area))
 
     def _fitting(self, ranked: list[Partial]) -> Iterable[Choice]:
@@ -97,7 +97,10 @@ class _Judge:
         return islice((choice for choice in choices if not self.budget.overrun(choice.cost)), _RIVALS)
 
     def _rough(self, partials: list[Partial], trade_luts: float) -> Iterator[Choice]:
-        """Each plan once. It lacks only a few cycles and the rest of the core, which are alike for all."""
+        """Each distinct plan with a quick, low estimate of its cost.
+
+        The rest of the core is costed once for all, and each DSP over the budget counts as `trade_luts` LUTs.
+        """
         seen, rest = set(), None
         for each in partials:
             if (key := repr(each.plan)) in seen:
@@ -107,9 +110,10 @@ class _Judge:
                 rest = self.costs(replace(each.plan, folded_exponential=True)).area + each.area * -1
             area = each.area + replace(rest, lut=0.9 * rest.lut, bram36=0)
             freed = int(max(min(area.dsp - self.budget.dsp, each.area.dsp - each.scaling_dsps), 0))
-            yield Choice(each.plan, Cost(int(each.given[-1]), 1, area + Area(trade_luts, -1) * freed))
+            yield Choice(each.plan, Cost(int(each.outputs[-1]), 1, area + Area(trade_luts, -1) * freed))
 
     def _finished(self, plan: Plan) -> Iterator[Choice]:
+        """The plan with each kind of exponential, brought within the DSP limit, and its exact cost."""
         for folded in (True, False):
             variant = replace(plan, folded_exponential=folded)
             variant = _traded(self.costs.network, variant, self.costs(variant).area.dsp - self.budget.dsp)
@@ -118,13 +122,12 @@ class _Judge:
 
 def _traded(network: Network, plan: Plan, surplus: float) -> Plan:
     """Moves terms from DSPs to LUTs until `surplus` DSPs are free, each time where that costs least."""
-    steps = {step.layer.name: step for step in network.steps}
-    laid = {stage.layer.name: stage for stage in stages(network, plan) if stage.folding}
+    planned = {stage.layer.name: stage for stage in stages(network, plan)}
     layers, moved = plan.layers, dict.fromkeys(plan.layers, 0)
 
     @cache
     def area(name: str, lut_terms: int) -> Area:
-        return stage_area(lay(steps[name], laid[name].arriving, replace(layers[name], lut_terms=lut_terms)))
+        return unrolled(planned[name], replace(layers[name], lut_terms=lut_terms)).area()
 
     def cost(name: str) -> float:
         before, after = area(name, moved[name]), area(name, moved[name] + 1)

@@ -14,6 +14,8 @@ from .planner import Budget, choose_plan
 
 
 class _Profile(NamedTuple):
+    """A budget that scales with the network."""
+
     pace: float  # cycles for each pixel of the image
     dsp: int
     lut: int
@@ -25,13 +27,13 @@ PROFILES = {
     "balanced": _Profile(1, 80, 6000),
     "fast": _Profile(0.2, 198, 22_000),
 }
-_DRAIN_CYCLES = 500
-_GAP_CYCLES = 100
+_DRAIN_CYCLES = 500  # added to the latency, for the pipeline to empty
+_GAP_CYCLES = 100  # added to the interval between images
 _PAPERS_PRODUCTS_A_PIXEL = 113
 
 
 def resolve_plan(network: Network, profile: str | Path | Plan = DEFAULT_PROFILE) -> Plan:
-    """From a profile's name or a plan file."""
+    """The plan that `profile` means: it is a profile's name, the path of a plan file, or a plan already."""
     if isinstance(profile, Plan):
         return profile
     if isinstance(profile, str) and profile.lower() in PROFILES:

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 from nilm_fpga.golden.arith.requantise import accumulator
-from nilm_fpga.golden.cnn.layers import Conv, MaxPool, Relu
+from nilm_fpga.golden.cnn.layers import LAYERS, Conv, MaxPool, Relu
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.frontend.image import PIXEL
+from nilm_fpga.golden.identity import Identity
+from nilm_fpga.golden.model import load_model, save_model
 
 
 def test_a_convolution_worked_by_hand():
@@ -46,3 +48,25 @@ def test_what_the_hardware_would_cut_is_refused(change, cause):
     network = networks.tiny()
     with pytest.raises(InputError, match=cause):
         replace(network, layers=(replace(network.layers[0], **change), *network.layers[1:]))
+
+
+def test_a_layer_type_that_is_not_declared_is_refused_and_not_taken_for_its_parent():
+    with pytest.raises(InputError, match="layer low: no operation is declared for MinPool, only for Conv"):
+        networks.with_min_pool()
+
+
+def test_one_entry_puts_a_layer_type_in_model_files_and_in_a_cores_identity(tmp_path, monkeypatch):
+    monkeypatch.setitem(LAYERS, networks.MinPool, "min_pool")
+    model = networks.model(networks.with_min_pool())
+    save_model(model, tmp_path / "model.safetensors")
+    assert load_model(tmp_path / "model.safetensors").network.layers[0] == networks.MinPool("low", 2, 2)
+    with_max_pool = networks.model(networks.build(4, [("pool", 2, 2)], 2))
+    assert Identity.of("cnn", model).shape != Identity.of("cnn", with_max_pool).shape
+
+
+def test_a_model_file_with_an_unknown_operation_is_refused_by_name(tmp_path, monkeypatch):
+    with monkeypatch.context() as later_version:
+        later_version.setitem(LAYERS, networks.MinPool, "min_pool")
+        save_model(networks.model(networks.with_min_pool()), tmp_path / "model.safetensors")
+    with pytest.raises(InputError, match="layer low: the operation 'min_pool' is not one of conv, dense"):
+        load_model(tmp_path / "model.safetensors")

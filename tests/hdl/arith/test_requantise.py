@@ -4,7 +4,6 @@ import streams
 
 from nilm_fpga.golden.arith.requantise import BIAS, MULTIPLIER, SHIFTS, requantise
 from nilm_fpga.golden.cnn.layers import Conv
-from nilm_fpga.golden.cnn.parameters import scaling_bytes
 from nilm_fpga.golden.integers import Format
 from nilm_fpga.hdl.arith.requantise import Requantise
 
@@ -22,7 +21,7 @@ def test_every_shift_at_every_magnitude(pace, source_bits, result_bits, serial):
     sums = rng.integers(source.min, source.max, (40, 12)) >> rng.integers(0, source_bits, (40, 12))
     sums[:2] = [[source.min], [source.max]]
     stage = Requantise(
-        scaling_bytes(layer, source),
+        layer.scaling_bytes(source),
         source=source,
         biased=Format(max(source_bits, BIAS.bits) + 1, True),
         result=result,

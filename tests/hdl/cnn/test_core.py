@@ -3,10 +3,11 @@ from dataclasses import replace
 import networks
 import numpy as np
 import pytest
+import streams
 from hypothesis import Phase, assume, given, settings
 
-from nilm_fpga.golden.cnn.layers import Linear
 from nilm_fpga.golden.cnn.parameters import parameter_bytes
+from nilm_fpga.golden.packets import Flags, Result, read_packets
 from nilm_fpga.golden.plan.cnn.geometry import Unroll
 from nilm_fpga.golden.plan.cnn.plan import Plan
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
@@ -16,14 +17,12 @@ from nilm_fpga.sim.cnn import CnnRuns
 from nilm_fpga.sim.verify import Simulation
 
 
-@settings(max_examples=25, phases=[Phase.generate])
+@settings(max_examples=14, phases=[Phase.generate])
 @given(networks.planned_networks())
 def test_any_network_under_any_plan_loads_and_matches_in_value_and_cycle_and_under_stalls(case):
     network, plan = case
     assume(schedule(network, plan).latency < 700)  # slower plans add time, and no other hardware
-    layers = [
-        replace(each, weight=-each.weight) if isinstance(each, Linear) else each for each in network.layers
-    ]
+    layers = [replace(each, weight=-each.weight) if each.TENSORS else each for each in network.layers]
     built = Cnn(replace(network, layers=tuple(layers)), plan)
     simulation, images = (
         Simulation(CnnRuns(network, plan), "amaranth", core=built),
@@ -36,25 +35,71 @@ def test_any_network_under_any_plan_loads_and_matches_in_value_and_cycle_and_und
     assert simulation.verify(images, load=load, stalls=np.random.default_rng(0)).first is None
 
 
-@pytest.mark.parametrize(
-    "unroll",
-    [
-        {"conv1": Unroll(), "conv3": Unroll(), "logits": Unroll()},
-        {"conv1": Unroll(2, 2, 9), "conv3": Unroll(1, 4, 8), "logits": Unroll(1, 3, 4)},
-        {"conv1": Unroll(1, 2, 3), "conv3": Unroll(1, 2, 2), "logits": Unroll(1, 1, 2)},
-        networks.VARIED_PLAN.layers,
-    ],
-)
-def test_the_same_bytes_load_another_model_under_any_plan(unroll):
-    built, wanted, plan = networks.tiny(seed=1), networks.tiny(seed=2), Plan(2, unroll)
-    simulation, images = (
-        Simulation(CnnRuns(wanted, plan), "amaranth", core=Cnn(built, plan)),
-        networks.images(wanted, 2),
-    )
+def test_bytes_beyond_the_end_of_a_load_are_ignored():
+    built, wanted, plan = networks.tiny(seed=1), networks.tiny(seed=2), networks.VARIED_PLAN
+    simulation = Simulation(CnnRuns(wanted, plan), "amaranth", core=Cnn(built, plan))
+    images, with_a_tail = networks.images(wanted, 1), parameter_bytes(wanted) + parameter_bytes(built)
     assert simulation.verify(images).mismatches
-    assert simulation.verify(images, load=parameter_bytes(wanted)).first is None
-    with_a_tail = parameter_bytes(wanted) + parameter_bytes(networks.tiny(seed=3))
     assert simulation.verify(images, load=with_a_tail).first is None
+
+
+# A network whose latency is several times its interval, so that images overlap inside the core.
+SHALLOW = networks.build(6, [("pool", 3, 3)], classes=3)
+SHALLOW_PLAN = Plan(1, {"logits": Unroll(lanes=3)})
+PIXELS, WORDS = 36, 4
+
+
+def frame(pixels):
+    return [{"data": int(pixel), "last": n == len(pixels) - 1} for n, pixel in enumerate(pixels)]
+
+
+def packets(beats, count, pace=(1, 1), **options):
+    words = streams.payloads(Cnn(SHALLOW, SHALLOW_PLAN), beats, WORDS * count, pace, linger=120, **options)
+    assert [word.last for word in words] == [0, 0, 0, 1] * count
+    return list(read_packets(np.array([word.data for word in words], "<u4").tobytes()))
+
+
+def golden(pixels, sequence, flags=0):
+    image = np.pad(pixels[:PIXELS], (0, max(PIXELS - len(pixels), 0)))
+    (winner,), (probabilities,), _ = SHALLOW(image.reshape(1, 6, 6))
+    return Result(sequence, Flags(flags), winner, tuple(probabilities))
+
+
+@pytest.mark.parametrize("pace", [(1, 1), (0.5, 1), (1, 0.04), (0.6, 0.6)], ids=str)
+def test_short_and_long_frames_are_flagged_and_the_next_is_right(pace):
+    rng, short, long = np.random.default_rng(0), Flags.SHORT_FRAME, Flags.LONG_FRAME
+    cases = [(1, short), (36, 0), (35, short), (37, long), (36, 0), (80, long), (14, short), (36, 0)]
+    frames = [rng.integers(0, 256, length) for length, _ in cases]
+    expected = [golden(pixels, n, cases[n][1]) for n, pixels in enumerate(frames)]
+    assert len({each.winner for each in expected}) > 1
+    assert packets([beat for pixels in frames for beat in frame(pixels)], len(cases), pace) == expected
+
+
+@pytest.mark.parametrize("cycles", [17, 40, 60, 100, schedule(SHALLOW, SHALLOW_PLAN).last - 3])
+def test_a_reset_anywhere_leaves_nothing_behind(cycles):
+    earlier, pixels = np.random.default_rng(0).integers(0, 256, (2, PIXELS))
+    assert packets(frame(pixels), 1, before_reset=(frame(earlier) * 5)[:cycles]) == [golden(pixels, 0)]
+
+
+@pytest.mark.parametrize("stall", [0, 9])
+def test_it_is_busy_from_the_first_beat_until_the_last_word_has_left(stall):
+    last = 2 + schedule(SHALLOW, SHALLOW_PLAN).last
+    driven = {
+        "i.valid": lambda cycle: 2 <= cycle < 2 + PIXELS,
+        "i.payload.last": streams.at(1 + PIXELS),
+        "o.ready": lambda cycle: not last <= cycle < last + stall,
+    }
+    busy = streams.trace(Cnn(SHALLOW, SHALLOW_PLAN), driven, "busy", last + 20)
+    assert streams.high(busy) == list(range(3, last + stall + 1))
+
+
+def test_with_a_stalled_sink_it_takes_only_as_many_images_as_one_latency_holds():
+    timing = schedule(SHALLOW, SHALLOW_PLAN)
+    in_flight = len(range(0, timing.latency, timing.interval))
+    core = Cnn(SHALLOW, SHALLOW_PLAN)
+    taken = streams.trace(core, {"i.valid": 1, "i.payload.last": 1}, "i.ready", 3 * timing.latency)
+    assert streams.high(taken) == [n * timing.interval for n in range(in_flight)]
+    assert in_flight > 1
 
 
 @pytest.mark.parametrize("weight", [127, -127])

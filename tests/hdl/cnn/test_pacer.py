@@ -1,28 +1,53 @@
 import numpy as np
+import pytest
 import streams
 
-from nilm_fpga.golden.plan.cnn.geometry import Pacing, Sweep
+from nilm_fpga.golden.plan.cnn.geometry import Pacing, SlidingWindow, beats
+from nilm_fpga.golden.plan.cnn.pacing import paced, queue_depth
 from nilm_fpga.hdl.cnn.pacer import Pacer
 
 
-@streams.gaps
-def test_beats_are_cut_into_steps_and_each_window_gets_its_cycles(pace):
-    """Five pixels a row come in beats of three, so each row's last beat has a spare place."""
-    pacer = Pacer(Pacing(Sweep(5, 2, 1, 1), parts=3, window_cycles=4), shape=8, depth=20)
-    maps = np.arange(60).reshape(2, 5, 6)
-    cycles, steps = zip(
-        *streams.run(pacer, maps.reshape(-1, 3).tolist(), 50, pace, before_reset=[[9] * 3] * 7), strict=True
-    )
-    assert list(steps) == maps[..., :5].ravel().tolist()
-    least = np.ones((2, 5, 5), int)
-    least[:, 1:, 1:] = 4
-    assert (np.diff(cycles) >= least.ravel()[:-1]).all()
-    if pace == (1, 1):
-        assert list(cycles) == (pacer.latency + np.cumsum(least) - least.ravel()).tolist()
+@pytest.mark.parametrize("longest_gap", [0, 12], ids=["dense", "gaps"])
+@pytest.mark.parametrize(
+    "pacing",
+    [
+        Pacing(SlidingWindow(5, 2, 1, 1), parts=3, window_cycles=4),  # a row's last beat has an unused part
+        Pacing(SlidingWindow(4, 2, 1, 2), parts=1, window_cycles=1),  # a row needs a step to flush it
+        Pacing(SlidingWindow(8, 2, 1, 2), parts=2, window_cycles=3),  # and so does this, after whole beats
+        Pacing(SlidingWindow(5, 2, 3, 1), parts=1, window_cycles=2),  # most steps complete no window
+        Pacing(SlidingWindow(4, 1, 1, 1), parts=4, window_cycles=1),
+    ],
+    ids=str,
+)
+def test_steps_leave_in_order_as_soon_as_the_layer_is_free(pacing, longest_gap):
+    window, rng, reset = pacing.window, np.random.default_rng(0), 9
+    maps = rng.integers(1, 256, (2, window.size, beats(window.row_beats, pacing.parts), pacing.parts))
+    count = maps[0].size // pacing.parts
+    gaps = rng.integers(0, longest_gap + 1, count) * (np.arange(count) % 5 > 2)
+    first = reset + 1 + np.cumsum(1 + gaps)
+    timing = paced(pacing, first)
+    interval = max(timing.interval, first[-1] - first[0] + 1)
+    arrivals = np.stack([first, first + interval]).reshape(maps.shape[:3])
+    pacer = Pacer(pacing, shape=8, depth=queue_depth(first, timing.popped, interval))
 
+    expected, windows, free = {}, [], 0
+    for image, row, step in np.ndindex(2, window.size, window.row_steps):
+        if step < window.row_beats:
+            beat, part = divmod(step, pacing.parts)
+            free = max(free, arrivals[image, row, beat] + pacer.latency)
+            expected[free] = maps[image, row, beat, part]
+        else:
+            expected[free] = None
+        completes = row in window.emitting_rows and step in window.emitting_steps
+        windows += [free] * completes
+        free += pacing.window_cycles if completes else 1
+    assert windows[: len(timing.outputs)] == timing.outputs.tolist()
 
-def test_a_row_gets_extra_steps_to_push_its_last_windows_out():
-    sweep = Sweep(4, 2, 1, 2)
-    assert (sweep.row_beats, sweep.row_steps) == (2, 3)
-    steps = streams.payloads(Pacer(Pacing(sweep, 1, 1), shape=8, depth=8), [[n] for n in range(8)], 12)
-    assert np.reshape(steps, (4, 3))[:, :2].ravel().tolist() == list(range(8))
+    sent = dict(zip(arrivals.ravel().tolist(), maps.reshape(-1, pacing.parts).tolist(), strict=True))
+    driven = {
+        "i.valid": streams.at(reset - 3, reset - 2, *sent),
+        "i.payload": lambda cycle: sent.get(cycle, [0] * pacing.parts),
+    }
+    valid, payload = streams.trace(pacer, driven, ["o.valid", "o.payload"], free + 20, resets=[reset])
+    assert [cycle for cycle in streams.high(valid) if cycle > reset] == list(expected)
+    assert all(payload[cycle] == value for cycle, value in expected.items() if value is not None)

@@ -3,20 +3,67 @@ import pytest
 import streams
 
 from nilm_fpga.golden.cnn.layers import MapShape, MaxPool
+from nilm_fpga.golden.cnn.network import ShapedLayer
 from nilm_fpga.golden.integers import Format
-from nilm_fpga.golden.plan.cnn.geometry import Sweep
-from nilm_fpga.hdl.cnn.pool import TilePool
+from nilm_fpga.golden.plan.cnn.plan import serial_stage
+from nilm_fpga.hdl.cnn.pool import BUILDERS, TilePool, WindowPool
+
+CHANNELS = 2
+kinds = pytest.mark.parametrize("kind", [MaxPool])
+signs = pytest.mark.parametrize("signed", [True, False], ids=["signed", "unsigned"])
+
+
+def check(kind, maps, number_format, kernel, stride, pixels, pace):
+    """Runs the declared component against the golden layer and its planned cycles, and returns it."""
+    size, layer = maps.shape[1], kind("pool", kernel, stride)
+    source = MapShape(size, CHANNELS, number_format)
+    stage = serial_stage(ShapedLayer(layer, source, layer.result_shape(source)), pixels)
+    window, ((_, pool),) = stage.window, BUILDERS[kind](stage)
+    padded = np.pad(maps, [(0, 0), (0, 0), (0, window.row_steps * pixels - size), (0, 0)])
+    beats = padded.reshape(-1, *[pixels] * (not window.tiled), CHANNELS).tolist()
+    due = [
+        (image * size + row) * window.row_steps + step + stage.latency
+        for image in range(len(maps))
+        for row in window.emitting_rows
+        for step in window.emitting_steps
+    ]
+    cut_off = beats[: (kernel - 1) * window.row_steps + window.emitting_steps[0] + 1]
+    results = streams.run(pool, beats, len(due), pace, before_reset=cut_off, stays=0, linger=20)
+
+    got = [list(beat) if window.tiled else [list(pixel) for pixel in beat] for _, beat in results]
+    expected = layer(maps)
+    side = expected.shape[1]
+    assert np.array_equal(np.reshape(got, (len(maps), side, -1, CHANNELS))[:, :, :side], expected)
+    assert pace != (1, 1) or [cycle for cycle, _ in results] == due
+    assert pool.latency == stage.latency
+    return pool
+
+
+def noise_and_limits(size, number_format):
+    rng, shape = np.random.default_rng(0), (size, size, CHANNELS)
+    low, high = number_format.min, number_format.max
+    sparse = np.where(rng.random(shape) < 0.2, rng.integers(low, high + 1, shape), low)
+    return np.array([rng.integers(low, high + 1, shape), np.full(shape, high), np.full(shape, low), sparse])
 
 
 @streams.gaps
+@kinds
+@signs
+@pytest.mark.parametrize(("size", "kernel"), [(4, 1), (4, 2), (5, 2), (4, 4), (7, 3), (12, 6)])
+def test_tiles_are_pooled_and_what_is_left_over_is_dropped(size, kernel, signed, kind, pace):
+    number_format = Format(5, signed)
+    pool = check(kind, noise_and_limits(size, number_format), number_format, kernel, kernel, 1, pace)
+    assert type(pool) is TilePool
+
+
+@streams.gaps
+@kinds
+@signs
 @pytest.mark.parametrize(
-    ("size", "kernel", "signed"), [(5, 2, True), (7, 3, False), (4, 2, False), (4, 1, True)]
+    ("size", "kernel", "stride", "pixels"),
+    [(3, 3, 3, 1), (5, 3, 1, 1), (5, 2, 3, 1), (4, 2, 1, 2), (8, 2, 2, 4), (3, 1, 2, 1)],
 )
-def test_tiles_are_pooled_and_what_is_left_over_is_dropped(pace, size, kernel, signed):
-    source = MapShape(size, 2, Format(4, signed))
-    maps = np.random.default_rng(0).integers(source.format.min, source.format.max + 1, (3, size, size, 2))
-    expected = MaxPool("pool", kernel, kernel)(maps).reshape(-1, 2).tolist()
-    pool, beats = TilePool(source, Sweep(size, kernel, kernel, 1)), maps.reshape(-1, 2).tolist()
-    cycles, got = zip(*streams.run(pool, beats, len(expected), pace, before_reset=beats[:3]), strict=True)
-    assert pace != (1, 1) or cycles[0] == (kernel - 1) * (size + 1) + pool.latency
-    assert [list(pixel) for pixel in got] == expected
+def test_any_other_windows_are_pooled_from_a_line_buffer(size, kernel, stride, pixels, signed, kind, pace):
+    number_format = Format(5, signed)
+    pool = check(kind, noise_and_limits(size, number_format), number_format, kernel, stride, pixels, pace)
+    assert type(pool) is WindowPool

@@ -3,22 +3,35 @@ import pytest
 import streams
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nilm_fpga.golden.plan.cnn.geometry import Sweep
-from nilm_fpga.hdl.cnn.scan import Scan
+from nilm_fpga.golden.plan.cnn.geometry import SlidingWindow
+from nilm_fpga.hdl.cnn.scan import WindowScanner
 
 
-@streams.gaps
-@pytest.mark.parametrize(("size", "kernel", "stride", "repeats"), [(4, 3, 1, 2), (6, 2, 3, 1), (1, 1, 1, 3)])
-def test_a_scan_gives_each_window_over_and_over(pace, size, kernel, stride, repeats):
-    maps = np.arange(3 * size**2).reshape(3, size, size)
+@pytest.mark.parametrize("spacing", [1, 3, 40], ids=["dense", "gaps", "slower than the reads"])
+@pytest.mark.parametrize(
+    ("size", "kernel", "stride", "repeats", "hold"),
+    [(4, 3, 1, 2, 2), (6, 2, 3, 1, 1), (7, 3, 2, 1, 3), (1, 1, 1, 3, 1), (3, 1, 1, 1, 1), (4, 4, 1, 1, 1)],
+)
+def test_each_window_is_read_as_soon_as_it_is_whole_and_the_last_is_done(
+    size, kernel, stride, repeats, hold, spacing
+):
+    maps = 1 + np.arange(2 * size**2).reshape(2, size, size)
     windows = sliding_window_view(maps, (kernel, kernel), axis=(1, 2))[:, ::stride, ::stride]
-    expected = np.repeat(windows.reshape(-1, kernel**2), repeats, axis=0).repeat(2).tolist()
-    scan, spacing = (
-        Scan(Sweep(size, kernel, stride, 1), pixel=8, repeats=repeats, hold=2),
-        len(expected) // 3 + 2,
-    )
-    results = streams.run(
-        scan, maps.ravel().tolist(), len(expected), pace, spacing=spacing, before_reset=[9] * 3, patience=400
-    )
-    assert [pixel for _, pixel in results] == expected
-    assert pace != (1, 1) or results[0][0] == (kernel - 1) * (size + 1) * spacing + scan.latency
+    window = SlidingWindow(size, kernel, stride, 1)
+    scanner = WindowScanner(window, pixel=8, repeats=repeats, hold=hold)
+
+    # A reset cuts off a first map, while its first window is being read.
+    reset = (kernel - 1) * (size + 1) + 2
+    written, expected, free = dict.fromkeys(range(min(reset, size**2)), 255), {}, reset + 1
+    for image, own_windows in zip(maps, windows, strict=True):
+        arrival = {int(pixel): free + spacing * index for index, pixel in enumerate(image.ravel())}
+        written |= {cycle: pixel for pixel, cycle in arrival.items()}
+        for pixels in own_windows.reshape(-1, kernel**2):
+            start, sent = max(free, arrival[pixels[-1]]), np.tile(pixels.repeat(hold), repeats).tolist()
+            expected |= dict(enumerate(sent, start + scanner.latency))
+            free = start + len(sent)
+        free = max(free + 2, max(written) + 1)  # two cycles on, the last read has been made
+
+    driven = {"i.valid": streams.at(*written), "i.payload": lambda cycle: written.get(cycle, 0)}
+    valid, payload = streams.trace(scanner, driven, ["o.valid", "o.payload"], free + 20, resets=[reset])
+    assert {cycle: payload[cycle] for cycle in streams.high(valid) if cycle > reset} == expected

@@ -1,21 +1,48 @@
 import numpy as np
+import pytest
 import streams
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from nilm_fpga.golden.plan.cnn.geometry import Sweep
+from nilm_fpga.golden.plan.cnn.geometry import SlidingWindow
 from nilm_fpga.hdl.cnn.window import LineBuffer
 
 
-@settings(max_examples=60)
-@given(st.integers(4, 9), st.integers(1, 4), st.integers(1, 3), st.integers(1, 5), st.sampled_from([1, 0.5]))
-def test_every_window_of_two_maps(size, kernel, stride, pixels, pace):
-    sweep = Sweep(size, kernel, stride, pixels)
-    maps = np.random.default_rng(0).integers(0, 256, (2, size, sweep.row_steps * pixels))
-    beats = maps.reshape(-1, pixels).tolist()
-    corners = range(0, size - kernel + 1, stride)
-    count = 2 * len(corners) * -(-len(corners) // sweep.windows)
-    got = streams.payloads(LineBuffer(sweep, pixel=8), beats, count, (pace, 1), before_reset=beats[:7])
-    windows = np.array([[[list(row) for row in window] for window in beat] for beat in got])
-    expected = [[image[y : y + kernel, x : x + kernel] for x in corners] for image in maps for y in corners]
-    assert np.array_equal(windows.reshape(len(expected), -1, kernel, kernel)[:, : len(corners)], expected)
+@streams.gaps
+@pytest.mark.parametrize(
+    "window",
+    [
+        SlidingWindow(size=5, kernel=3, stride=1, pixels=1),
+        SlidingWindow(size=4, kernel=1, stride=1, pixels=2),  # no rows are stored
+        SlidingWindow(size=7, kernel=2, stride=3, pixels=1),  # gaps between the windows
+        SlidingWindow(size=6, kernel=3, stride=1, pixels=2),
+        SlidingWindow(size=4, kernel=2, stride=1, pixels=2),  # a row needs a step to flush it
+        SlidingWindow(size=9, kernel=3, stride=2, pixels=3),
+        SlidingWindow(size=8, kernel=2, stride=2, pixels=4),
+        SlidingWindow(size=3, kernel=3, stride=3, pixels=3),  # a row is one beat, so no RAM is needed
+        SlidingWindow(size=4, kernel=4, stride=4, pixels=2),  # the smallest RAM
+    ],
+    ids=str,
+)
+def test_every_window_of_two_maps_leaves_on_time(pace, window):
+    size, kernel = window.size, window.kernel
+    maps = np.random.default_rng(0).integers(0, 256, (2, size, window.row_steps * window.pixels))
+    beats, corners = maps.reshape(-1, window.pixels).tolist(), range(0, size - kernel + 1, window.stride)
+    rows = [(image, y) for image in range(2) for y in corners]
+    due = [
+        (image * size + y + kernel - 1) * window.row_steps + step
+        for image, y in rows
+        for step in window.emitting_steps
+    ]
+    buffer = LineBuffer(window, pixel=8)
+    results = streams.run(buffer, beats, len(due), pace, before_reset=beats[:7], stays=0, linger=5)
+
+    windows = np.array([[[list(row) for row in each] for each in beat] for _, beat in results])
+    expected = [[maps[image, y : y + kernel, x : x + kernel] for x in corners] for image, y in rows]
+    assert np.array_equal(windows.reshape(len(rows), -1, kernel, kernel)[:, : len(corners)], expected)
+    assert pace != (1, 1) or [cycle - buffer.latency for cycle, _ in results] == due
+
+
+def test_a_window_stays_until_the_next_beat():
+    buffer = LineBuffer(SlidingWindow(size=2, kernel=2, stride=1, pixels=1), pixel=8)
+    driven = {"i.valid": streams.at(0, 1, 2, 3), "i.payload": lambda cycle: [cycle + 1]}
+    held = streams.trace(buffer, driven, "o.payload", 9)[3 + buffer.latency :]
+    assert [[list(row) for row in beat[0]] for beat in held] == [[[1, 2], [3, 4]]] * 5

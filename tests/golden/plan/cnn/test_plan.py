@@ -4,8 +4,10 @@ from dataclasses import asdict
 import networks
 import pytest
 
+from nilm_fpga.golden.cnn.layers import LAYERS
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.plan.cnn.geometry import Unroll
+from nilm_fpga.golden.plan.cnn.layers import PLANNED
 from nilm_fpga.golden.plan.cnn.plan import Plan, stages
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 
@@ -68,3 +70,13 @@ def test_a_plan_that_does_not_fit_names_the_cause(tmp_path, pixels, layers, caus
     )
     with pytest.raises(InputError, match=cause):
         stages(network, resolve_plan(network, path))
+
+
+def test_every_layer_type_has_timing_and_area():
+    assert PLANNED.keys() == LAYERS.keys()
+
+
+def test_a_layer_with_no_timing_is_refused_and_not_planned_as_its_parent(monkeypatch):
+    monkeypatch.setitem(LAYERS, networks.MinPool, "min_pool")
+    with pytest.raises(InputError, match="layer low: no timing model is declared for MinPool"):
+        resolve_plan(networks.with_min_pool())
