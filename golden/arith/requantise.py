@@ -1,4 +1,4 @@
-"""From a wide sum back to a narrow value."""
+"""Requantisation: from a layer's wide accumulators back to narrow activations."""
 
 import numpy as np
 
@@ -18,30 +18,32 @@ _CENTRED_BITS = 8
 
 
 def centre(source: Format) -> int:
-    """What hardware takes off each operand, and gives back through the bias.
+    """The offset that hardware subtracts from each unsigned 8-bit operand, and adds back through the bias.
 
-    Bytes about zero make products of half the size, so that twice as many fit a packed DSP's low lane.
+    Operands that are centred on zero halve the largest product, so twice as many products can be summed in
+    the low half of a DSP that two share.
     """
     return 0 if source.signed or source.bits < _CENTRED_BITS else 1 << source.bits - 1
 
 
 def accumulator(operand: Format, terms: int) -> Format:
-    """Holds a sum of `terms` products, whatever weights are loaded."""
+    """The format that holds a sum of `terms` products, whatever weights are loaded."""
     return Format((terms * operand.magnitude * WEIGHT_LIMIT).bit_length() + 1, signed=True)
 
 
 def biased(operand: Format, terms: int) -> Format:
+    """The format that holds such a sum plus any bias."""
     return Format(max(accumulator(operand, terms).bits, BIAS.bits) + 1, signed=True)
 
 
 def requantise(
     sums: Integers, bias: Integers, multiplier: Integers, shift: Integers, out: Format
 ) -> Integers:
-    """Rounds down: the bias carries the half step that makes it round to nearest."""
+    """saturate((sums + bias) × multiplier >> shift). The bias includes half a step, to round to nearest."""
     return out.saturate((sums + bias) * multiplier >> shift)
 
 
 def scaling_records(bias: Integers, multiplier: Integers, shift: Integers) -> bytes:
-    """For each output, as a core loads it: the multiplier, the shift's index in SHIFTS, and the bias."""
+    """One record a channel, as a core loads it: the multiplier, the shift's index in SHIFTS, and the bias."""
     records = multiplier | np.searchsorted(SHIFTS, shift) << MULTIPLIER.bits | bias << _SCALE_BITS
     return b"".join(record.to_bytes(SCALING_BYTES, "little", signed=True) for record in records.tolist())

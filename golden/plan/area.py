@@ -25,17 +25,20 @@ def total(areas: Iterable[Area]) -> Area:
 
 
 class Cost(NamedTuple):
+    """A design's latency and the interval between its inputs, both in cycles, and its area."""
+
     latency: int
     interval: int
     area: Area
 
 
 def parameter_ram_area(width: int, depth: int) -> Area:
+    """A `ParameterRam`'s bank is in block RAM whenever it is deeper than a LUT."""
     return block_area(width, depth) if depth > LUT_MEMORY_DEPTH else memory_area(width, depth)
 
 
 def memory_area(width: int, depth: int) -> Area:
-    """In block RAM or in LUTs, whichever suits it. A single word lies in flip-flops."""
+    """In block RAM or in LUT RAM, whichever costs less. A single word is held in flip-flops."""
     if depth == 1:
         return Area()
     return block_area(width, depth) if suits_block_ram(width, depth) else lut_area(width, depth)

@@ -1,8 +1,8 @@
 """The latency in cycles of each component that the cores share.
 
-A component builds its chain of `valid` flags from its name here or, where its structure fixes the number, is
-tested against it. The timing models add up the same names.
-Unless a note says otherwise, a latency runs from the beat that completes a result to that result.
+The timing models add up these names. A component either delays its `valid` flag by its name here or, where
+its structure fixes the latency, is tested against it. Unless a comment says otherwise, a latency runs from
+the last input beat that a result needs to that result.
 """
 
 from ..arith.exponential import COEFFICIENTS
@@ -11,16 +11,16 @@ from ..arith.softmax import RECIPROCAL_FRACTION
 from .memories import LUT_MEMORY_DEPTH
 from .products import Products
 
-REGISTER = 1  # any one step that has no name of its own: a sum, a comparison or a choice
+REGISTER = 1  # a pipeline stage that has no name of its own: an addition, a comparison or a multiplexer
 
 # Memories and streams
 LUT_RAM = 1
 RAM = 2  # the read, and the block RAM's output register
-CREDIT = 1  # from a token's return until it is available
+CREDIT = 1  # from a credit's return until it can be spent
 BUFFER = CREDIT + REGISTER
 SKID = 1
 SERIALISE = 1  # to the first part
-SPLIT = 1  # likewise
+SPLIT = 1  # to the first part
 GATHER = 1
 
 # Arithmetic
@@ -33,14 +33,14 @@ ACCUMULATE = 1
 HORNER_STEP = 2
 NORMALISE = 1
 EXPONENTIAL = HORNER_STEP * (len(COEFFICIENTS) - 1) + MULTIPLY + NORMALISE
-FOLDED_SPACING = len(COEFFICIENTS)  # between two arguments, each of which makes that many laps of one DSP
+FOLDED_SPACING = len(COEFFICIENTS)  # cycles between arguments: each passes through the one DSP this often
 FOLDED_EXPONENTIAL = FOLDED_SPACING * MULTIPLY + NORMALISE
 
 # The steps of a softmax
 LARGEST_LOGIT = 1
-REPLAY_CLASSES = REGISTER + LUT_RAM  # from the start of a pass to its first value
+REPLAY_CLASSES = REGISTER + LUT_RAM  # from the start of a pass over the classes to its first value
 SUBTRACT_PEAK = 2
-ALIGN_TERM = 3  # the shift's length, and then a coarse shift and a fine one
+ALIGN_TERM = 3  # the shift amount, a coarse shift and a fine shift
 
 # The steps of a decision
 SELECT_LOGIT = 1
@@ -51,7 +51,7 @@ JUDGE = 2  # picking the winner's probability, and comparing it with the thresho
 ADMIT_IMAGE = 1
 WINDOW = 1
 SCAN = CREDIT + REGISTER + RAM  # from the pixel that completes a window: the address, and then the read
-TILE_POOL = 3  # along the row, against the rows above, and the choice
+TILE_POOL = 3  # the comparison along the row, that with the rows above, and the multiplexer
 RELU = 1
 
 # Packets
@@ -60,7 +60,7 @@ PACKETISE = SELECT_WORD + BUFFER  # to the first word
 
 
 def parameter_read(depth: int) -> int:
-    """Of a store of `depth` words that lies in LUTs if it can."""
+    """The read latency of a parameter RAM of `depth` words, which is LUT RAM if it is shallow enough."""
     return LUT_RAM if depth <= LUT_MEMORY_DEPTH else RAM
 
 
@@ -73,7 +73,7 @@ def mac(products: Products) -> int:
 
 
 def requantise(groups: int, *, serial: bool = False) -> int:
-    """From the first cycle of a beat, where the channels take `groups` beats."""
+    """From a beat's first cycle. `groups` is the number of beats that cover all the channels."""
     product = MULTIPLIER.bits - 1 + SHIFT_AND_ADD if serial else MULTIPLY
     return parameter_read(groups) + BIAS + product + SHIFT_AND_SATURATE
 
@@ -89,7 +89,7 @@ def window_tree(kernel: int) -> int:
 
 
 def softmax(classes: int, *, folded: bool) -> int:
-    """Three passes over the classes: the peak, the exponentials and their sum, and the products."""
+    """Three passes over the classes: find the maximum, sum the exponentials, and divide by the sum."""
     later = classes - 1
     exponentials = later * FOLDED_SPACING + FOLDED_EXPONENTIAL if folded else later + EXPONENTIAL
     peak = SERIALISE + later + LARGEST_LOGIT
@@ -98,10 +98,10 @@ def softmax(classes: int, *, folded: bool) -> int:
 
 
 def joined_logits(classes: int) -> int:
-    """From the later network's logits to the weighted sums of all of them."""
+    """From the logits of the network that finishes later to the weighted sums of both networks' logits."""
     return CREDIT + classes - 1 + SELECT_LOGIT + WEIGH_LOGITS + GATHER
 
 
 def decision(classes: int, *, folded: bool) -> int:
-    """From the later network's logits."""
+    """From the logits of the network that finishes later to the class and its probabilities."""
     return joined_logits(classes) + softmax(classes, folded=folded) + JUDGE

@@ -1,8 +1,8 @@
-"""Where a memory lies, and in which pieces. The RTL is built from this layout, and the planners count it.
+"""How a memory maps to block RAM or LUT RAM. The RTL is built from this layout, and the planners count it.
 
-Vivado rounds the depth of an inferred block RAM up to a power of two (AMD's AR 61995), and Yosys does not.
-Every piece here is a power of two deep already. Where the two tools would still differ, the larger figure
-counts.
+Vivado rounds the depth of an inferred block RAM up to a power of two (AMD's AR 61995), and Yosys does not. So
+a memory is cut into pieces that are each a power of two deep. Where the two tools would still differ, the
+larger figure counts.
 """
 
 LUT_MEMORY_DEPTH = 64  # parameters that need more words go to block RAM
@@ -33,13 +33,13 @@ def block_pieces(width: int, depth: int, *, by_byte: bool = False) -> list[int]:
 
 
 def blocks(width: int, depth: int, *, by_byte: bool = False) -> float:
-    """The BRAM36 that `block_pieces` take."""
+    """The number of BRAM36 that the memory takes when it is cut into `block_pieces`."""
     pieces = block_pieces(width, depth, by_byte=by_byte)
     return sum(_blocks(width, piece, by_byte) for piece in pieces)
 
 
 def memory_luts(width: int, depth: int) -> int:
-    """Four LUTs hold 32 words of six bits, or 64 of three. A deeper memory also chooses among those."""
+    """The LUTs of a LUT RAM. Four hold 32 × 6 bits or 64 × 3 bits, and a deeper RAM adds a multiplexer."""
     if depth <= 32:
         return 4 * -(-width // 6)
     rows = -(-depth // 64)

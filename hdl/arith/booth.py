@@ -1,4 +1,4 @@
-"""Dot products in LUTs, for when a plan has run out of DSPs."""
+"""Dot products in LUTs by radix-4 Booth recoding, for when a plan has run out of DSPs."""
 
 from collections.abc import Sequence
 
@@ -13,12 +13,16 @@ _DIGITS = WEIGHT.bits // 2
 
 
 def booth_dot(pipeline: Pipeline, weights: Sequence[Value], operands: Sequence[Value]) -> Value:
-    """Signed values come `LUT_ROWS` terms a cycle. The sum follows the last of them by 3 cycles.
+    """The dot product of signed 8-bit `weights` and signed `operands`.
 
-    Each of a weight's four radix-4 digits selects 0, ±1 or ±2 times its operand. A bit of that row, and its
-    addition, fit one 6-input LUT. The rows are summed digit by digit, so that the adders stay narrow.
+    The inputs are skewed: term n must come n // `LUT_ROWS` cycles after the first. The sum follows the last
+    term by 3 cycles, and a new dot product may start in every cycle.
+
+    Each of a weight's four Booth digits selects 0, ±1 or ±2 times its operand. One bit of that partial
+    product and its addition fit one 6-input LUT. Partial products of the same digit are summed first, so that
+    the adders stay narrow.
     """
-    # Rows are offset to be unsigned, which spares the LUTs of a sign extension.
+    # An offset makes each partial product unsigned, which saves the LUTs of a sign extension.
     offset = 1 << len(operands[0])
     planes = []
     for digit in range(_DIGITS):
@@ -36,7 +40,7 @@ def booth_dot(pipeline: Pipeline, weights: Sequence[Value], operands: Sequence[V
 
 
 def _row(digit: Value, operand: Value) -> tuple[Value, Value]:
-    """The offset row, and whether it is inverted and so lacks a 1."""
+    """One partial product with its offset, and the carry that completes it if it is negated."""
     below, low, negative = digit
     row = Mux(below ^ low, Cat(operand, operand[-1]), Mux(negative ^ low, Cat(0, operand), 0))
     row ^= negative.replicate(len(row))

@@ -10,10 +10,11 @@ from .adder import add_to
 
 
 class Divide(Pipe):
-    """⌊dividend / divisor⌋, which the caller keeps below 2^`quotient_bits`.
+    """⌊dividend / divisor⌋, for an unsigned divisor of `divisor_bits` and a quotient of `quotient_bits`.
 
-    The division is non-restoring: a remainder that turns negative stays so, and the next step adds the
-    divisor where it would have subtracted. So nothing has to be chosen at the end of the carry chain.
+    The caller must make sure that the quotient fits. The division is non-restoring: a remainder that turns
+    negative stays so, and the next step adds the divisor where it would have subtracted. So no multiplexer
+    follows the carry chain.
 
     Latency: `latency.divide(quotient_bits)`. The next division may come in the cycle in which this one's
     result leaves. The result stays on `o` up to and including the cycle in which the next one comes.

@@ -24,7 +24,10 @@ _POLYNOMIAL_BITS = POLYNOMIAL_FRACTION + 2
 
 
 class Exponential(Pipe):
-    """e^x as a mantissa and a power of two, on five DSPs. The argument should come from a register.
+    """e^x as a mantissa in [1, 2) and a power of two, fully pipelined on five DSPs.
+
+    x has the format `ARGUMENT`, and should come from a register. Four DSPs evaluate the polynomial by
+    Horner's rule, and the fifth multiplies it by the ROM's entry.
 
     Latency: `latency.EXPONENTIAL`. Throughput: one value a cycle.
     """
@@ -62,11 +65,13 @@ class Exponential(Pipe):
 
 
 class FoldedExponential(Pipe):
-    """The same on one DSP, round which each value makes four laps for Horner's rule and one for the ROM.
+    """The same result as `Exponential`, on one DSP that each value passes through five times.
 
-    A lap takes three cycles, so three values are under way at once. They never meet if they come exactly
-    `latency.FOLDED_SPACING` cycles apart, or else after the one before has left.
-    Latency: `latency.FOLDED_EXPONENTIAL`. Throughput: one value in that spacing.
+    Four of these laps evaluate the polynomial, and the last multiplies by the ROM's entry. A lap takes three
+    cycles, so three values can be interleaved. They never collide if each comes exactly
+    `latency.FOLDED_SPACING` cycles after the one before, or else after that one has left.
+
+    Latency: `latency.FOLDED_EXPONENTIAL`. Throughput: one value in `latency.FOLDED_SPACING` cycles.
     """
 
     latency = latency.FOLDED_EXPONENTIAL
@@ -89,7 +94,7 @@ class FoldedExponential(Pipe):
         entry = _look_up(m, earlier[ARGUMENT_FRACTION:])
 
         polynomial = Mux(returning, total[ARGUMENT_FRACTION:][:_POLYNOMIAL_BITS], COEFFICIENTS[0])
-        scales = pipeline.valid(circling & (laps[1] == last_lap - 1), cycles=1)  # the lap for the ROM begins
+        scales = pipeline.valid(circling & (laps[1] == last_lap - 1), cycles=1)  # the last lap begins
         factor = Mux(scales, entry.mantissa, argument[:ARGUMENT_FRACTION])
         product = pipeline.register(polynomial, "polynomial") * pipeline.register(factor, "factor")
         addends = [Const(coefficient, _POLYNOMIAL_BITS) for coefficient in (*COEFFICIENTS[1:], 0)]
@@ -108,7 +113,7 @@ class FoldedExponential(Pipe):
 
 
 def _look_up(m: Module, whole: Value) -> View:
-    """The ROM's entry, after `latency.LUT_RAM` cycles."""
+    """e^`whole` from the ROM, after `latency.LUT_RAM` cycles."""
     entries = [POWER.const({"mantissa": mantissa, "exponent": exponent}) for mantissa, exponent in ROM]
     m.submodules.rom = rom = Memory(shape=POWER, depth=len(ROM), init=entries, attrs={"rom_style": "logic"})
     read = rom.read_port()
@@ -117,7 +122,7 @@ def _look_up(m: Module, whole: Value) -> View:
 
 
 def _normalised(pipeline: Pipeline, product: Value, exponent: Value) -> Value:
-    """As a POWER, after `latency.NORMALISE` cycles."""
+    """Shifts a `product` in [1, 8) into [1, 2), as a `POWER`, after `latency.NORMALISE` cycles."""
     product = product[POLYNOMIAL_FRACTION:]
     excess = Mux(product[MANTISSA.bits + 1], 2, product[MANTISSA.bits])
     mantissa = select([product[at : at + MANTISSA.bits] for at in range(3)], excess)

@@ -1,4 +1,4 @@
-"""Base-2 logarithms and powers, from tables of straight lines."""
+"""Base-2 logarithms and powers, by linear interpolation in a table."""
 
 from itertools import pairwise
 
@@ -21,7 +21,7 @@ _SEGMENT = data.StructLayout({"start": LOG_FRACTION, "rise": _REST_BITS + 1})
 
 
 def interpolate(m: Module, curve: Integers, fraction: Value) -> Value:
-    """The curve's height at `fraction`, `latency.FOLLOW` cycles later."""
+    """Interpolates linearly between the points of `curve` at `fraction`, in `latency.FOLLOW` cycles."""
     pipeline = Pipeline(m)
     segments = [{"start": low, "rise": high - low} for low, high in pairwise(curve.tolist())]
     segment = look_up(m, _SEGMENT, segments, fraction[_REST_BITS:], name="curve")
@@ -33,10 +33,13 @@ def interpolate(m: Module, curve: Integers, fraction: Value) -> Value:
 
 
 class Logarithm(Pipe):
-    """The logarithm of the magnitude of a value of `width` bits, with the value's sign beside it.
+    """log₂ |x| in the format `LOG`, and whether x is negative, for a signed x of `width` bits.
 
-    Zero counts as one. The value must stay on `i` for `latency.CARRY` cycles after its beat.
-    Latency: `latency.logarithm(width)`. Values must be more than `latency.normalise(width)` cycles apart.
+    Zero is treated as one. A shifter moves the leading one to the top, two places a cycle, which gives the
+    integer part. A table gives the fraction. x must stay on `i.payload` for `latency.CARRY` cycles after its
+    beat.
+
+    Latency: `latency.logarithm(width)`. Throughput: one value in `latency.normalise(width)` + 1 cycles.
     """
 
     def __init__(self, *, width: int) -> None:
@@ -54,7 +57,7 @@ class Logarithm(Pipe):
             pipeline.valid(self.i.valid, cycles=latency.CARRY),
         )
 
-        # It always runs for the full count, so that its time owes nothing to the data.
+        # The shifter always runs for the full count, so that the latency does not depend on the data.
         step = Counter(m, latency.normalise(width), running, name="step")
         m.d.sync += running.eq(begins | running & ~step.last)
         with m.If(begins):

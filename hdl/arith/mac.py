@@ -1,4 +1,4 @@
-"""Multiply-accumulate: the one place where weights meet operands."""
+"""The multiply-accumulate array that every core uses."""
 
 from collections.abc import Callable, Sequence
 from operator import add
@@ -16,20 +16,24 @@ from ..stream.values import array, bits, shape_of, widened
 from .adder import add_to
 from .booth import booth_dot
 
-Leaves = list[list[list[Value]]]  # by lane and vector
+Leaves = list[list[list[Value]]]  # the inputs of the adder tree, for each lane and vector
 
 
 class Mac(Pipe):
-    """Sums of products, for `lanes` rows of weights against `vectors` rows of operands.
+    """A multiply-accumulate array: all dot products of `lanes` weight rows with `vectors` operand rows.
 
-    `products` says how many terms a beat has, and which are multiplied in DSPs and which in LUTs. A sum runs
-    from a beat marked `first` to one marked `last`, and has at most `length` terms. Up to `contexts` sums may
-    be under way in turns, and each beat names its `context`. Weights lie in ±127.
+    Each beat brings some terms of every row. `products` gives the operands' format, and how many of a beat's
+    terms are multiplied in DSPs and how many in LUTs. Weights lie in ±127. A sum runs from a beat marked
+    `first` to one marked `last`, and has at most `length` terms, which sizes the accumulators. Up to
+    `contexts` sums may be interleaved, and each beat names its own in `context`. The result is indexed by
+    lane and then by vector.
 
-    With two `products_per_dsp`, each odd lane's weights for the DSPs must come less 1 wherever those of the
-    lane before are negative. Stored weights pay for that borrow once, as they are loaded.
+    `products_per_dsp` is 1 or 2. With 2, the weights of an even lane and of the next are packed into one DSP
+    input, where a negative low weight borrows 1 from the high one. The caller does that subtraction: for the
+    terms in DSPs, an odd lane's weight must come less 1 wherever the even lane's is negative. So it is done
+    once, as weights are stored, and not in every cycle.
 
-    Latency: `latency.mac`. Throughput: one beat a cycle.
+    Latency: `latency.mac(products)` from the last beat. Throughput: one beat a cycle.
     """
 
     def __init__(
@@ -73,8 +77,7 @@ class Mac(Pipe):
         sums, updated = Signal.like(self.o.payload, name="sums", reset_less=True), Signal.like(self.o.payload)
         earlier = sums
         if self._contexts > 1:
-            # A context's sums are read a cycle ahead. Those of the beat just before are not in the memory
-            # yet.
+            # The memory is read a cycle early, so it lacks the previous beat's update. `sums` bypasses it.
             m.submodules.contexts = memory = Ram(
                 width=len(bits(sums)), depth=self._contexts, block=False, latency=latency.LUT_RAM
             )
@@ -102,7 +105,7 @@ class Mac(Pipe):
         return m
 
     def _in_dsps(self, pipeline: Pipeline, terms: range, leaves: Leaves) -> None:
-        """Each DSP of a cascade gets its inputs a cycle after the one before."""
+        """Sums `terms` in DSP cascades, where each DSP gets its inputs a cycle after the one before."""
         start = self._products.leaf_delay - 1 - len(terms)
 
         def skewed(term: Callable[[int], Value], name: str) -> list[Value]:
@@ -128,7 +131,7 @@ class Mac(Pipe):
     ) -> list[Value]:
         """The dot product of each of the lanes that are packed into `weights`."""
         lane_bits = (len(weights) * self._products.operand.magnitude * WEIGHT_LIMIT).bit_length() + 1
-        # Half the low lane's range keeps that lane positive, so it never borrows from the high one.
+        # An offset of half its range keeps the low sum positive, so it never borrows from the high one.
         total: Value = Const(1 << PACKED_LANE_BITS - 1 if lanes == 2 else 0)
         for weight, operand in zip(weights, operands, strict=True):
             product = pipeline.register(weight * operand, "product")
@@ -139,6 +142,7 @@ class Mac(Pipe):
         return [low[:lane_bits].as_signed(), total[PACKED_LANE_BITS:].as_signed()]
 
     def _in_luts(self, pipeline: Pipeline, terms: range, leaves: Leaves) -> None:
+        """Sums `terms` by `booth_dot`, delayed so that the result comes with those of the DSPs."""
         start = self._products.leaf_delay - 2 - -(-len(terms) // LUT_ROWS)
 
         def skewed(values: Sequence[Value], name: str) -> list[Value]:
@@ -154,7 +158,7 @@ class Mac(Pipe):
 
 
 def _pack(low: Value, high: Value | None = None) -> Value:
-    """In the 25 bits of a DSP48E1's wide input. The sign extension of `low` is what `high` has lent."""
+    """Two weights in a DSP48E1's 25-bit input. `high` already lacks the 1 that a negative `low` borrows."""
     if high is None:
         return low
     return Cat(low, low[-1].replicate(PACKED_LANE_BITS - len(low)), high).as_signed()

@@ -1,4 +1,4 @@
-"""Products on one DSP or two, and negation."""
+"""Pipelined multiplication on one DSP or two, and conditional negation."""
 
 from amaranth import Cat, Mux, Shape, Value
 
@@ -7,7 +7,7 @@ from ..stream.pipeline import Pipeline
 
 
 def multiply(pipeline: Pipeline, wide: Value, narrow: Value) -> Value:
-    """`wide` × `narrow`, after `latency.MULTIPLY` cycles, on one DSP or on two if it must.
+    """`wide` × `narrow`, after `latency.MULTIPLY` cycles. It takes two DSPs if the factors do not fit one.
 
     A factor that synthesis may find to be constant must come from a `ParameterRam`, or through `full_width`.
     """
@@ -41,5 +41,5 @@ def full_width(factor: Value, valid: Value) -> Value:
 
 
 def negated_if(condition: Value, value: Value) -> Value:
-    """As wide as `value`, on one carry chain."""
+    """−`value` if `condition` is high, and else `value`, on one carry chain. It has the width of `value`."""
     return (Mux(condition, ~value, value) + condition)[: len(value)]

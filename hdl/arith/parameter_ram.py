@@ -1,4 +1,4 @@
-"""Memory for parameters that are built in, and can be replaced at run time."""
+"""Memory for a model's parameters, which are in the bitstream and can be replaced at run time."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -16,13 +16,13 @@ from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
 from ..stream.values import View, array, bits
 
-# A link of the chain that a load passes along. After a reset, the target keeps the first bytes that are
-# `valid` on `data`, as many as it holds. It passes later ones on through `spare_data` and `spare_valid`, a
-# cycle later. `full` is high once all of its own are stored.
+# The port through which a model is loaded, a byte at a time, along a daisy chain of memories. After a reset,
+# a memory keeps the first bytes that are `valid` on `data`, as many as it holds, and then raises `full`. It
+# passes later bytes on to the next memory through `spare_data` and `spare_valid`, one cycle later.
 LOAD = wiring.Signature(
     {"data": Out(8), "valid": Out(1), "spare_data": In(8), "spare_valid": In(1), "full": In(1)}
 )
-_STORING = 3  # cycles that any target has to write its last byte
+_STORING = 3  # cycles by which `full` is delayed, so that any memory has written its last byte
 
 
 class LoadPort(Protocol):
@@ -37,11 +37,15 @@ class LoadPort(Protocol):
 
 
 class ParameterRam(wiring.Component):
-    """A parameter RAM. `words` has the word at `address` of each of `banks` banks, `latency` cycles later.
+    """A RAM of `banks` banks that are read together: `words` has each bank's word at `address`.
 
-    `content`, and the bytes of `load`, give `run` words of `word_bytes` to each bank in turn, round and
-    round. So the same bytes suit any number of banks. A `latency` of 1 needs a store that is small enough for
-    LUTs. With `kept_bits`, only that many of each word's low bits are stored, and the rest read as 0.
+    `content` is the initial contents, and the port `load` replaces them with bytes in the same order. Words
+    are little-endian and have `word_bytes` bytes. The first `run` words go to bank 0, the next `run` to bank
+    1, and so on round the banks, so the same bytes suit any number of banks. With `kept_bits`, only that many
+    low bits of each word are stored, and the rest read as 0.
+
+    Latency: `latency`. It can be 1 only for LUT RAM, that is up to `LUT_MEMORY_DEPTH` words a bank.
+    Throughput: one read a cycle, and one loaded byte a cycle.
     """
 
     address: Signal
@@ -110,14 +114,14 @@ class ParameterRam(wiring.Component):
         return m
 
     def _stored(self, m: Module, data: Value, taken: Value, byte: Counter, bank: Counter) -> Value:
-        """What to keep for `data`, which is `taken` for that `byte` of a word in that `bank`."""
+        """A hook by which a subclass changes each loaded byte. `byte` and `bank` say where it goes."""
         return data
 
 
 def take_bytes(m: Module, load: LoadPort, last: Value) -> tuple[Value, Value]:
-    """Makes a target of `load`. Gives each byte that is its own, and a flag for it, both from flip-flops.
+    """The receiving end of `load`. Returns this memory's own bytes and their valid flag, both registered.
 
-    While that flag is high, `last` must say whether the byte is the last that the target holds.
+    While that flag is high, `last` must say whether the byte is the last that the memory holds.
     """
     pipeline, taken, filled = Pipeline(m), Signal(name="taken"), Signal(name="filled")
     data, passes = pipeline.register(load.data, "loaded"), filled | taken & last

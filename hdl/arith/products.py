@@ -1,4 +1,4 @@
-"""Sums of products that are too wide for a DSP, one bit of a factor in each cycle."""
+"""Sums of products that are too wide for a DSP, by a bit-serial multiplier."""
 
 from amaranth import Module, Mux, Signal, signed
 from amaranth.lib import data
@@ -11,13 +11,14 @@ from .wide import split_add
 
 
 class SumOfProducts(Pipe):
-    """Σ ± `first` × `second` in `sum_bits`, by shifting and adding. Both factors are signed.
+    """Σ ± first × second, by shifting and adding, one bit of the second factor a cycle.
 
-    Each beat is a term. `subtract` gives its sign, and `last` ends the sum. The sum stays on `o` up to and
-    including the cycle in which the next one's first term comes.
+    The factors are signed, and have `first_bits` and `second_bits`. The sum is signed, and has `sum_bits`.
+    Each beat is one term: its field `subtract` gives the sign, and `last` ends the sum. The sum stays on `o`
+    up to and including the cycle in which the next one's first term comes.
 
-    Latency: `latency.sum_of_products(second_bits)` from the last term. Terms must be `second_bits` cycles
-    apart, and the next sum may begin in the cycle in which this one leaves.
+    Latency: `latency.sum_of_products(second_bits)` from the last term. Throughput: one term in `second_bits`
+    cycles. The next sum may begin in the cycle in which this one leaves.
     """
 
     def __init__(self, *, first_bits: int, second_bits: int, sum_bits: int) -> None:
@@ -34,9 +35,9 @@ class SumOfProducts(Pipe):
         second, subtract, last, running = Signal(len(term.second)), Signal(), Signal(init=1), Signal()
         bit = Counter(m, len(second), running, name="bit")
 
-        # Zeros follow the second factor's bits. So the adder can run in every cycle, and takes in its last
-        # carry by itself.
-        negative = subtract ^ bit.last  # the sign bit weighs negative
+        # Zeros are shifted in behind the second factor. So the adder needs no enable, and the delayed carry
+        # between its halves settles by itself.
+        negative = subtract ^ bit.last  # in two's complement, the sign bit has a negative weight
         addend = Mux(second[0], Mux(negative, ~first, first), 0)
         m.d.sync += [
             total.eq(split_add(m, total, addend, width=len(total), carry=second[0] & negative)),

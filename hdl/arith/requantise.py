@@ -1,4 +1,4 @@
-"""From wide sums back to narrow values."""
+"""Requantisation: from a layer's wide accumulators back to narrow activations."""
 
 from itertools import pairwise
 
@@ -24,13 +24,18 @@ SCALING = data.StructLayout(
 
 
 class Requantise(Pipe):
-    """saturate((sum + bias) × multiplier >> shift), for `lanes` channels of `vectors` pixels a beat.
+    """saturate((sum + bias) × multiplier >> shift), with a bias, multiplier and shift for each channel.
 
-    Sums have the format `source`, each sum + bias must fit `biased`, and `result` is what they saturate to.
-    Beats go round the channels in order. `scaling` holds each channel's parameters, and `load` replaces them.
-    A `serial` one has no DSP: each beat must stay valid for as many cycles as the multiplier has bits.
+    A beat has `lanes` channels of `vectors` pixels, and successive beats go through the channels in order and
+    then start again. The sums have the format `source`. Each sum + bias must fit the format `biased`, and
+    `result` is the format to which they saturate.
 
-    Latency: `latency.requantise`. Throughput: one beat a cycle, or one in 16 if serial.
+    `scaling` holds the channels' parameters, as `golden.arith.requantise.scaling_records` packs them, and the
+    port `load` replaces them. With `serial`, a bit-serial multiplier takes the place of the DSPs, and each
+    beat must stay valid for 16 cycles, one for each bit of the multiplier.
+
+    Latency: `latency.requantise` from a beat's first cycle. Throughput: one beat a cycle, or one in 16 if
+    serial.
     """
 
     load: LoadPort
@@ -73,7 +78,7 @@ class Requantise(Pipe):
             factor = pipeline.register(factor, "multiplier")
             shift = pipeline.flip_flops(scaling.shift, "shift", to_product)
             for value in sums:
-                # The stored bias may wrap, for the total is known to fit.
+                # Cutting the bias to this width may wrap it. That is harmless, because the total fits.
                 total = (
                     pipeline.register(value, "sum", cycles=store.latency) + scaling.bias[:width].as_signed()
                 )
@@ -93,20 +98,20 @@ class Requantise(Pipe):
 
 
 def shift_and_saturate(pipeline: Pipeline, product: Value, shift: Value, result: Format) -> Value:
-    """`shift` is an index into SHIFTS. Takes `latency.SHIFT_AND_SATURATE` cycles."""
+    """`product` >> SHIFTS[`shift`], saturated to `result`, after `latency.SHIFT_AND_SATURATE` cycles."""
     width = result.bits - 1
     sign = product[-1]
     extended = Cat(product, sign.replicate(max(SHIFTS) + width))
     kept = select([extended[at : at + width] for at in SHIFTS], shift)
-    # The bits above the result, cut where each shift's begin. Any that differs from the sign has spilt.
+    # The high bits are cut into one run for each shift. A shift drops its own run and those above.
     runs = [product[low + width :][: max(high - low, 0)] for low, high in pairwise([*SHIFTS, len(product)])]
-    spills = Cat((shift <= n) & overflows(run, sign=sign) for n, run in enumerate(runs) if len(run))
-    kept, spills, sign = (pipeline.register(value, "shifted") for value in (kept, spills, sign))
-    return pipeline.register(limited(kept, sign=sign, overflow=spills.any()), "saturated")
+    overflowed = Cat((shift <= n) & overflows(run, sign=sign) for n, run in enumerate(runs) if len(run))
+    kept, overflowed, sign = (pipeline.register(value, "shifted") for value in (kept, overflowed, sign))
+    return pipeline.register(limited(kept, sign=sign, overflow=overflowed.any()), "saturated")
 
 
 def _shift_and_add(m: Module, pipeline: Pipeline, value: Value, bit: Value, first: Value) -> Value:
-    """The multiplier's bits come lowest first. `first` marks the cycle after the lowest."""
+    """`value` × a multiplier that comes on `bit`, lowest bit first. `first` follows that bit by a cycle."""
     addend = pipeline.register(Mux(bit, value, 0), "addend")
     product = Signal(signed(len(value) + MULTIPLIER.bits), reset_less=True)
     high = Mux(first, 0, product[MULTIPLIER.bits :].as_signed())

@@ -1,4 +1,4 @@
-"""Square roots, rounded down, by the long-hand method: two bits in and one out at each step."""
+"""Integer square roots, rounded down, digit by digit: each step takes two bits and gives one."""
 
 from amaranth import Cat, Const, Module, Signal, Value, signed
 
@@ -10,7 +10,7 @@ from .adder import add_to
 
 
 def square_root(pipeline: Pipeline, value: Value) -> Value:
-    """Takes a cycle for each bit of the root, which has half as many as `value`."""
+    """⌊√`value`⌋, fully pipelined. The root has half as many bits as `value`, and takes a cycle for each."""
     remainder: Value = Const(0, signed(2))
     root: Value = Const(0, 0)
     while len(value):
@@ -20,9 +20,10 @@ def square_root(pipeline: Pipeline, value: Value) -> Value:
 
 
 class SerialRoot(Pipe):
-    """The root of a value of 2 × `root_bits` bits, with one adder.
+    """⌊√x⌋ in `root_bits` bits, for an unsigned x of twice that width, with one adder.
 
-    Latency: `latency.serial_root`. The next value may come in the cycle in which this one's root leaves.
+    Latency: `latency.serial_root(root_bits)`. The next value may come in the cycle in which this one's root
+    leaves.
     """
 
     def __init__(self, *, root_bits: int) -> None:

@@ -16,7 +16,10 @@ from .adder import add_to
 
 
 class _Fold(Pipe):
-    """Combines each `row` of values into one. Latency: `FOLD` from the last. Throughput: a value a cycle."""
+    """Reduces each `row` successive values of the shape `i` to one of the shape `o`, in an accumulator.
+
+    Latency: `FOLD` from a row's last value. Throughput: one value a cycle.
+    """
 
     latency = FOLD
 
@@ -41,14 +44,14 @@ class _Fold(Pipe):
 
 
 class RowSum(_Fold):
-    """The sum, in the shape `o`, of each `row` of values in the shape `i`."""
+    """The sum, in the shape `o`, of each `row` successive values of the shape `i`. See `_Fold`."""
 
     def _take(self, m: Module, folded: Signal, first: Value) -> None:
         m.d.sync += folded.eq(add_to(self.i.payload, Mux(first, 0, folded), width=len(folded)))
 
 
 class RowExtreme(_Fold):
-    """The `largest` of each `row` of values, or else the smallest."""
+    """The maximum, if `largest`, or else the minimum of each `row` values of `shape`. See `_Fold`."""
 
     def __init__(self, shape: Shape, *, row: int, largest: bool) -> None:
         self._largest = largest
@@ -61,16 +64,19 @@ class RowExtreme(_Fold):
 
 
 def is_less(left: Value, right: Value) -> Value:
-    """The sign of the difference. It needs one carry chain, where Yosys builds more around `<`."""
+    """`left` < `right`, as the sign of their difference: one carry chain, where Yosys builds more for `<`."""
     return (left - right)[-1]
 
 
 class WithStatistic(Pipe):
-    """Gives each value again, beside what the pipe `statistic` made of its whole `row`.
+    """Pairs each value with a statistic of its whole row, such as the row's mean or maximum.
 
-    The row waits in LUTs, and then leaves at one value in `pace` cycles, while the next row comes in.
-    Latency: the statistic's + `REPLAY_ROW`, from a row's last value to its first.
-    Throughput: a row in `row` × `pace` cycles, or as many as the statistic needs.
+    `statistic` is a pipe that gives one result for each `row` values. Meanwhile the row waits in a FIFO in
+    LUT RAM. It then leaves at one value in `pace` cycles. At a pace of 1 the next row may come in at the same
+    time; at a slower pace it must wait until this one has left.
+
+    Latency: `statistic.latency` + `REPLAY_ROW`, from a row's last value in to its first value out.
+    Throughput: one row in `row` × `pace` cycles, or in as many as the statistic needs.
     """
 
     def __init__(self, statistic: Pipe, *, row: int, pace: int = 1) -> None:

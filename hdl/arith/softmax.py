@@ -1,4 +1,4 @@
-"""Softmax in three passes over the classes: the peak, the exponentials and their sum, the products."""
+"""Softmax in three passes over the classes: find the maximum, sum the exponentials, and divide by the sum."""
 
 from amaranth import Module, Mux, Signal, Value
 from amaranth.lib.wiring import Out
@@ -27,10 +27,12 @@ _TERM_BITS = TERM_FRACTION + 1
 
 
 class Softmax(Pipe):
-    """The probabilities of `classes` logits. `winner` is the first of the largest, and is valid with them.
+    """Turns an array of `classes` logits into probabilities. `winner` is the index of the largest logit.
 
-    Both stay until the next logits come. A `folded` exponential takes one DSP in place of five, and longer.
-    Latency: `latency.softmax`. The next logits may come once the result is out.
+    Of equal logits, the first wins. `winner` is valid with the probabilities, and both stay until the next
+    logits come. With `folded`, the exponential takes one DSP in place of five, and more cycles.
+
+    Latency: `latency.softmax(classes, folded=folded)`. The next logits may come once the result has left.
     """
 
     winner: Signal
@@ -53,6 +55,7 @@ class Softmax(Pipe):
         return m
 
     def _subtract_peak(self, m: Module, logits: AnyStream, o: AlwaysReadyStream) -> None:
+        """Finds the largest logit, and subtracts it from each, so that no exponential exceeds 1."""
         pipeline = Pipeline(m)
         logit, valid = (
             pipeline.register(logits.payload, "logit"),
@@ -74,6 +77,7 @@ class Softmax(Pipe):
         ]
 
     def _normalise(self, m: Module, powers: AlwaysReadyStream, o: AlwaysReadyStream) -> None:
+        """Sums the exponentials in fixed point, and multiplies each by the sum's reciprocal."""
         pipeline, power = Pipeline(m), powers.payload
         places = pipeline.register(-power.exponent, "places", shape=len(power.exponent) - 1)
         mantissa = pipeline.register(power.mantissa, "mantissa") << TERM_FRACTION - MANTISSA_FRACTION
@@ -112,7 +116,7 @@ class Softmax(Pipe):
         start: Value,
         spacing: int = 1,
     ) -> tuple[Value, Value]:
-        """Stores each `value` at its `index`, and gives them again `latency.REPLAY_CLASSES` after `start`."""
+        """Stores each `value` at its `index`, and sends them again from `REPLAY_CLASSES` after `start`."""
         m.submodules[name] = kept = Ram(
             width=len(value), depth=self._classes, block=False, latency=latency.LUT_RAM
         )

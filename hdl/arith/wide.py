@@ -7,14 +7,14 @@ from ..stream.pipeline import Pipeline
 from ..stream.values import widened
 from .adder import add_to
 
-LOW_BITS = 34  # of the low half, and so of the longest chain
+LOW_BITS = 34  # the width of the low half, and so of the longest carry chain
 
 
 def split_add(m: Module, direct: Value, computed: Value, *, width: int, carry: Value | None = None) -> Value:
     """As `add_to`, but the high half gets the carry of `CARRY` cycles ago.
 
-    So the sum is right once its operands have stood still for that long, or if their high halves lag by it.
-    Call this outside any `If`.
+    So the sum is right once its operands have been stable for that long, or if their high halves are delayed
+    by as much. Call this outside any `If`.
     """
     if width <= LOW_BITS:
         return add_to(direct, computed, width=width, carry=carry)
@@ -28,16 +28,16 @@ def split_add(m: Module, direct: Value, computed: Value, *, width: int, carry: V
 
 
 def split_magnitude(m: Module, value: Value) -> Value:
-    """Of a signed `value`, once it has stood still for `CARRY` cycles."""
+    """The absolute value of a signed `value`. It is right once `value` has been stable for `CARRY` cycles."""
     sign = value[-1]
     return split_add(m, Const(0), Mux(sign, ~value, value), width=len(value), carry=sign)
 
 
 def running_sum(m: Module, term: Value, *, width: int, valid: Value, first: Value, name: str) -> Signal:
-    """Adds up the terms that are `valid`, beginning afresh with one that is `first`.
+    """An accumulator of each `term` that is `valid`. A term that is marked `first` starts afresh.
 
-    It takes a term in every cycle. The sum's `LOW_BITS` include a term `ACCUMULATE` cycles later, and the
-    rest `WIDE_SUM` cycles later. Call this outside any `If`.
+    It takes a term in every cycle. The sum's `LOW_BITS` include a term `ACCUMULATE` cycles later, and its
+    high bits `WIDE_SUM` cycles later. Call this outside any `If`.
     """
     pipeline, total = Pipeline(m), Signal(signed(width), name=name, reset_less=True)
     low, high, term = total[:LOW_BITS], total[LOW_BITS:], widened(term, width)

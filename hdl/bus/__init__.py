@@ -1,1 +1,1 @@
-"""The edges of a core: frames in, packets out, AXI4-Stream ports."""
+"""What surrounds a core: AXI ports and registers, the model loader, the converter and the serial line."""

@@ -1,4 +1,4 @@
-"""Between a converter, which cannot wait, and a core whose reader may."""
+"""An adapter between an analogue-to-digital converter, which cannot wait, and a reader that may."""
 
 from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
@@ -15,11 +15,13 @@ from ..stream.values import View, bits
 
 
 class AdcAdapter(wiring.Component):
-    """Keeps `core` running whatever the reader does. Up to `packets` wait for it.
+    """Wraps the classifier `core` so that a slow reader of `o` never stalls the samples on `i`.
 
-    A packet that finds no room is dropped whole and counted in `dropped`; sequence numbers show the gap.
-    `overruns` counts samples that came closer together than the core can take, and were lost.
-    Latency: the core's + `latency.BUFFER`.
+    An output FIFO holds up to `packets` packets. A packet that finds no room is dropped whole and counted in
+    `dropped`, and the sequence numbers show the gap. `overruns` counts the samples that were lost because
+    they came faster than the core can take them. `registers` and `load` are the core's own ports.
+
+    Latency: the core's + `latency.BUFFER`. Throughput: the core's.
     """
 
     i: AlwaysReadyStream

@@ -15,12 +15,17 @@ from .shell import Shell
 
 
 class AxiTop(wiring.Component):
-    """`core`, which has the ports `i`, `o`, `load` and `busy`, behind AXI ports and registers.
+    """The exported top module: `core` and its `Shell`, with flat AXI4-Stream and AXI4-Lite ports.
 
-    `aresetn` is synchronous. It passes through a register, so the input opens two cycles after it.
+    `core` has the ports `i`, `o`, `load` and `busy`. `identity` is what the registers report about it.
 
-    With `calibration` it also has `registers`, which have those values after a reset. With `reader` it also
-    has `requests` and `fetched`, and reads its weights through `m_axi_*`.
+    - `aclk` is the only clock. `aresetn` is a synchronous reset, active low. It passes through a register, so
+      the input opens two cycles after it.
+    - `s_axis_*` is the input, `m_axis_*` carries the packets, and `s_axil_*` reaches the registers.
+    - With `calibration`, the core also has the port `registers`, and those are its values after a reset.
+    - With `reader`, the core also has `requests` and `fetched`, and reads its weights through `m_axi_*`.
+
+    Latency and throughput: the core's.
     """
 
     aclk: Signal
@@ -76,7 +81,7 @@ class AxiTop(wiring.Component):
         if self._calibrated:
             m.d.comb += core.registers.eq(shell.calibration)
         if (reader := self._reader) is not None:
-            # It outlives the core's reset, to take the bursts that the memory still owes.
+            # The reader is not reset with the core, because it must take the bursts that are outstanding.
             m.submodules.reader = DomainRenamer("bus")(reader)
             m.d.comb += [reader.base.eq(shell.weights_address), reader.flush.eq(core_reset)]
             join(m, core.requests, reader.i)

@@ -8,10 +8,13 @@ from ..stream.ports import Stage, fires
 
 
 class InputGate(Stage):
-    """Passes beats while it is `open`, which follows `allow` a cycle later, and is low after a reset.
+    """Passes framed beats of `width` bits while `open` is high, and stalls the source while it is low.
 
-    It stays open for a beat that it has offered and, with `whole_frames`, to the end of a frame.
-    Latency: none. Throughput: one beat a cycle.
+    `open` follows `allow` one cycle later, and is low after a reset. It never falls while a beat is on offer,
+    since that would break the handshake. With `whole_frames`, it also stays high to the end of a frame that
+    has begun.
+
+    Latency: 0. Throughput: one beat a cycle.
     """
 
     allow: Signal
@@ -19,7 +22,7 @@ class InputGate(Stage):
 
     def __init__(self, *, width: int, whole_frames: bool) -> None:
         self._whole_frames = whole_frames
-        self.owing = Signal()  # a beat, or the rest of a frame
+        self.owing = Signal()  # high while an offered beat, or the rest of a frame, has still to pass
         super().__init__(framed(width), framed(width), allow=In(1), open=Out(1))
 
     def elaborate(self, platform: object) -> Module:

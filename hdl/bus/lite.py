@@ -17,9 +17,9 @@ from ..stream.values import View, bits, select, shape_of
 
 _LANES = WORD.bits // 8
 _LUT_INPUTS = 6
-_PLACE_BITS = 5  # the low half of a word's address; one LUT decodes either half
+_PLACE_BITS = 5  # a word address is decoded in two halves of this width, each by one LUT
 
-# As the slave sees them. Every response is OKAY: an access that nobody answers would hang a Zynq.
+# The directions are the slave's. Every response is OKAY: an access that nobody answers would hang a Zynq.
 AXI_LITE = wiring.Signature(
     {
         **{"awaddr": In(ADDRESS_BITS), "awvalid": In(1), "awready": Out(1)},
@@ -30,16 +30,23 @@ AXI_LITE = wiring.Signature(
     }
 )
 
-# A write to a write-only register: each strobed `byte` in turn, the lowest first, and then the whole `word`.
+# A write-only register shows each strobed `byte` of a write in turn, the lowest first, and then the `word`.
 COMMAND = data.StructLayout({"byte": 8, "byte_valid": 1, "word": WORD.bits, "word_valid": 1})
 
 
 class RegisterFile(wiring.Component):
-    """Has a port for each of `registers`, in `ports`: its fields, or a `COMMAND` if it is write-only.
+    """An AXI4-Lite slave on `bus` that holds `registers`, each of which has a member of its name in `ports`.
 
-    `init` gives read-write registers their words after a reset. Other addresses read 0 and ignore writes.
-    The master holds each request until it is taken, so none is copied. Every bus output is a flip-flop.
-    Throughput: one write in 7 cycles, one read in 5.
+    - A read-only register's port is an input, with the register's fields.
+    - A read-write register's port is an output. `init` maps addresses to values after a reset; the default is
+      0.
+    - A write-only register's port is a `COMMAND`, which shows each write as it happens.
+
+    Any other address reads 0 and ignores writes. The slave raises `ready` only when it has finished with a
+    request, so it needs no copy of the address or the data. No bus output depends combinationally on an
+    input.
+
+    Throughput: one write in 7 cycles, and one read in 5.
     """
 
     bus: Port
@@ -57,7 +64,7 @@ class RegisterFile(wiring.Component):
         return m
 
     def _having(self, *accesses: Access) -> Iterator[tuple[Register, int, View]]:
-        """With each one's word address and port."""
+        """The registers with one of these kinds of access, each with its word address and its port."""
         for register in self._registers:
             if register.access in accesses:
                 yield register, register.address // _LANES, getattr(self.ports, register.name)
@@ -75,7 +82,7 @@ class RegisterFile(wiring.Component):
         ]
         if platform == "formal":
             in_step = (scanning | lane.first) & (lane.last == lane.value.all())
-            m.d.comb += Assert(in_step, "the count of lanes is astray")
+            m.d.comb += Assert(in_step, "the byte counter slipped")
 
         addressed = _decoder(m, bus.awaddr)
         for register, word, port in self._having(Access.READ_WRITE):
@@ -98,7 +105,7 @@ class RegisterFile(wiring.Component):
 
     def _read(self, m: Module) -> None:
         bus, copies, addressed = self.bus, [], _decoder(m, self.bus.araddr)
-        # A flip-flop's reset selects for nothing, which leaves the LUTs only an OR.
+        # A flip-flop's reset input zeroes each register that is not addressed, so the LUTs need only OR them.
         for register, word, port in self._having(Access.READ, Access.READ_WRITE):
             copy = Signal(len(bits(port)), name=f"{register.name}_read", reset_less=True)
             m.d.sync += copy.eq(port)
@@ -118,7 +125,7 @@ class RegisterFile(wiring.Component):
 
 
 def _decoder(m: Module, address: Value) -> Callable[[int], Value]:
-    """Gives a flag for a word's address, which follows `address` by a cycle. Call it outside any `If`."""
+    """Returns a test of whether `address` was a given word a cycle ago. Use it outside any `If`."""
     pipeline, halves = Pipeline(m), (address[2:][:_PLACE_BITS], address[2:][_PLACE_BITS:])
 
     @cache

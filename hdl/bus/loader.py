@@ -1,4 +1,4 @@
-"""Replacing a core's model, so that no result comes from half of each."""
+"""The controller that replaces a core's model, so that no result is computed with parts of two models."""
 
 from amaranth import Cat, Module, Mux, ResetSignal, Signal
 from amaranth.lib import wiring
@@ -12,11 +12,20 @@ _RESETTING = 2  # cycles from a rewind until the core shows that it is no longer
 
 
 class ModelLoader(wiring.Component):
-    """A write of `shape` to `start` lowers `allow`. Once the core is `idle`, `rewind` resets it, and the
-    bytes of `data` go to `load` until that is `full`. Bytes at any other time are dropped.
+    """Drains a core, resets it, and passes it a new model's bytes. `start` and `data` are register writes.
 
-    A write of another shape ends any load, and sets `refused`. `whole` is low from the rewind until the
-    last byte is stored. No reset changes it, as none restores the core's memories.
+    1. A write of the core's shape id, `shape`, to `start` lowers `allow`, which closes the core's input.
+    `draining` is high until the core is `idle` and has been reset.
+    2. `rewind` is high for one cycle to reset the core, which sends its load pointers back to the start.
+    3. `loading` is high while the bytes of `data` go to `load`, until that is full. At any other time they
+    are dropped.
+
+    A write of any other id to `start` ends a load that is under way, and sets `refused` until the right id is
+    written. `whole` says that the core holds a complete model: it is low from the rewind until the last byte
+    is stored, and keeps `allow` low. A reset does not change it, because a reset does not restore the core's
+    memories.
+
+    Latency: 2 cycles from `start` to `allow`, and 0 from `data` to `load`. Throughput: one byte a cycle.
     """
 
     start: View

@@ -10,8 +10,8 @@ from ..stream.ports import Port, Stream, fires
 from ..stream.values import bits
 
 OFFSET_BITS = 32
-MAX_BEATS = 16  # of a burst in AXI3
-MAX_OUTSTANDING = 8  # bursts, which is what such a port queues
+MAX_BEATS = 16  # the longest burst in AXI3
+MAX_OUTSTANDING = 8  # as many bursts as a Zynq's high-performance port queues
 FETCHED = data.StructLayout({"data": 8 * BUS_BYTES, "error": 1})
 AXI_READ = wiring.Signature(
     {
@@ -25,11 +25,16 @@ _INCREMENTING, _BUFFERABLE_AND_MODIFIABLE = 0b01, 0b0011
 
 
 class AxiReader(wiring.Component):
-    """Reads a burst of `beats` at `base` + each offset of `i`, in order. An error is only marked.
+    """An AXI read master on `bus`. For each byte offset on `i`, it reads a burst of `beats` beats to `o`.
 
-    Addresses are rounded down to a whole burst, so that none crosses 4 KiB. A bus cannot forget a request,
-    so `flush` drops what is still to come of those made so far. Only the bus's own reset may reset this.
-    Latency: 1 cycle to the request, and none back. Throughput: one beat a cycle, and a request in three.
+    The address is `base` + the offset, each rounded down to a whole burst, so that no burst crosses 4 KiB.
+    The data comes in order. SLVERR or DECERR sets a beat's `error` bit, and changes nothing else.
+
+    AXI cannot cancel a request, so `flush` makes the reader take and drop all the data that is outstanding.
+    For the same reason, reset it only together with the bus.
+
+    Latency: 1 cycle to the request, and 0 for the data. Throughput: one beat a cycle and one request in 3
+    cycles, with up to `MAX_OUTSTANDING` bursts outstanding.
     """
 
     base: Signal
@@ -76,7 +81,7 @@ class AxiReader(wiring.Component):
             bus.arvalid.eq(fires(self.i) | bus.arvalid & ~bus.arready),
             asked.eq(fires(self.i)),
             answered.eq(bus.rvalid & bus.rready & bus.rlast),
-            # A request shows on `arvalid` until its credit is spent.
+            # A credit is spent two cycles after its request. `arvalid` blocks the next request meanwhile.
             free.eq(~fires(self.i) & ~bus.arvalid & room.available & ~dropping),
             draining.eq(dropping & (asked | ~room.holds(MAX_OUTSTANDING))),
         ]

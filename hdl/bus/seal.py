@@ -1,4 +1,4 @@
-"""From packets to the bytes of a serial line, with a seal after each."""
+"""Packets as bytes for a serial line, each followed by a seal: a trailer with the board's id and a CRC."""
 
 import struct
 from typing import Any, cast
@@ -22,11 +22,12 @@ _WORD_BITS = 8 * WORD_BYTES
 
 
 class Seal(wiring.Component):
-    """Gives the bytes of a `golden.seal.Frame` for each packet.
+    """Sends each packet's words as bytes, and appends its seal, as `golden.seal.Frame` lays them out.
 
-    If the speaker watches a house, `tally` is copied when `ended` is high. That must happen once for each
-    packet, before its last word, and after the last seal has left. `in_header` is high while the bytes are
-    those of a packet's first word.
+    The seal holds the constants of `speaker`, which identify the board and the model, and ends with a CRC-32.
+    If the board watches a house, it also holds the energy counters on `tally`, which are copied when `ended`
+    is high. That must happen once for each packet, after the previous seal has left and before this packet's
+    last word. `in_header` is high while the bytes on `o` are those of a packet's first word.
 
     Latency: `latency.SPLIT`. Throughput: one word in `WORD_BYTES` + 1 cycles.
     """
@@ -53,7 +54,7 @@ class Seal(wiring.Component):
         m = Module()
         m.submodules.split = split = Split(8, parts=WORD_BYTES)
         check, between = cast(Any, CRC32_ISO_HDLC(data_width=8).create()), Signal(init=1)
-        # From its own word until the next packet's first, the CRC is held at its start.
+        # The CRC is held in reset from when its value is sent until the next packet begins.
         m.submodules.check = ResetInserter(between)(check)
         join(m, split.o, self.o)
         m.d.comb += [

@@ -19,12 +19,19 @@ from .loader import ModelLoader
 
 
 class Shell(Stage):
-    """The core's input passes from `i` to `o`, and its packets from `packets_i` to `packets_o`.
+    """The control logic around a core: its AXI4-Lite registers on `bus`, event counters and model loader.
 
-    `busy`, `load` and `calibration` join the core's ports, and `reset` must reset it within a cycle. With
-    `calibration`, there are registers for a front end, which have those values after a reset. If the identity
-    has a weight image, `weights_address` follows its register between windows, so that none reads two images.
-    Latency: none on either stream. The input opens 1 cycle after a reset.
+    Input beats of `width` bits pass from `i` through a gate to the core on `o`. The core's packets pass from
+    `packets_i` to `packets_o`, and are counted on the way. `identity` is what the registers report.
+
+    - `busy` and `load` connect to the core's ports of those names.
+    - `reset` must reset the core no more than one cycle later.
+    - The port `calibration` carries the front end's registers. They exist only if the parameter `calibration`
+      is given, which holds their values after a reset.
+    - `weights_address` exists only if the core reads its weights from memory. It follows its register only
+      while the core is not busy, so that no window reads from two addresses.
+
+    Latency: 0 on both streams. The input opens 1 cycle after a reset. Throughput: one beat a cycle.
     """
 
     bus: Port
@@ -102,6 +109,7 @@ class Shell(Stage):
         return m
 
     def _events(self, m: Module) -> dict[registers.Register, Value | int]:
+        """For each counter, the condition on which it counts."""
         packets, in_packet = self.packets_o, Signal()
         with m.If(self.reset):
             m.d.sync += in_packet.eq(0)

@@ -1,4 +1,4 @@
-"""A controller for the Pmod AD1: two AD7476A converters that share a select and a clock."""
+"""An SPI controller for the Pmod AD1: two AD7476A converters that share a chip select and a clock."""
 
 import math
 
@@ -12,10 +12,10 @@ from ..stream.counter import Counter
 from ..stream.ports import AlwaysReadyStream, Port, always_ready
 from ..stream.values import bits
 
-COUNT_BITS = 12  # of the converter's own result, an unsigned count
+COUNT_BITS = 12  # the width of the converter's own result, an unsigned count
 CODES_PER_COUNT = 1 << CODE.bits - COUNT_BITS
 
-# As the controller sees them. `data` is D0, the voltage, and then D1, the current.
+# The directions are the controller's. `data` is D0, the voltage, and then D1, the current.
 AD1_PINS = wiring.Signature({"cs_n": Out(1, init=1), "sclk": Out(1, init=1), "data": In(2)})
 
 _FRAME_BITS = 16
@@ -24,11 +24,13 @@ _MOST_SCLK_HZ = 2_500_000
 
 
 class PmodAd1(wiring.Component):
-    """Converts both channels once in `sample_cycles`, and gives the counts centred and left-justified.
+    """Samples both channels once in `sample_cycles`, through `pins`, and gives them as signed 16-bit codes.
 
-    A bit is taken at the clock edge that lowers SCLK, when it is oldest and cannot yet have begun to change.
-    The first frame after a reset only wakes the converters. `absent` says that the last frame lacked its
-    leading zeros, as it does when pull-ups alone drive `data`.
+    Mid-scale becomes 0, and the 12 bits are left-justified. SCLK is divided from `clock_hz` to at most 2.5
+    MHz. Each bit is read at the clock edge that lowers SCLK, when it has had longest to settle and cannot yet
+    have begun to change. The first conversion after a reset only wakes the converters, and is dropped.
+    `absent` is high if the last conversion lacked its leading zeros, as happens when no converter is plugged
+    in and pull-ups drive the data pins.
 
     Latency: 33 half periods of SCLK from the instant of sampling. Throughput: one pair in `sample_cycles`.
     """
@@ -39,7 +41,7 @@ class PmodAd1(wiring.Component):
 
     def __init__(self, *, clock_hz: float, sample_cycles: int) -> None:
         self._sample_cycles, self._half_cycles = sample_cycles, math.ceil(clock_hz / _MOST_SCLK_HZ / 2)
-        # The select leads by half a period, and rests for one and a half.
+        # Chip select falls half a period of SCLK early, and stays high for one and a half between frames.
         if sample_cycles < (least := 2 * (_FRAME_BITS + 2) * self._half_cycles):
             raise ValueError(f"a conversion takes {least} cycles, so it cannot repeat in {sample_cycles}")
         super().__init__({"pins": Out(AD1_PINS), "o": Out(always_ready(CODES)), "absent": Out(1)})
@@ -52,7 +54,7 @@ class PmodAd1(wiring.Component):
         with m.If(Counter(m, self._sample_cycles, 1, name="sample").last):
             m.d.sync += pins.cs_n.eq(0)
 
-        # The first zero shifts out again: it follows the select, not a clock, and is the least certain.
+        # The first leading zero is dropped: chip select launches it, not SCLK, so its timing is least sure.
         frames = [Signal(_FRAME_BITS - 1, name=name, reset_less=True) for name in CODES.members]
         m.d.sync += self.o.valid.eq(edge.wraps & awake)
         with m.If(edge.wraps):

@@ -26,16 +26,16 @@ from .seal import Seal
 from .spi import AD1_PINS, PmodAd1
 from .uart import BITS_A_BYTE, UartTransmitter
 
-# `beat` changes with each packet. The others hold until the next sample or packet.
+# `beat` toggles with each packet. `no_converter` follows the last sample, and the others the last packet.
 LAMPS = data.StructLayout({"beat": 1, "no_converter": 1, "no_mains": 1, "clipped": 1})
-GAP_BYTES = 4  # for at least as long as these would take, the line is idle before each frame
+GAP_BYTES = 4  # before each packet, the line is idle for at least the time of this many bytes
 
-_BAUD_TOLERANCE = 0.02  # half of what a receiver bears; the other half is its own
+_BAUD_TOLERANCE = 0.02  # a receiver tolerates about 4 %, and half of that is left for its own clock
 
 
 @dataclass(frozen=True)
 class Pace:
-    """How the clock is divided for the converter and the line."""
+    """The clock's frequency, and its dividers for the converter's sample rate and the serial line's bits."""
 
     clock_hz: int
     sample_cycles: int
@@ -45,7 +45,7 @@ class Pace:
     def of(
         model: Model, plan: Plan, *, clock_hz: int, rate: float, baud: int, watching: bool = False
     ) -> "Pace":
-        """The nearest to `rate` and `baud`. Refuses those at which a sample or a packet could be lost."""
+        """The dividers nearest to `rate` and `baud`. Refuses any that could lose a sample or a packet."""
         model.settings.registers(rate)  # refuses a rate that is out of range, before it divides
         pace = Pace(clock_hz, round(clock_hz / rate), round(clock_hz / baud) if baud > 0 else 0)
         if abs(pace.bit_cycles * baud / clock_hz - 1) > _BAUD_TOLERANCE:
@@ -80,10 +80,15 @@ class Pace:
 
 
 class Standalone(wiring.Component):
-    """Sends the packets of `Classifier` on `tx`, byte for byte, each with a seal that names `board`.
+    """A whole meter: it reads a Pmod AD1 on `converter`, and sends the classifier's packets on the UART `tx`.
 
-    The core's registers are constants, from the model's settings and the rate that `pace` really gives.
-    Latency to the first start bit: those of the converter, the adapter, `Seal` and `UartTransmitter`.
+    `model` and `plan` build the `Classifier`, and `pace` divides the clock. The calibration registers are
+    constants, from the model's settings and the sample rate that `pace` really gives. With `watch`, the
+    design watches a whole house and also counts its energy. Each packet is followed by a seal with the id
+    `board`. `lamps` drives status LEDs, laid out as `LAMPS`.
+
+    Latency to the first start bit: the sum of those of `PmodAd1`, `AdcAdapter`, `Seal` and `UartTransmitter`.
+    Throughput: one packet for each window.
     """
 
     converter: Port

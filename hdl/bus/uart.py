@@ -11,9 +11,9 @@ BITS_A_BYTE = 10  # on the line: a start bit, eight of data from the lowest, and
 
 
 class UartTransmitter(wiring.Component):
-    """Sends each byte on `tx`, which idles high, with no parity.
+    """Sends each byte on `tx` as 8N1, with `bit_cycles` clock cycles a bit. The line idles high.
 
-    Latency: 1 cycle to the start bit. Throughput: one byte in BITS_A_BYTE × `bit_cycles` cycles.
+    Latency: 1 cycle to the start bit. Throughput: one byte in `BITS_A_BYTE` × `bit_cycles` cycles.
     """
 
     i: Stream

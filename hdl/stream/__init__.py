@@ -1,1 +1,1 @@
-"""Stream plumbing: pipelines, counters and changes of width."""
+"""Stream plumbing: port types, pipeline registers, counters, FIFOs, width converters and framing."""

@@ -11,9 +11,11 @@ from .values import array, bits
 
 
 class Map(Pipe):
-    """A `function` of each beat, from the shape `i` to the shape `o`.
+    """Makes a pipe of a pipelined function, from a payload of the shape `i` to one of the shape `o`.
 
-    Latency: `cycles`, which `function` must take. Throughput: one beat a cycle.
+    `function` is given a `Pipeline` and the payload, and must return its result exactly `cycles` later.
+
+    Latency: `cycles`. Throughput: one beat a cycle.
     """
 
     def __init__(self, i: Any, o: Any, function: Callable[[Pipeline, Any], Value], *, cycles: int) -> None:
@@ -31,7 +33,10 @@ class Map(Pipe):
 
 
 class Chain(Pipe):
-    """Pipes one after another, by name. Latency: the sum of theirs."""
+    """Connects `pipes` in series. Each keyword names its submodule.
+
+    Latency: the sum of theirs. Throughput: that of the slowest.
+    """
 
     def __init__(self, **pipes: Pipe) -> None:
         self._pipes, members = pipes, list(pipes.values())
@@ -45,7 +50,10 @@ class Chain(Pipe):
 
 
 class Parallel(Pipe):
-    """Pipes of one kind, each on its own element of a beat. They keep step, so the first speaks for all."""
+    """Runs identical `pipes` side by side, each on its own element of an array.
+
+    They run in lockstep, so `o.valid` is taken from the first. Latency and throughput: those of one pipe.
+    """
 
     def __init__(self, pipes: Sequence[Pipe]) -> None:
         self._pipes, self.latency = pipes, pipes[0].latency

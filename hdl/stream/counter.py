@@ -9,18 +9,21 @@ from .values import among
 
 
 class Counter:
-    """Counts 0 … `count` − 1, round and round, in the cycles where `step` is high.
+    """Counts from 0 to `count` − 1 and wraps, advancing in the cycles in which `step` is high.
 
-    `first` and `last` are flip-flops, and `wraps` is high in the cycle of the step from the last value.
-    Where `step` is another counter, this one steps as that wraps, like a digit of an odometer. `ends` is then
-    a flip-flop too, which says that all those digits are at their last, so no `wraps` waits for another.
+    `value` is the count. `first` and `last` are flip-flops that mark 0 and `count` − 1, and `wraps` is high
+    in the cycle that steps from the last value. The logic is added to `m`, in signals that are called `name`.
+
+    If `step` is another `Counter`, this one advances when that wraps, as in nested loops. `ends` is a
+    flip-flop that is high while this counter and all those inside it are at their last values. So `wraps` is
+    one AND gate, however deep the nest.
     """
 
     def __init__(self, m: Module, count: int, step: Any, *, name: str) -> None:
         inner = step if isinstance(step, Counter) else None
         self._m, self._count = m, count
         self._step: Any = inner.wraps if inner else step
-        self._tick: Any = inner._tick if inner else step  # of the innermost counter
+        self._tick: Any = inner._tick if inner else step  # the step of the innermost counter
         self.value = Signal(range(count), name=name)
         self.first = Signal(init=1, name=f"{name}_first")
         self.last = Signal(init=count == 1, name=f"{name}_last")
@@ -33,7 +36,8 @@ class Counter:
                         m.d.sync += self.value.eq(0)
 
         self.ends: Value = self.last
-        self._nearly: Value | None = None  # whether `ends` follows the next tick; None if it is always high
+        # `ends` is computed one tick ahead, in `_nearly`. That is None where `ends` is always high.
+        self._nearly: Value | None = None
         if inner and inner._nearly is not None:
             self._nearly, self.ends = inner._nearly & self.last, Signal(name=f"{name}_ends")
             with m.If(self._tick):

@@ -1,4 +1,4 @@
-"""Credit-based flow control: the one way in which back-pressure crosses a pipeline."""
+"""Credit-based flow control, by which back-pressure crosses a pipeline that cannot stall."""
 
 from typing import Any
 
@@ -6,15 +6,15 @@ from amaranth import Module, Mux, Signal
 
 
 class Credits:
-    """Counts up to `most` tokens, starting from `initial`. A token is a free place, or a waiting beat.
+    """An up/down counter of up to `most` credits, starting at `initial`. A credit is a free place or a beat.
 
-    One is used in each cycle where `spent` is high, which needs `available`. One is added in each cycle where
-    `returned` is high, and is available `latency.CREDIT` cycles later. Either may be driven after this is
-    made.
+    One is taken in each cycle in which `spent` is high, which is allowed only while `available` is. One is
+    added in each cycle in which `returned` is high, and can be spent `latency.CREDIT` cycles later.
+    `available` is a flip-flop. The logic is added to `m`, in a register that is called `name`.
     """
 
     def __init__(self, m: Module, *, most: int, initial: int, spent: Any, returned: Any, name: str) -> None:
-        # The count is kept less 1, with its sign bit inverted. That bit is `available`, with no comparison.
+        # The count is stored with an offset, so that its top bit is `available` and needs no comparator.
         bits = (most - 1).bit_length()
         self._offset = (1 << bits) - 1
         self._count = Signal(bits + 1, init=initial + self._offset, name=name)
@@ -24,8 +24,9 @@ class Credits:
 
     @property
     def count(self) -> Any:
-        """For a status flag or an assertion. It takes an adder, unlike `available`."""
+        """The number of credits, for assertions. It costs an adder, unlike `available`."""
         return self._count - self._offset
 
     def holds(self, count: int) -> Any:
+        """Whether there are exactly `count` credits."""
         return self._count == count + self._offset

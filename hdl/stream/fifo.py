@@ -1,8 +1,8 @@
-"""First-in, first-out storage between pipelines that never stall and whatever must wait."""
+"""FIFOs, which stand between a pipeline that never stalls and a consumer that may have to wait."""
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Signal, Value
 from amaranth.hdl import Assert
 from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
@@ -16,12 +16,24 @@ from .ports import AlwaysReadyStream, Pipe, Stage, Stream, always_ready, fires, 
 from .values import bits
 
 
-class Queue(wiring.Component):
-    """Holds up to `depth` beats of the flow `i`, each from its arrival until the cycle of its `pop`.
+class _Pointers:
+    """The state of a FIFO with `depth` places: where to write, where to read, and how many beats wait."""
 
-    `available` is a flip-flop that says that a beat is there, and `pop` drops the oldest. The memory is read
-    in every cycle, so no enable reaches the data: `head` is the beat that was oldest `latency.RAM` cycles
-    ago. `block` is as for `Ram`. Latency: `latency.CREDIT` to `available`. Throughput: one beat a cycle.
+    def __init__(self, m: Module, depth: int, *, push: Value, pop: Value) -> None:
+        self.waiting = Credits(m, most=depth, initial=0, spent=pop, returned=push, name="waiting")
+        self.write = Counter(m, depth, push, name="tail").value
+        self.read = Counter(m, depth, pop, name="oldest").value
+
+
+class Queue(wiring.Component):
+    """A FIFO of `depth` beats of `shape`, whose reader pops a beat first and gets its payload afterwards.
+
+    There is no full flag: the source must not overfill it. `available` is a flip-flop that is high while a
+    beat waits, and `pop` then removes the oldest. `head` is the beat that was oldest `latency.RAM` cycles
+    ago, so it shows a popped beat that long after its `pop`. The memory is read in every cycle, which keeps
+    enables off the wide data path. `block` chooses block RAM or LUT RAM, as for `Ram`.
+
+    Latency: `latency.CREDIT` from a beat to `available`. Throughput: one beat a cycle.
     """
 
     i: AlwaysReadyStream
@@ -38,24 +50,24 @@ class Queue(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.beats = beats = Ram(width=len(bits(self.head)), depth=self._depth, block=self._block)
-        waiting = Credits(
-            m, most=self._depth, initial=0, spent=self.pop, returned=self.i.valid, name="waiting"
-        )
+        pointers = _Pointers(m, self._depth, push=self.i.valid, pop=self.pop)
         m.d.comb += [
-            beats.write.addr.eq(Counter(m, self._depth, self.i.valid, name="tail").value),
+            beats.write.addr.eq(pointers.write),
             beats.write.data.eq(self.i.payload),
             beats.write.en.eq(self.i.valid),
-            beats.read.addr.eq(Counter(m, self._depth, self.pop, name="oldest").value),
-            self.available.eq(waiting.available),
+            beats.read.addr.eq(pointers.read),
+            self.available.eq(pointers.waiting.available),
             bits(self.head).eq(beats.read.data),
         ]
         return m
 
 
 class Buffer(wiring.Component):
-    """Takes the flow `i`, and offers its beats on the stream `o`, straight from flip-flops.
+    """A FIFO of `depth` beats of `shape`, in LUT RAM, from an always-ready stream to one that may stall.
 
-    It lies in LUTs, and holds `depth` beats. The producer keeps within that by spending a credit on each.
+    There is no full flag: the source keeps within `depth` by spending a credit on each beat. `o.valid` and
+    `o.payload` come straight from flip-flops.
+
     Latency: `latency.BUFFER`. Throughput: one beat a cycle.
     """
 
@@ -74,17 +86,14 @@ class Buffer(wiring.Component):
             shape=len(bits(self.i.payload)), depth=self._depth, init=[], attrs=attributes
         )
         write, read, moves = beats.write_port(), beats.read_port(), Signal()
-        waiting = Credits(m, most=self._depth, initial=0, spent=moves, returned=self.i.valid, name="waiting")
-        tail, oldest = (
-            Counter(m, self._depth, self.i.valid, name="tail"),
-            Counter(m, self._depth, moves, name="oldest"),
-        )
+        pointers = _Pointers(m, self._depth, push=self.i.valid, pop=moves)
+        waiting = pointers.waiting
         m.d.comb += [
-            write.addr.eq(tail.value),
+            write.addr.eq(pointers.write),
             write.data.eq(self.i.payload),
             write.en.eq(self.i.valid),
             moves.eq(waiting.available & has_room(self.o)),
-            read.addr.eq(oldest.value),
+            read.addr.eq(pointers.read),
             read.en.eq(has_room(self.o)),
             bits(self.o.payload).eq(read.data),
         ]
@@ -95,17 +104,21 @@ class Buffer(wiring.Component):
                 self.level.eq(waiting.count + self.o.valid),
                 Assert(waiting.count + self.o.valid + self.i.valid <= self._depth, "the buffer overflows"),
                 Assert(waiting.count >= 0, "a beat left that never came"),
-                Assert(tail.value == (oldest.value + waiting.count) % self._depth, "the pointers are astray"),
+                Assert(
+                    pointers.write == (pointers.read + waiting.count) % self._depth, "the pointers slipped"
+                ),
             ]
         return m
 
 
 class Elastic(Stage):
-    """Lets `pipe`, which gives one result for each beat, stand between streams that stall.
+    """Wraps `pipe`, which cannot stall and gives one result for each beat, so that both its sides may stall.
 
-    A beat enters only with a credit for a place in the buffer behind the pipe, so `ready` is a flip-flop and
-    never passes through it. `depth` is that buffer's; the default sustains one beat a cycle.
-    Latency: the pipe's + `latency.BUFFER`.
+    A `Buffer` of `depth` beats follows the pipe, and a beat enters only with a credit for a place there. So
+    `i.ready` is a flip-flop, and no stall signal crosses the pipe. The default depth is the least that
+    sustains full throughput.
+
+    Latency: `pipe.latency` + `latency.BUFFER`. Throughput: one beat a cycle, at the default depth or more.
     """
 
     def __init__(self, pipe: Pipe, *, depth: int | None = None) -> None:
@@ -129,7 +142,7 @@ class Elastic(Stage):
         join(m, pipe.o, buffer.i)
         join(m, buffer.o, self.o)
         if platform == "formal":
-            entered = Signal(pipe.latency)  # a bit for each of the latest cycles
+            entered = Signal(pipe.latency)  # a bit for each beat that is inside the pipe
             m.d.sync += entered.eq(Cat(pipe.i.valid, entered))
             m.d.comb += [
                 self.level.eq(self._depth - room.count),

@@ -1,4 +1,4 @@
-"""Frames of the right length in, whatever the sender does, and packets out."""
+"""Framing at a core's edges: input frames are forced to the right length, and results are sent as packets."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -20,15 +20,18 @@ FLAG_BITS = 8
 
 
 def framed(width: int) -> data.StructLayout:
+    """The payload of an AXI4-Stream beat: `width` bits of `data`, and `last` on a frame's final beat."""
     return data.StructLayout({"data": width, "last": 1})
 
 
 class FixLength(Stage):
-    """Makes every frame `beats` long: a short one is filled with zeros, and a long one loses its tail.
+    """Makes every frame `beats` beats long: it pads a short one with zeros, and drops a long one's tail.
 
-    Each frame's flags leave on `flags` with its last beat.
-    `busy` is high while a frame is under way on either side.
-    Latency: none. Throughput: one beat a cycle.
+    `i` is `framed`, and `o` carries its data as `shape`. With each frame's last output beat, `flags` gives
+    `Flags.SHORT_FRAME`, `Flags.LONG_FRAME` or 0. `busy` is high from the cycle after a frame's first beat
+    until the frame has ended on both sides.
+
+    Latency: 0. Throughput: one beat a cycle.
     """
 
     flags: AlwaysReadyStream
@@ -66,16 +69,21 @@ class FixLength(Stage):
 
 
 class Packetise(Stage):
-    """Sends each body as a packet, with `flags` and a sequence number in its header.
+    """Sends each input beat as the body of a packet of 32-bit words, behind a header with a sequence number.
 
-    `formats` has the type and the body's bytes of each kind of packet, and `format` numbers the one to send.
-    A shorter body is the beginning of the longest, and a `blank` one is all zeros. No copy is made, so all of
-    these must stay as they are until `i.ready`. That is high for one cycle, once every word is on its way to
-    a buffer of `depth` words.
+    `formats` lists the kinds of packet, each as its type and the bytes of its body. A shorter body is taken
+    from the low bits of `i.payload`. The side inputs are:
 
-    Choosing a word takes `select_cycles`, of which a long packet needs more. Latency: those +
-    `latency.BUFFER`, by default `latency.PACKETISE`, from `i.valid` to the first word. Throughput: a packet
-    in its words + 1 cycles.
+    - `format`, the index in `formats` of the kind to send;
+    - `flags`, for the header;
+    - `blank`, which replaces the body with zeros.
+
+    Nothing is copied, so these and the payload must not change until `i.ready`. That is high for one cycle,
+    once the last word has a place in the output FIFO of `depth` words. The multiplexer that picks each word
+    has `select_cycles` pipeline stages, of which a long packet needs more.
+
+    Latency: `select_cycles` + `latency.BUFFER` from `i.valid` to the first word. Throughput: a packet of n
+    words in n + 1 cycles.
     """
 
     flags: Signal
@@ -103,8 +111,7 @@ class Packetise(Stage):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         counts = [packet_words(body_bytes) for _, body_bytes in self._formats]
-        # Every field has an even number of bytes, so a shorter body ends with a whole word or with half of
-        # one.
+        # Bodies have an even length. One that ends in mid-word must hide the longer body's next two bytes.
         cuts = [size % WORD_BYTES > 0 and 8 * size < len(self.i.payload) for _, size in self._formats]
         words = _SelectWord(max(counts), cycles=self._select_cycles)
         m.submodules.words = sending = Elastic(words, depth=self._depth)
@@ -132,7 +139,12 @@ class Packetise(Stage):
 
 
 class _SelectWord(Pipe):
-    """Gives the word of `packet` at each `index`, or only its low `half`, or else `zero`."""
+    """A pipelined multiplexer over the `words` words of `packet`. Each beat asks for the word at its `index`.
+
+    A beat's `half` clears that word's upper half, `zero` clears all of it, and `last` is passed on.
+
+    Latency: `cycles`. Throughput: one word a cycle.
+    """
 
     packet: View
 

@@ -1,4 +1,4 @@
-"""A memory that Yosys and Vivado lay out alike."""
+"""A RAM that Yosys and Vivado map to the same blocks."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -14,15 +14,14 @@ from ...golden.plan.memories import block_pieces, suits_block_ram
 from .pipeline import Pipeline
 from .values import select
 
-# `no_rw_check` spares the bypass that Yosys would build behind a block RAM for a word that is read as it is
-# written. `nomem2reg` keeps a memory that is never written from becoming a constant before DSPs are packed.
-# Yosys would narrow the products of such a constant, and then leave the sign bits of their registers
-# undriven.
+# `no_rw_check` stops Yosys from adding bypass logic for a word that is read while it is written.
+# `nomem2reg` stops it from turning a memory that is never written into a constant, which would set off the
+# fault that `arith.multiply.full_width` describes.
 _FOR_YOSYS: dict[str, Any] = {"no_rw_check": 1, "nomem2reg": 1}
 
 
 def memory_attributes(*, block: bool) -> dict[str, Any]:
-    """For a `Memory` in block RAM or in LUTs, of which no word is read in the cycle that writes it."""
+    """Attributes that put a `Memory` in block RAM or LUT RAM. Never read a word as it is written."""
     return {"ram_style": "block" if block else "distributed", **_FOR_YOSYS}
 
 
@@ -38,15 +37,17 @@ class ReadPort(Protocol):
 
 
 class Ram(wiring.Component):
-    """`depth` words of `width` bits, which start as `init`, with one port that writes and one that reads.
+    """A simple dual-port RAM of `depth` words of `width` bits, whose initial contents are `init`.
 
-    `write.en` has a bit for each byte if the memory is written `by_byte`. `read.data` is the word that was at
-    `read.addr`, `latency` cycles earlier. A word is undefined in the cycle that writes it, and new in the
-    next.
+    - `write` stores `data` at `addr` while `en` is high. With `by_byte`, `en` has one bit for each byte.
+    - `read` gives on `data` the word that was at `addr`, `latency` cycles earlier. A read of a word in the
+      cycle that writes it is undefined, and a read in the next cycle gives the new word.
 
-    `block` puts it in block RAM or in LUTs; by default, where it costs less. A `latency` of `LUT_RAM` needs
-    LUTs. Block RAM comes in the pieces of `block_pieces`. If there are several, `read.data` is one LUT from a
-    register.
+    `block` chooses block RAM or LUT RAM; the default is whichever costs less. Block RAM needs a latency of at
+    least `RAM`. It is cut into the power-of-two pieces of `block_pieces`, and if there are several, one LUT
+    after the output registers selects among them.
+
+    Throughput: one read and one write a cycle.
     """
 
     write: WritePort
@@ -75,7 +76,7 @@ class Ram(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        # With its loader tied low, a memory with contents is a ROM, which Yosys cannot make `distributed`.
+        # With its write port tied low, an initialised memory is a ROM, which Yosys cannot make `distributed`.
         styled = self._block or not self._init
         pipeline, words, inside = Pipeline(m), [], []
         for number, (start, depth) in enumerate(
@@ -105,6 +106,6 @@ class Ram(wiring.Component):
         return m
 
     def _within(self, address: Value, start: int, depth: int) -> Value:
-        """Each piece starts at a multiple of its depth, so the address's high bits tell."""
+        """Whether `address` lies in a piece. Each is aligned to its depth, so the high bits tell."""
         low = (depth - 1).bit_length()
         return Const(1) if len(self._pieces) == 1 else Cat(address[low:]) == start >> low

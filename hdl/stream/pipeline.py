@@ -1,4 +1,4 @@
-"""The registers of a pipeline that moves in every cycle."""
+"""Pipeline registers, for a datapath that advances in every cycle."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,9 +9,9 @@ from .values import select
 
 
 class Pipeline:
-    """Delays values by whole cycles. No register has an enable, so no stall signal has to reach them all.
+    """Adds registers to `m`. None has an enable, so no stall signal has to fan out to them.
 
-    Call its methods outside any `If` or `FSM`.
+    Call its methods outside any `If` or `FSM`, which would give the registers an enable.
     """
 
     def __init__(self, m: Module) -> None:
@@ -25,25 +25,25 @@ class Pipeline:
         return self._delay(value, name, cycles, shape, reset_less=True)
 
     def flip_flops(self, value: Any, name: str, cycles: int) -> Any:
-        """A delay that stays out of shift-register LUTs, which are scarcer than flip-flops, and slower.
+        """`value`, `cycles` later, in flip-flops and not shift-register LUTs, which are scarce and slow.
 
-        Three registers in a row would become one, and a reset prevents that.
+        Synthesis packs three registers in a row into such a LUT unless they have a reset, so these have one.
         """
         return self._delay(value, name, cycles, None, reset_less=False)
 
     def valid(self, valid: Value, *, cycles: int) -> Value:
-        """A flag, `cycles` later. A reset clears it all along the way."""
+        """A valid flag, `cycles` later. A reset clears every stage, which drops the beats in flight."""
         return self._delay(valid, "valid", cycles, None, reset_less=False)
 
     def tree(self, values: Sequence[Value], combine: Callable[[Value, Value], Value], name: str) -> Value:
-        """Combines pairs, one level a cycle: ⌈log₂ n⌉ cycles."""
+        """Reduces n `values` with a binary tree of `combine`, one level a cycle. Latency: ⌈log₂ n⌉."""
         while len(values) > 1:
             pairs = [combine(left, right) for left, right in zip(values[::2], values[1::2], strict=False)]
             values = [self.register(value, name) for value in [*pairs, *values[2 * len(pairs) :]]]
         return values[0]
 
     def select(self, choices: Sequence[Any], index: Value, name: str, *, cycles: int) -> Value:
-        """The choice that `index` numbers, `cycles` later. The cycles share the index's bits evenly."""
+        """`choices[index]`, `cycles` later: a multiplexer whose stages share the index's bits evenly."""
         step = -(-len(index) // cycles)
         size = 1 << step
         for _ in range(cycles - 1):

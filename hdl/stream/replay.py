@@ -1,4 +1,4 @@
-"""Pipes that take a block of values, and then give them again in another order and at their own pace."""
+"""Pipes that store a block of values, and then read it out in another order and at their own rate."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from .values import View, array, bits
 
 
 class Playback(NamedTuple):
-    """`beat` counts the beats, and `begins` is high in the first cycle of each."""
+    """`beat` counts the beats, `begins` is high in the first cycle of each, and `running` throughout."""
 
     beat: Counter
     begins: Value
@@ -34,7 +34,7 @@ def play(m: Module, start: Value, *, beats: int, pace: int = 1) -> Playback:
 
 
 def record(m: Module, source: AlwaysReadyStream, *, count: int, name: str) -> tuple[ReadPort, Counter]:
-    """Writes each `count` beats of the flow `source` to a block RAM. Gives its read port and their count."""
+    """Writes `source` to a block RAM, wrapping after `count` beats. Returns the read port and the count."""
     m.submodules[name] = block = Ram(width=len(bits(source.payload)), depth=count, block=True)
     place = Counter(m, count, source.valid, name="recorded")
     m.d.comb += [
@@ -46,7 +46,7 @@ def record(m: Module, source: AlwaysReadyStream, *, count: int, name: str) -> tu
 
 
 def look_up(m: Module, layout: data.StructLayout, rows: Sequence[Any], index: Value, *, name: str) -> Any:
-    """The row at `index`, `RAM` cycles later. The table lies in block RAM, because LUTs are scarcer."""
+    """A ROM: `rows[index]` as `layout`, `RAM` cycles later. It is in block RAM, because LUTs are scarcer."""
     words = [layout.const(row).as_bits() for row in rows]
     m.submodules[name] = table = Ram(width=layout.size, depth=len(words), init=words, block=True)
     m.d.comb += table.read.addr.eq(index)
@@ -54,10 +54,11 @@ def look_up(m: Module, layout: data.StructLayout, rows: Sequence[Any], index: Va
 
 
 class Repeat(Pipe):
-    """Takes `count` values of `shape`, a power of two, and then gives `beats` of them, round and round.
+    """Stores a block of `count` values of `shape`, then sends `beats` beats that cycle through them in order.
 
-    The beats are `pace` cycles apart. The next block may come once they are all out.
-    Latency: `latency`, which is at least `PLAYBACK`, from the last value in.
+    `count` must be a power of two. The next block may come once all the beats have left.
+
+    Latency: `latency`, at least `PLAYBACK`, from the last value in. Throughput: one beat in `pace` cycles.
     """
 
     def __init__(self, shape: Any, *, count: int, beats: int, pace: int = 1, latency: int = PLAYBACK) -> None:
@@ -81,13 +82,17 @@ class Repeat(Pipe):
 
 
 class OperandSequencer(Pipe):
-    """Takes a value of `shape` for each name in `streamed`, then gives one beat for each of `lines`.
+    """Feeds a shared arithmetic unit from a fixed microprogram: one operand and its control bits a line.
 
-    A line names one of those values, or one of `held`, which is read from the port of that name and must
-    stay as it is. The rest of the line leaves beside the value, laid out as `tag`.
+    It stores one input value of `shape` for each name in `streamed`, and then sends one beat for each of
+    `lines`. A line is the name of an operand and its control bits, which leave in the field `tag`, laid out
+    as that parameter. The operand is a stored value, or one of those named in `held`. Those are read from the
+    array on the port `held`, which must not change until the last beat has left.
 
-    The beats are `pace` cycles apart. A tag comes `FETCH_VALUE` cycles before its beat, and stays for `pace`
-    cycles, so that it needs no delay of its own. Latency: `SCRIPT` from the last value in.
+    Beats are `pace` cycles apart. A tag appears `FETCH_VALUE` cycles before its beat and lasts for `pace`
+    cycles, which saves a delay line for it.
+
+    Latency: `SCRIPT` from the last value in. The next values may come once the last beat has left.
     """
 
     held: View

@@ -10,9 +10,11 @@ from .values import bits
 
 
 class SkidBuffer(Stage):
-    """Passes beats of `shape` on, with `ready`, `valid` and the payload all coming from flip-flops.
+    """A register slice for beats of `shape`: `i.ready`, `o.valid` and `o.payload` all come from flip-flops.
 
-    A stall reaches the producer a cycle late, so a second register catches the beat that was on its way.
+    A stall therefore reaches the source a cycle late, and a second register catches the beat that was already
+    on its way.
+
     Latency: `latency.SKID`. Throughput: one beat a cycle.
     """
 

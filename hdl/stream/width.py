@@ -1,4 +1,4 @@
-"""Changing the width of a stream. The lowest bits come first."""
+"""Width converters. Element 0 of an array is sent first."""
 
 from typing import Any
 
@@ -12,10 +12,12 @@ from .values import array, bits, select
 
 
 class Serialise(Pipe):
-    """Cuts each beat into `parts` beats of `shape`, each of which stays valid for `hold` cycles.
+    """Parallel to serial: sends each array of `parts` elements of `shape` as one element after another.
 
-    `o.payload` comes from a multiplexer, so register it before any arithmetic.
-    Latency: `latency.SERIALISE` to the first part. Throughput: one beat in `parts` × `hold` cycles.
+    Each element stays valid for `hold` cycles. `o.payload` comes from a multiplexer, so register it before
+    any arithmetic.
+
+    Latency: `latency.SERIALISE` to the first element. Throughput: one array in `parts` × `hold` cycles.
     """
 
     latency = latency.SERIALISE
@@ -37,11 +39,12 @@ class Serialise(Pipe):
 
 
 class Split(Stage):
-    """Cuts each beat into `parts` beats of `shape`, for a sink that may stall.
+    """Parallel to serial with back-pressure: sends each array of `parts` elements of `shape` one at a time.
 
-    `last` marks the final part. It takes the next beat in the cycle after that has left, so its `ready` is a
-    flip-flop.
-    Latency: `latency.SPLIT` to the first part. Throughput: one beat in `parts` + 1 cycles.
+    `last` is high beside an array's final element. The next array is taken no sooner than the cycle after
+    that element has left, so that `i.ready` can be a flip-flop.
+
+    Latency: `latency.SPLIT` to the first element. Throughput: one array in `parts` + 1 cycles.
     """
 
     last: Signal
@@ -68,9 +71,11 @@ class Split(Stage):
 
 
 class Gather(Pipe):
-    """Joins `parts` beats of `shape` into one, which stays on `o.payload` until the next part comes.
+    """Serial to parallel: collects each `parts` beats of `shape` into one array.
 
-    Latency: `latency.GATHER` from the last part. Throughput: one part a cycle.
+    The array stays on `o.payload` until the next beat comes in.
+
+    Latency: `latency.GATHER` from the last element. Throughput: one element a cycle.
     """
 
     latency = latency.GATHER

@@ -156,9 +156,7 @@ def test_an_elastic_pipe_gives_every_beat_once_and_in_order():
 
 
 def test_a_buffer_that_reads_the_wrong_place_is_found():
-    faulty = planted(
-        fifo, "            read.addr.eq(oldest.value)", "            read.addr.eq(oldest.value ^ 1)"
-    )
+    faulty = planted(fifo, " read.addr.eq(pointers.read)", " read.addr.eq(pointers.read ^ 1)")
     assert prove_elastic_order(faulty) is Outcome.REFUTED
 
 
