@@ -1,4 +1,4 @@
-"""Runs of the `disaggregator` core."""
+"""The stimulus for the `disaggregator` core, and the values and cycles expected at each of its taps."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -24,8 +24,8 @@ from .memory import WithMemory
 _RUN_BEATS = 2**22  # compared after one run; more windows take more runs, so that memory stays bounded
 
 
-class _Stream(NamedTuple):
-    """Where and when a node's values pass, for any window."""
+class _Tapped(NamedTuple):
+    """The cycles on which a node's values pass its tap, and which values they are. All windows share them."""
 
     format: Format
     cycles: Integers
@@ -33,7 +33,7 @@ class _Stream(NamedTuple):
 
 
 class DisaggregatorRuns:
-    """Its inputs are windows of readings. Streamed weights come from a memory with a latency of 30 cycles."""
+    """Runs on windows of readings. Streamed weights come from a simulated memory, 30 cycles away."""
 
     def __init__(self, program: Program) -> None:
         self._program, self._timing = program, TransformerSchedule(program)
@@ -69,42 +69,44 @@ class DisaggregatorRuns:
         )
 
     @cached_property
-    def _streams(self) -> dict[str, _Stream]:
+    def _streams(self) -> dict[str, _Tapped]:
         timing, shape = self._timing, self._program.network.shape
         features = np.arange(shape.window * shape.width).reshape(shape.tokens, 2, -1).swapaxes(1, 2)
         streams = {
-            READINGS: _Stream(READING, timing.readings, None),
-            "levels": _Stream(LEVEL, timing.levels, None),
-            "features": _Stream(WIDE, timing.features, features.reshape(-1, 2)),
-            "pooled": _Stream(Format(WIDE.bits, signed=False), timing.pooled, None),
-            "placed": _Stream(WIDE, timing.steps[0].results, None),
+            READINGS: _Tapped(READING, timing.readings, None),
+            "levels": _Tapped(LEVEL, timing.levels, None),
+            "features": _Tapped(WIDE, timing.features, features.reshape(-1, 2)),
+            "pooled": _Tapped(Format(WIDE.bits, signed=False), timing.pooled, None),
+            "placed": _Tapped(WIDE, timing.steps[0].results, None),
         }
-        parts: dict[str, list[_Stream]] = defaultdict(list)
+        parts: dict[str, list[_Tapped]] = defaultdict(list)
         for step, times in zip(self._program.steps, timing.steps, strict=True):
             if step.instruction.unit in (Unit.EMBED, Unit.EMIT):
                 continue
             indices, adds = self._indices(step), step.instruction.finish == Finish.ADD
-            parts[step.result].append(_Stream(WIDE, times.results, indices))
+            parts[step.result].append(_Tapped(WIDE, times.results, indices))
             if step.finished:
-                parts[step.finished].append(_Stream(WIDE if adds else OPERAND, times.finished, indices))
+                parts[step.finished].append(_Tapped(WIDE if adds else OPERAND, times.finished, indices))
         for name, own in parts.items():
             formats, cycles, indices = zip(*own, strict=True)
-            streams[name] = _Stream(formats[0], np.concatenate(cycles), np.concatenate(indices))
+            streams[name] = _Tapped(formats[0], np.concatenate(cycles), np.concatenate(indices))
         return streams
 
     def _indices(self, step: ProgramStep) -> Integers:
-        """For each place of each beat, which of the node's values it holds; −1 where it is only padding."""
+        """For each element of each beat, its index among the node's values, or −1 if it is only padding."""
         program, instruction = self._program, step.instruction
-        vectors, columns = program.plan.vectors, instruction.bands * program.grain
-        tile, group, column, vector = np.ogrid[: instruction.tiles, : instruction.groups, :columns, :vectors]
+        vectors, columns = program.plan.vectors, instruction.bands * program.tile_size
+        panel, group, column, vector = np.ogrid[
+            : instruction.panels, : instruction.groups, :columns, :vectors
+        ]
         row = (step.groups.start + group) * vectors + vector
-        channel = step.first_channel + tile * columns + column
+        channel = step.first_channel + panel * columns + column
         rows, channels = self._sizes[step.result]
         if step.result == "outputs":
             row, channel = 2 * row - 1 + channel // program.output_stride, channel % program.output_stride
-        meant = (row >= 0) & (row < rows) & (channel < channels)
-        span = program.span if instruction.finish == Finish.EXPONENTIATE else 1
-        return np.where(meant, row * channels + channel, -1).reshape(-1, span * vectors)
+        real = (row >= 0) & (row < rows) & (channel < channels)
+        scores_per_beat = program.scores_per_beat if instruction.finish == Finish.EXPONENTIATE else 1
+        return np.where(real, row * channels + channel, -1).reshape(-1, scores_per_beat * vectors)
 
     @cached_property
     def _sizes(self) -> dict[str, tuple[int, int]]:

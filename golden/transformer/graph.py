@@ -1,4 +1,4 @@
-"""BERT4NILM as named operations, and the tensors that each needs."""
+"""BERT4NILM as a list of named nodes, each with its operation, its inputs and its trained tensors."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Tensor(NamedTuple):
 
 
 class Node(NamedTuple):
-    """`operation` names a function of `operations`, which takes the inputs and then the tensors."""
+    """`operation` names a function in `operations`. It takes the `inputs`, and then the `tensors`."""
 
     name: str
     operation: str

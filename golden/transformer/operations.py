@@ -1,4 +1,4 @@
-"""Each of BERT4NILM's operations, on one window. Values run along the last axis, tokens along the first."""
+"""BERT4NILM's operations in integers, on one window. Tokens are the first axis, and channels the last."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,19 +15,19 @@ from .formats import (
     NORM_FRACTION,
     OPERAND_SHIFT,
     POSITION_SHIFT,
+    RECIPROCAL_FRACTION,
     ROOT_FRACTION,
-    SHARE_FRACTION,
     TERM_FRACTION,
     WIDE,
 )
 from .shape import TAPS
 from .tables import TERMS
 
-_EXACT_TERMS = 1024  # products of bytes that a float32 sums without rounding
+_EXACT_TERMS = 1024  # a float32 adds this many products of bytes without rounding
 
 
 def clip(readings: Integers) -> Integers:
-    """The paper's input. Its mean and deviation are folded into the embedding."""
+    """The paper's input encoding. Its standardisation is folded into the convolution's weights."""
     return np.where(readings < NOISE_WATTS, 0, np.minimum(readings, PAPER_CEILING))
 
 
@@ -53,9 +53,9 @@ def place(pooled: Integers, weight: Integers, multiplier: Integers) -> Integers:
 
 
 def norm(values: Integers, gain: Integers, offset: Integers) -> Integers:
-    """LayerNorm. It divides by the centred row's length, and `gain` holds the √width."""
-    share = round(2**MEAN_FRACTION / values.shape[-1])
-    centred = WIDE.saturate(values - (values.sum(-1, keepdims=True) * share >> MEAN_FRACTION))
+    """LayerNorm. It divides by the centred row's Euclidean length, so `gain` includes the factor √width."""
+    inverse_width = round(2**MEAN_FRACTION / values.shape[-1])
+    centred = WIDE.saturate(values - (values.sum(-1, keepdims=True) * inverse_width >> MEAN_FRACTION))
     length = _square_root(np.sum(centred**2, -1, keepdims=True))
     inverse = np.int64(1 << INVERSE_FRACTION) // np.maximum(length, LEAST_LENGTH)
     unit = centred * inverse >> INVERSE_FRACTION - NORM_FRACTION
@@ -63,7 +63,7 @@ def norm(values: Integers, gain: Integers, offset: Integers) -> Integers:
 
 
 def narrow(values: Integers) -> Integers:
-    """To the nearest operand. Keys and values serve as weights, so −128 is left out."""
+    """Rounds 18-bit values to 8-bit operands. Keys and values serve as weights, which may not be −128."""
     return np.clip(values + (1 << OPERAND_SHIFT - 1) >> OPERAND_SHIFT, -WEIGHT_LIMIT, WEIGHT_LIMIT)
 
 
@@ -76,25 +76,25 @@ def dense(
 def score(
     queries: Integers, keys: Integers, multiplier: Integers, shift: Integers, *, heads: int
 ) -> Integers:
-    """Shaped (query, head, key)."""
+    """Each head's scaled Q × Kᵀ, shaped (query, head, key)."""
     sums = _products(_by_head(queries, heads), _by_head(keys, heads))
     return WIDE.saturate(sums * multiplier[:, None, None] >> shift[:, None, None]).swapaxes(0, 1)
 
 
 def exponentiate(scores: Integers) -> Integers:
-    """Softmax's numerators. `attend` divides by their sum, so the largest always has all 7 bits.
+    """Softmax's numerators, or terms. `attend` divides by their sum, so the largest is always 127.
 
-    What rounding takes from one goes to the next. Otherwise a long, faint tail would vanish.
+    Each term's rounding error is carried into the next. Otherwise a long tail of tiny terms would vanish.
     """
     running = _entries(TERMS, scores.max(-1, keepdims=True) - scores).cumsum(-1)
     return np.diff(running >> TERM_FRACTION, prepend=0)
 
 
 def attend(terms: Integers, values: Integers) -> Integers:
-    """The weighted mean of each head's values, on their own scale."""
+    """The mean of each head's values, weighted by the terms, with `OPERAND_SHIFT` fraction bits."""
     sums = _products(terms.swapaxes(0, 1), _by_head(values, terms.shape[1]).swapaxes(1, 2)).swapaxes(0, 1)
-    share = np.int64(1 << SHARE_FRACTION) // terms.sum(-1, keepdims=True)
-    return (sums * share >> SHARE_FRACTION - OPERAND_SHIFT).reshape(values.shape)
+    reciprocal = np.int64(1 << RECIPROCAL_FRACTION) // terms.sum(-1, keepdims=True)
+    return (sums * reciprocal >> RECIPROCAL_FRACTION - OPERAND_SHIFT).reshape(values.shape)
 
 
 def add(residual: Integers, change: Integers) -> Integers:
@@ -102,7 +102,7 @@ def add(residual: Integers, change: Integers) -> Integers:
 
 
 def look_up(values: Integers, table: Integers) -> Integers:
-    """GELU or tanh. The table also sets the result's scale and zero."""
+    """GELU or tanh, by table. The table also sets the result's scale and zero point."""
     return _entries(table, (values >> OPERAND_SHIFT) - INDEX.min)
 
 
@@ -117,13 +117,13 @@ def unpair(pairs: Integers) -> Integers:
 
 
 def answer(outputs: Integers, limit: Integers) -> Integers:
-    """Shaped (reading, appliance, 2): its watts if it is on, and a margin that is not negative if so."""
+    """Shaped (reading, appliance, 2): its watts while on, and a margin that is ≥ 0 if it is on."""
     watts, margin = outputs[:, ::2], outputs[:, 1::2]
     return np.stack([np.clip(watts, 0, limit), ANSWER.saturate(margin)], axis=-1)
 
 
 def _entries(table: Integers, indices: Integers) -> Integers:
-    """The nearest, for an index beyond the table. On a 32-bit processor `take` refuses 64-bit indices."""
+    """Looks `indices` up, clamped to the table. On 32-bit processors `take` refuses int64 indices."""
     return table.take(indices.astype(np.intp, copy=False), mode="clip")
 
 
@@ -132,11 +132,11 @@ def _by_head(values: Integers, heads: int) -> Integers:
 
 
 def _products(rows: Integers, weights: Integers) -> Integers:
-    """Exact, though on floats: NumPy multiplies integer matrices a hundred times slower."""
+    """`rows` × `weights`ᵀ. It is exact, but uses floats, which NumPy multiplies a hundred times faster."""
     kind = np.float32 if rows.shape[-1] <= _EXACT_TERMS else np.float64
     return (rows.astype(kind) @ weights.astype(kind).swapaxes(-1, -2)).astype(np.int64)
 
 
 def _square_root(values: Integers) -> Integers:
-    """Rounded down. A float64 root is exact for that below 2^52."""
+    """The square root, rounded down. Taking it in float64 is exact below 2^52."""
     return np.sqrt(values).astype(np.int64)

@@ -7,19 +7,19 @@ from ..errors import InputError
 
 TAPS = 5  # of the embedding convolution
 MAX_APPLIANCES = 16
-_MAX_GRAIN = 16
+_MAX_TILE_SIZE = 16
 _LIMITS = {"window": 1024, "width": 512, "heads": 16, "depth": 12, "hidden": 2048, "decoder": 512}
 
 
 @dataclass(frozen=True)
 class Shape:
-    """The defaults are the paper's."""
+    """The hyperparameters that set the tensors' sizes. The defaults are the paper's."""
 
     window: int = 480  # readings
     width: int = 256
     heads: int = 2
     depth: int = 2
-    hidden: int = 1024  # of the feed-forward layers
+    hidden: int = 1024  # the inner size of the feed-forward layers
     decoder: int = 128  # values for each reading, before the last layer
 
     def __post_init__(self) -> None:
@@ -38,9 +38,9 @@ class Shape:
         return self.width // self.heads
 
 
-def grain(shape: Shape) -> int:
-    """The side of the square blocks in which matrices are stored, and the terms that hardware sums at once.
+def tile_size(shape: Shape) -> int:
+    """The side of the square tiles in which matrices are stored, and the terms that hardware sums in a cycle.
 
     It depends on the shape alone, so the order of the weights is the same in every plan.
     """
-    return gcd(_MAX_GRAIN, shape.tokens, shape.head_width, shape.hidden, shape.decoder)
+    return gcd(_MAX_TILE_SIZE, shape.tokens, shape.head_width, shape.hidden, shape.decoder)

@@ -1,4 +1,4 @@
-"""The table that softmax reads, made with the CNN's exponential."""
+"""The table of softmax's terms, computed with the classifier's fixed-point exponential."""
 
 import numpy as np
 
@@ -15,5 +15,5 @@ def _terms() -> Integers:
     return (mantissa * WEIGHT_LIMIT >> MANTISSA_FRACTION - TERM_FRACTION - 1 - exponent) + 1 >> 1
 
 
-# 127 × e^−d, by the distance d below a row's peak. There are so few arguments that hardware holds them all.
+# 127 × e^−d, indexed by a score's distance d below its row's maximum. Hardware holds the same table in a ROM.
 TERMS = _terms()

@@ -1,1 +1,1 @@
-"""The `disaggregator` core: a matrix engine and vector units, run by a sequencer."""
+"""The `disaggregator` core: a small processor for BERT4NILM. docs/transformer.md defines its terms."""

@@ -1,4 +1,4 @@
-"""From wide results to operands: rounding, and GELU and tanh by table."""
+"""Turns 18-bit results into 8-bit operands, by rounding or through a table of GELU or tanh."""
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In
@@ -15,8 +15,8 @@ from ..stream.values import array, bits
 from .values import OPERAND, WIDE
 
 
-def narrower(vectors: int) -> Pipe:
-    """Rounds a value of each vector to the nearest of −127…127.
+def narrow_to_bytes(vectors: int) -> Pipe:
+    """Divides each of a beat's `vectors` 18-bit values by 64, rounds half up, and saturates at ±127.
 
     Latency: `latency.NARROW`. Throughput: one beat a cycle.
     """
@@ -38,9 +38,11 @@ def narrower(vectors: int) -> Pipe:
 
 
 class LookUp(Pipe):
-    """Looks a value of each vector up in that one of `tables` which `table` numbers.
+    """An activation function by table. The index is an 18-bit value divided by 64, saturated to 10 bits.
 
-    Each of the `vectors` has a copy of the tables, and `load` replaces them all at once.
+    `tables` holds tables of 1,024 bytes, one after another, and `table` selects one. A beat has `vectors`
+    values, each of which reads its own copy of the tables. `load` rewrites all the copies at once.
+
     Latency: `latency.LOOK_UP`. Throughput: one beat a cycle.
     """
 
@@ -49,24 +51,25 @@ class LookUp(Pipe):
     latency = latency.LOOK_UP
 
     def __init__(self, tables: bytes, *, vectors: int) -> None:
-        self._stores = [ParameterRam(tables, banks=1, word_bytes=1) for _ in range(vectors)]
+        self._rams = [ParameterRam(tables, banks=1, word_bytes=1) for _ in range(vectors)]
         table = In(range(len(tables) >> INDEX.bits))
         super().__init__(array(WIDE, vectors), array(OPERAND, vectors), load=In(LOAD), table=table)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline, (first, *copies) = Pipeline(m), self._stores
+        pipeline, (first, *copies) = Pipeline(m), self._rams
         load_in_turn(m, self.load, [first.load])
-        for store in copies:
-            m.d.comb += [store.load.data.eq(self.load.data), store.load.valid.eq(self.load.valid)]
-        for vector, (store, value) in enumerate(zip(self._stores, self.i.payload, strict=True)):
-            m.submodules[f"tables{vector}"] = store
+        for ram in copies:
+            m.d.comb += [ram.load.data.eq(self.load.data), ram.load.valid.eq(self.load.valid)]
+        for vector, (ram, value) in enumerate(zip(self._rams, self.i.payload, strict=True)):
+            m.submodules[f"tables{vector}"] = ram
+            # Inverting its sign bit turns the signed index into an offset from the table's start.
             index = saturated(value.shift_right(OPERAND_SHIFT), INDEX)
-            m.d.comb += store.address.eq(
+            m.d.comb += ram.address.eq(
                 Cat(pipeline.register(Cat(index[:-1], ~index[-1]), "index"), self.table)
             )
         m.d.comb += [
             self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency)),
-            bits(self.o.payload).eq(Cat(store.words for store in self._stores)),
+            bits(self.o.payload).eq(Cat(ram.words for ram in self._rams)),
         ]
         return m

@@ -1,4 +1,4 @@
-"""The `disaggregator` core: a window of readings in, a packet out."""
+"""The top level of the `disaggregator` core, which joins the sequencer, the units and the RAMs."""
 
 from typing import Any, cast
 
@@ -21,26 +21,33 @@ from ..stream.ports import AlwaysReadyStream, Stage, Stream, Tap, chain, fires, 
 from ..stream.values import among, bits
 from .embedding import Embedding
 from .emit import Emitter
-from .fetch import Fetcher
+from .fetch import WeightFetcher
 from .finish import Finisher
-from .matrix import Multiplier
+from .matrix import MatrixEngine
 from .norm import LayerNorm
-from .operands import Operands
-from .residuals import ResidualAdder, Residuals
+from .operands import OperandRams
+from .residuals import ResidualAdder, ResidualRam
 from .scale import Scaler
 from .sequencer import Sequencer
-from .transpose import Transposer
+from .transpose import KeyValueTranspose
 from .values import READING, beats, feed, merge
-from .weights import Fill, Weights
+from .weights import WeightRam, WeightWriter
 
 
 class Disaggregator(Stage):
-    """Takes a window, a reading a beat, and gives its packet before it takes the next.
+    """Runs BERT4NILM, as compiled into `program`, on one window of readings at a time.
+
+    `i` takes a window as one frame, a reading a beat. A frame of the wrong length is padded or cut, and
+    flagged. `o` gives a packet with each appliance's watts and on/off margin for every reading. `busy` is
+    high from the cycle after the window's first beat until that packet has left.
 
     `load` takes the `parameter_bytes` of any network of the same shape, while no window is under way.
-    `busy` is high from the cycle after a window's first beat until its packet has left.
-    Under a streamed plan, `requests` and `fetched` join an `AxiReader` of the `weight_image`.
-    `taps` has each node's values, for simulation. `golden.plan.transformer.timing` gives their cycles.
+    `requests` and `fetched` exist only under a streamed plan. They connect to an `AxiReader`, which gets byte
+    offsets into the `weight_image` and returns the bursts. `taps` has each graph node's values, for
+    simulation.
+
+    Latency: `TransformerSchedule.latency`, from the first reading to the last word.
+    Throughput: one window in that many cycles.
     """
 
     load: LoadPort
@@ -71,45 +78,45 @@ class Disaggregator(Stage):
         program, loaded = self._program, self._parameters
         m.submodules.sequencer = sequencer = self._sequencer
         m.submodules.embedding = embedding = self._embedding
-        m.submodules.multiplier = multiplier = Multiplier(program)
+        m.submodules.engine = engine = MatrixEngine(program)
         m.submodules.scaler = scaler = self._scaler
         m.submodules.finisher = finisher = self._finisher
-        m.submodules.transposer = transposer = Transposer(program)
+        m.submodules.transpose = transpose = KeyValueTranspose(program)
         m.submodules.adder = adder = self._adder
         m.submodules.norm = norm = self._norm
         m.submodules.emitter = emitter = Emitter(program, loaded.limits)
-        m.submodules.operands = operands = Operands(program)
-        m.submodules.residuals = residuals = Residuals(program, readers=3, writers=2)
-        m.submodules.weights = weights = Weights(program, b"" if program.plan.streamed else loaded.matrices)
+        m.submodules.operands = operands = OperandRams(program)
+        m.submodules.residuals = residuals = ResidualRam(program, readers=3, writers=2)
+        m.submodules.weights = weights = WeightRam(program, b"" if program.plan.streamed else loaded.matrices)
 
-        # Instructions, and their ends. A softmax's last share comes after its last term is stored.
+        # Each unit says when its instruction is done. A softmax is done only with its last reciprocal.
         fields, sent = sequencer.instruction.payload, fires(self.o) & self.o.payload.last
-        for unit in (scaler, finisher, transposer, adder, operands.scratch):
+        for unit in (scaler, finisher, transpose, adder, operands.scratch):
             join(m, sequencer.instruction, unit.instruction)
         for unit in (norm, operands.normalised):
             join(m, sequencer.norm, unit.instruction)
-        feed(m, beats(sequencer.multiply, fields), multiplier.instruction)
+        feed(m, beats(sequencer.multiply, fields), engine.instruction)
         stored = operands.scratch.done & (fields.finish != Finish.EXPONENTIATE)
         m.d.comb += [
             emitter.start.eq(sequencer.emit),
-            sequencer.done.eq(Cat(adder.done, stored, finisher.shared, transposer.done, sent).any()),
+            sequencer.done.eq(Cat(adder.done, stored, finisher.softmax_done, transpose.done, sent).any()),
             sequencer.norm_done.eq(operands.normalised.done),
         ]
 
-        # The way of a multiplication's results.
+        # A matrix product's results go to the residual RAM, the scratch RAM or the weight RAM.
         to_residuals, to_weights = (
             Pipeline(m).register(among(fields.finish, finishes), "destination")
             for finishes in (TO_RESIDUALS, TO_WEIGHTS)
         )
         tokens = beats(embedding.o.valid, embedding.o.payload.replicate(program.plan.vectors))
         feed(m, merge(m, [tokens, beats(scaler.o.valid & to_residuals, scaler.o.payload[0])]), adder.i)
-        feed(m, finisher.o, transposer.i, when=to_weights)
+        feed(m, finisher.o, transpose.i, when=to_weights)
         for source, sink in (
-            (multiplier.o, scaler.i),
+            (engine.o, scaler.i),
             (scaler.o, finisher.i),
             (finisher.o, operands.scratch.values),
-            (finisher.shares, scaler.shares),
-            (transposer.o, weights.transposed),
+            (finisher.reciprocals, scaler.reciprocals),
+            (transpose.o, weights.transposed),
             (norm.operands, operands.normalised.values),
             *zip((adder.o, norm.residuals), residuals.writers, strict=True),
             (emitter.o, self.o),
@@ -118,25 +125,28 @@ class Disaggregator(Stage):
         for unit, reader in zip((adder, emitter, norm), residuals.readers, strict=True):
             wiring.connect(m, unit.reader, reader)
         m.d.comb += [
-            operands.request.eq(multiplier.request),
-            multiplier.operands.eq(operands.words),
-            weights.address.eq(multiplier.address),
-            multiplier.weights.eq(weights.word),
+            operands.request.eq(engine.request),
+            engine.operands.eq(operands.words),
+            weights.address.eq(engine.address),
+            engine.weights.eq(weights.word),
         ]
 
         flags, taken = self._take_window(m, sent)
         if program.plan.streamed:
-            matrices = self._fetch(m, taken, multiplier.claim, weights.filled, emitter.void)
+            matrices = self._fetch(m, taken, engine.claim, weights.filled, emitter.no_weights)
         else:
             matrices = self._load_matrices(m, weights.filled)
-        m.d.comb += emitter.flags.eq(flags | Mux(emitter.void, int(Flags.NO_WEIGHTS), 0))
+        m.d.comb += emitter.flags.eq(flags | Mux(emitter.no_weights, int(Flags.NO_WEIGHTS), 0))
         load_in_turn(
             m, self.load, [*(each.load for each in (embedding, norm, scaler, finisher, emitter)), matrices]
         )
         return m
 
     def _take_window(self, m: Module, sent: Value) -> tuple[Signal, Value]:
-        """Its flags, and the cycle of its last reading."""
+        """Passes one window to the embedding, and refuses the next until the packet is `sent`.
+
+        Returns the frame's flags, and a pulse that comes with its last reading.
+        """
         readings, frames = chain(m, self.i, [("frames", self._frames)]), self._frames
         flags, working = Signal(FLAG_BITS), Signal()
         feed(m, readings, self._embedding.i, when=~working)
@@ -150,33 +160,33 @@ class Disaggregator(Stage):
         return flags, frames.flags.valid
 
     def _load_matrices(self, m: Module, writes: Stream) -> LoadPort:
-        """No keys or values are written during a load, so no byte has to wait."""
-        m.submodules.fill = fill = Fill(self._program, width=1)
+        """A load port that fills the weight RAM. Nothing else writes during a load, so no byte waits."""
+        m.submodules.writer = writer = WeightWriter(self._program, width=1)
         load = cast(LoadPort, LOAD.flip().create(path=("matrices",)))
-        byte, taken = take_bytes(m, load, fill.last)
-        feed(m, beats(taken, byte), fill.i)
-        join(m, fill.o, writes)
+        byte, taken = take_bytes(m, load, writer.last)
+        feed(m, beats(taken, byte), writer.i)
+        join(m, writer.o, writes)
         return load
 
     def _fetch(self, m: Module, start: Value, claim: Stream, writes: Stream, failed: Signal) -> LoadPort:
-        m.submodules.fetcher = fetcher = Fetcher(self._program, tag(self._parameters.matrices))
-        fill = Fill(self._program, width=BUS_BYTES)
+        m.submodules.fetcher = fetcher = WeightFetcher(self._program, tag(self._parameters.matrices))
+        writer = WeightWriter(self._program, width=BUS_BYTES)
         # Each window fills the ring from its beginning.
-        m.submodules.fill = ResetInserter(fetcher.start)(fill)
+        m.submodules.writer = ResetInserter(fetcher.start)(writer)
         m.d.sync += fetcher.start.eq(start)
         m.d.comb += failed.eq(fetcher.failed)
         for source, sink in (
             (claim, fetcher.claim),
             (fetcher.requests, self.requests),
             (self.fetched, fetcher.i),
-            (fetcher.o, fill.i),
-            (fill.o, writes),
+            (fetcher.o, writer.i),
+            (writer.o, writes),
         ):
             join(m, source, sink)
         return fetcher.load
 
     def _node_taps(self) -> dict[str, Any]:
-        """The units' flows, each during the steps in which it carries a node."""
+        """For each graph node, the output of the unit that computes it, valid only in that node's steps."""
         carriers: dict[str, tuple[AlwaysReadyStream | Tap, Signal, list[int]]] = {}
         for number, step in enumerate(self._program.steps):
             if step.instruction.unit in (Unit.NORM, Unit.MULTIPLY):
@@ -192,7 +202,7 @@ class Disaggregator(Stage):
         }
 
     def _ports(self, step: ProgramStep) -> tuple[AlwaysReadyStream | Tap, AlwaysReadyStream | Tap]:
-        """Where the step's wide results pass, and where those pass that are made of them."""
+        """The streams that carry the step's `result` node and its `finished` node."""
         if step.instruction.unit == Unit.NORM:
             return beats(
                 self._norm.residuals.valid, self._norm.residuals.payload["values"]

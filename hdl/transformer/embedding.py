@@ -1,4 +1,4 @@
-"""From a window of readings to its tokens: encoding, convolution, L2 pooling and positions."""
+"""Turns a window of readings into tokens: encoding, convolution, L2 pooling, positions."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
@@ -29,13 +29,16 @@ from ..stream.values import View, array, bits, shape_of
 from .values import LEVEL, READING, WIDE
 
 _SUM = sum_format(formats.LEVEL, TAPS)
-_SPAN = TAPS + 1  # levels under a token's two features
+_TOKEN_LEVELS = TAPS + 1  # a token pools two neighbouring positions of the convolution
 
 
 def encoder(encoding: str, window: int, *, pace: int) -> Pipe:
-    """Turns readings into levels. It takes a whole `window` at once, and so frees the bus.
+    """Turns readings into levels, the convolution's input, by the function that `encoding` names.
 
-    Latency: `latency.encoder` from the last reading to the first level. Throughput: a level in `pace` cycles.
+    It buffers all the `window` readings first, because the root encoding needs their minimum.
+
+    Latency: `latency.encoder`, from the last reading to the first level.
+    Throughput: one reading a cycle in, and one level every `pace` cycles out.
     """
 
     def clip(pipeline: Pipeline, beat: View) -> Value:
@@ -62,40 +65,49 @@ def encoder(encoding: str, window: int, *, pace: int) -> Pipe:
     )
 
 
-class Neighbours(Pipe):
-    """For each pair of a `window`'s levels, those with two more on either side. The edges are repeated.
+class SlidingWindow(Pipe):
+    """Gives the six levels that each token's convolution needs: its own two, and two on either side.
 
-    Levels must come `pace` cycles apart, and it keeps that pace as it repeats the last.
-    Latency: `latency.NEIGHBOURS` from the last level of the six.
+    A window has `window` levels, whose first and last are repeated as padding. Levels must come `pace` cycles
+    apart, and the padding at the end is shifted in at the same rate.
+
+    Latency: `latency.NEIGHBOURS` from the last of the six. Throughput: one beat for every two levels.
     """
 
     latency = latency.NEIGHBOURS
 
     def __init__(self, window: int, *, pace: int) -> None:
         self._window, self._pace = window, pace
-        super().__init__(LEVEL, array(LEVEL, _SPAN))
+        super().__init__(LEVEL, array(LEVEL, _TOKEN_LEVELS))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        held, shifting = Signal(LEVEL.width * _SPAN, reset_less=True), Signal()
+        held, shifting = Signal(LEVEL.width * _TOKEN_LEVELS, reset_less=True), Signal()
         count = self._window + TAPS // 2
         shifts = Counter(m, count, shifting, name="shifts")
-        beyond = shifts.flag(range(self._window, count), "beyond")
+        padding = shifts.flag(range(self._window, count), "padding")
         m.d.comb += [
-            shifting.eq(self.i.valid | Counter(m, self._pace, beyond, name="pause").wraps),
+            shifting.eq(self.i.valid | Counter(m, self._pace, padding, name="pause").wraps),
             bits(self.o.payload).eq(held),
         ]
         m.d.sync += self.o.valid.eq(shifting & shifts.value[0] & ~shifts.flag([1], "too_few"))
         with m.If(shifting):
-            level = Mux(beyond, held[-LEVEL.width :], self.i.payload.as_unsigned())
-            m.d.sync += held.eq(Mux(shifts.first, level.replicate(_SPAN), Cat(held[LEVEL.width :], level)))
+            level = Mux(padding, held[-LEVEL.width :], self.i.payload.as_unsigned())
+            m.d.sync += held.eq(
+                Mux(shifts.first, level.replicate(_TOKEN_LEVELS), Cat(held[LEVEL.width :], level))
+            )
         return m
 
 
 class Convolve(Pipe):
-    """Both of a token's sums for one channel after another, in LUTs. `load` replaces the channels' `taps`.
+    """The five-tap convolution, multiplied in LUTs. Each beat of six levels gives one beat for each channel.
 
-    Latency: `latency.CONVOLVE` to the first channel. Throughput: one channel a cycle.
+    That beat has two sums, over the first five levels and over the last five. `taps` holds five signed bytes
+    for each channel, and `load` replaces them.
+
+    Latency: `latency.CONVOLVE` to the first channel.
+    Throughput: one channel a cycle, so input beats must be at least as many cycles apart as there are
+    channels.
     """
 
     load: LoadPort
@@ -103,7 +115,7 @@ class Convolve(Pipe):
 
     def __init__(self, taps: bytes) -> None:
         self._taps = ParameterRam(taps, banks=1, word_bytes=TAPS)
-        super().__init__(array(LEVEL, _SPAN), array(shape_of(_SUM), 2), load=In(LOAD))
+        super().__init__(array(LEVEL, _TOKEN_LEVELS), array(shape_of(_SUM), 2), load=In(LOAD))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -116,6 +128,7 @@ class Convolve(Pipe):
             m.d.sync += held.eq(self.i.payload)
 
         def skewed(values: list[Value], name: str, cycles: int) -> list[Value]:
+            """`booth_dot` adds `LUT_ROWS` terms in each pipeline stage, so later terms must come later."""
             return [
                 pipeline.flip_flops(value, name, cycles + n // LUT_ROWS) for n, value in enumerate(values)
             ]
@@ -132,7 +145,10 @@ class Convolve(Pipe):
 
 
 def pooler() -> Pipe:
-    """√(a² + b²). Latency: `latency.POOL`. Throughput: one pair a cycle."""
+    """L2 pooling: ⌊√(a² + b²)⌋ of each pair of features.
+
+    Latency: `latency.POOL`. Throughput: one pair a cycle.
+    """
 
     def pool(pipeline: Pipeline, pair: View) -> Value:
         left, right = (multiply(pipeline, each, each) for each in pair)
@@ -141,10 +157,13 @@ def pooler() -> Pipe:
     return Map(array(WIDE, 2), WIDE.width, pool, cycles=latency.POOL)
 
 
-class Place(Pipe):
-    """Adds each token's learned position: its byte of `positions` × its channel's word of `multipliers`.
+class AddPositions(Pipe):
+    """Adds the learned position embedding, position × multiplier / 256, and saturates to 18 bits.
 
-    `load` replaces both. Latency: `latency.PLACE`. Throughput: one value a cycle.
+    Values come token by token and channel by channel. `positions` has a signed byte for each of them, and
+    `multipliers` an unsigned 16-bit word for each channel. `load` replaces both, in that order.
+
+    Latency: `latency.PLACE`. Throughput: one value a cycle.
     """
 
     load: LoadPort
@@ -157,12 +176,12 @@ class Place(Pipe):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.positions, m.submodules.multipliers = stores = [self._positions, self._multipliers]
-        load_in_turn(m, self.load, [store.load for store in stores])
+        m.submodules.positions, m.submodules.multipliers = rams = [self._positions, self._multipliers]
+        load_in_turn(m, self.load, [ram.load for ram in rams])
         pipeline = Pipeline(m)
-        for store in stores:
-            m.d.comb += store.address.eq(Counter(m, store.depth, self.i.valid, name="address").value)
-        weight, multiplier = (pipeline.flip_flops(store.words[0], "factor", 1) for store in stores)
+        for ram in rams:
+            m.d.comb += ram.address.eq(Counter(m, ram.depth, self.i.valid, name="address").value)
+        weight, multiplier = (pipeline.flip_flops(ram.words[0], "factor", 1) for ram in rams)
         position = booth_dot(pipeline, [weight.as_signed()], [Cat(multiplier, Const(0, 1)).as_signed()])
         pooled = pipeline.register(self.i.payload, "pooled", cycles=latency.POSITION)
         total = pipeline.register(pooled + position.shift_right(formats.POSITION_SHIFT), "total")
@@ -174,10 +193,13 @@ class Place(Pipe):
 
 
 class Embedding(wiring.Component):
-    """Takes a window's readings on `i`, and gives each token's channels on `o`, one a cycle without a gap.
+    """The whole embedding. It takes a window's readings on `i`, and gives each token's channels on `o`.
 
-    It begins once it has the whole window, and the next window must wait until it has ended. `load` replaces
-    the embedding's `parameters`. `taps` has the steps' results, for simulation.
+    `shape` sets the window and the width, and `encoding` names the input function. `parameters` has the
+    convolution's taps and scaling and the positions, which `load` replaces. `taps` has each stage's output,
+    for simulation. The next window must not begin until the last value has left.
+
+    Latency: `latency.embedding`, from the last reading to the first value. Throughput: one value a cycle.
     """
 
     i: AlwaysReadyStream
@@ -194,11 +216,11 @@ class Embedding(wiring.Component):
             lanes=1,
             vectors=2,
         )
-        self._place = Place(parameters.positions, parameters.position_multipliers)
+        self._place = AddPositions(parameters.positions, parameters.position_multipliers)
         pace = shape.width // 2  # two levels make a token, which takes a cycle for each channel
         self._pipes = {
             "levels": encoder(encoding, shape.window, pace=pace),
-            "neighbours": Neighbours(shape.window, pace=pace),
+            "window": SlidingWindow(shape.window, pace=pace),
             "sums": self._convolve,
             "features": self._scale,
             "pooled": pooler(),

@@ -1,4 +1,4 @@
-"""Sends a window's outputs as one packet."""
+"""Reads a window's outputs from the residual RAM, and sends them as one packet."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
@@ -22,24 +22,28 @@ from ..stream.values import select
 from .residuals import residual_reader
 from .values import beats, feed, merge
 
-# A word's credit is out from its first read until it has left, and two cycles pass from one word to the next.
+# Deep enough for one word every two cycles, where each holds a credit from its first read until it has left.
 _BUFFERED_WORDS = 2 + (1 + latency.ANSWER + latency.SEND + CREDIT) // 2
 
 
 class Emitter(wiring.Component):
-    """From `start` on, reads the outputs through `reader`, reading by reading, and sends them on `o`.
+    """On `start`, sends a packet on `o`: a header with `flags`, a sequence number, and the answers.
 
-    The header has `flags`. Watts are held between 0 and their appliance's word of `limits`, which `load`
-    replaces. If `void`, every answer is 0 W and off. A word is begun only with a credit for a place in the
-    buffer before `o`, so a stalled sink never reaches the memory.
+    An answer is a word with one appliance's watts and on/off margin at one reading. Both are read through
+    `reader`, from where `program` leaves them. The margin saturates to 16 bits. The watts are clamped between
+    0 and the appliance's 16-bit word of `limits`, which `load` replaces. While `no_weights` is high, every
+    answer is 0 W and off.
 
-    Latency: `latency.BEGIN` + `latency.SEND` to the header, and `latency.ANSWER` + `latency.SEND` from a
-    word's second read. Throughput: an answer in 2 cycles.
+    An answer is read only when the output FIFO has room for it, so `o` may stall at any time.
+
+    Latency: `latency.BEGIN` + `latency.SEND` to the header, and `latency.ANSWER` + `latency.SEND` from
+    reading a margin to its word.
+    Throughput: one answer in 2 cycles.
     """
 
     start: Signal
     flags: Signal
-    void: Signal
+    no_weights: Signal
     reader: Port
     load: LoadPort
     o: Stream
@@ -50,7 +54,7 @@ class Emitter(wiring.Component):
             {
                 "start": In(1),
                 "flags": In(FLAG_BITS),
-                "void": In(1),
+                "no_weights": In(1),
                 "reader": Out(residual_reader(program)),
                 "load": In(LOAD),
                 "o": Out(stream.Signature(framed(8 * WORD_BYTES))),
@@ -61,23 +65,23 @@ class Emitter(wiring.Component):
         m = Module()
         network, pipeline = self._program.network, Pipeline(m)
         m.submodules.buffer = buffer = Buffer(self.o.payload.shape(), depth=_BUFFERED_WORDS)
-        heading, numbering, watts, margin = (
-            Signal(name=name) for name in ("heading", "numbering", "watts", "margin")
+        header_word, sequence_word, watts, margin = (
+            Signal(name=name) for name in ("header_word", "sequence_word", "watts", "margin")
         )
         room = Credits(
             m,
             most=_BUFFERED_WORDS,
             initial=_BUFFERED_WORDS,
-            spent=pipeline.valid(heading | numbering | watts, cycles=1),
+            spent=pipeline.valid(header_word | sequence_word | watts, cycles=1),
             returned=fires(self.o),
             name="room",
         )
-        # The packet before has left by `start`, so the header's two words always find room.
-        m.d.sync += [heading.eq(self.start), numbering.eq(heading), margin.eq(watts)]
+        # The previous packet has left by `start`, so the header's two words always find room.
+        m.d.sync += [header_word.eq(self.start), sequence_word.eq(header_word), margin.eq(watts)]
         appliance = Counter(m, network.appliances, margin, name="appliance")
         reading = Counter(m, network.shape.window, appliance, name="reading")
         with m.FSM():
-            with m.State("HEADER"), m.If(numbering):
+            with m.State("HEADER"), m.If(sequence_word):
                 m.next = "WATTS"
             with m.State("WATTS"), m.If(room.available):
                 m.d.comb += watts.eq(1)
@@ -89,30 +93,30 @@ class Emitter(wiring.Component):
 
         body_bytes, sequence = WORD_BYTES * network.shape.window * network.appliances, Signal(8 * WORD_BYTES)
         header = Cat(Const(int(PacketType.DISAGGREGATION), 8), self.flags, Const(body_bytes, 16))
-        with m.If(numbering):
+        with m.If(sequence_word):
             m.d.sync += sequence.eq(sequence + 1)
         value = self._read(m, watts | margin, Cat(margin, appliance.value), appliance, reading)
         last = pipeline.register(reading.wraps, "last", cycles=latency.ANSWER)
         answers = beats(
             pipeline.valid(margin, cycles=latency.ANSWER), Cat(self._answer(m, value, appliance), last)
         )
-        feed(m, merge(m, [beats(heading, header), beats(numbering, sequence), answers]), buffer.i)
+        feed(m, merge(m, [beats(header_word, header), beats(sequence_word, sequence), answers]), buffer.i)
         join(m, buffer.o, self.o)
         return m
 
     def _read(self, m: Module, reads: Value, output: Value, appliance: Counter, reading: Counter) -> Value:
-        """That `output` of the `reading`, `latency.ANSWER` − `latency.CLAMP` cycles later."""
+        """Reads that `output` of the `reading`, in `latency.ANSWER` − `latency.CLAMP` cycles."""
         program, pipeline, address = self._program, Pipeline(m), self.reader.address
         # A token holds readings 2t − 1 and 2t, so the first reading is the second half of one.
-        second, row = ~reading.value[0], Signal.like(address.payload, reset_less=True)
-        # The vector and the row are counted a cycle late, and so keep step with `within`.
-        next_token = pipeline.valid(appliance.wraps & second, cycles=1)
+        second_half, row = ~reading.value[0], Signal.like(address.payload, reset_less=True)
+        # The vector and the row advance a cycle late, to line up with the register `within`.
+        next_token = pipeline.valid(appliance.wraps & second_half, cycles=1)
         vector = Counter(m, program.plan.vectors, next_token, name="vector")
         with m.If(self.start):
             m.d.sync += row.eq(0)
         with m.Elif(vector.wraps):
             m.d.sync += row.eq(row + 2 * program.output_stride)
-        within = pipeline.register(output + Mux(second, program.output_stride, 0), "within")
+        within = pipeline.register(output + Mux(second_half, program.output_stride, 0), "within")
         m.d.comb += [
             address.valid.eq(pipeline.valid(reads, cycles=latency.OUTPUT_ADDRESS)),
             address.payload.eq(pipeline.register(row + within, "address")),
@@ -123,16 +127,16 @@ class Emitter(wiring.Component):
         return pipeline.register(select(list(self.reader.values), chosen), "value").as_signed()
 
     def _answer(self, m: Module, value: Value, appliance: Counter) -> Value:
-        """The word, `latency.CLAMP` cycles after `value` is a margin. The watts came a cycle before that."""
+        """Clamps and packs an answer, in `latency.CLAMP` cycles. `value` has watts, and then the margin."""
         m.submodules.limits = limits = self._limits
         wiring.connect(m, wiring.flipped(self.load), limits.load)
         pipeline, limit = Pipeline(m), limits.words[0]
         delay = latency.ANSWER - latency.CLAMP - RAM
         m.d.comb += limits.address.eq(pipeline.register(appliance.value, "appliance", cycles=delay))
         above, held = pipeline.register(is_less(limit, value), "above"), pipeline.register(value, "value")
-        # The limit is still the same appliance's a cycle later, as its margin is read.
-        watts = Mux(held[-1] | self.void, 0, Mux(above, limit, held))
-        margin = Mux(self.void, ANSWER.min, saturated(held, ANSWER))
+        # `limit` is still valid a cycle after the comparison, because each appliance takes two cycles.
+        watts = Mux(held[-1] | self.no_weights, 0, Mux(above, limit, held))
+        margin = Mux(self.no_weights, ANSWER.min, saturated(held, ANSWER))
         return Cat(
             pipeline.register(watts, "watts", cycles=2, shape=ANSWER.bits),
             pipeline.register(margin, "margin", shape=ANSWER.bits),

@@ -1,4 +1,4 @@
-"""Keeps a ring of the weights' memory filled from outside, ahead of the matrix engine."""
+"""Prefetches streamed weights from external memory into a ring buffer in the weight RAM."""
 
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
@@ -19,15 +19,20 @@ from .rom import read_rom
 from .sequencer import instruction_layout
 
 
-class Fetcher(wiring.Component):
-    """From `start` on, asks on `requests` for the program's bursts, each as soon as the ring has room for it.
+class WeightFetcher(wiring.Component):
+    """From `start` on, fetches the weights in the order in which `program` uses them.
 
-    Their beats come on `i`. The first burst holds a tag, and the rest pass to `o`. A `claim` of a tile's
-    squares is taken once they have all come, and frees the tile before. Its payload must stand for two cycles
-    before it is offered, and claims must be four cycles apart. `failed` tells of a bus error since `start`,
-    or of a tag other than `tag`, which `load` replaces.
+    It puts each burst's byte offset on `requests` as soon as the ring buffer has room for it. The data
+    returns on `i`. The first burst begins with the image's tag, and all later ones pass to `o`. `failed` goes
+    high on a bus error, or if that tag differs from `tag`, and stays high until `start`. `load` replaces
+    `tag`.
 
-    Throughput: one beat a cycle, and a request in four.
+    On `claim` the matrix engine asks for the next panel, by its number of tiles. The handshake completes once
+    they have all arrived, and frees the panel before. The payload must be steady for two cycles before
+    `valid`, and claims must be at least four cycles apart.
+
+    Latency: `latency.SKID` from `i` to `o`, and 4 cycles from a panel's last beat on `o` to its grant.
+    Throughput: one beat a cycle, and one request in four cycles.
     """
 
     start: Signal
@@ -40,7 +45,7 @@ class Fetcher(wiring.Component):
 
     def __init__(self, program: Program, tag: bytes) -> None:
         self._program, self._tag = program, ParameterRam(tag, banks=1, word_bytes=TAG_BYTES)
-        self._burst, self._square = burst_bytes(program.network), program.grain**2
+        self._burst, self._tile_bytes = burst_bytes(program.network), program.tile_size**2
         self._ring = program.matrix_words * program.word_bytes
         super().__init__(
             {
@@ -64,43 +69,43 @@ class Fetcher(wiring.Component):
     def _receive(self, m: Module) -> None:
         m.submodules.tag = tag = self._tag
         wiring.connect(m, wiring.flipped(self.load), tag.load)
-        pipeline, fetched, tagged = Pipeline(m), chain(m, self.i, [("skid", SkidBuffer(FETCHED))]), Signal()
-        beat = Counter(m, self._burst // BUS_BYTES, fetched.valid & ~tagged, name="tag_beat")
+        pipeline, fetched, past_tag = Pipeline(m), chain(m, self.i, [("skid", SkidBuffer(FETCHED))]), Signal()
+        beat = Counter(m, self._burst // BUS_BYTES, fetched.valid & ~past_tag, name="tag_beat")
         difference = fetched.payload.data[: 8 * TAG_BYTES] ^ tag.words[0]
         differs = Cat(difference.word_select(byte, 8).any() for byte in range(TAG_BYTES))
         differs = pipeline.register(pipeline.register(differs, "differs").any(), "differs")
-        foreign = differs & pipeline.valid(fetched.valid & ~tagged & beat.first, cycles=2)
+        wrong_tag = differs & pipeline.valid(fetched.valid & ~past_tag & beat.first, cycles=2)
         m.d.comb += [
-            self.o.valid.eq(fetched.valid & tagged),
+            self.o.valid.eq(fetched.valid & past_tag),
             self.o.payload.eq(fetched.payload.data),
-            fetched.ready.eq(self.o.ready | ~tagged),
+            fetched.ready.eq(self.o.ready | ~past_tag),
         ]
         m.d.sync += [
-            tagged.eq(~self.start & (tagged | beat.wraps)),
-            self.failed.eq(~self.start & (self.failed | fetched.valid & fetched.payload.error | foreign)),
+            past_tag.eq(~self.start & (past_tag | beat.wraps)),
+            self.failed.eq(~self.start & (self.failed | fetched.valid & fetched.payload.error | wrong_tag)),
         ]
 
     def _grant(self, m: Module) -> None:
-        """Two counts of squares run on and wrap. Their difference is what has come and is not yet claimed."""
-        pipeline, shape = Pipeline(m), range(self._ring // self._square + 1)
+        """Grants a claim when enough tiles are unclaimed. The counts may wrap."""
+        pipeline, shape = Pipeline(m), range(self._ring // self._tile_bytes + 1)
         arrived, claimed = Signal(shape), Signal(shape)
-        beat = Counter(m, self._square // BUS_BYTES, fires(self.o), name="beat")
+        beat = Counter(m, self._tile_bytes // BUS_BYTES, fires(self.o), name="beat")
         with m.If(pipeline.valid(beat.wraps, cycles=1)):
             m.d.sync += arrived.eq(arrived + 1)
         with m.If(fires(self.claim)):
             m.d.sync += claimed.eq(claimed + self.claim.payload)
-        stock = pipeline.register(arrived - claimed, "stock", shape=shape)
-        m.d.sync += self.claim.ready.eq(stock >= self.claim.payload)
+        unclaimed = pipeline.register(arrived - claimed, "unclaimed", shape=shape)
+        m.d.sync += self.claim.ready.eq(unclaimed >= self.claim.payload)
 
     def _has_room(self, m: Module, asks: Value) -> Value:
-        """Likewise for bursts: those that the ring has had room for, with the tag's, and those asked for."""
+        """Whether another burst may be requested. At first a whole ring is allowed, and the tag's burst."""
         bursts = self._ring // self._burst + 1
         allowed, asked = (Signal(range(bursts + 1), name=name) for name in ("allowed", "asked"))
         in_use = Signal.like(self.claim.payload)
         with m.If(asks):
             m.d.sync += asked.eq(asked + 1)
         with m.If(fires(self.claim)):
-            freed = in_use.shift_left((self._square // self._burst - 1).bit_length())
+            freed = in_use.shift_left((self._tile_bytes // self._burst - 1).bit_length())
             m.d.sync += [allowed.eq(allowed + freed), in_use.eq(self.claim.payload)]
         with m.If(self.start):
             m.d.sync += [allowed.eq(bursts), asked.eq(0), in_use.eq(0)]
@@ -113,7 +118,7 @@ class Fetcher(wiring.Component):
         word = read_rom(m, words, number, width=2 * size, name="fetches")
         burst = Loop(m, word[size:], asked, start=begins, name="burst")
         fetch = Counter(m, len(fetches), burst.wraps, name="fetch")
-        offset = burst.times(1, bits=size, origin=word[:size]).shift_left((self._burst - 1).bit_length())
+        offset = burst.offset(1, bits=size, origin=word[:size]).shift_left((self._burst - 1).bit_length())
         m.d.comb += [
             number.eq(fetch.value),
             begins.eq(Pipeline(m).valid(self.start | burst.wraps & ~fetch.last, cycles=1 + RAM)),
@@ -134,5 +139,5 @@ class Fetcher(wiring.Component):
                 m.next = "RECOUNT"
                 with m.If(burst.last):
                     m.next = "LOOK_UP"
-            with m.State("RECOUNT"):  # `has_room` still knows nothing of the latest request
+            with m.State("RECOUNT"):  # `has_room` needs another cycle to include the latest request
                 m.next = "WAIT"

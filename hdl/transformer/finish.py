@@ -1,4 +1,4 @@
-"""Turns a multiplication's wide results into operands, in the way that its instruction names."""
+"""What follows a matrix product: narrowing to 8 bits, an activation function, or a softmax."""
 
 from amaranth import Module, Signal
 from amaranth.lib import wiring
@@ -11,27 +11,32 @@ from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, always_ready, join
 from ..stream.values import among, array, bits
-from .activations import LookUp, narrower
+from .activations import LookUp, narrow_to_bytes
 from .sequencer import instructions
-from .softmax import Exponentiate, sharer
-from .values import OPERAND, SHARE, WIDE, beats, feed, merge
+from .softmax import Exponentiate, reciprocal_of_sum
+from .values import OPERAND, RECIPROCAL, WIDE, beats, feed, merge
 
 
 class Finisher(wiring.Component):
-    """Narrows the beats of `i`, looks them up in `tables`, or takes their softmax, as the `instruction` says.
+    """Turns the 18-bit results on `i` into bytes on `o`, by the path that the `instruction`'s `finish` names.
 
-    Only a softmax has several channels in a beat; the others give copies of one. `shares` follow each row of
-    a softmax, and `shared` marks the last. `load` replaces the tables.
+    It narrows them, looks them up in `tables`, or gives their softmax terms. Results that are bound for the
+    residual RAM give nothing. `load` replaces `tables`.
 
-    Latency: `latency.NARROW`, `latency.LOOK_UP` or `latency.EXPONENTIATE`, and then `latency.MERGE`.
+    A beat has `scores_per_beat` × `vectors` values, as `program` sets them. Only a softmax uses them all. The
+    other paths take the first channel, and copy its result to the rest. After each row of a softmax,
+    `reciprocals` gives 2²² / Σ terms for each vector, and `softmax_done` is high with those of a head's last
+    row.
+
+    Latency: `latency.NARROW`, `latency.LOOK_UP` or `latency.EXPONENTIATE`, plus `latency.MERGE`.
     Throughput: one beat a cycle.
     """
 
     instruction: AlwaysReadyStream
     i: AlwaysReadyStream
     o: AlwaysReadyStream
-    shares: AlwaysReadyStream
-    shared: Signal
+    reciprocals: AlwaysReadyStream
+    softmax_done: Signal
     load: LoadPort
 
     def __init__(self, program: Program, tables: bytes) -> None:
@@ -39,10 +44,10 @@ class Finisher(wiring.Component):
         super().__init__(
             {
                 "instruction": In(instructions(program)),
-                "i": In(always_ready(array(WIDE, program.span, vectors))),
-                "o": Out(always_ready(array(OPERAND, program.span, vectors))),
-                "shares": Out(always_ready(array(SHARE, vectors))),
-                "shared": Out(1),
+                "i": In(always_ready(array(WIDE, program.scores_per_beat, vectors))),
+                "o": Out(always_ready(array(OPERAND, program.scores_per_beat, vectors))),
+                "reciprocals": Out(always_ready(array(RECIPROCAL, vectors))),
+                "softmax_done": Out(1),
                 "load": In(LOAD),
             }
         )
@@ -50,22 +55,34 @@ class Finisher(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         program, fields = self._program, self.instruction.payload
-        row, span, vectors = program.network.shape.tokens, program.span, program.plan.vectors
-        m.submodules.narrow = narrow = narrower(vectors)
+        row, scores_per_beat, vectors = (
+            program.network.shape.tokens,
+            program.scores_per_beat,
+            program.plan.vectors,
+        )
+        m.submodules.narrow = narrow = narrow_to_bytes(vectors)
         m.submodules.look_up = look_up = LookUp(self._tables, vectors=vectors)
-        m.submodules.terms = terms = Exponentiate(row, span=span, vectors=vectors)
-        m.submodules.shares = shares = sharer(row, span=span, vectors=vectors)
+        m.submodules.terms = terms = Exponentiate(row, scores_per_beat=scores_per_beat, vectors=vectors)
+        m.submodules.reciprocals = reciprocals = reciprocal_of_sum(
+            row, scores_per_beat=scores_per_beat, vectors=vectors
+        )
         wiring.connect(m, wiring.flipped(self.load), look_up.load)
 
-        ways = {narrow: [Finish.NARROW, *TO_WEIGHTS], look_up: [Finish.LOOK_UP], terms: [Finish.EXPONENTIATE]}
-        for way, finishes in ways.items():
-            feed(m, self.i, way.i, when=Pipeline(m).register(among(fields.finish, finishes), "chosen"))
-        copied = [beats(way.o.valid, bits(way.o.payload).replicate(span)) for way in (narrow, look_up)]
+        paths = {
+            narrow: [Finish.NARROW, *TO_WEIGHTS],
+            look_up: [Finish.LOOK_UP],
+            terms: [Finish.EXPONENTIATE],
+        }
+        for path, finishes in paths.items():
+            feed(m, self.i, path.i, when=Pipeline(m).register(among(fields.finish, finishes), "chosen"))
+        copied = [
+            beats(path.o.valid, bits(path.o.payload).replicate(scores_per_beat)) for path in (narrow, look_up)
+        ]
         feed(m, merge(m, [*copied, terms.o]), self.o)
-        join(m, terms.o, shares.i)
-        join(m, shares.o, self.shares)
+        join(m, terms.o, reciprocals.i)
+        join(m, reciprocals.o, self.reciprocals)
         m.d.comb += [
             look_up.table.eq(fields.table),
-            self.shared.eq(Counter(m, program.groups, shares.o.valid, name="row").wraps),
+            self.softmax_done.eq(Counter(m, program.groups, reciprocals.o.valid, name="row").wraps),
         ]
         return m

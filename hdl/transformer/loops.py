@@ -1,4 +1,4 @@
-"""Nested loops whose counts come from an instruction."""
+"""Loop counters and address generators whose bounds come from the current instruction."""
 
 from amaranth import Cat, Module, Mux, Signal, Value
 
@@ -7,12 +7,16 @@ from ..stream.ports import AlwaysReadyStream
 
 
 class Loop:
-    """Counts to `count`, round and round, in the cycles where `step` is high. `start` rewinds it.
+    """Counts 0 … `count` − 1 over and over, in the cycles where `step` is high. `start` rewinds it.
 
-    `first` and `last` are flip-flops, and `wraps` is high in the cycle of the step from the last index.
-    Where `step` is another loop, this one steps as that wraps. One flip-flop then says that all those loops
-    are at their last, so no `wraps` waits for another. It lags by a cycle, so the innermost loop must not
-    step in the cycle after a step or a start.
+    Use `Counter` where the count is a constant: it starts from a reset, and has its index as a value. Here
+    the count may change with each `start`, so this counts down from it, has no reset, and is undefined before
+    the first `start`. `offset` gives the index, or an address that follows it.
+
+    `first` and `last` are flip-flops, and `wraps` is high during the step from the last index. If `step` is
+    another loop, this one is the outer loop, and steps as that one wraps. One flip-flop then says that this
+    and all inner loops are at their last index, which keeps `wraps` one gate deep. It lags by a cycle, so the
+    innermost loop must not step in the cycle after a step or a start.
     """
 
     def __init__(
@@ -35,7 +39,7 @@ class Loop:
                 self.last.eq(Mux(self._rewinds, count == 1, left == 2)),
             ]
 
-    def times(self, stride: Value | int, *, bits: int, origin: Value | int = 0) -> Signal:
+    def offset(self, stride: Value | int, *, bits: int, origin: Value | int = 0) -> Signal:
         """A register of `bits` bits that holds `origin` + the loop's index × `stride`."""
         offset = Signal(bits, name=f"{self._name}_offset", reset_less=True)
         with self._m.If(self._moves):
@@ -43,10 +47,11 @@ class Loop:
         return offset
 
 
-class Walk:
-    """Follows the order of an `instruction`'s results, with a `step` for each band of a group.
+class LoopNest:
+    """The loops that order an `instruction`'s results: by panel, then group, then band.
 
-    Where a beat has only one token, as the embedding's have, each group takes `turns` for its vectors.
+    `step` must be high once for each band. The embedding gives one token at a time, and not a whole group, so
+    `turns` adds a loop over the vectors between the group and the band.
     """
 
     def __init__(
@@ -57,14 +62,14 @@ class Walk:
         self.band = Loop(m, fields.bands, step, start=start, name="band")
         self.turn = self.band if turns is None else Loop(m, turns, self.band, start=start, name="turn")
         self.group = Loop(m, fields.groups, self.turn, start=start, name="group")
-        self.tile = Loop(m, fields.tiles, self.group, start=start, name="tile")
+        self.panel = Loop(m, fields.panels, self.group, start=start, name="panel")
 
     def row(self, bits: int) -> Value:
-        """Where the group's results begin."""
-        return self.group.times(self._fields.target_stride, bits=bits, origin=self._fields.target)
+        """The address of the current group's first result, `bits` wide."""
+        return self.group.offset(self._fields.target_stride, bits=bits, origin=self._fields.target)
 
-    def grains(self) -> Value:
-        """Of channels, before this band. An instruction has several tiles or several bands, never both."""
-        return self.tile.times(1, bits=len(self._fields.tiles)) | self.band.times(
+    def channel_block(self) -> Value:
+        """The current channel divided by the tile size. Panel or band is always 0, so an OR adds them."""
+        return self.panel.offset(1, bits=len(self._fields.panels)) | self.band.offset(
             1, bits=len(self._fields.bands)
         )

@@ -1,4 +1,4 @@
-"""The matrix engine: the CNN's MAC, and the loops that feed it from the memories."""
+"""The matrix engine: the shared MAC array, and the address generators that feed it from the RAMs."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
@@ -13,21 +13,26 @@ from ..arith.mac import Mac
 from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, Stream, always_ready
 from ..stream.values import View, array, bits, shape_of, signal_of
-from .loops import Loop, Walk
+from .loops import Loop, LoopNest
 from .operands import operand_request
 from .sequencer import instruction_layout, instructions
 from .values import OPERAND
 
 
-class Multiplier(wiring.Component):
-    """Runs each `instruction`, and gives each channel's sums for a group of tokens on `o`.
+class MatrixEngine(wiring.Component):
+    """Computes the matrix product that each `instruction` describes, and gives the raw sums on `o`.
 
-    A beat of `o` has room for `program.span` channels. Only scores use more than the first.
-    `request` and `address` ask the memories for `operands` and `weights`. Before each tile of streamed
-    weights, it waits until its `claim` of the tile's squares is taken; nothing else ever holds it up.
+    In each cycle it multiplies `tile_size` terms of `vectors` tokens by `lanes` rows of weights, as `program`
+    sets them. `request` goes to the operand RAMs and `address` to the weight RAM, which must answer on
+    `operands` and `weights` after `latency.REGISTERED_READ` cycles.
 
-    Latency, from the step for a sum's last beat: `latency.ADDRESS` + `latency.REGISTERED_READ` + the MAC's +
-    `latency.UNLOAD`. Throughput: `lanes` channels in the instruction's `period`.
+    A beat of `o` has one channel's sum for each token of a group, or `scores_per_beat` channels' if they are
+    attention scores. Before each panel of streamed weights the engine offers the panel's number of tiles on
+    `claim`, and waits for the handshake. Nothing else stalls it.
+
+    Latency: `latency.ADDRESS` + `latency.REGISTERED_READ` + the MAC's + `latency.UNLOAD`, from a sum's last
+    loop step.
+    Throughput: `lanes` channels of a group in the instruction's `period` cycles.
     """
 
     instruction: AlwaysReadyStream
@@ -40,17 +45,17 @@ class Multiplier(wiring.Component):
 
     def __init__(self, program: Program) -> None:
         self._program, vectors, lanes = program, program.plan.vectors, program.plan.lanes
-        products = Products(formats.OPERAND, program.grain, 0)
+        products = Products(formats.OPERAND, program.tile_size, 0)
         self._mac = Mac(products, vectors=vectors, lanes=lanes, length=program.longest_sum)
         super().__init__(
             {
                 "instruction": In(instructions(program)),
                 "claim": Out(stream.Signature(instruction_layout(program)["beats"].shape)),
                 "request": Out(operand_request(program)),
-                "operands": In(array(OPERAND, vectors, program.grain)),
+                "operands": In(array(OPERAND, vectors, program.tile_size)),
                 "address": Out(range(program.weight_words)),
-                "weights": In(array(OPERAND, lanes, program.grain)),
-                "o": Out(always_ready(array(shape_of(self._mac.sum), program.span, vectors))),
+                "weights": In(array(OPERAND, lanes, program.tile_size)),
+                "o": Out(always_ready(array(shape_of(self._mac.sum), program.scores_per_beat, vectors))),
             }
         )
 
@@ -58,13 +63,13 @@ class Multiplier(wiring.Component):
         m = Module()
         program, pipeline = self._program, Pipeline(m)
         fields, start, running, summing = self.instruction.payload, self.instruction.valid, Signal(), Signal()
-        # A sum takes its beats at the beginning of its period, and rests for what is left.
+        # A sum takes `beats` cycles, and the MAC idles for the rest of its `period`.
         cycle = Loop(m, fields.period, running, start=start, name="cycle")
         beat = Loop(m, fields.beats, running & summing, start=start, name="beat")
         m.d.sync += summing.eq(start | cycle.last | summing & ~beat.wraps)
-        # The engine only ever stands in a period's first cycle, which is never its last.
-        part = Loop(m, program.grain // program.plan.lanes, cycle.last, start=start, name="part")
-        walk = Walk(m, self.instruction, part)
+        # `cycle.last` needs no `running`: the engine stalls only in a period's first cycle, never its last.
+        word = Loop(m, program.tile_size // program.plan.lanes, cycle.last, start=start, name="word")
+        loops = LoopNest(m, self.instruction, word)
 
         with m.FSM():
             with m.State("IDLE"):
@@ -79,15 +84,15 @@ class Multiplier(wiring.Component):
                     m.d.sync += running.eq(1)
                     m.next = "RUN"
             with m.State("RUN"):
-                with m.If(walk.tile.wraps):
+                with m.If(loops.panel.wraps):
                     m.d.sync += running.eq(0)
                     m.next = "IDLE"
-                with m.Elif(walk.group.wraps & fields.streamed):
+                with m.Elif(loops.group.wraps & fields.streamed):
                     m.d.sync += running.eq(0)
                     m.next = "CLAIM"
 
-        self._address_weights(m, walk, part, beat)
-        self._address_operands(m, walk, beat)
+        self._address_weights(m, loops, word, beat)
+        self._address_operands(m, loops, beat)
         m.submodules.mac = mac = self._mac
         delay = latency.ADDRESS + latency.REGISTERED_READ
         first, last = (pipeline.flip_flops(flag, "flag", delay) for flag in (beat.first, beat.last))
@@ -99,32 +104,32 @@ class Multiplier(wiring.Component):
         self._unload(m, mac.o)
         return m
 
-    def _address_weights(self, m: Module, walk: Walk, part: Loop, beat: Loop) -> None:
-        """A square has a word for each `part` of its rows."""
+    def _address_weights(self, m: Module, loops: LoopNest, word: Loop, beat: Loop) -> None:
+        """An address is a tile's number, and then the `word` within the tile. A word is `lanes` rows."""
         program, fields, pipeline = self._program, self.instruction.payload, Pipeline(m)
-        word = part.times(1, bits=(program.grain // program.plan.lanes - 1).bit_length())
-        width = len(self.address) - len(word)
-        tile = walk.tile.times(fields.beats, bits=width, origin=fields.weights)
-        within = beat.times(fields.weight_stride, bits=width) + walk.band.times(1, bits=len(fields.bands))
-        square = pipeline.register(tile, "tile") + pipeline.register(within, "within", shape=width)
-        in_ring = square[: (program.head_square - 1).bit_length()]
-        address = Cat(pipeline.register(word, "word"), Mux(fields.streamed, in_ring, square))
+        in_tile = word.offset(1, bits=(program.tile_size // program.plan.lanes - 1).bit_length())
+        width = len(self.address) - len(in_tile)
+        panel = loops.panel.offset(fields.beats, bits=width, origin=fields.weights)
+        within = beat.offset(fields.weight_stride, bits=width) + loops.band.offset(1, bits=len(fields.bands))
+        tile = pipeline.register(panel, "panel") + pipeline.register(within, "within", shape=width)
+        in_ring = tile[: (program.head_tile - 1).bit_length()]
+        address = Cat(pipeline.register(in_tile, "word"), Mux(fields.streamed, in_ring, tile))
         m.d.comb += self.address.eq(pipeline.register(address, "address", shape=len(self.address)))
 
-    def _address_operands(self, m: Module, walk: Walk, beat: Loop) -> None:
-        """The two halves of a pair are read from one row, the first with each vector's `earlier` token."""
+    def _address_operands(self, m: Module, loops: LoopNest, beat: Loop) -> None:
+        """A `paired` sum reads the same channels twice: of the previous token, and then of its own."""
         program, fields, pipeline = self._program, self.instruction.payload, Pipeline(m)
-        half, width = program.network.shape.width // program.grain, len(self.request.address)
-        column = beat.times(1, bits=len(fields.beats))
-        row = walk.group.times(fields.source_stride, bits=width, origin=fields.source)
+        half, width = program.network.shape.width // program.tile_size, len(self.request.address)
+        column = beat.offset(1, bits=len(fields.beats))
+        row = loops.group.offset(fields.source_stride, bits=width, origin=fields.source)
         address = pipeline.register(row + column, "address", shape=width)
-        earlier, later, opening, closing = (
+        earlier, later, pads_first, pads_last = (
             pipeline.register(flag, "pairing")
             for flag in (
                 fields.paired & (column < half),
                 fields.paired & (column >= half),
-                fields.opens & walk.group.first,
-                fields.closes & walk.group.last,
+                fields.pad_first & loops.group.first,
+                fields.pad_last & loops.group.last,
             )
         )
         request = signal_of(self.request.shape(), reset_less=True)
@@ -133,20 +138,20 @@ class Multiplier(wiring.Component):
             request.last_address.eq(address - Mux(fields.paired, half, 0)),
             request.scratch.eq(fields.from_scratch),
             request.earlier.eq(earlier),
-            request.blank.eq(Mux(earlier, opening, closing.replicate(program.plan.vectors))),
+            request.blank.eq(Mux(earlier, pads_first, pads_last.replicate(program.plan.vectors))),
         ]
         m.d.comb += self.request.eq(request)
 
     def _unload(self, m: Module, sums: AlwaysReadyStream) -> None:
-        """Shifts the MAC's lanes out, one or `span` at a time."""
-        span, lanes = self._program.span, self._program.plan.lanes
+        """Shifts the MAC's lanes out one at a time, or `scores_per_beat` at a time if they are scores."""
+        scores_per_beat, lanes = self._program.scores_per_beat, self._program.plan.lanes
         held, waiting = Signal(len(bits(sums.payload)), reset_less=True), Signal(lanes)
         scores = self.instruction.payload.finish == Finish.EXPONENTIATE
-        wide = Pipeline(m).register(scores, "wide") if span > 1 else Const(0)
+        several = Pipeline(m).register(scores, "several") if scores_per_beat > 1 else Const(0)
 
         def shifted(value: Value) -> Value:
             lane = len(value) // lanes
-            return Mux(wide, value[span * lane :], value[lane:])
+            return Mux(several, value[scores_per_beat * lane :], value[lane:])
 
         m.d.sync += [
             held.eq(Mux(sums.valid, sums.payload, shifted(held))),

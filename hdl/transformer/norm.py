@@ -1,4 +1,4 @@
-"""LayerNorm."""
+"""LayerNorm. A row is one token's channels, and its length is its Euclidean norm."""
 
 from collections.abc import Callable
 
@@ -30,7 +30,7 @@ from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, Pipe, Port, always_ready, chain, join
 from ..stream.values import View, array, bits
-from .activations import narrower
+from .activations import narrow_to_bytes
 from .loops import Loop
 from .residuals import residual_reader, residual_write
 from .sequencer import instructions
@@ -44,9 +44,11 @@ def _row_sum(width: int) -> Shape:
 
 
 class Mean(Pipe):
-    """A row's sum × the rounded 1 / `width`, by shifting and adding, or by a shift if that is exact.
+    """Turns the sum of a row of `width` values into their mean: sum × round(2²⁴ / `width`) >> 24.
 
-    Latency: `latency.mean`. The next sum may come in the cycle in which this one's mean leaves.
+    A power of two needs only a shift. Any other width is multiplied by shift and add, one bit a cycle.
+
+    Latency: `latency.mean`. Throughput: the next sum may come in the cycle in which this one's mean leaves.
     """
 
     def __init__(self, width: int) -> None:
@@ -76,7 +78,7 @@ class Mean(Pipe):
 
 
 def _inverse_length(width: int) -> Pipe:
-    """2^32 over the length of each row of `width` values."""
+    """2³² / the length of each row of `width` values. A length under `LEAST_LENGTH` counts as that."""
     root_bits, square_bits = formats.length_bits(width), 2 * WIDE.width - 1
     divide = Divide(divisor_bits=root_bits, quotient_bits=INVERSE.bits)
 
@@ -95,10 +97,13 @@ def _inverse_length(width: int) -> Pipe:
 
 
 def normaliser(width: int, *, vectors: int) -> Pipe:
-    """Centres each vector's row of `width` values, and divides it by its length.
+    """Subtracts each row's mean and divides by the length of what is left, with 16 fraction bits.
 
-    Latency: `latency.normaliser` from a row's last value to its first.
-    Throughput: one beat a cycle, and a row in no fewer than `latency.row_spacing` cycles.
+    A row has `width` values, and a beat has one value from each of `vectors` rows. The rows wait in a FIFO
+    while their means are computed, and in another for their lengths.
+
+    Latency: `latency.normaliser`, from a row's last value to its first result.
+    Throughput: one beat a cycle, with rows at least `latency.row_spacing` cycles apart.
     """
 
     def centre(pipeline: Pipeline, value: Value, mean: Value) -> Value:
@@ -124,15 +129,18 @@ def normaliser(width: int, *, vectors: int) -> Pipe:
         with_inverse=with_inverse,
         scale=apply(with_inverse, scale, MULTIPLY),
     )
-    pipe.latency = latency.normaliser(width)  # the first replay's own length lies between the two
+    pipe.latency = latency.normaliser(width)  # the chain's sum misses the time to replay the first FIFO
     return pipe
 
 
 class Affine(Pipe):
-    """value × gain + offset, for each vector's rows of `width` values.
+    """LayerNorm's learned step: (value × gain >> 16) + offset, saturated to 18 bits.
 
-    `norms` has a gain and an offset for each channel of each LayerNorm, and `load` replaces them. `first`
-    numbers the record of the first channel. Latency: `latency.AFFINE`. Throughput: one beat a cycle.
+    A row has `width` values, and a beat has one value from each of `vectors` rows. `norms` holds a record of
+    gain and offset for each channel of each LayerNorm, and `load` replaces it. `first` selects the LayerNorm,
+    by the index of its first record.
+
+    Latency: `latency.AFFINE`. Throughput: one beat a cycle.
     """
 
     load: LoadPort
@@ -140,18 +148,18 @@ class Affine(Pipe):
     latency = latency.AFFINE
 
     def __init__(self, norms: bytes, *, width: int, vectors: int) -> None:
-        self._store = ParameterRam(norms, banks=1, word_bytes=2 * WIDE_BYTES, kept_bits=NORM_RECORD_BITS)
+        self._ram = ParameterRam(norms, banks=1, word_bytes=2 * WIDE_BYTES, kept_bits=NORM_RECORD_BITS)
         self._width = width
-        first = In(range(self._store.depth))
+        first = In(range(self._ram.depth))
         super().__init__(array(WIDE, vectors), array(WIDE, vectors), load=In(LOAD), first=first)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.store = store = self._store
-        wiring.connect(m, wiring.flipped(self.load), store.load)
+        m.submodules.ram = ram = self._ram
+        wiring.connect(m, wiring.flipped(self.load), ram.load)
         pipeline, channel = Pipeline(m), Counter(m, self._width, self.i.valid, name="channel")
         gain, offset = (
-            store.words[0].word_select(n, 8 * WIDE_BYTES)[: WIDE.width].as_signed() for n in range(2)
+            ram.words[0].word_select(n, 8 * WIDE_BYTES)[: WIDE.width].as_signed() for n in range(2)
         )
         gain = pipeline.register(gain, "gain")
         offset = pipeline.register(offset, "offset", cycles=1 + MULTIPLY)
@@ -164,7 +172,7 @@ class Affine(Pipe):
             )
             results.append(pipeline.register(saturated(total, formats.WIDE), "saturated"))
         m.d.comb += [
-            store.address.eq(self.first + channel.value),
+            ram.address.eq(self.first + channel.value),
             self.o.valid.eq(pipeline.valid(self.i.valid, cycles=self.latency)),
             bits(self.o.payload).eq(Cat(results)),
         ]
@@ -172,13 +180,15 @@ class Affine(Pipe):
 
 
 class LayerNorm(wiring.Component):
-    """Normalises the rows of residuals that each `instruction` names, with the gains and offsets of `norms`.
+    """Applies LayerNorm, in place, to the rows of the residual RAM that each `instruction` names.
 
-    It reads the rows through `reader`, puts its results in their place through `residuals`, and gives them
-    narrowed on `operands`. `load` replaces `norms`.
+    It reads them through `reader`, and writes the results back through `residuals`. It also gives them as
+    bytes on `operands`, for the next matrix product. `program` sets the width and the vectors. `norms` holds
+    the gains and offsets, and `load` replaces them.
 
-    Latency: `latency.RESIDUAL_READ` + `latency.normaliser` + `latency.AFFINE`, from asking for a row's last
-    value to its first result. Throughput: a row of each vector in `latency.row_spacing` cycles.
+    Latency: `latency.RESIDUAL_READ` + `latency.normaliser` + `latency.AFFINE`, from the address of a row's
+    last value to its first result.
+    Throughput: one group of rows in `latency.row_spacing` cycles.
     """
 
     instruction: AlwaysReadyStream
@@ -208,14 +218,14 @@ class LayerNorm(wiring.Component):
         feed(m, beats(reading, self._addresses(m, reading)), self.reader.address)
         read = Pipeline(m).valid(reading, cycles=latency.RESIDUAL_READ)
         feed(m, beats(read, self.reader.values), normalise.i)
-        operands = chain(m, normalise.o, [("affine", affine), ("narrow", narrower(self._vectors))])
+        operands = chain(m, normalise.o, [("affine", affine), ("narrow", narrow_to_bytes(self._vectors))])
         join(m, operands, self.operands)
         write = Cat(affine.o.payload, self._addresses(m, affine.o.valid), Const(-1, self._vectors))
         feed(m, beats(affine.o.valid, write), self.residuals)
         return m
 
     def _scan(self, m: Module) -> Value:
-        """High in each cycle that reads a value. A row is read at once, and a pause follows a short one."""
+        """High in each cycle that reads a value. A pause follows each row if rows are short."""
         start, scanning = self.instruction.valid, Signal()
         cycle = Counter(m, latency.row_spacing(self._width), scanning, name="cycle")
         row = Loop(m, self.instruction.payload.groups, cycle.wraps, start=start, name="row")
@@ -223,7 +233,7 @@ class LayerNorm(wiring.Component):
         return scanning & cycle.flag(range(self._width), "reading")
 
     def _addresses(self, m: Module, step: Value) -> Signal:
-        """One residual after another, from the instruction's first."""
+        """An address that begins at the instruction's `source`, and goes up by one with each `step`."""
         address = Signal.like(self.reader.address.payload, reset_less=True)
         with m.If(self.instruction.valid):
             m.d.sync += address.eq(self.instruction.payload.source)

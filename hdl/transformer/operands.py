@@ -1,4 +1,4 @@
-"""The two memories of 8-bit values. Each has a bank for each vector, and is read a grain at a time."""
+"""The two RAMs of 8-bit activations. Each has a bank for each vector, with `tile_size` bytes a word."""
 
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
@@ -12,16 +12,17 @@ from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Port, always_ready
 from ..stream.values import View, among, array, bits
-from .loops import Walk
+from .loops import LoopNest
 from .sequencer import instructions
 from .values import OPERAND
 
 
 def operand_request(program: Program) -> data.StructLayout:
-    """Which grain each vector gets: that at `address` of the `scratch` memory, or of LayerNorm's results.
+    """A read of the word at `address` in each bank, of the `scratch` RAM or else of the normalised RAM.
 
-    With `earlier`, it gets the token before its own. The token before a group's first is the last of the
-    group before, so the last vector's bank has a `last_address` of its own. A `blank` vector gets zeros.
+    With `earlier`, each vector gets the previous token's word of the normalised RAM, which is in the bank
+    before its own. For vector 0 that is the last bank, one group back, so that bank is read at
+    `last_address`. A vector whose bit of `blank` is set gets zeros.
     """
     address = range(max(program.scratch_words, program.normalised_words))
     return data.StructLayout(
@@ -35,23 +36,25 @@ def operand_request(program: Program) -> data.StructLayout:
     )
 
 
-def operand_writer(program: Program, span: int) -> wiring.Signature:
-    """The `values` of an `instruction`, and a flag as the last is stored.
+def operand_writer(program: Program, scores_per_beat: int) -> wiring.Signature:
+    """The write port of a RAM: an `instruction`, its `values`, and `done` as the last of them is stored.
 
-    A beat has `span` values for each vector. They are those of as many channels if the instruction
-    exponentiates, and otherwise copies of one.
+    A beat has `scores_per_beat` values for each vector. Softmax terms are that many channels, and all other
+    values are copies of one channel.
     """
-    values = always_ready(array(OPERAND, span, program.plan.vectors))
+    values = always_ready(array(OPERAND, scores_per_beat, program.plan.vectors))
     return wiring.Signature({"instruction": Out(instructions(program)), "values": Out(values), "done": In(1)})
 
 
-class Operands(wiring.Component):
-    """Holds what the matrix engine multiplies, and gives the `words` that `request` asks for.
+class OperandRams(wiring.Component):
+    """Holds the activations that the matrix engine multiplies, and gives the `words` that `request` asks for.
 
-    LayerNorm writes one memory through `normalised`, and multiplications write the other through `scratch`,
-    so the two never compete for a port.
+    LayerNorm writes one RAM through `normalised`, and matrix products write the other through `scratch`, so
+    both can run at once. Each port generates its addresses from its instruction. `program` sets the sizes.
 
-    Latency: `latency.OPERAND_WRITE` from the last value to `done`, and `latency.REGISTERED_READ` to `words`.
+    Latency: `latency.OPERAND_WRITE` from the last value to `done`, and `latency.REGISTERED_READ` from
+    `request` to `words`.
+    Throughput: one read, and one beat on each write port, a cycle.
     """
 
     normalised: Port
@@ -64,9 +67,9 @@ class Operands(wiring.Component):
         super().__init__(
             {
                 "normalised": In(operand_writer(program, 1)),
-                "scratch": In(operand_writer(program, program.span)),
+                "scratch": In(operand_writer(program, program.scores_per_beat)),
                 "request": In(operand_request(program)),
-                "words": Out(array(OPERAND, program.plan.vectors, program.grain)),
+                "words": Out(array(OPERAND, program.plan.vectors, program.tile_size)),
             }
         )
 
@@ -89,30 +92,36 @@ class Operands(wiring.Component):
         return m
 
     def _memory(self, m: Module, name: str, writer: Port, depth: int) -> list[Ram]:
-        """Banks that store the values of `writer` where its instruction says, unless they are for weights."""
-        grain, values, pipeline = self._program.grain, writer.values, Pipeline(m)
-        span, columns = len(values.payload), Signal(grain, reset_less=True)
+        """The banks of one RAM. They ignore an instruction whose results are residuals, keys or values."""
+        tile_size, values, pipeline = self._program.tile_size, writer.values, Pipeline(m)
+        scores_per_beat, columns = len(values.payload), Signal(tile_size, reset_less=True)
         finish = writer.instruction.payload.finish
-        wide = finish == Finish.EXPONENTIATE if span > 1 else Const(0)
+        several = finish == Finish.EXPONENTIATE if scores_per_beat > 1 else Const(0)
+        # `columns` is a rotating byte enable. It is all zeros for results that do not belong in this RAM.
         with m.If(writer.instruction.valid):
-            m.d.sync += columns.eq(Mux(wide, 2**span - 1, among(finish, TO_OPERANDS)))
+            m.d.sync += columns.eq(Mux(several, 2**scores_per_beat - 1, among(finish, TO_OPERANDS)))
         with m.Elif(values.valid):
-            m.d.sync += columns.eq(Mux(wide, columns.rotate_left(span), columns.rotate_left(1)))
-        walk, address_bits = Walk(m, writer.instruction, values.valid & columns[-1]), (depth - 1).bit_length()
-        address = pipeline.register(walk.row(address_bits) + walk.grains(), "address", shape=address_bits)
+            m.d.sync += columns.eq(Mux(several, columns.rotate_left(scores_per_beat), columns.rotate_left(1)))
+        loops, address_bits = (
+            LoopNest(m, writer.instruction, values.valid & columns[-1]),
+            (depth - 1).bit_length(),
+        )
+        address = pipeline.register(
+            loops.row(address_bits) + loops.channel_block(), "address", shape=address_bits
+        )
         enables = pipeline.valid(Mux(values.valid, columns, 0), cycles=latency.OPERAND_WRITE)
-        m.d.comb += writer.done.eq(pipeline.valid(walk.tile.wraps, cycles=latency.OPERAND_WRITE))
+        m.d.comb += writer.done.eq(pipeline.valid(loops.panel.wraps, cycles=latency.OPERAND_WRITE))
 
         banks = []
         for vector in range(self._program.plan.vectors):
             m.submodules[f"{name}{vector}"] = bank = Ram(
-                width=8 * grain, depth=depth, block=True, by_byte=True
+                width=8 * tile_size, depth=depth, block=True, by_byte=True
             )
             value = pipeline.register(Cat(column[vector] for column in values.payload), "value")
             m.d.comb += [
                 bank.write.addr.eq(address),
                 bank.write.en.eq(enables),
-                bank.write.data.eq(value.replicate(grain // span)),
+                bank.write.data.eq(value.replicate(tile_size // scores_per_beat)),
             ]
             banks.append(bank)
         return banks

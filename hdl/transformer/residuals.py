@@ -1,4 +1,4 @@
-"""The memory of wide values: the residual path, and at the end the outputs."""
+"""The RAM of 18-bit values, which holds the residual path and at the end the outputs, and its adder."""
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
@@ -14,13 +14,13 @@ from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, Pipe, Port, always_ready
 from ..stream.values import View, array, bits
-from .loops import Walk
+from .loops import LoopNest
 from .sequencer import instructions
 from .values import WIDE, merge
 
 
 def residual_reader(program: Program) -> wiring.Signature:
-    """The `values` at each `address` follow it by `latency.RESIDUAL_READ` cycles."""
+    """A read port: `values` has every bank's word at `address`, after `latency.RESIDUAL_READ` cycles."""
     values = array(WIDE, program.plan.vectors)
     return wiring.Signature(
         {"address": Out(always_ready(range(program.residual_words))), "values": In(values)}
@@ -28,17 +28,21 @@ def residual_reader(program: Program) -> wiring.Signature:
 
 
 def residual_write(program: Program) -> data.StructLayout:
-    """Each of the chosen `banks` stores its own of the `values`."""
+    """A write at `address`. Each bank whose bit of `banks` is set stores its own element of `values`."""
     vectors = program.plan.vectors
     return data.StructLayout(
         {"values": array(WIDE, vectors), "address": range(program.residual_words), "banks": vectors}
     )
 
 
-class Residuals(wiring.Component):
-    """A bank for each vector, shared by several `readers` and `writers`, whom the program keeps apart.
+class ResidualRam(wiring.Component):
+    """The residual RAM, with a bank for each vector, and as deep as `program` needs.
+
+    It has `readers` read ports and `writers` write ports, multiplexed onto one of each. There is no arbiter:
+    the program never uses two readers, or two writers, in one cycle.
 
     Latency: `latency.RESIDUAL_READ`. A write is made `latency.MERGE` cycles after its beat.
+    Throughput: one read and one write a cycle.
     """
 
     readers: list[Port]
@@ -75,10 +79,13 @@ class Residuals(wiring.Component):
 
 
 class ResidualAdder(Pipe):
-    """Turns an `instruction`'s results into writes of residuals, adding what `reader` finds there if told to.
+    """The residual connection. It turns each of an `instruction`'s results into a write of the residual RAM.
 
-    The embedding's beats have one token, the same in every vector, and go to one bank after another.
-    `done` comes with the last write. Latency: `latency.ADD_RESIDUAL`. Throughput: one beat a cycle.
+    If `finish` is `ADD`, it reads the old value through `reader` and adds the result to it, with saturation.
+    Otherwise it stores the result as it is. The embedding gives one token at a time, copied to every vector,
+    so its tokens go to one bank after another. `done` is high with the last write. `program` sets the sizes.
+
+    Latency: `latency.ADD_RESIDUAL`. Throughput: one beat a cycle.
     """
 
     instruction: AlwaysReadyStream
@@ -101,15 +108,15 @@ class ResidualAdder(Pipe):
         vectors, fields, pipeline = self._program.plan.vectors, self.instruction.payload, Pipeline(m)
         embedding = fields.unit == Unit.EMBED
         adding = pipeline.register(fields.finish == Finish.ADD, "adding")
-        column = Counter(m, self._program.grain, self.i.valid, name="column")
-        walk = Walk(m, self.instruction, column.wraps, turns=Mux(embedding, vectors, 1))
+        column = Counter(m, self._program.tile_size, self.i.valid, name="column")
+        loops = LoopNest(m, self.instruction, column.wraps, turns=Mux(embedding, vectors, 1))
         banks = Signal(vectors, reset_less=True)
         with m.If(self.instruction.valid):
             m.d.sync += banks.eq(Mux(embedding, 1, -1))
-        with m.Elif(walk.band.wraps):
+        with m.Elif(loops.band.wraps):
             m.d.sync += banks.eq(banks.rotate_left(1))
         address_bits = len(self.o.payload.address)
-        address = walk.row(address_bits) + Cat(column.value, walk.grains())
+        address = loops.row(address_bits) + Cat(column.value, loops.channel_block())
         address = pipeline.register(address, "address", shape=address_bits)
 
         stored = []
@@ -125,6 +132,6 @@ class ResidualAdder(Pipe):
             bits(self.o.payload).eq(
                 Cat(stored, address_later, pipeline.register(banks, "banks", cycles=self.latency))
             ),
-            self.done.eq(pipeline.valid(walk.tile.wraps, cycles=self.latency)),
+            self.done.eq(pipeline.valid(loops.panel.wraps, cycles=self.latency)),
         ]
         return m

@@ -1,4 +1,4 @@
-"""Tables of constants. They lie in block RAM, because synthesis makes deep logic of a table in LUTs."""
+"""ROMs. They lie in block RAM, because a table in LUTs synthesises to many levels of logic."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from ..stream.memory import Ram
 
 
 def read_rom(m: Module, words: Sequence[int], address: Value, *, width: int, name: str) -> Value:
-    """The word at `address`, after `latency.RAM` cycles. Bits that no word changes are not stored."""
+    """The one of `words` at `address`, after `latency.RAM` cycles. Constant bits are not stored."""
     places = varying_bits(words)
     stored = [sum((word >> place & 1) << at for at, place in enumerate(places)) for word in words]
     m.submodules[name] = memory = Ram(width=len(places), depth=len(words), init=stored, block=True)

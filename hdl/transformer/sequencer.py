@@ -1,4 +1,4 @@
-"""The program's ROM, and the starting of its instructions."""
+"""The program ROM, and the sequencer that issues its instructions."""
 
 from dataclasses import asdict, fields
 
@@ -15,7 +15,7 @@ from .rom import read_rom
 
 
 def instruction_layout(program: Program) -> data.StructLayout:
-    """Each field is as wide as this program needs."""
+    """The fields of `Instruction`, each just wide enough for its largest value in `program`."""
     instructions = [step.instruction for step in program.steps]
     return data.StructLayout(
         {
@@ -26,18 +26,21 @@ def instruction_layout(program: Program) -> data.StructLayout:
 
 
 def instructions(program: Program) -> stream.Signature:
-    """`valid` starts an instruction. Its fields come at least as early, and stay until it has ended."""
+    """A port on which `valid` starts an instruction. The payload is steady from then until it has ended."""
     return always_ready(instruction_layout(program))
 
 
 class Sequencer(wiring.Component):
-    """Starts the instructions of `program` in order, and the first again after the last.
+    """Issues the instructions of `program` in order, and begins again after the last.
 
-    `instruction` carries them all, while `multiply` and `emit` start only those for one unit. Each runs
-    until `done`, except that a LayerNorm moves to a register of its own, `norm`, and lets the next one start.
-    An instruction that `waits` is held back until that LayerNorm's `norm_done`.
+    Every instruction goes out on `instruction`. `multiply` and `emit` pulse with it if it is for the matrix
+    engine or the emitter. The next is issued after `done`. A LayerNorm is the exception: it is copied to
+    `norm`, and runs in the background until `norm_done`. An instruction that has `waits_for_norm` is held
+    until then.
 
-    Latency: `latency.HANDOVER` from `done` to the next start, and `latency.RESUME` from `norm_done`.
+    Latency: `latency.HANDOVER` from `done` or from a LayerNorm's start to the next start, and
+    `latency.RESUME` from `norm_done`.
+    Throughput: at most one instruction in `latency.HANDOVER` cycles.
     """
 
     instruction: AlwaysReadyStream
@@ -49,7 +52,7 @@ class Sequencer(wiring.Component):
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        # The numbers of the steps that are under way, for a simulation to watch.
+        # The program counter, and the step of the latest LayerNorm. The core's taps watch both.
         self.step, self.norm_step = (
             Signal(range(len(program.steps)), name=name) for name in ("step", "norm_step")
         )
@@ -71,7 +74,7 @@ class Sequencer(wiring.Component):
             layout.const({name: int(value) for name, value in asdict(step.instruction).items()})
             for step in self._program.steps
         )
-        # Each step's word is the next instruction, which is then at hand when this one ends.
+        # The ROM's word n is instruction n + 1, which hides the ROM's latency behind instruction n.
         words = [each.as_bits() for each in (*later, first)]
         following = read_rom(m, words, self.step, width=layout.size, name="following")
         current = signal_of(layout, init=first)
@@ -88,7 +91,7 @@ class Sequencer(wiring.Component):
 
         starts = Signal()
         with m.FSM():
-            with m.State("WAIT"), m.If(~(current.waits & normalising)):
+            with m.State("WAIT"), m.If(~(current.waits_for_norm & normalising)):
                 m.d.comb += starts.eq(1)
                 m.next = "RUN"
             with m.State("RUN"), m.If(ended):

@@ -1,7 +1,4 @@
-"""Attention's softmax: a term for each score, and a share for each row.
-
-A beat has `span` neighbouring scores, one or two, of a row of `row` scores in each of `vectors` vectors.
-"""
+"""Attention's softmax, in two halves: the numerators, called terms, and the reciprocal of each row's sum."""
 
 from itertools import accumulate, pairwise
 
@@ -9,7 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from ...golden.arith.requantise import WEIGHT_LIMIT
 from ...golden.plan.transformer import latency
-from ...golden.transformer.formats import FINE_TERM_BITS, SHARE_FRACTION, TERM_COUNT, TERM_FRACTION
+from ...golden.transformer.formats import FINE_TERM_BITS, RECIPROCAL_FRACTION, TERM_COUNT, TERM_FRACTION
 from ...golden.transformer.tables import TERMS
 from ..arith.divide import Divide
 from ..arith.rows import RowExtreme, RowSum, WithStatistic, is_less
@@ -19,31 +16,35 @@ from ..stream.pipeline import Pipeline
 from ..stream.ports import Pipe, join
 from ..stream.values import View, array, bits
 from .rom import read_rom
-from .values import OPERAND, SHARE, WIDE
+from .values import OPERAND, RECIPROCAL, WIDE
 
 _TERM_BITS = WEIGHT_LIMIT.bit_length()
 
 
 class Exponentiate(Pipe):
-    """Softmax's numerators: 127 × e^(score − peak), each passing what rounding took from it to the next.
+    """Softmax's numerators, as 7-bit terms: 127 × e^(score − the row's largest score).
 
-    Latency: `latency.EXPONENTIATE` from a row's last score to its first term. Throughput: one beat a cycle.
+    Each term is rounded down, and its rounding error is carried into the next, so that many tiny terms still
+    add up. A row has `row` scores, and waits in a FIFO until its maximum is known. A beat has
+    `scores_per_beat` neighbouring scores, one or two, from each of `vectors` rows.
+
+    Latency: `latency.EXPONENTIATE`, from a row's last score to its first term. Throughput: one beat a cycle.
     """
 
     latency = latency.EXPONENTIATE
 
-    def __init__(self, row: int, *, span: int, vectors: int) -> None:
+    def __init__(self, row: int, *, scores_per_beat: int, vectors: int) -> None:
         def largest(pipeline: Pipeline, beat: View) -> Value:
-            pairs = zip(beat[0], beat[span - 1], strict=True)
+            pairs = zip(beat[0], beat[scores_per_beat - 1], strict=True)
             return Cat(pipeline.register(Mux(is_less(*pair), pair[1], pair[0]), "larger") for pair in pairs)
 
-        self._beats, scores = row // span, array(WIDE, span, vectors)
+        self._beats, scores = row // scores_per_beat, array(WIDE, scores_per_beat, vectors)
         peaks = Chain(
             of_beat=Map(scores, array(WIDE, vectors), largest, cycles=1),
             of_row=Parallel([RowExtreme(WIDE, row=self._beats, largest=True) for _ in range(vectors)]),
         )
         self._scores = WithStatistic(peaks, row=self._beats)
-        super().__init__(scores, array(OPERAND, span, vectors))
+        super().__init__(scores, array(OPERAND, scores_per_beat, vectors))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -59,7 +60,7 @@ class Exponentiate(Pipe):
                 for at, column in enumerate(beat.value)
             ]
             sums = [pipeline.register(each, "fine") for each in accumulate(fine)]
-            # A row's beats come without a gap, so the fraction that one leaves is there for the next.
+            # The FIFO replays a row without gaps, so the running sum needs no enable.
             running = [Signal.like(each, name="running", reset_less=True) for each in sums]
             fraction = Mux(first, 0, running[-1][:TERM_FRACTION])
             m.d.sync += [total.eq(each + fraction) for total, each in zip(running, sums, strict=True)]
@@ -77,34 +78,37 @@ class Exponentiate(Pipe):
 
 
 def _fine_term(m: Module, below_peak: Value, name: str) -> Value:
-    """With `TERM_FRACTION` bits more than a term has."""
+    """The term of a score that is `below_peak`, from a ROM, with `TERM_FRACTION` fraction bits."""
     pipeline, index_bits = Pipeline(m), (TERM_COUNT - 1).bit_length()
     distance = pipeline.register(below_peak, "distance", shape=WIDE.width)
     index = Mux(distance[index_bits:].any(), TERM_COUNT - 1, distance[:index_bits])
     return read_rom(m, TERMS.tolist(), pipeline.register(index, "index"), width=FINE_TERM_BITS, name=name)
 
 
-def sharer(row: int, *, span: int, vectors: int) -> Pipe:
-    """Softmax's 1 / denominator, for each row of terms.
+def reciprocal_of_sum(row: int, *, scores_per_beat: int, vectors: int) -> Pipe:
+    """Softmax's denominator, inverted: ⌊2²² / Σ terms⌋ for each row of `row` terms.
 
-    Latency: `latency.SHARES` from the last. Throughput: a row in `latency.SHARE_SPACING` cycles, at most.
+    A beat has `scores_per_beat` terms from each of `vectors` rows.
+
+    Latency: `latency.SOFTMAX_RECIPROCAL` from the last term.
+    Throughput: one beat a cycle, with rows at least `latency.SOFTMAX_ROW_SPACING` cycles apart.
     """
-    beat_bits, row_bits = ((count * WEIGHT_LIMIT).bit_length() for count in (span, row))
-    dividend = Const(1 << SHARE_FRACTION, row_bits + SHARE.width)
+    beat_bits, row_bits = ((count * WEIGHT_LIMIT).bit_length() for count in (scores_per_beat, row))
+    dividend = Const(1 << RECIPROCAL_FRACTION, row_bits + RECIPROCAL.width)
 
     def add_up(pipeline: Pipeline, beat: View) -> Value:
         sums = (sum(column[vector][:_TERM_BITS] for column in beat) for vector in range(vectors))
         return Cat(pipeline.register(each, "terms", shape=beat_bits) for each in sums)
 
-    def share() -> Pipe:
-        divide = Divide(divisor_bits=row_bits, quotient_bits=SHARE.width)
+    def reciprocal() -> Pipe:
+        divide = Divide(divisor_bits=row_bits, quotient_bits=RECIPROCAL.width)
         return Chain(
-            sum=RowSum(beat_bits, row_bits, row=row // span),
+            sum=RowSum(beat_bits, row_bits, row=row // scores_per_beat),
             operands=Map(row_bits, divide.i.payload.shape(), lambda _, total: Cat(dividend, total), cycles=0),
             divide=divide,
         )
 
     return Chain(
-        of_beat=Map(array(OPERAND, span, vectors), array(beat_bits, vectors), add_up, cycles=1),
-        of_row=Parallel([share() for _ in range(vectors)]),
+        of_beat=Map(array(OPERAND, scores_per_beat, vectors), array(beat_bits, vectors), add_up, cycles=1),
+        of_row=Parallel([reciprocal() for _ in range(vectors)]),
     )

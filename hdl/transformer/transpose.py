@@ -1,4 +1,4 @@
-"""Writes a head's keys or values into the weights' memory, as they are computed."""
+"""The key/value transpose, which lets the matrix engine use a head's keys or values as weights."""
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib.wiring import In, Out
@@ -11,20 +11,24 @@ from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, Pipe, join
 from ..stream.values import array, bits, signal_of
 from ..stream.width import Gather, Serialise
-from .loops import Walk
+from .loops import LoopNest
 from .sequencer import instructions
 from .values import OPERAND
 from .weights import weight_write
 
 
-class Transposer(Pipe):
-    """Gathers `lanes` channels of a group of tokens, and gives a write of those channels for each token.
+class KeyValueTranspose(Pipe):
+    """Turns a head's keys or values, as they are computed, into writes of the weight RAM.
 
-    The `instruction` says whether they are keys or values. A key is a row of weights, so its channels go
-    along one lane. A value is a column, so they go down one term. Either way, the squares lie by channel and
-    then by token. `done` comes with the last write.
+    A beat of `i` has one channel of `vectors` tokens. It gathers `lanes` such beats, and gives on `o` one
+    write for each token, with those channels. `program` sets the sizes.
 
-    Latency: `latency.TRANSPOSE` to the first token's write. Throughput: `lanes` beats in `vectors` cycles.
+    The `instruction` says what they are. A token's key becomes a row of weights, as Q × Kᵀ needs, and its
+    value becomes a column, as terms × V needs. Either way the tiles are stored by channel and then by token.
+    `done` is high with the last write.
+
+    Latency: `latency.TRANSPOSE`, from the last of the gathered beats to the first write.
+    Throughput: `lanes` beats in max(`lanes`, `vectors`) cycles.
     """
 
     instruction: AlwaysReadyStream
@@ -43,33 +47,39 @@ class Transposer(Pipe):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         program, pipeline, tokens = self._program, Pipeline(m), self._by_token(m)
-        shape, lanes, parts = program.network.shape, program.plan.lanes, program.grain // program.plan.lanes
+        shape, lanes, segments = (
+            program.network.shape,
+            program.plan.lanes,
+            program.tile_size // program.plan.lanes,
+        )
         vector = Counter(m, program.plan.vectors, tokens.valid, name="vector")
-        part = Counter(m, parts, vector, name="part")
-        walk = Walk(m, self.instruction, part.wraps)
+        segment = Counter(m, segments, vector, name="segment")
+        loops = LoopNest(m, self.instruction, segment.wraps)
 
         token_bits, address_bits = (shape.tokens - 1).bit_length(), len(self.o.payload.address)
-        token = pipeline.register(walk.row(token_bits) + vector.value, "token", shape=token_bits)
-        tile = walk.tile.times(shape.tokens // program.grain, bits=address_bits, origin=program.head_square)
-        tile, channels = pipeline.register(tile, "tile"), pipeline.register(part.value, "part")
-        lane_bits, grain_bits = (lanes - 1).bit_length(), (program.grain - 1).bit_length()
-        down = pipeline.register(self.instruction.payload.finish == Finish.AS_VALUES, "down")
-        along = Cat((channels == each).replicate(lanes) for each in range(parts))
+        token = pipeline.register(loops.row(token_bits) + vector.value, "token", shape=token_bits)
+        panel = loops.panel.offset(
+            shape.tokens // program.tile_size, bits=address_bits, origin=program.head_tile
+        )
+        panel, channels = pipeline.register(panel, "panel"), pipeline.register(segment.value, "segment")
+        lane_bits, tile_bits = (lanes - 1).bit_length(), (program.tile_size - 1).bit_length()
+        as_column = pipeline.register(self.instruction.payload.finish == Finish.AS_VALUES, "as_column")
+        row_terms = Cat((channels == each).replicate(lanes) for each in range(segments))
 
         write = signal_of(weight_write(program), reset_less=True)
         m.d.sync += [
             write.address.eq(
-                Cat(Mux(down, channels, token[lane_bits:grain_bits]), tile + token[grain_bits:])
+                Cat(Mux(as_column, channels, token[lane_bits:tile_bits]), panel + token[tile_bits:])
             ),
-            write.lanes.eq(Mux(down, -1, 1 << token[:lane_bits])),
-            write.terms.eq(Mux(down, 1 << token[:grain_bits], along)),
-            write.down.eq(down),
-            bits(write.data).eq(pipeline.register(tokens.payload, "channels").replicate(parts)),
+            write.lanes.eq(Mux(as_column, -1, 1 << token[:lane_bits])),
+            write.terms.eq(Mux(as_column, 1 << token[:tile_bits], row_terms)),
+            write.as_column.eq(as_column),
+            bits(write.data).eq(pipeline.register(tokens.payload, "channels").replicate(segments)),
         ]
         m.d.comb += [
             self.o.payload.eq(write),
             self.o.valid.eq(pipeline.valid(tokens.valid, cycles=latency.TOKEN_ADDRESS)),
-            self.done.eq(pipeline.valid(walk.tile.wraps, cycles=latency.TOKEN_ADDRESS)),
+            self.done.eq(pipeline.valid(loops.panel.wraps, cycles=latency.TOKEN_ADDRESS)),
         ]
         return m
 

@@ -1,4 +1,4 @@
-"""The shapes of the transformer's values, and the joining of its units."""
+"""The shapes of the transformer's numbers, and helpers that route always-ready streams between its units."""
 
 from collections.abc import Sequence
 
@@ -10,23 +10,26 @@ from ..stream.pipeline import Pipeline
 from ..stream.ports import AnyStream, Tap
 from ..stream.values import bits, shape_of
 
-READING, LEVEL, WIDE, OPERAND, SHARE = map(
-    shape_of, (formats.READING, formats.LEVEL, formats.WIDE, formats.OPERAND, formats.SHARE)
+READING, LEVEL, WIDE, OPERAND, RECIPROCAL = map(
+    shape_of, (formats.READING, formats.LEVEL, formats.WIDE, formats.OPERAND, formats.RECIPROCAL)
 )
 
 
 def beats(valid: Value, payload: Value) -> Tap:
-    """A flow that is made of values at hand."""
+    """Bundles a `valid` flag and a `payload` as an always-ready source, for `feed` and `merge`."""
     return Tap(valid, Cat(1), payload)
 
 
 def feed(m: Module, source: AnyStream | Tap, sink: AnyStream, *, when: Value | int = 1) -> None:
-    """Passes a flow's beats on `when` a condition holds. A narrower sink gets their lowest bits."""
+    """Passes the beats of `source` to `sink` in the cycles `when` a condition holds, and drops the others.
+
+    Unlike `join`, it checks no layout and ignores `ready`. A narrower sink gets the payload's lowest bits.
+    """
     m.d.comb += [bits(sink.payload).eq(bits(source.payload)), sink.valid.eq(source.valid & when)]
 
 
 def merge(m: Module, sources: Sequence[AnyStream | Tap]) -> Tap:
-    """One flow of the beats of flows that are never valid together. Takes `latency.MERGE` cycles."""
+    """A registered multiplexer of `sources` that are never valid together. Latency: `latency.MERGE`."""
     *others, last = sources
     pipeline, payload = Pipeline(m), bits(last.payload)
     for source in others:

@@ -1,4 +1,4 @@
-"""The memory of weights, whose words are a grain of terms for each lane, and its filling in order."""
+"""The weight RAM and its sequential writer. A word has `lanes` rows of a tile, of `tile_size` bytes each."""
 
 import numpy as np
 from amaranth import Cat, Module, Mux, Signal
@@ -15,29 +15,31 @@ from .values import OPERAND, merge
 
 
 def weight_write(program: Program) -> data.StructLayout:
-    """Writes the chosen `terms` of the chosen `lanes`.
+    """A write at `address`, of the bytes that the masks `lanes` and `terms` both select.
 
-    Each term gets its own byte of `data`. If the write goes `down` a column, each lane does instead.
+    Term n gets byte n of `data`. With `as_column`, lane n gets byte n instead.
     """
-    lanes, grain = program.plan.lanes, program.grain
+    lanes, tile_size = program.plan.lanes, program.tile_size
     return data.StructLayout(
         {
-            "data": array(8, grain),
+            "data": array(8, tile_size),
             "address": range(program.weight_words),
             "lanes": lanes,
-            "terms": grain,
-            "down": 1,
+            "terms": tile_size,
+            "as_column": 1,
         }
     )
 
 
-class Weights(wiring.Component):
-    """Starts with `matrices`, and gives the `word` at `address`.
+class WeightRam(wiring.Component):
+    """Gives the `word` of weights at `address`. It starts with `matrices`, and `program` sets its size.
 
-    The odd lanes of `word` have paid the borrow that `Mac` asks for. `transposed` writes keys and values, and
-    `filled` writes matrices in the cycles that it leaves free.
+    `transposed` writes keys and values, and has priority. `filled` writes loaded or fetched matrices, and is
+    stalled meanwhile. `Mac` packs two lanes into one DSP, so each odd lane of `word` is less 1 wherever the
+    lane before is negative.
 
     Latency: `latency.REGISTERED_READ`. A write is made `latency.MERGE` cycles after its beat.
+    Throughput: one read and one write a cycle.
     """
 
     transposed: AlwaysReadyStream
@@ -52,7 +54,7 @@ class Weights(wiring.Component):
                 "transposed": In(always_ready(weight_write(program))),
                 "filled": In(stream.Signature(weight_write(program))),
                 "address": In(range(program.weight_words)),
-                "word": Out(array(OPERAND, program.plan.lanes, program.grain)),
+                "word": Out(array(OPERAND, program.plan.lanes, program.tile_size)),
             }
         )
 
@@ -60,11 +62,11 @@ class Weights(wiring.Component):
         m = Module()
         program, written = self._program, merge(m, [self.transposed, self.filled])
         write = View(weight_write(program), written.payload)
-        content = np.frombuffer(self._matrices, np.uint8).reshape(-1, program.plan.lanes, program.grain)
+        content = np.frombuffer(self._matrices, np.uint8).reshape(-1, program.plan.lanes, program.tile_size)
         rows = []
         for lane in range(program.plan.lanes):
             m.submodules[f"lane{lane}"] = memory = Ram(
-                width=8 * program.grain,
+                width=8 * program.tile_size,
                 depth=program.weight_words,
                 init=[int.from_bytes(row.tobytes(), "little") for row in content[:, lane]],
                 block=True,
@@ -73,10 +75,12 @@ class Weights(wiring.Component):
             m.d.comb += [
                 memory.write.addr.eq(write.address),
                 memory.write.en.eq(Mux(written.valid & write.lanes[lane], write.terms, 0)),
-                memory.write.data.eq(Mux(write.down, write.data[lane].replicate(program.grain), write.data)),
+                memory.write.data.eq(
+                    Mux(write.as_column, write.data[lane].replicate(program.tile_size), write.data)
+                ),
                 memory.read.addr.eq(self.address),
             ]
-            rows.append([memory.read.data.word_select(term, 8) for term in range(program.grain)])
+            rows.append([memory.read.data.word_select(term, 8) for term in range(program.tile_size)])
         for even, odd in zip(rows[::2], rows[1::2], strict=True):
             odd[:] = [(weight - before[-1])[:8] for weight, before in zip(odd, even, strict=True)]
         m.d.comb += [
@@ -86,10 +90,13 @@ class Weights(wiring.Component):
         return m
 
 
-class Fill(Stage):
-    """Turns the matrices' bytes, `width` at a time, into writes that go round their part of the memory.
+class WeightWriter(Stage):
+    """Turns the matrices' bytes, `width` to a beat, into consecutive writes of the weight RAM.
 
-    `last` says that the next beat fills that part. Latency: none. Throughput: one beat a cycle.
+    After `program.matrix_words` words it wraps to address 0, which makes the ring buffer of a streamed plan.
+    `last` is high while the next beat is the last before that.
+
+    Latency: none. Throughput: one beat a cycle.
     """
 
     last: Signal
@@ -100,9 +107,9 @@ class Fill(Stage):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        program, parts = self._program, self._program.grain // self._width
-        part = Counter(m, parts, fires(self.i), name="part")
-        lane = Counter(m, program.plan.lanes, part, name="lane")
+        program, segments = self._program, self._program.tile_size // self._width
+        segment = Counter(m, segments, fires(self.i), name="segment")
+        lane = Counter(m, program.plan.lanes, segment, name="lane")
         word = Counter(m, program.matrix_words, lane, name="word")
         m.d.comb += [
             self.i.ready.eq(self.o.ready),
@@ -111,8 +118,8 @@ class Fill(Stage):
             self.o.payload.address.eq(word.value),
             self.o.payload.lanes.eq(1 << lane.value),
             self.o.payload.terms.eq(
-                Cat((part.value == each).replicate(self._width) for each in range(parts))
+                Cat((segment.value == each).replicate(self._width) for each in range(segments))
             ),
-            bits(self.o.payload.data).eq(self.i.payload.replicate(parts)),
+            bits(self.o.payload.data).eq(self.i.payload.replicate(segments)),
         ]
         return m

@@ -1,1 +1,1 @@
-"""Plans and programs for the `disaggregator` core."""
+"""Plans and programs for the `disaggregator` core. docs/transformer.md defines the terms."""

@@ -1,36 +1,36 @@
-"""What the sequencer tells the units."""
+"""The instruction set of the `disaggregator` core."""
 
 from dataclasses import dataclass
 from enum import IntEnum
 
 
 class Unit(IntEnum):
-    """The one that an instruction starts."""
+    """The unit that an instruction starts."""
 
-    EMBED = 0  # readings to residuals
-    NORM = 1  # the only one that runs beside later instructions
+    EMBED = 0  # turns the readings into tokens, in the residual RAM
+    NORM = 1  # the only one that runs in the background
     MULTIPLY = 2
     EMIT = 3
 
 
 class Scaling(IntEnum):
-    """Where a sum's multiplier comes from."""
+    """Which factor scales a matrix product's sums."""
 
-    CHANNEL = 0
-    HEAD = 1
-    SHARE = 2  # of the token's softmax
+    CHANNEL = 0  # a record for each output channel, in a dense layer
+    HEAD = 1  # one record for all of a head's scores
+    RECIPROCAL = 2  # 1 / the sum of the token's softmax terms
 
 
 class Finish(IntEnum):
-    """What becomes of each wide result. A LayerNorm narrows its results, and keeps them too."""
+    """What is done with each 18-bit result. A LayerNorm has `NARROW`, and also writes its results back."""
 
-    KEEP = 0  # as a residual
-    ADD = 1  # to a residual
-    NARROW = 2  # this and the next two give operands
-    LOOK_UP = 3
-    EXPONENTIATE = 4
-    AS_KEYS = 5  # narrowed, to become weights with a row for each token
-    AS_VALUES = 6  # narrowed, to become weights with a term for each token
+    KEEP = 0  # stored in the residual RAM
+    ADD = 1  # added to what is in the residual RAM
+    NARROW = 2  # rounded to a byte; this and the next two go to an operand RAM
+    LOOK_UP = 3  # GELU or tanh
+    EXPONENTIATE = 4  # softmax
+    AS_KEYS = 5  # rounded, and stored in the weight RAM with a row for each token
+    AS_VALUES = 6  # likewise, with a column for each token
 
 
 TO_RESIDUALS = (Finish.KEEP, Finish.ADD)
@@ -40,34 +40,40 @@ TO_WEIGHTS = (Finish.AS_KEYS, Finish.AS_VALUES)
 
 @dataclass(frozen=True)
 class Instruction:
-    """Results come by tile, then group of tokens, then band, then channel. A band is a grain of channels.
+    """One step of the program. A matrix product runs these loops, from the outermost:
 
-    An instruction has several tiles or several bands, never both. Operands are addressed by the grain,
-    weights by the square of a grain's side, and residuals by the value.
+        panel, group of tokens, band, `lanes` channels at once, beat of the sum
+
+    A band is `tile_size` output channels. A panel is the weights that serve every group before the next panel
+    is used. It normally has one band. Attention scores have one panel of many bands instead, so that a
+    token's whole row comes at once. No instruction has several of both.
+
+    Operand addresses count words of `tile_size` bytes, weight addresses count tiles, and residual addresses
+    count values.
     """
 
     unit: Unit
-    waits: bool = False  # until the LayerNorm that is under way has ended
+    waits_for_norm: bool = False  # it does not start until the running LayerNorm has ended
     finish: Finish = Finish.KEEP
-    tiles: int = 1
+    panels: int = 1
     groups: int = 1
-    bands: int = 1  # in a tile
-    beats: int = 1  # grains in a sum
+    bands: int = 1  # in a panel
+    beats: int = 1  # the terms of a sum, divided by the tile size
     period: int = 1  # cycles from one sum to the next
 
-    source: int = 0  # the first operands, or a LayerNorm's first residual
+    source: int = 0  # the address of the first operand, or of a LayerNorm's first residual
     source_stride: int = 0  # from one group to the next
-    from_scratch: bool = False  # otherwise the operands are LayerNorm's results
-    paired: bool = False  # the first half of a sum's operands belong to the token before
-    opens: bool = False  # the first group has the window's first token, whose pair begins with zeros
-    closes: bool = False  # the last group lies beyond the window, and its pairs end with zeros
+    from_scratch: bool = False  # the operands are in the scratch RAM, and not in the normalised RAM
+    paired: bool = False  # the first half of a sum's operands are the previous token's, for the decoder
+    pad_first: bool = False  # the first group has token 0, whose previous token is zeros
+    pad_last: bool = False  # the last group lies beyond the window, so its own tokens are zeros
 
-    weights: int = 0
+    weights: int = 0  # the first tile
     weight_stride: int = 1  # from one beat to the next
-    streamed: bool = False
+    streamed: bool = False  # the weights are in the ring buffer, and each panel must be claimed
 
     scaling: Scaling = Scaling.CHANNEL
-    parameters: int = 0  # the first scaling record, the first group's share, or a LayerNorm's first gain
-    table: int = 0
-    target: int = 0  # the first result's address; for keys and values, its token
+    parameters: int = 0  # the index of the first scaling record, reciprocal, or LayerNorm gain
+    table: int = 0  # which activation table
+    target: int = 0  # the address of the first result; for keys and values, the first token
     target_stride: int = 0  # from one group to the next

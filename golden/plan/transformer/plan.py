@@ -7,36 +7,36 @@ from typing import Any
 
 from ...errors import InputError
 from ...transformer.network import Transformer
-from ...transformer.shape import Shape, grain
+from ...transformer.shape import Shape, tile_size
 from ..files import DEFAULT_PROFILE, DESCRIPTION_KEYS, PROFILE_NAMES, members, read_plan
 
-BUS_BYTES = 8  # of a beat from the processing system's memory
-_RESIDENT_BYTES = 160 * 2**10  # of matrices, beyond which a 7020's block RAM has no room for them
+BUS_BYTES = 8  # in a beat of the AXI master that fetches streamed weights
+_RESIDENT_BYTES = 160 * 2**10  # a 7020's block RAM has no room for larger matrices
 _MAX_VECTORS = 8
-BUS_LOAD = 0.75  # the largest share of cycles in which the port that writes weights may be needed
+BUS_LOAD = 0.75  # the largest share of cycles in which the weight RAM's write port may be busy
 
 
 @dataclass(frozen=True)
 class TransformerPlan:
-    """The matrix engine takes `vectors` tokens, `lanes` rows of weights and a `grain` of terms each cycle."""
+    """Each cycle, the matrix engine takes `vectors` tokens, `lanes` weight rows and `tile_size` terms."""
 
     vectors: int
     lanes: int
     streamed: bool  # whether the matrices come from memory through an AXI master, or lie in block RAM
 
     def products(self, shape: Shape) -> int:
-        """In a cycle."""
-        return self.vectors * self.lanes * grain(shape)
+        """The multiplications that the matrix engine makes in a cycle."""
+        return self.vectors * self.lanes * tile_size(shape)
 
-    def least_groups(self, shape: Shape) -> int:
-        """That each fetch of a weight must serve, for the memory to keep up."""
-        return ceil(self.lanes * grain(shape) / (BUS_BYTES * BUS_LOAD)) if self.streamed else 1
+    def min_groups(self, shape: Shape) -> int:
+        """The fewest groups of tokens that must use each fetched weight, for the bus to keep up."""
+        return ceil(self.lanes * tile_size(shape) / (BUS_BYTES * BUS_LOAD)) if self.streamed else 1
 
 
 def resolve_plan(
     network: Transformer, profile: str | Path | TransformerPlan = DEFAULT_PROFILE
 ) -> TransformerPlan:
-    """From a profile's name or a plan file."""
+    """The checked plan that `profile` stands for: a profile's name, a plan file, or a plan."""
     if isinstance(profile, str) and profile.lower() in PROFILE_NAMES:
         profile = _profile(network, profile.lower())
     plan = profile if isinstance(profile, TransformerPlan) else read_plan(Path(profile), _plan)
@@ -45,7 +45,7 @@ def resolve_plan(
 
 
 def check_plan(shape: Shape, plan: TransformerPlan) -> None:
-    side = grain(shape)
+    side = tile_size(shape)
     if side < 2:
         raise InputError(
             "hardware needs even numbers of tokens, of values in a head, and of hidden and decoder values"
@@ -60,7 +60,7 @@ def check_plan(shape: Shape, plan: TransformerPlan) -> None:
         raise InputError(
             f"streamed weights need tokens, and values in a head and in each layer, by the {BUS_BYTES}"
         )
-    if plan.least_groups(shape) * plan.vectors > shape.tokens:
+    if plan.min_groups(shape) * plan.vectors > shape.tokens:
         raise InputError("memory cannot keep up with this plan; give it fewer lanes or vectors")
 
 
@@ -68,15 +68,15 @@ def _profile(network: Transformer, name: str) -> TransformerPlan:
     """`balanced` leaves a 7020 room for the classifier, unless the model is too large to share it anyway."""
     shape = network.shape
     matrices = sum(network.parts(node)["weight"].size for node in network.graph if node.operation == "dense")
-    streamed = matrices > _RESIDENT_BYTES and grain(shape) >= BUS_BYTES
+    streamed = matrices > _RESIDENT_BYTES and tile_size(shape) >= BUS_BYTES
     vectors, lanes = {"small": (1, 2), "balanced": (3, 8 if streamed else 4), "fast": (3, 8)}[name]
     plans = [
-        TransformerPlan(count, min(rows, grain(shape)), streamed)
+        TransformerPlan(count, min(rows, tile_size(shape)), streamed)
         for count in range(vectors, 0, -1)
         for rows in (8, 4, 2)
         if rows <= lanes and shape.tokens % count == 0
     ]
-    fed = [plan for plan in plans if plan.least_groups(shape) * plan.vectors <= shape.tokens]
+    fed = [plan for plan in plans if plan.min_groups(shape) * plan.vectors <= shape.tokens]
     return max(fed or plans, key=lambda plan: plan.products(shape))
 
 

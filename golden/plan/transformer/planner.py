@@ -1,4 +1,4 @@
-"""Choosing a transformer's plan for a budget. There are so few that each is costed."""
+"""Chooses a transformer's plan for a budget. There are so few plans that it costs them all."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +7,7 @@ from math import inf
 
 from ...errors import InputError
 from ...transformer.network import Transformer
-from ...transformer.shape import grain
+from ...transformer.shape import tile_size
 from ..area import Cost
 from ..cnn.geometry import divisors
 from ..cnn.planner import PRICES, Budget
@@ -17,9 +17,10 @@ from .program import Program
 
 
 def choose_plan(network: Transformer, budget: Budget) -> tuple[TransformerPlan, Cost]:
-    """The cheapest plan within the budget's latency, or the fastest if it sets none; else the nearest.
+    """The cheapest plan that meets the budget, or the fastest if the budget sets no latency.
 
-    The weights stay where the profiles put them, unless only the other place meets the budget.
+    If no plan meets it, the one that overruns it least. Weights are resident or streamed as in the profiles,
+    unless only the other choice meets the budget.
     """
     usual = resolve_plan(network, "small")
     costs = {program.plan: cost(program) for program in _programs(network)}
@@ -35,6 +36,6 @@ def choose_plan(network: Transformer, budget: Budget) -> tuple[TransformerPlan, 
 
 def _programs(network: Transformer) -> Iterator[Program]:
     shape = network.shape
-    for choice in product(divisors(shape.tokens), divisors(grain(shape)), (False, True)):
+    for choice in product(divisors(shape.tokens), divisors(tile_size(shape)), (False, True)):
         with suppress(InputError):
             yield Program(network, TransformerPlan(*choice))

@@ -12,7 +12,7 @@ from ...transformer.formats import OPERAND
 from ...transformer.graph import ANSWERS, Node, narrowed
 from ...transformer.network import Transformer
 from ...transformer.parameters import burst_bytes, padded
-from ...transformer.shape import grain
+from ...transformer.shape import tile_size
 from ..memories import power_of_two
 from . import latency
 from .instructions import TO_RESIDUALS, Finish, Instruction, Scaling, Unit
@@ -20,53 +20,54 @@ from .plan import BUS_BYTES, BUS_LOAD, TransformerPlan, check_plan
 
 _MIN_RING_BYTES = 2048  # enough to cover the memory's latency
 _BLOCK_WORDS = 512  # a shallower block RAM costs no less
-_MOST_SCORES = 2  # that a vector finishes in a cycle; each needs a DSP
+_MAX_SCORES_PER_BEAT = 2  # each needs a DSP in every vector
 
 
 @dataclass(frozen=True)
 class ProgramStep:
-    """An instruction, and which part of the graph it works out."""
+    """An instruction, and the nodes and the groups of tokens that it computes."""
 
     instruction: Instruction
     groups: range
-    result: str  # the node of its wide results
-    finished: str = ""  # the node that is made of those
+    result: str  # the graph node of its 18-bit results
+    finished: str = ""  # the node that `instruction.finish` makes of those
     first_channel: int = 0
 
     def depends_on(self, norm: "ProgramStep") -> bool:
-        """Whether it touches values that `norm` writes."""
+        """Whether it reads or writes values that the LayerNorm `norm` writes."""
         touches = self.uses_residuals or not self.instruction.from_scratch
         return touches and self.groups.start < norm.groups.stop and norm.groups.start < self.groups.stop
 
     @property
     def uses_residuals(self) -> bool:
-        """If so, it needs the ports that a LayerNorm needs too."""
+        """If so, it cannot run beside a LayerNorm, which needs the same ports of the residual RAM."""
         return self.instruction.finish in TO_RESIDUALS
 
 
 class Fetch(NamedTuple):
-    """Of the weight image."""
+    """A run of consecutive bursts of the weight image."""
 
-    first: int  # burst
+    first: int  # the index of the first burst
     bursts: int
 
 
 class Program:
-    """Token t lies in group t // vectors, at vector t % vectors. Each vector has memories of its own.
+    """The `steps` that run `network` under `plan`, the RAMs' sizes, and the `fetches` of weights.
 
-    The groups are cut into `parts`, so that one part can be normalised while another is multiplied.
-    `span` is the number of scores that a vector finishes in a cycle.
+    Token t is in group t // vectors, and in the RAM banks of vector t % vectors. The groups are cut into
+    `parts`, so that one part can be normalised while another is multiplied. `scores_per_beat` is the number
+    of attention scores that each vector finishes in a cycle.
     """
 
     def __init__(self, network: Transformer, plan: TransformerPlan) -> None:
         check_plan(shape := network.shape, plan)
         if WORD_BYTES * shape.window * network.appliances > MAX_BODY_BYTES:
             raise InputError("a window's answers do not fit a packet; give the model fewer appliances")
-        self.network, self.plan, self.grain = network, plan, grain(shape)
-        self.groups, self.word_bytes = shape.tokens // plan.vectors, plan.lanes * self.grain
-        self.span = min(range(1, _MOST_SCORES + 1), key=self._score_period)
+        self.network, self.plan, self.tile_size = network, plan, tile_size(shape)
+        self.groups, self.word_bytes = shape.tokens // plan.vectors, plan.lanes * self.tile_size
+        self.scores_per_beat = min(range(1, _MAX_SCORES_PER_BEAT + 1), key=self._score_period)
         self.steps: list[ProgramStep] = []
-        self.fetches = [Fetch(0, 1)]  # the tag
+        self.fetches = [Fetch(0, 1)]  # the tag's burst
 
         self._nodes = {node.name: node for node in network.graph}
         scaled = {node.name: padded(network, node) for node in self._of("dense", "score")}
@@ -80,44 +81,42 @@ class Program:
         self._lay_out_values()
         self._lay_out_weights()
 
-        self._due: list[
-            ProgramStep
-        ] = []  # LayerNorms whose rows are complete, and which have not been started
-        self._running: ProgramStep | None = None  # the LayerNorm that may still be under way
+        self._pending_norms: list[ProgramStep] = []  # their input is complete, but they have not started
+        self._running_norm: ProgramStep | None = None  # the LayerNorm that may still be under way
         self._compile()
 
     def _lay_out_values(self) -> None:
         shape, groups = self.network.shape, self.groups
-        self.normalised_words = groups * shape.width // self.grain
+        self.normalised_words = groups * shape.width // self.tile_size
         # One more token than the window has carries its last reading through the transposed convolution.
         self.residual_words = max(groups * shape.width, (groups + 1) * 2 * self.output_stride)
 
-        # Attention, the feed-forward layers and the decoder use the scratch memory in turn.
-        attention = groups * (shape.width + shape.tokens) // self.grain
-        decoder = (groups + 1) * 2 * shape.decoder // self.grain
+        # Attention, the feed-forward layers and the decoder use the scratch RAM in turn.
+        attention = groups * (shape.width + shape.tokens) // self.tile_size
+        decoder = (groups + 1) * 2 * shape.decoder // self.tile_size
 
         def scratch_words(parts: int) -> int:
-            return max(attention, decoder, ceil(groups / parts) * shape.hidden // self.grain)
+            return max(attention, decoder, ceil(groups / parts) * shape.hidden // self.tile_size)
 
-        # Each part fetches streamed weights anew, so there are as few as cost no further block RAM.
-        most = groups // self.plan.least_groups(shape)
+        # Each part fetches streamed weights again, so take the fewest parts that need the least block RAM.
+        most = groups // self.plan.min_groups(shape)
         count = min(range(min(2, most), most + 1), key=lambda each: ceil(scratch_words(each) / _BLOCK_WORDS))
         self.parts = [range(*ends) for ends in pairwise(groups * at // count for at in range(count + 1))]
         self.scratch_words = scratch_words(count)
 
     def _lay_out_weights(self) -> None:
-        """The matrices, or a ring of two of their largest tiles, and then one head's keys or values."""
+        """First the matrices, or a ring of two of their largest panels; then one head's keys or values."""
         shape = self.network.shape
-        ring = max(power_of_two(2 * self.grain * self.longest_sum), _MIN_RING_BYTES)
+        ring = max(power_of_two(2 * self.tile_size * self.longest_sum), _MIN_RING_BYTES)
         matrix_bytes = ring if self.plan.streamed else self._matrices[""]
-        self.matrix_words, self.head_square = matrix_bytes // self.word_bytes, matrix_bytes // self.grain**2
+        self.matrix_words, self.head_tile = matrix_bytes // self.word_bytes, matrix_bytes // self.tile_size**2
         self.weight_words = self.matrix_words + shape.tokens * shape.head_width // self.word_bytes
 
     def _compile(self) -> None:
-        shape, everything = self.network.shape, range(self.groups)
-        bands = shape.width // self.grain
+        shape, all_groups = self.network.shape, range(self.groups)
+        bands = shape.width // self.tile_size
         embed = Instruction(Unit.EMBED, groups=self.groups, bands=bands, target_stride=shape.width)
-        self._issue(ProgramStep(embed, everything, "placed"))
+        self._issue(ProgramStep(embed, all_groups, "placed"))
         for part in self.parts:
             self._norm("embedded", part)
         for number in range(1, shape.depth + 1):
@@ -125,65 +124,69 @@ class Program:
                 self._head(f"block{number}", head)
             self._feed_forward(f"block{number}")
         self._decoder()
-        self._issue(ProgramStep(Instruction(Unit.EMIT, groups=self.groups), everything, ANSWERS))
+        self._issue(ProgramStep(Instruction(Unit.EMIT, groups=self.groups), all_groups, ANSWERS))
 
     def _head(self, block: str, head: int) -> None:
-        """A head's queries wait in the place that its context will fill.
+        """Keys, queries, scores, values and context of one head. The context overwrites the queries.
 
-        The first head's projections and the last head's context go part by part, beside a LayerNorm.
+        The first head's projections and the last head's context go part by part, to overlap with a LayerNorm.
         """
-        shape, everything = self.network.shape, range(self.groups)
-        wide, narrow, long = (size // self.grain for size in (shape.width, shape.head_width, shape.tokens))
-        rows, terms = range(head * shape.head_width, (head + 1) * shape.head_width), self.groups * wide
+        shape, all_groups = self.network.shape, range(self.groups)
+        width_tiles, head_tiles, token_tiles = (
+            size // self.tile_size for size in (shape.width, shape.head_width, shape.tokens)
+        )
+        rows, terms = range(head * shape.head_width, (head + 1) * shape.head_width), self.groups * width_tiles
 
         def place(part: range) -> dict[str, Any]:
-            return {"target": part.start * wide + head * narrow, "target_stride": wide}
+            return {"target": part.start * width_tiles + head * head_tiles, "target_stride": width_tiles}
 
-        for part in self.parts if head == 0 else [everything]:
+        for part in self.parts if head == 0 else [all_groups]:
             self._as_weights(f"{block}_keys", part, rows, Finish.AS_KEYS)
             queries = f"{block}_queries"
             self._dense(queries, narrowed(queries), part, rows=rows, finish=Finish.NARROW, **place(part))
         self._multiply(
             f"{block}_scores",
             f"{block}_terms",
-            everything,
+            all_groups,
             first_channel=head * shape.tokens,
             finish=Finish.EXPONENTIATE,
-            bands=long,
-            beats=narrow,
-            period=self._score_period(self.span),
+            bands=token_tiles,
+            beats=head_tiles,
+            period=self._score_period(self.scores_per_beat),
             from_scratch=True,
-            source=head * narrow,
-            source_stride=wide,
-            weights=self.head_square,
-            weight_stride=long,
+            source=head * head_tiles,
+            source_stride=width_tiles,
+            weights=self.head_tile,
+            weight_stride=token_tiles,
             scaling=Scaling.HEAD,
             parameters=self._records[f"{block}_scores"] + head,
             target=terms,
-            target_stride=long,
+            target_stride=token_tiles,
         )
-        self._as_weights(f"{block}_values", everything, rows, Finish.AS_VALUES)
+        self._as_weights(f"{block}_values", all_groups, rows, Finish.AS_VALUES)
         last = head == shape.heads - 1
-        for part in self.parts if last else [everything]:
+        for part in self.parts if last else [all_groups]:
             self._multiply(
                 f"{block}_context",
                 narrowed(f"{block}_context"),
                 part,
                 first_channel=rows.start,
                 finish=Finish.NARROW,
-                tiles=narrow,
-                beats=long,
-                period=max(long, self.plan.lanes),
+                panels=head_tiles,
+                beats=token_tiles,
+                period=max(token_tiles, self.plan.lanes),
                 from_scratch=True,
-                source=terms + part.start * long,
-                source_stride=long,
-                weights=self.head_square,
-                scaling=Scaling.SHARE,
+                source=terms + part.start * token_tiles,
+                source_stride=token_tiles,
+                weights=self.head_tile,
+                scaling=Scaling.RECIPROCAL,
                 parameters=part.start,
                 **place(part),
             )
             if last:
-                self._add_to_residuals(f"{block}_merged", f"{block}_sum1", part, source=part.start * wide)
+                self._add_to_residuals(
+                    f"{block}_merged", f"{block}_sum1", part, source=part.start * width_tiles
+                )
                 self._norm(f"{block}_norm1", part)
 
     def _feed_forward(self, block: str) -> None:
@@ -193,19 +196,22 @@ class Program:
             self._norm(f"{block}_norm2", part)
 
     def _decoder(self) -> None:
-        wide, beats = self.network.shape.width // self.grain, self.network.shape.decoder // self.grain
+        width_tiles, beats = (
+            self.network.shape.width // self.tile_size,
+            self.network.shape.decoder // self.tile_size,
+        )
         for part in self.parts:
-            closes = part.stop == self.groups
+            pad_last = part.stop == self.groups
             self._look_up(
                 "decoded",
                 "tanh",
-                range(part.start, part.stop + closes),
+                range(part.start, part.stop + pad_last),
                 first_row=part.start,
-                source=part.start * wide,
-                source_stride=wide,
+                source=part.start * width_tiles,
+                source_stride=width_tiles,
                 paired=True,
-                opens=part.start == 0,
-                closes=closes,
+                pad_first=part.start == 0,
+                pad_last=pad_last,
             )
         for half in range(2):
             self._dense(
@@ -224,19 +230,19 @@ class Program:
         width = self.network.shape.width
         instruction = Instruction(
             Unit.NORM,
-            waits=True,
+            waits_for_norm=True,
             finish=Finish.NARROW,
             groups=len(part),
-            bands=width // self.grain,
+            bands=width // self.tile_size,
             source=part.start * width,
             parameters=self._of("norm").index(self._nodes[name]) * width,
-            target=part.start * width // self.grain,
-            target_stride=width // self.grain,
+            target=part.start * width // self.tile_size,
+            target_stride=width // self.tile_size,
         )
-        self._due.append(ProgramStep(instruction, part, name, narrowed(name)))
+        self._pending_norms.append(ProgramStep(instruction, part, name, narrowed(name)))
 
     def _as_weights(self, name: str, part: range, rows: range, finish: Finish) -> None:
-        """Each sum takes a write of the weights' memory for each vector, and a fetch must share that port."""
+        """Computes keys or values, slowly enough to share the weight RAM's write port with the fetcher."""
         period = vectors = self.plan.vectors
         if self.plan.streamed:
             fetched = self.plan.lanes * self.network.shape.width / BUS_BYTES / len(part)
@@ -250,7 +256,10 @@ class Program:
         self._dense(name, finished, part, finish=Finish.ADD, from_scratch=True, source=source, **target)
 
     def _look_up(self, name: str, finished: str, part: range, *, first_row: int, **fields: Any) -> None:
-        table, stride = self._of("look_up").index(self._nodes[finished]), self._sizes[name][0] // self.grain
+        table, stride = (
+            self._of("look_up").index(self._nodes[finished]),
+            self._sizes[name][0] // self.tile_size,
+        )
         target: dict[str, Any] = {"target": first_row * stride, "target_stride": stride}
         self._dense(name, finished, part, finish=Finish.LOOK_UP, table=table, **target, **fields)
 
@@ -265,7 +274,7 @@ class Program:
         **fields: Any,
     ) -> None:
         outputs, terms = self._sizes[name]
-        rows, beats = rows or range(outputs), terms // self.grain
+        rows, beats = rows or range(outputs), terms // self.tile_size
         start = self._matrices[name] + rows.start * terms
         if self.plan.streamed:
             burst = burst_bytes(self.network)
@@ -276,10 +285,10 @@ class Program:
             name,
             finished,
             part,
-            tiles=len(rows) // self.grain,
+            panels=len(rows) // self.tile_size,
             beats=beats,
             period=max(period, beats, self.plan.lanes),  # a vector's sums leave one at a time
-            weights=start // self.grain**2,
+            weights=start // self.tile_size**2,
             streamed=self.plan.streamed,
             parameters=self._records[name] + rows.start,
             **{"first_channel": rows.start, "source": part.start * beats, "source_stride": beats} | fields,
@@ -292,30 +301,35 @@ class Program:
         self._issue(ProgramStep(instruction, part, result, finished, first_channel))
 
     def _issue(self, step: ProgramStep) -> None:
-        """Starts the LayerNorms that `step` needs, then one to run beside it if one can, and then `step`."""
-        while any(step.depends_on(norm) for norm in self._due):
+        """Appends `step`, after the LayerNorms that it needs and, if possible, one that can run beside it."""
+        while any(step.depends_on(norm) for norm in self._pending_norms):
             self._start_norm()
         # A LayerNorm waits for the one before, which costs nothing if `step` had to wait for that too.
-        if self._due and not step.uses_residuals and (not self._running or step.depends_on(self._running)):
+        if (
+            self._pending_norms
+            and not step.uses_residuals
+            and (not self._running_norm or step.depends_on(self._running_norm))
+        ):
             self._start_norm()
-        if self._running and (step.uses_residuals or step.depends_on(self._running)):
-            step, self._running = replace(step, instruction=replace(step.instruction, waits=True)), None
+        if self._running_norm and (step.uses_residuals or step.depends_on(self._running_norm)):
+            step = replace(step, instruction=replace(step.instruction, waits_for_norm=True))
+            self._running_norm = None
         self.steps.append(step)
 
     def _start_norm(self) -> None:
-        self._running = self._due.pop(0)
-        self.steps.append(self._running)
+        self._running_norm = self._pending_norms.pop(0)
+        self.steps.append(self._running_norm)
 
-    def _score_period(self, span: int) -> int:
-        """Cycles from one sum of scores to the next. A short row must leave time for its division."""
+    def _score_period(self, scores_per_beat: int) -> int:
+        """Cycles from one sum of scores to the next. A short row must wait for softmax's division."""
         shape, lanes = self.network.shape, self.plan.lanes
-        paced = ceil(latency.SHARE_SPACING / (shape.tokens // lanes))
-        return max(shape.head_width // self.grain, lanes // span, paced, latency.LEAST_PERIOD)
+        paced = ceil(latency.SOFTMAX_ROW_SPACING / (shape.tokens // lanes))
+        return max(shape.head_width // self.tile_size, lanes // scores_per_beat, paced, latency.MIN_PERIOD)
 
     def _of(self, *operations: str) -> list[Node]:
         return [node for node in self.network.graph if node.operation in operations]
 
 
 def _starts(sizes: dict[str, int]) -> dict[str, int]:
-    """Laid end to end. The end is under the empty name."""
+    """Where each item starts if they are laid end to end. The total is under the empty name."""
     return dict(zip([*sizes, ""], accumulate(sizes.values(), initial=0), strict=True))

@@ -1,6 +1,7 @@
-"""The cycle on which each value of a window leaves each unit, from the program alone.
+"""Predicts the cycle on which each value of a window leaves each unit, from the program alone.
 
-Cycle 0 takes the first reading. Readings come one a cycle, the sink is always ready, and weights are in time.
+Cycle 0 takes the first reading. It assumes one reading a cycle, a sink that is always ready, and streamed
+weights that are never late.
 """
 
 from collections.abc import Iterator
@@ -11,35 +12,34 @@ import numpy as np
 from ...integers import Integers
 from ...packets import HEADER, WORD_BYTES
 from ...transformer.formats import OPERAND
-from ...transformer.shape import TAPS
-from ..latency import mac, requantise
+from ..latency import mac
 from ..products import Products
 from . import latency
 from .instructions import TO_RESIDUALS, TO_WEIGHTS, Finish, Instruction, Unit
 from .program import Program
 
-_FIRST_LEVELS = 2 + TAPS // 2  # that the first token's two features need
-
 
 class Times(NamedTuple):
-    """Of one step. Each array has a cycle for each beat."""
+    """The cycles of one program step. Each array has one for each beat."""
 
     first: int  # the instruction's start
     last: int  # its end
-    results: Integers  # wide values, or the words of the packet
-    finished: Integers  # what is made of those
+    results: Integers  # of the 18-bit results, or of the packet's words
+    finished: Integers  # of the bytes or the residual sums that are made of those
 
 
 class TransformerSchedule:
+    """The cycles of the embedding's stages and of each of the program's `steps`, and the total `latency`."""
+
     def __init__(self, program: Program) -> None:
         self._program, shape = program, program.network.shape
         self.readings = np.arange(shape.window)
         # Two levels go to a token, and a token takes a cycle for each channel.
         pace, first_level = shape.width // 2, shape.window - 1 + latency.encoder(program.network.encoding)
         self.levels = first_level + pace * np.arange(shape.window)
-        first_sum = first_level + pace * (_FIRST_LEVELS - 1) + latency.NEIGHBOURS + latency.CONVOLVE
-        self.features = first_sum + requantise(shape.width) + np.arange(shape.tokens * shape.width)
-        self.pooled = self.features + latency.POOL
+        first_value = shape.window - 1 + latency.embedding(program.network.encoding, shape.width)
+        self.pooled = first_value - latency.PLACE + np.arange(shape.tokens * shape.width)
+        self.features = self.pooled - latency.POOL
         self.steps = list(self._steps())
         self.latency = self.interval = self.steps[-1].last + 1
 
@@ -52,7 +52,9 @@ class TransformerSchedule:
         }
         first = resumes = 0
         for instruction in (step.instruction for step in self._program.steps):
-            times = units[instruction.unit](instruction, max(first, resumes) if instruction.waits else first)
+            times = units[instruction.unit](
+                instruction, max(first, resumes) if instruction.waits_for_norm else first
+            )
             yield times
             if instruction.unit == Unit.NORM:
                 first, resumes = times.first + latency.HANDOVER, times.last + latency.RESUME
@@ -66,20 +68,22 @@ class TransformerSchedule:
         width = self._program.network.shape.width
         rows = first + latency.BEGIN + np.arange(instruction.groups) * latency.row_spacing(width)
         last_values = rows + width - 1 + latency.RESIDUAL_READ
-        results = _then(last_values + latency.normaliser(width) + latency.AFFINE, width)
+        results = _consecutive(last_values + latency.normaliser(width) + latency.AFFINE, width)
         operands = results + latency.NARROW
         return Times(first, int(operands[-1]) + latency.OPERAND_WRITE, results, operands)
 
     def _multiply(self, instruction: Instruction, first: int) -> Times:
         program, finish = self._program, instruction.finish
-        span = program.span if finish == Finish.EXPONENTIATE else 1
-        results = _then(self._sums(instruction, first) + latency.SCALE, program.plan.lanes // span)
+        scores_per_beat = program.scores_per_beat if finish == Finish.EXPONENTIATE else 1
+        results = _consecutive(
+            self._sums(instruction, first) + latency.SCALE, program.plan.lanes // scores_per_beat
+        )
         if finish in TO_RESIDUALS:
             return _to_residuals(first, results)
         if finish == Finish.EXPONENTIATE:
-            row = program.network.shape.tokens // span
-            terms = _then(results[row - 1 :: row] + latency.EXPONENTIATE, row)
-            return Times(first, int(terms[-1]) + latency.SHARES, results, terms + latency.MERGE)
+            row = program.network.shape.tokens // scores_per_beat
+            terms = _consecutive(results[row - 1 :: row] + latency.EXPONENTIATE, row)
+            return Times(first, int(terms[-1]) + latency.SOFTMAX_RECIPROCAL, results, terms + latency.MERGE)
         operands = results + (latency.LOOK_UP if finish == Finish.LOOK_UP else latency.NARROW) + latency.MERGE
         write = (
             latency.TRANSPOSE + program.plan.vectors - 1 if finish in TO_WEIGHTS else latency.OPERAND_WRITE
@@ -87,13 +91,13 @@ class TransformerSchedule:
         return Times(first, int(operands[-1]) + write, results, operands)
 
     def _sums(self, instruction: Instruction, first: int) -> Integers:
-        """When the first of each sum's lanes leaves the matrix engine."""
+        """The cycle on which each set of `lanes` sums begins to leave the matrix engine."""
         program = self._program
-        in_tile = instruction.groups * instruction.bands * program.grain // program.plan.lanes
-        index = np.arange(instruction.tiles * in_tile)
-        claims = (index // in_tile + 1) * instruction.streamed * latency.CLAIM
+        in_panel = instruction.groups * instruction.bands * program.tile_size // program.plan.lanes
+        index = np.arange(instruction.panels * in_panel)
+        claims = (index // in_panel + 1) * instruction.streamed * latency.CLAIM
         last_steps = first + latency.BEGIN + claims + index * instruction.period + instruction.beats - 1
-        products = Products(OPERAND, program.grain, 0)
+        products = Products(OPERAND, program.tile_size, 0)
         return last_steps + latency.ADDRESS + latency.REGISTERED_READ + mac(products) + latency.UNLOAD
 
     def _emit(self, _: Instruction, first: int) -> Times:
@@ -109,6 +113,6 @@ def _to_residuals(first: int, results: Integers) -> Times:
     return Times(first, int(stored[-1]), results, stored)
 
 
-def _then(starts: Integers, count: int) -> Integers:
-    """`count` cycles in a row from each start."""
+def _consecutive(starts: Integers, count: int) -> Integers:
+    """`count` consecutive cycles from each of `starts`."""
     return np.add.outer(starts, np.arange(count)).ravel()

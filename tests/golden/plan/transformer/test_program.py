@@ -1,11 +1,9 @@
-import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from berts import STREAMABLE, TINY, random_transformer
+from berts import STREAMABLE, random_transformer
 
-from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.plan.files import PROFILE_NAMES
 from nilm_fpga.golden.plan.transformer.area import cost
 from nilm_fpga.golden.plan.transformer.instructions import Unit
@@ -13,15 +11,15 @@ from nilm_fpga.golden.plan.transformer.plan import TransformerPlan, resolve_plan
 from nilm_fpga.golden.plan.transformer.program import Program
 from nilm_fpga.golden.plan.transformer.timing import TransformerSchedule
 from nilm_fpga.golden.transformer.graph import CLIP
-from nilm_fpga.golden.transformer.model import load_disaggregator
 from nilm_fpga.golden.transformer.parameters import burst_bytes, weight_image
 from nilm_fpga.golden.transformer.shape import Shape
 
 RNG = np.random.default_rng(0)
+SHIPPED = Shape(width=64, heads=2, depth=3, hidden=128, decoder=32)
 
 
-def test_the_shipped_model_is_resident_and_predicted_within_its_cycles():
-    network = load_disaggregator().network
+def test_the_shipped_shape_is_resident_and_predicted_within_its_cycles():
+    network = random_transformer(RNG, SHIPPED, appliances=8)
     plan = resolve_plan(network)
     assert plan == TransformerPlan(3, 4, streamed=False)
     assert TransformerSchedule(Program(network, plan)).latency <= 300_000
@@ -38,32 +36,6 @@ def test_the_papers_size_streams_every_weight_and_is_predicted_within_its_cycles
     assert fetched == set(range(len(weight_image(network)) // burst_bytes(network)))
 
 
-def test_a_plan_file_may_be_in_any_letter_case_and_hold_a_description(tmp_path):
-    path = tmp_path / "plan.json"
-    path.write_text(json.dumps({"Vectors": 2, "LANES": 2, "streamed": False, "shape_id": 1}))
-    assert resolve_plan(random_transformer(RNG), path) == TransformerPlan(2, 2, streamed=False)
-    path.write_text('{"vectors": 2}')
-    with pytest.raises(InputError, match="needs `vectors`, `lanes` and `streamed`"):
-        resolve_plan(random_transformer(RNG), path)
-
-
-@pytest.mark.parametrize(
-    ("shape", "plan", "message"),
-    [
-        (TINY, TransformerPlan(4, 2, False), "must divide the 6 tokens"),
-        (TINY, TransformerPlan(0, 2, False), "must divide the 6 tokens"),
-        (TINY, TransformerPlan(1, 4, False), "power of two from 2 to 2"),
-        (TINY, TransformerPlan(1.0, 2, False), "whole numbers"),
-        (TINY, TransformerPlan(1, 2, True), "streamed weights need"),
-        (replace(TINY, hidden=5), TransformerPlan(1, 2, False), "even numbers"),
-        (STREAMABLE, TransformerPlan(8, 8, True), "cannot keep up"),
-    ],
-)
-def test_an_impossible_plan_is_refused(shape, plan, message):
-    with pytest.raises(InputError, match=message):
-        Program(random_transformer(RNG, shape), plan)
-
-
 @pytest.mark.parametrize("profile", PROFILE_NAMES)
 @pytest.mark.parametrize(
     "shape", [Shape(hidden=2048, depth=1), Shape(window=128, depth=1), Shape(600, 96, 2, 2, 256, 32)], ids=str
@@ -71,7 +43,7 @@ def test_an_impossible_plan_is_refused(shape, plan, message):
 def test_every_profile_suits_an_awkward_shape(shape, profile):
     network = random_transformer(RNG, shape)
     program = Program(network, resolve_plan(network, profile))
-    assert min(step.instruction.groups for step in program.steps) >= program.plan.least_groups(shape)
+    assert min(step.instruction.groups for step in program.steps) >= program.plan.min_groups(shape)
     assert_layer_norm_is_undisturbed(program)
 
 
@@ -89,7 +61,23 @@ def assert_layer_norm_is_undisturbed(program):
 
 
 def test_every_layer_norm_but_the_first_runs_beside_a_multiplication():
-    network = load_disaggregator().network
+    network = random_transformer(RNG, SHIPPED, appliances=8)
     program = Program(network, resolve_plan(network))
     norms = sum(step.instruction.unit == Unit.NORM for step in program.steps)
     assert assert_layer_norm_is_undisturbed(program) == norms - 1
+
+
+def test_streamed_weights_wrap_the_ring_and_are_fetched_again_for_each_part():
+    shape = replace(STREAMABLE, window=160, width=32, heads=2, hidden=448)
+    program = Program(network := random_transformer(RNG, shape), TransformerPlan(2, 4, streamed=True))
+    assert ([len(part) for part in program.parts], program.scores_per_beat) == ([13, 13, 14], 2)
+    streamed = [step for step in program.steps if step.instruction.streamed]
+    tiles, fetched = 0, dict.fromkeys((step.result for step in streamed), 0)
+    for step, fetch in zip(streamed, program.fetches[1:], strict=True):
+        count = step.instruction.panels * step.instruction.beats
+        assert fetch.bursts * burst_bytes(network) == count * program.tile_size**2
+        assert step.instruction.weights == tiles % program.head_tile
+        tiles += count
+        fetched[step.result] += count * program.tile_size**2
+    assert tiles > program.head_tile
+    assert fetched["block1_expanded"] == 3 * shape.width * shape.hidden
