@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..golden.errors import InputError
 from ..golden.integers import Integers
-from ..golden.meter.formulas import FORM_FRACTION
+from ..golden.meter.formulas import FORMULA_FRACTION
 from ..golden.meter.meter import features
 from .contents import naming, read_contents
 from .delimited.records import parse_number, read_records
@@ -70,7 +70,7 @@ def _encode(
     }
     quantities |= dict(zip(("h3", "h5", "h7"), harmonics, strict=True))
     logarithms = {
-        name: np.rint(np.log2(np.abs(value) + 1e-9) * 2**FORM_FRACTION).astype(np.int64)
+        name: np.rint(np.log2(np.abs(value) + 1e-9) * 2**FORMULA_FRACTION).astype(np.int64)
         for name, value in quantities.items()
     }
     return features(logarithms, np.where(np.less(lag, 0), -1, 1))

@@ -1,4 +1,4 @@
-"""Joining the two opinions, and saying when the answer is unsure."""
+"""Combines the logits of the image's and the meter's networks, and flags an unsure answer."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,7 +24,11 @@ class Classification(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
-    """Each network's logits count by its share. A winner with less probability than `threshold` is unsure."""
+    """A weighted sum of both networks' logits, followed by a softmax.
+
+    The shares are the weights, with SHARE_FRACTION fraction bits. A winner whose probability is below
+    `threshold` is unsure.
+    """
 
     image_share: int = 1 << SHARE_FRACTION
     meter_share: int = 0

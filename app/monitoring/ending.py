@@ -7,7 +7,7 @@ import numpy as np
 
 from ...golden.frontend.framing import boundaries
 from ...golden.frontend.settings import SAMPLE_BITS, TIME_BITS, Registers
-from ...golden.house.settings import MOST_WAITED
+from ...golden.house.settings import MAX_SETTLING_WINDOWS
 from ...golden.integers import Integers
 from .engines import Pieces
 from .ticks import Tick
@@ -37,7 +37,7 @@ class Ending:
             return  # there is no mains to continue
         period = found[-1] - found[-2]
         if registers.shortest <= period <= registers.longest:
-            added = np.arange(1, (MOST_WAITED + 2) * registers.periods * period)
+            added = np.arange(1, (MAX_SETTLING_WINDOWS + 2) * registers.periods * period)
             times = last - period + added % period
             voltage, current = np.rint([np.interp(times, np.arange(last + 1), each) for each in tail])
             yield voltage.astype(np.int64), current.astype(np.int64)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...board.driver.answer import Answer
-from ...golden.house.settings import MOST_WAITED
+from ...golden.house.settings import MAX_SETTLING_WINDOWS
 from ...golden.packets import Flags
 from .loads import Loads
 from .readings import LiveDisaggregation
@@ -19,7 +19,7 @@ from .timing import step_time
 from .totals import Totals
 
 _JOULES_PER_KWH = 3.6e6
-_HELD_TICKS = MOST_WAITED + 2  # no event reaches further back
+_HELD_TICKS = MAX_SETTLING_WINDOWS + 2  # no event reaches further back
 _IDLE_WATTS = 10  # less says nothing of the clamp's direction
 _EXPORT_SHARE, _EXPORT_TICKS = 0.95, 1500
 _LAST_PERIOD_S = 0.02

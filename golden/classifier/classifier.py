@@ -58,7 +58,10 @@ def analysed(
     registers: Registers,
     revise: Callable[[Analysis], Analysis] = lambda analysis: analysis,
 ) -> Iterator[tuple[Result, Analysis | None]]:
-    """The packets of one recording after a reset, each with its working. `revise` may replace an event's."""
+    """The packets that one recording gives after a reset, each with its stages' values.
+
+    `revise` may replace the analysis of a window that holds an event.
+    """
     watcher = Watcher()
     for sequence, window in enumerate(found):
         if isinstance(window, Blank):

@@ -1,6 +1,6 @@
-"""Phase correction: delaying one channel against the other.
+"""Phase correction: delays one channel against the other, to cancel the sensors' phase error.
 
-State: the last 256 samples.
+The hardware needs to keep only the last 256 samples.
 """
 
 from typing import NamedTuple
@@ -16,15 +16,16 @@ RAIL_MARGIN = 1 << CODE.bits - RAIL_BITS
 
 
 class Aligned(NamedTuple):
-    """Samples with SAMPLE_BITS."""
+    """Both channels after the delays, as ADC codes with SAMPLE_BITS fraction bits."""
 
     voltage: Integers
     current: Integers
     clipped: NDArray[np.bool_]
-    skipped: int  # at the start, while the delays fill
+    skipped: int  # input samples that gave no output, because the delay lines were still filling
 
 
 def align(voltage: Integers, current: Integers, registers: Registers) -> Aligned:
+    """Delays the voltage by whole samples, and the current by 64ths of a sample with linear interpolation."""
     whole, part = divmod(registers.current_delay, 1 << TIME_BITS)
     skipped = max(registers.voltage_delay, whole + (part > 0))
     count = max(len(voltage) - skipped, 0)

@@ -1,6 +1,7 @@
-"""Finding mains periods in the voltage.
+"""Framing: finds the boundaries of mains periods from the voltage's zero crossings.
 
-State: the last 2 × `box` samples, one running sum, the trigger's side and the last boundary.
+The hardware needs to keep only the last 2 × `box` samples, one running sum, the state of a Schmitt trigger
+and the last boundary.
 """
 
 from collections.abc import Iterator
@@ -14,21 +15,22 @@ from .settings import SAMPLE_BITS, TIME_BITS, Registers
 
 
 class Period(NamedTuple):
-    """Times carry TIME_BITS, and sample n lasts from time n to n + 1."""
+    """Times are in samples, with TIME_BITS fraction bits. Sample n lasts from time n to n + 1."""
 
     start: int
     end: int
 
     @property
     def samples(self) -> slice:
-        """From the sample that reveals its start, up to the one that reveals its end."""
+        """From the first sample at or after its start, up to but without the first at or after its end."""
         return slice(-(-self.start >> TIME_BITS), -(-self.end >> TIME_BITS))
 
 
 def slope(voltage: Integers, box: int) -> Integers:
-    """The sum of the last `box` samples less that of the `box` before; 0 until there are enough.
+    """The framing filter: the sum of the last `box` samples less the sum of the `box` before them.
 
-    An offset cancels exactly, noise is averaged, and there is no transient to outwait.
+    It is 0 until there are enough samples. A DC offset cancels exactly, noise is averaged, and unlike a
+    recursive high-pass filter it has no settling time.
     """
     total = np.concatenate([[0], np.cumsum(voltage)])
     level = np.zeros(len(voltage), np.int64)
@@ -42,7 +44,7 @@ def crossings(level: Integers, hysteresis: int) -> Integers:
 
 
 def _crossings(level: Integers, hysteresis: int, now: int) -> tuple[Integers, int]:
-    """Those from sample `now` on, and the sample from which a search of a longer `level` would go on."""
+    """The crossings from sample `now` on, and the sample at which to resume once `level` has grown."""
     beyond = np.flatnonzero(np.abs(level) > hysteresis)
     reached = {True: np.flatnonzero(level <= 0), False: np.flatnonzero(level >= 0)}
     times: list[int] = []
@@ -58,9 +60,9 @@ def _crossings(level: Integers, hysteresis: int, now: int) -> tuple[Integers, in
 
 
 def boundaries(voltage: Integers, registers: Registers) -> Integers:
-    """Every second crossing of the aligned voltage.
+    """The times at which periods begin: every second zero crossing of the framing filter.
 
-    The first may be of either sign, so two periods of input always hold a whole one.
+    The first may be rising or falling, so any two periods of input hold a whole one.
     """
     if len(voltage) < 2 * registers.box:
         return np.zeros(0, np.int64)
@@ -78,9 +80,9 @@ class Framer:
         self._registers, self._searched, self._odd, self._boundary = registers, 0, False, list[int]()
 
     def periods(self, voltage: Integers) -> Iterator[Period]:
-        """Those that no earlier call gave, for a `voltage` that has grown.
+        """The periods that no earlier call gave, for a `voltage` that has grown since.
 
-        One of an impossible length is dropped, which leaves a gap.
+        A period whose length is outside `shortest` to `longest` is dropped, which leaves a gap.
         """
         registers = self._registers
         if len(voltage) < 2 * registers.box:
@@ -101,6 +103,6 @@ class Framer:
         return max(self._searched - self._registers.longest - 2 * self._registers.box - 2, 0)
 
     def forget(self, samples: int) -> None:
-        """The voltage will come without that many of its first."""
+        """Notes that the caller has dropped this many `samples` from the start of the voltage."""
         self._searched -= samples
         self._boundary = [time - (samples << TIME_BITS) for time in self._boundary]

@@ -1,6 +1,6 @@
-"""Drawing one period as a V-I image: a thin line on a finer canvas, then shrunk, as the paper does.
+"""Draws one period as a V-I image: a thin line on a finer canvas, which is then shrunk, as in the paper.
 
-State: the canvas, one bit a dot.
+A dot is one bit of that canvas, and a pixel covers DOTS × DOTS of them.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ PIXEL = Format(8, signed=False)
 MAX_DRAWN_SIZE = 64  # of an image that the hardware draws
 DOTS = 4  # along one side of a pixel
 STEP_BITS = 5  # each segment is drawn in 2^STEP_BITS steps, so drawing takes a fixed time
-INK = 51  # for each dot; a line across a pixel covers four to seven
+INK = 51  # what each dot adds to its pixel; a line across a pixel sets four to seven dots
 
 
 def scale(levels: Integers, dots: int) -> Integers:
@@ -27,10 +27,15 @@ def trace(positions: Integers) -> Integers:
     return steps.ravel() >> 2 * STEP_BITS
 
 
-def draw(voltage: Integers, current: Integers, size: int) -> Integers:
-    """Voltage rises to the right and current upwards; each fills its axis."""
+def shrink(columns: Integers, rows: Integers, size: int) -> Integers:
+    """The image of `size` pixels a side in which these dots are set. A dot that is set twice counts once."""
     canvas = np.zeros((size * DOTS, size * DOTS), np.bool_)
-    canvas[trace(scale(-current, len(canvas))), trace(scale(voltage, len(canvas)))] = True
+    canvas[rows, columns] = True
     rows, columns = np.nonzero(canvas)
     dots = np.bincount(rows // DOTS * size + columns // DOTS, minlength=size * size)
     return PIXEL.saturate(dots.reshape(size, size) * INK)
+
+
+def draw(voltage: Integers, current: Integers, size: int) -> Integers:
+    """The V-I image of one period. Voltage rises to the right and current upwards; each fills its axis."""
+    return shrink(trace(scale(voltage, size * DOTS)), trace(scale(-current, size * DOTS)), size)

@@ -1,6 +1,7 @@
-"""From framed samples to one mean period of POINTS points, free of offset.
+"""Resamples a window's periods to one mean period of POINTS points, with no DC offset.
 
-State: the samples of one period, and POINTS sums for each channel.
+The values of the mean period are called levels. The hardware needs to keep only one period's samples, and
+POINTS sums for each channel.
 """
 
 from collections.abc import Sequence
@@ -13,11 +14,11 @@ from .settings import LEVEL_BITS, POINTS, SAMPLE_BITS, TIME_BITS
 
 
 def areas(samples: Integers, periods: Sequence[Period]) -> Integers:
-    """The area under the held samples in each POINTS-th of each period, as (period, point).
+    """Splits each period into POINTS equal parts, and gives the integral over each, as (period, point).
 
-    Areas, unlike interpolated points, do not alias, so every sample rate gives the same picture.
-    Time is counted in POINTS-ths of its unit: the parts are then exactly equal, and an offset adds
-    the same to each.
+    Each sample is held until the next. Unlike point sampling, integration filters before it decimates, so
+    every sample rate gives the same picture. Time is counted in POINTS-ths of its usual unit: the parts are
+    then exactly equal, and an offset adds the same to each.
     """
     start, end = np.array(periods, np.int64).T[:, :, None]
     edges = start * POINTS + (end - start) * np.arange(POINTS + 1)
@@ -30,9 +31,9 @@ def areas(samples: Integers, periods: Sequence[Period]) -> Integers:
 
 
 def levels(area: Integers, duration: int | Integers) -> Integers:
-    """Areas gathered over `duration` as ADC codes with LEVEL_BITS, less their mean.
+    """The mean period: each area less the mean area, over `duration`, in codes with LEVEL_BITS fraction bits.
 
-    Dividing the magnitude makes a reversed sensor give exactly the negated levels.
+    Rounding towards zero makes a reversed sensor give exactly the negated levels.
     """
     centred = area * POINTS - area.sum(axis=-1, keepdims=True)
     return np.sign(centred) * ((np.abs(centred) << LEVEL_BITS - SAMPLE_BITS) // (duration * POINTS))

@@ -1,4 +1,4 @@
-"""What the front end is told, in physical units, and the integer registers that follow from it."""
+"""The front end's settings in physical units, and the integer registers that follow from them."""
 
 import math
 from dataclasses import MISSING, dataclass, field, fields
@@ -34,7 +34,7 @@ def _register(bits: int, meaning: str, *, signed: bool = False, default: Any = M
 
 @dataclass(frozen=True)
 class Registers:
-    """All that the front end and the meter know. The hardware's registers are declared by these fields."""
+    """The run-time settings of the front end and the meter. Each field declares one hardware register."""
 
     periods: int = _register(6, "Periods in a window, 1 to 32")
     box: int = _register(8, "Samples in each half of the framing filter, from 3: rate / 330")
@@ -85,7 +85,7 @@ class Settings:
     volts_per_code: float = 2**-6  # ±512 V
     amperes_per_code: float = 2**-8  # ±128 A
     no_load_watts: float = 2.0
-    current_lead_s: float = 0.0  # the sensor's error, which the front end takes out
+    current_lead_s: float = 0.0  # the current sensor's phase error, which the front end cancels
 
     def __post_init__(self) -> None:
         for name, low, high in (("periods", 1, MAX_PERIODS), ("image_size", 2, MAX_IMAGE_SIZE)):

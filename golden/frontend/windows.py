@@ -15,7 +15,7 @@ from .settings import LEVEL_BITS, TIME_BITS, Registers
 
 
 class WindowTotals(NamedTuple):
-    """Over a window's aligned samples."""
+    """The count, sums, sums of products and extremes of a window's phase-corrected samples."""
 
     samples: int
     v: int
@@ -23,7 +23,7 @@ class WindowTotals(NamedTuple):
     vv: int
     ii: int
     vi: int
-    highest: int  # current
+    highest: int  # of the current, as is `lowest`
     lowest: int
 
 
@@ -37,25 +37,30 @@ class Blank:
 
 @dataclass(frozen=True, eq=False)
 class MainsWindow:
+    """A run of `periods` consecutive valid mains periods, reduced to its totals and one mean period."""
+
     last_sample: int  # of the input; no later sample has any effect on this window
     flags: Flags
     totals: WindowTotals
-    duration: int  # with TIME_BITS
+    duration: int  # in samples, with TIME_BITS fraction bits
     areas: Integers  # (channel, point), summed over the periods
-    voltage: Integers  # the mean period, in ADC codes with LEVEL_BITS
+    voltage: Integers  # the mean period, in ADC codes with LEVEL_BITS fraction bits
     current: Integers  # the same, in the direction that makes the power positive
-    turned: bool = False  # whether that is against the sensor's
+    negated: bool = False  # whether `current` is the negative of what the sensor measured
 
 
 def windows(voltage: Integers, current: Integers, registers: Registers) -> Iterator[MainsWindow | Blank]:
-    """Windows do not overlap. A gap in the periods, or a report of no mains, starts the window afresh."""
+    """The results of one recording. Windows do not overlap.
+
+    An invalid period, or a report of no mains, discards the periods of the window under way.
+    """
     return streamed_windows([(voltage, current)], registers)
 
 
 def streamed_windows(
     pieces: Iterable[tuple[Integers, Integers]], registers: Registers
 ) -> Iterator[MainsWindow | Blank]:
-    """The same, for a recording that comes in pieces. It keeps no more than a piece and a window."""
+    """As `windows`, for a recording that comes in pieces. It keeps no more than a piece and a window."""
     framer, codes, forgotten = framing.Framer(registers), np.zeros((2, 0), np.int64), 0
     run: list[framing.Period] = []
     reported = 0  # the aligned sample of the last result, if there was one
@@ -87,7 +92,10 @@ def streamed_windows(
 
 
 def polarised(voltage: Integers, current: Integers, registers: Registers) -> tuple[bool, Integers, Flags]:
-    """An appliance only consumes. Gives whether the current had to be turned, the result, and any flag."""
+    """Negates the current if the power is negative, because an appliance only consumes.
+
+    Gives whether it was negated, the resulting current, and the flag NO_LOAD if the power is too small.
+    """
     power = int(voltage @ current)
     flags = Flags.NO_LOAD if abs(power) >> 2 * LEVEL_BITS < registers.no_load else Flags(0)
     return power < 0, -current if power < 0 else current, flags
@@ -99,7 +107,7 @@ def _window(
     duration = run[-1].end - run[0].start
     summed = np.array([areas(samples, run).sum(axis=0) for samples in (aligned.voltage, aligned.current)])
     voltage, current = levels(summed, duration)
-    turned, current, flags = polarised(voltage, current, registers)
+    negated, current, flags = polarised(voltage, current, registers)
 
     span = slice(run[0].samples.start, run[-1].samples.stop)
     if aligned.clipped[span].any():
@@ -107,4 +115,4 @@ def _window(
     v, i = aligned.voltage[span], aligned.current[span]
     totals = WindowTotals(*map(int, (len(v), v.sum(), i.sum(), v @ v, i @ i, v @ i, i.max(), i.min())))
     last_sample = forgotten + aligned.skipped + span.stop
-    return MainsWindow(last_sample, flags, totals, duration, summed, voltage, current, turned)
+    return MainsWindow(last_sample, flags, totals, duration, summed, voltage, current, negated)

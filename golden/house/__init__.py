@@ -1,1 +1,1 @@
-"""Watching a whole house: switching events, energy, and a reading every 6 s."""
+"""Whole-house monitoring: switching events, energy counters, and the mean power of every 6 s."""

@@ -1,4 +1,4 @@
-"""What a packet says of the whole house."""
+"""The fields that a packet carries while the core monitors a whole house."""
 
 import struct
 from typing import NamedTuple
@@ -14,7 +14,10 @@ HOUSE_BYTES = _LAYOUT.size
 
 
 class HouseFigures(NamedTuple):
-    """The counters run from the core's reset, so that a lost packet loses no energy. They wrap."""
+    """One window's figures. The counters run from the core's reset, so a lost packet loses no energy.
+
+    They wrap. docs/events.md gives each field's unit.
+    """
 
     clock: int  # the number of the window's last sample
     reading_samples: int  # in 6 s

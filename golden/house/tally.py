@@ -1,4 +1,4 @@
-"""Energy sample by sample, which goes on through the dips and breaks that no window covers."""
+"""The tally: energy summed sample by sample, even through dips and outages that no window covers."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ SUM = Format(64, signed=False)
 
 _WRAP = SUM.max + 1
 _CLOCK_WRAP = 2**32
-_ENERGY_UNIT = 1 << 2 * SAMPLE_BITS + POWER_UNIT_BITS + ENERGY_SHIFT - TIME_BITS  # in those of `vi`
+_ENERGY_UNIT = 1 << 2 * SAMPLE_BITS + POWER_UNIT_BITS + ENERGY_SHIFT - TIME_BITS  # in units of `vi`
 
 
 class Tally(NamedTuple):
@@ -28,9 +28,10 @@ class Tally(NamedTuple):
     vi: int = 0
 
     def energy_since(self, earlier: "Tally", *, about: int = 0) -> float:
-        """Net, in the unit of `House.imported` and the sensor's own direction, free of both offsets.
+        """The net energy since `earlier`, free of both sensors' offsets and in the sensor's own direction.
 
-        `vi` wraps within weeks, so of all the energies that fit it this is the nearest to `about`.
+        Its unit is that of `HouseFigures.imported`. `vi` wraps within weeks, so of all the energies that
+        agree with it this gives the nearest to `about`.
         """
         samples, v, i, vi = (_signed(now - then) for now, then in zip(self, earlier, strict=True))
         offsets = v * i // samples if samples else 0
@@ -45,7 +46,7 @@ class Tallier:
         self._waiting: deque[tuple[Integers, Integers]] = deque()
 
     def passing(self, pieces: Iterable[tuple[Integers, Integers]]) -> Iterator[tuple[Integers, Integers]]:
-        """The same pieces of codes, on their way to a core."""
+        """Yields the same `pieces` of codes on their way to a core, and keeps their samples for `at`."""
         delayed = np.zeros((2, 0), np.int64)
         for piece in pieces:
             codes = np.concatenate([delayed, piece], axis=1) if delayed.size else np.asarray(piece, np.int64)
@@ -55,7 +56,7 @@ class Tallier:
             yield piece
 
     def at(self, result: Result) -> Tally:
-        """For each result of a core that watches a house, in turn."""
+        """The tally at the end of `result`. Call it for each of a monitoring core's results in turn."""
         if not result.house:
             return self._add(self.registers.watchdog)
         return self._add((result.house.clock - self._skipped - self._tally.samples) % _CLOCK_WRAP)

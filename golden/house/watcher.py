@@ -1,4 +1,4 @@
-"""A whole house, window by window: its events, its energy, and a reading every 6 s."""
+"""Whole-house monitoring, one window at a time: events, energy, and the mean power of every 6 s."""
 
 from dataclasses import replace
 
@@ -21,7 +21,11 @@ from .steps import Load, Reference, StepFinder
 
 
 class EnergyCounter:
-    """Import and export apart. A reading ends with the window that fills its 6 s; the rest is carried."""
+    """Counts imported and exported energy, and averages the power over each 6 s into a reading.
+
+    A reading ends with the window that completes its 6 s. The excess time counts towards the next, so that
+    the readings do not drift.
+    """
 
     def __init__(self) -> None:
         self.imported = self.exported = self.reading = self.readings = 0
@@ -42,7 +46,7 @@ class EnergyCounter:
 
 
 class Watcher:
-    """It lasts from the core's reset, through any number of recordings."""
+    """Call it with each window. Its state lasts from the core's reset, through any number of recordings."""
 
     def __init__(self) -> None:
         self._finder, self._counter = StepFinder(), EnergyCounter()
@@ -51,8 +55,12 @@ class Watcher:
     def __call__(
         self, window: MainsWindow, registers: Registers, earlier_samples: int = 0
     ) -> tuple[MainsWindow, HouseFigures]:
-        """The window to classify, whose current for an event is only the step's, and the house's figures."""
-        voltage, current = window.voltage, -window.current if window.turned else window.current
+        """Gives the window to classify, and the house's figures.
+
+        At an event, the window's current is the difference from before the step. `earlier_samples` is the
+        number of samples in the recordings before this one.
+        """
+        voltage, current = window.voltage, -window.current if window.negated else window.current
         power, square = (int(voltage @ each) >> POWER_SHIFT for each in (current, voltage))
         power = -power if registers.reversed else power
         conductance = (
@@ -60,19 +68,19 @@ class Watcher:
             if square
             else CONDUCTANCE.max
         )
-        verdict = self._finder(Load(power, conductance), registers.least_step)
+        decision = self._finder(Load(power, conductance), registers.least_step)
         self._counter.add(power, window.duration, registers.reading_samples)
 
-        # After a break in the mains, periods may begin half a period later than they did.
-        turn = POINTS // 2 * (voltage[0] < 0)
-        if verdict.onset:
-            change, flags = polarised(
-                voltage, LEVEL.saturate(current - np.roll(self._reference, turn)), registers
-            )[1:]
+        # After a break in the mains, periods may begin half a period later than they did. The history is
+        # therefore rotated to begin in the voltage's positive half.
+        rotation = len(voltage) // 2 * (voltage[0] < 0)
+        if decision.onset:
+            step = LEVEL.saturate(current - np.roll(self._reference, rotation))
+            _, change, flags = polarised(voltage, step, registers)
             window = replace(window, current=change, flags=window.flags & ~Flags.NO_LOAD | flags)
-        this = np.roll(current, turn)
+        this = np.roll(current, rotation)
         choices = {Reference.SAME: self._reference, Reference.PREVIOUS: self._previous, Reference.THIS: this}
-        self._reference, self._previous = choices[verdict.reference], this
+        self._reference, self._previous = choices[decision.reference], this
 
         counter = self._counter
         return window, HouseFigures(
@@ -80,10 +88,10 @@ class Watcher:
             registers.reading_samples,
             registers.log_scale,
             power,
-            verdict.step,
+            decision.step,
             counter.reading,
             counter.readings,
-            verdict.onset,
+            decision.onset,
             counter.imported,
             counter.exported,
         )

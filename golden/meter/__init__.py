@@ -1,1 +1,1 @@
-"""The power meter, and the features that the second opinion reads."""
+"""The power meter: readings in physical units, and the features that the meter's network reads."""

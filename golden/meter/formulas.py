@@ -1,4 +1,8 @@
-"""The meter as two tables: exact sums of products, then weighted sums of their logarithms."""
+"""The meter as two tables.
+
+MOMENTS are exact sums of products. Each of READINGS and QUANTITIES is a product of powers of those, and is
+evaluated as a weighted sum of their logarithms, in which roots, ratios and gains are all additions.
+"""
 
 import math
 from collections import Counter
@@ -17,7 +21,8 @@ def _squares(sign: int, *harmonics: str) -> tuple[tuple[int, str, str], ...]:
     return tuple((sign, f"{name}_{part}", f"{name}_{part}") for name in harmonics for part in ("cos", "sin"))
 
 
-# Each is Σ sign × wide × narrow. Multiplying by the count, where a mean would divide, keeps them exact.
+# Each is a sum of terms (sign, first factor, second factor). The second is the narrower one.
+# Where a mean would divide by the number of samples, the other term is multiplied by it, which is exact.
 MOMENTS: dict[str, tuple[tuple[int, str, str], ...]] = {
     **{name: ((1, name, "one"),) for name in ("samples", "duration", "mean_vv", "mean_ii", "mean_peak")},
     **{f"{x}{y}": ((1, f"{x}{y}", "samples"), (-1, x, y)) for x, y in ("vv", "ii", "vi")},
@@ -33,27 +38,31 @@ AT_LEAST_PREVIOUS = "peak"  # takes the larger of its own logarithm and that of 
 SIGNED = "lagging"  # the one moment whose sign is kept
 GAINS = ("log_volts", "log_amperes", "log_pace")  # registers, which are logarithms already
 
-FORM_FRACTION = LOG_FRACTION + 1  # a square root halves a logarithm, and loses no bit
+FORMULA_FRACTION = LOG_FRACTION + 1  # a square root halves a logarithm, and loses no bit
 
 
 @dataclass(frozen=True)
-class Form:
-    """A product of powers, held as its logarithm: Σ halves × log + constant, with FORM_FRACTION bits."""
+class Formula:
+    """A product of powers, held as its base-2 logarithm, with FORMULA_FRACTION fraction bits.
+
+    `halves` pairs the name of each moment or gain with twice its exponent, so 1 is a square root. `constant`
+    is the logarithm of a fixed factor.
+    """
 
     halves: tuple[tuple[str, int], ...] = ()
     constant: int = 0
 
-    def __mul__(self, other: "Form | float") -> "Form":
-        if not isinstance(other, Form):
-            other = Form(constant=round(math.log2(other) * 2**FORM_FRACTION))
+    def __mul__(self, other: "Formula | float") -> "Formula":
+        if not isinstance(other, Formula):
+            other = Formula(constant=round(math.log2(other) * 2**FORMULA_FRACTION))
         halves = Counter(dict(self.halves))
         halves.update(dict(other.halves))
-        return Form(tuple(term for term in halves.items() if term[1]), self.constant + other.constant)
+        return Formula(tuple(term for term in halves.items() if term[1]), self.constant + other.constant)
 
-    def __pow__(self, power: int) -> "Form":
-        return Form(tuple((name, power * count) for name, count in self.halves), power * self.constant)
+    def __pow__(self, power: int) -> "Formula":
+        return Formula(tuple((name, power * count) for name, count in self.halves), power * self.constant)
 
-    def __truediv__(self, other: "Form | float") -> "Form":
+    def __truediv__(self, other: "Formula | float") -> "Formula":
         return self * other**-1
 
     @property
@@ -61,12 +70,12 @@ class Form:
         return SIGNED in dict(self.halves)
 
 
-def _of(name: str) -> Form:
-    return Form(((name, 2),))
+def _of(name: str) -> Formula:
+    return Formula(((name, 2),))
 
 
-def _root(name: str) -> Form:
-    return Form(((name, 1),))
+def _root(name: str) -> Formula:
+    return Formula(((name, 1),))
 
 
 _VOLTS, _AMPERES = _of("log_volts"), _of("log_amperes")
@@ -86,7 +95,8 @@ READINGS = {
     "hertz": _of("log_pace") * 2**TIME_BITS / _of("duration"),
 }
 
-# Of the mean period, as in PLAID's table. None is the voltage, so one network serves 120 and 230 V.
+# These come from the mean period, as those in PLAID's table do.
+# None is the voltage, so one network serves 120 and 230 V.
 QUANTITIES = {
     "volt_amperes": _root("mean_vv") * _root("mean_ii") * _VOLTS * _AMPERES / (POINTS << 2 * LEVEL_BITS),
     "sine": _of("lagging") / _root("v1") / _root("i1"),
@@ -99,7 +109,7 @@ QUANTITIES = {
 
 
 class Feature(NamedTuple):
-    """quantity / `unit` or, with `steps`, that many for each doubling of it."""
+    """One input of the meter's network: `quantity` / `unit`, or with `steps`, `steps` × log₂ of that."""
 
     quantity: str
     unit: float

@@ -1,4 +1,4 @@
-"""From a window to readings in physical units, and to the features of the second opinion."""
+"""From a window to readings in physical units, and to the features that the meter's network reads."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,13 +15,13 @@ from .formulas import (
     CONSTANTS,
     FEATURE,
     FEATURES,
-    FORM_FRACTION,
+    FORMULA_FRACTION,
     GAINS,
     MOMENTS,
     QUANTITIES,
     READINGS,
     SIGNED,
-    Form,
+    Formula,
 )
 from .harmonics import period_sums
 
@@ -48,29 +48,38 @@ def meter(window: MainsWindow, registers: Registers) -> Metered:
     logarithms = log2(list(moments.values()))
     larger = list(MOMENTS).index(AT_LEAST_PREVIOUS)
     logarithms[larger] = logarithms[larger - 1 : larger + 1].max()
+    readings, encoded = evaluate_formulas(logarithms, registers, -1 if moments[SIGNED] < 0 else 1)
+    return Metered(sums, logarithms, readings, encoded)
+
+
+def evaluate_formulas(
+    logarithms: Integers, registers: Registers, sign: int
+) -> tuple[NDArray[np.float32], Integers]:
+    """The readings and the features, from the logarithms of MOMENTS and the `sign` of the SIGNED one."""
     logs = dict(zip(MOMENTS, logarithms.tolist(), strict=True)) | {
         name: getattr(registers, name) for name in GAINS
     }
 
-    def evaluate(form: Form) -> Integers:
-        return np.array(form.constant + sum(count * logs[name] for name, count in form.halves), np.int64)
+    def evaluate(formula: Formula) -> Integers:
+        return np.array(
+            formula.constant + sum(count * logs[name] for name, count in formula.halves), np.int64
+        )
 
-    sign = -1 if moments[SIGNED] < 0 else 1
-    mantissa, exponent = _power(np.array([evaluate(form) for form in READINGS.values()]))
-    signs = [sign if form.signed else 1 for form in READINGS.values()]
+    mantissa, exponent = _power(np.array([evaluate(formula) for formula in READINGS.values()]))
+    signs = [sign if formula.signed else 1 for formula in READINGS.values()]
     powers = (exponent - LOG_FRACTION).astype(np.intc)  # on a 32-bit processor `ldexp` takes no wider
     readings = np.ldexp(signs * mantissa, powers).astype(np.float32)
-    quantities = {name: evaluate(form) for name, form in QUANTITIES.items()}
-    return Metered(sums, logarithms, readings, features(quantities, np.array(sign)))
+    quantities = {name: evaluate(formula) for name, formula in QUANTITIES.items()}
+    return readings, features(quantities, np.array(sign))
 
 
 def features(quantities: Mapping[str, Integers], lag_sign: Integers) -> Integers:
-    """From the logarithms of QUANTITIES, with FORM_FRACTION bits. The features are the last axis."""
+    """From the logarithms of QUANTITIES, with FORMULA_FRACTION bits. The features are the last axis."""
     columns = []
     for quantity, unit, steps in FEATURES:
-        ratio = quantities[quantity] + (Form() / unit).constant
+        ratio = quantities[quantity] + (Formula() / unit).constant
         if steps:
-            columns.append(FEATURE.saturate(steps * ratio >> FORM_FRACTION))
+            columns.append(FEATURE.saturate(steps * ratio >> FORMULA_FRACTION))
         else:
             mantissa, exponent = _power(ratio)
             size = np.minimum(mantissa >> np.clip(LOG_FRACTION - exponent, 0, 63), FEATURE.max)
@@ -78,5 +87,5 @@ def features(quantities: Mapping[str, Integers], lag_sign: Integers) -> Integers
     return np.stack(columns, axis=-1)
 
 
-def _power(form: Integers) -> tuple[Integers, Integers]:
-    return exp2(form >> FORM_FRACTION - LOG_FRACTION)
+def _power(formula: Integers) -> tuple[Integers, Integers]:
+    return exp2(formula >> FORMULA_FRACTION - LOG_FRACTION)

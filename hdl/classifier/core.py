@@ -14,7 +14,7 @@ from ...golden.plan.cnn.plan import Plan
 from ..arith.parameter_ram import LOAD, LoadPort, load_in_turn
 from ..cnn.layers import Layers
 from ..frontend.formats import CODES, REGISTERS
-from ..frontend.image import Canvas, Scale, Trace
+from ..frontend.image import Canvas, ScalePoints, TraceLines
 from ..meter.core import Meter
 from ..stream.credits import Credits
 from ..stream.frames import Packetise, framed
@@ -31,15 +31,22 @@ _BUFFERED_WORDS = 32
 
 
 class Classifier(Stage):
-    """Takes codes, the voltage's in the low half of each beat, and gives one packet for each window.
+    """Takes pairs of ADC codes, and gives each window's appliance and readings in a packet.
 
-    `last` ends a recording, and `registers` should change only between recordings. With a `least_step`, it
-    watches a whole house. `load` takes the `classifier_bytes` of any model of the same shape. `busy` is high
-    from the cycle after a sample is taken until it is known to end no result, or that result has left.
+    `model` gives the networks and their initial weights, and `plan` how far they are unrolled. A beat of `i`
+    has the voltage in its low half and the current in its high half, and `last` ends a recording.
 
-    One result is under way at a time, and every part of it stays where it was computed until its packet has
-    been made. So only the packet waits for the sink, and only the sample that ends the next result waits for
-    the packet. `golden.plan.classifier.timing` gives latency and throughput.
+    - `registers` holds the run-time settings, which should change only between recordings. If `least_step` is
+      not 0, the core monitors a whole house.
+    - `load` takes the `classifier_bytes` of any model of the same shape.
+    - `busy` is high from the cycle after a sample is taken until it is known to end no result, or until that
+      result's packet has left.
+
+    One result is in progress at a time, and each of its fields stays in the register that computed it until
+    the packet is in the output FIFO. So only the packet waits for the sink, and only the sample that ends the
+    next result waits for the packet.
+
+    Latency and throughput: `classifier_schedule` of `golden.plan.classifier.timing`.
     """
 
     registers: View
@@ -49,10 +56,10 @@ class Classifier(Stage):
     def __init__(self, model: Model, plan: Plan) -> None:
         timing, plans = classifier_schedule(model, plan), branch_plans(model, plan)
         size, classes = model.settings.image_size, len(model.classes)
-        self._front_end, self._meter, self._rest = FrontEnd(), Meter(), timing.rest
+        self._front_end, self._meter, self._drain = FrontEnd(), Meter(), timing.drain
         self._drawing = {
-            "scale": Scale(size=size),
-            "trace": Trace(),
+            "scale": ScalePoints(size=size),
+            "trace": TraceLines(),
             "canvas": Canvas(size=size),
             "pixels": Gather(shape_of(PIXEL), parts=plan.pixels),
         }
@@ -119,7 +126,7 @@ class Classifier(Stage):
         flags = front_end.flags | Mux(decide.unsure & ~front_end.blank, int(Flags.UNSURE), 0)
         with m.If(~packets.i.valid):  # a packet keeps its length, whatever is written to the registers
             m.d.sync += packets.format.eq(front_end.watching & ~front_end.blank)
-        done = play(m, packets.i.ready, beats=self._rest).beat.wraps if self._rest else packets.i.ready
+        done = play(m, packets.i.ready, beats=self._drain).beat.wraps if self._drain else packets.i.ready
         join(m, packets.o, self.o)
         m.d.comb += [
             packets.i.valid.eq(arrived.all()),
@@ -130,6 +137,7 @@ class Classifier(Stage):
         ]
 
     def _count_under_way(self, m: Module) -> None:
+        """Drives `busy`, from counts of the samples not yet admitted and of the results not yet sent."""
         admitted = self.admitted
         samples = Credits(
             m,

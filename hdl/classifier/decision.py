@@ -1,4 +1,4 @@
-"""Joining the networks' logits, and judging the winner."""
+"""Combines the networks' logits into class probabilities, and flags an unsure winner."""
 
 from amaranth import Cat, Module, Signal
 from amaranth.lib import data, wiring
@@ -21,14 +21,18 @@ _PARAMETERS = data.StructLayout({"shares": array(SHARE.bits, 2), "threshold": PR
 
 
 class Decide(wiring.Component):
-    """Adds the logits of `branches` networks, each by its share, and gives the probabilities of `classes`.
+    """A weighted sum of the logits of `branches` networks, followed by a softmax over `classes` classes.
 
-    Each flow of `i` brings one network's logits, which must stay on its payload until the result is out, as
-    those of `Layers` do. `winner` is the likeliest class, and `unsure` says that its probability is below the
-    threshold. They and `o.payload` stay until the next logits have come. `load` replaces the shares and the
-    threshold, and `folded` is as for `Softmax`.
+    Each stream of `i` brings all of one network's logits in one beat, in any order of the networks. The
+    payload must be stable until the result is out. The sum saturates. `o` gives the probabilities, `winner`
+    is the likeliest class, and `unsure` says that its probability is below the threshold. All three stay
+    until the next logits have come.
 
-    Latency: `latency.decision` from the later logits. The next may come once the result is out.
+    `decision` has the initial weights and threshold, which the bytes on `load` replace. `folded` makes the
+    softmax's exponential share one DSP, and take longer.
+
+    Latency: `latency.decision(classes, folded=folded)` from the later logits. The next may come once the
+    result is out.
     """
 
     i: list[AlwaysReadyStream]

@@ -1,4 +1,4 @@
-"""The front end up to the mean period."""
+"""The front end's stages joined, from ADC codes to each window's mean period."""
 
 from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import stream, wiring
@@ -10,11 +10,11 @@ from ...golden.packets import Flags
 from ...golden.plan.classifier.latency import BLANK
 from ..frontend.admission import AdmitSamples
 from ..frontend.formats import CODES, DURATION_BITS, LEVELS, REGISTERS
-from ..frontend.levels import Level
+from ..frontend.levels import AreasToLevels
 from ..frontend.marking import MarkSamples
-from ..frontend.polarity import Polarise
+from ..frontend.polarity import CorrectPolarity
 from ..frontend.resampling import Resample
-from ..frontend.totals import TOTAL_BITS, AddUp
+from ..frontend.totals import TOTAL_BITS, SumWindow
 from ..house.watcher import Watcher
 from ..stream.fifo import Elastic
 from ..stream.frames import FLAG_BITS, framed
@@ -22,19 +22,26 @@ from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, Stream, Tap, always_ready, chain, join
 from ..stream.values import View, array
 
-BUFFERED_SAMPLES = 32  # a LUT memory is that deep anyway, and it covers a credit's round trip
+BUFFERED_SAMPLES = 32  # a LUT RAM is that deep anyway, and it covers the latency of `MarkSamples`
 
 
 class FrontEnd(wiring.Component):
-    """Takes a stream of pairs of codes, and gives each window's mean period on the flow `o`.
+    """Takes pairs of ADC codes, and gives each window's mean period as POINTS (voltage, current) pairs.
 
-    One result is under way at a time, so nothing after the resampler ever has to wait. `ended` is high once
-    for each result, `BLANK` cycles after the sample that ends it is on `admitted`. A `blank` result has no
-    mean period. `totals`, `duration`, `house` and `flags` are valid from the mean period's last point, or for
-    a blank result from `ended`. They stay until `done`. A sample that ends another result waits for that.
-    `house` means something only while `watching` is high.
+    `registers` holds the run-time settings. A result is a window, or is `blank`, with no mean period, if
+    there is no mains or the recording was too short. `ended` is high for one cycle for each result, `BLANK`
+    cycles after the sample that ends it is on `admitted`. These outputs are valid from the mean period's last
+    point, or for a blank result from `ended`:
 
-    `golden.plan.classifier.timing` gives the latency, and the spacing at which no sample waits.
+    - `totals` and `duration`: the window's `WindowTotals` and its length, for the meter.
+    - `house`: its packed `HouseFigures`, which mean something only while `watching` is high.
+    - `flags`: the packet's flags for clipping, no load, no mains and a short recording.
+
+    They stay until a pulse on `done`. A sample that would end the next result is stalled until then, behind a
+    FIFO of `BUFFERED_SAMPLES`. With only one result in progress, no later stage ever has to stall.
+
+    Latency: `MEAN_PERIOD_CYCLES` of `golden.plan.classifier.timing`, from the sample that ends the window.
+    Throughput: no sample is stalled at that module's `sample_spacing`.
     """
 
     i: Stream
@@ -51,7 +58,7 @@ class FrontEnd(wiring.Component):
 
     def __init__(self) -> None:
         self._mark, self._admit = MarkSamples(), AdmitSamples()
-        self._resample, self._totals = Resample(), AddUp()
+        self._resample, self._totals = Resample(), SumWindow()
         super().__init__(
             {
                 "i": In(stream.Signature(framed(CODES.size))),
@@ -83,7 +90,7 @@ class FrontEnd(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         admit, resample, totals = self._admit, self._resample, self._totals
-        level, watcher, polarise = Level(), Watcher(), Polarise()
+        level, watcher, polarise = AreasToLevels(), Watcher(), CorrectPolarity()
         admitted = chain(m, self.i, [("mark", Elastic(self._mark, depth=BUFFERED_SAMPLES)), ("admit", admit)])
         chain(m, admitted, [("totals", totals)])
         stages = {"resample": resample, "level": level, "watcher": watcher, "polarise": polarise}

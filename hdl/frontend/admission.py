@@ -1,4 +1,4 @@
-"""The one place in the front end where a sample can wait."""
+"""Flow control for the front end: the only place at which a sample can be stalled."""
 
 from amaranth import Cat, Module, Signal
 from amaranth.lib import data, stream, wiring
@@ -10,14 +10,16 @@ from ..stream.ports import AlwaysReadyStream, Stream, always_ready, fires
 from ..stream.values import View, bits
 from .formats import MARKED
 
-# What a sample can set to work: the divider that places a boundary, the sweep over a period, or all the rest.
 JOBS = data.StructLayout({"boundary": 1, "period": 1, "result": 1})
 
 
 class AdmitSamples(wiring.Component):
-    """Turns a stream of marked samples into a flow. A sample waits while one of its jobs is under way.
+    """Passes marked samples to an always-ready stream, and stalls one that needs a unit which is still busy.
 
-    A job is under way from its sample until its bit of `finished` is high.
+    A sample's marks can start three jobs downstream: interpolating a period's `boundary`, resampling a whole
+    `period`, and computing a `result`. Each job is busy from that sample until its bit of the port `finished`
+    is high for a cycle. `i.ready` is low only for a sample that would start a busy job.
+
     Latency: `ADMIT_SAMPLE`. Throughput: one sample a cycle.
     """
 
@@ -33,11 +35,11 @@ class AdmitSamples(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline, marked, under_way = Pipeline(m), self.i.payload, Signal(JOBS.size)
+        pipeline, marked, busy = Pipeline(m), self.i.payload, Signal(JOBS.size)
         jobs = Cat(marked.crossing.boundary, marked.marks.period, marked.marks.ends)
-        m.d.sync += under_way.eq(under_way & ~bits(self.finished) | jobs & fires(self.i).replicate(len(jobs)))
+        m.d.sync += busy.eq(busy & ~bits(self.finished) | jobs & fires(self.i).replicate(len(jobs)))
         m.d.comb += [
-            self.i.ready.eq(~(jobs & under_way).any()),
+            self.i.ready.eq(~(jobs & busy).any()),
             self.o.valid.eq(pipeline.valid(fires(self.i), cycles=ADMIT_SAMPLE)),
             self.o.payload.eq(pipeline.register(marked, "admitted", cycles=ADMIT_SAMPLE)),
         ]

@@ -1,4 +1,4 @@
-"""Phase correction: delaying one channel against the other."""
+"""Phase correction: delays one channel against the other, to cancel the sensors' phase error."""
 
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib.wiring import In
@@ -16,9 +16,13 @@ from .formats import ALIGNED, CODES, REGISTERS
 
 
 class Align(Pipe):
-    """Delays the voltage by whole samples and the current by fractions of one, as `registers` say.
+    """Delays the voltage by whole samples, and the current by 64ths of a sample with linear interpolation.
 
-    It also marks the samples that are clipped, and those that come once both delays have filled.
+    `i` carries a pair of ADC codes, and `last` ends a recording. The delays are `voltage_delay` and
+    `current_delay` of `registers`. Every input gives an output, with SAMPLE_BITS fraction bits. It is `live`
+    once both delay lines have filled since the recording began, and `clipped` if either undelayed code is at
+    a limit of the ADC.
+
     Latency: `ALIGN`. Throughput: one sample a cycle.
     """
 
@@ -33,7 +37,8 @@ class Align(Pipe):
         pipeline = Pipeline(m)
         codes = View(CODES, self.i.payload.data)
         voltage_delay, current_delay = self.registers.voltage_delay, self.registers.current_delay
-        # The lines are twice as long as the longest delay, so that no word is read as it is written.
+        # The delay lines are twice as long as the longest delay, so that no word is read as it is written.
+        # `age` counts the recording's samples, and saturates once it exceeds every delay.
         head, age = Signal(len(voltage_delay) + 1), Signal(len(voltage_delay) + 1)
         with m.If(self.i.valid):
             m.d.sync += [head.eq(head + 1), age.eq(age + ~age[-1])]
@@ -41,7 +46,7 @@ class Align(Pipe):
                 m.d.sync += age.eq(0)
 
         def delayed(name: str, code: Value, delay: Value) -> Value:
-            """Takes `DELAY_LINE` cycles."""
+            """The code from `delay` samples ago, after `DELAY_LINE` cycles."""
             m.submodules[name] = line = Ram(width=len(code), depth=1 << len(head), block=True)
             m.d.comb += [line.write.en.eq(self.i.valid), line.write.addr.eq(head), line.write.data.eq(code)]
             m.d.comb += line.read.addr.eq(pipeline.register(head - delay, "tail"))
@@ -73,5 +78,6 @@ class Align(Pipe):
 
 
 def _at_rails(code: Value) -> Value:
+    """Two bits: whether `code` is at the ADC's lower limit, and at its upper."""
     top = code[-RAIL_BITS:].as_signed()
     return Cat(top == -(1 << RAIL_BITS - 1), top == (1 << RAIL_BITS - 1) - 1)

@@ -1,4 +1,4 @@
-"""What passes between the front end's stages."""
+"""The payloads that pass between the front end's stages, and their widths."""
 
 from amaranth.lib import data
 
@@ -18,7 +18,7 @@ REGISTERS = data.StructLayout({name: shape_of(each) for name, each in REGISTER_F
 
 SLOPE_BITS = CODE.bits + REGISTER_FORMATS["box"].bits  # of the framing filter's magnitude
 PERIOD_BITS = REGISTER_FORMATS["longest"].bits  # of a number of samples in a period
-COUNT_BITS = PERIOD_BITS + (MAX_PERIODS - 1).bit_length()  # of one in a window
+COUNT_BITS = PERIOD_BITS + (MAX_PERIODS - 1).bit_length()  # of a number of samples in a window
 DURATION_BITS = COUNT_BITS + TIME_BITS
 AREA_BITS = SAMPLE.bits + DURATION_BITS
 POINT_BITS = (POINTS - 1).bit_length()
@@ -26,21 +26,21 @@ POINT_BITS = (POINTS - 1).bit_length()
 CODES = data.StructLayout({"voltage": shape_of(CODE), "current": shape_of(CODE)})
 LEVELS = data.StructLayout({"voltage": shape_of(LEVEL), "current": shape_of(LEVEL)})
 
-# A sample that is not `live` came while the delays were filling. It counts only if it is the `last`.
+# A sample that is not `live` came while the delay lines were filling. Only its flag `last` has any effect.
 ALIGNED = data.StructLayout(
     {"voltage": shape_of(SAMPLE), "current": shape_of(SAMPLE), "clipped": 1, "live": 1, "last": 1}
 )
 # A period's boundary lies between a sample that is marked `boundary` and the one before. The framing filter's
-# `magnitude` at those two says where.
+# `magnitude` at those two samples interpolates its exact time.
 CROSSING = data.StructLayout({"boundary": 1, "magnitude": SLOPE_BITS})
 MARKS = data.StructLayout(
     {
         "period": 1,  # a valid period ends before this sample
-        "first": 1,  # and it is the first of its window
-        "closes": 1,  # or the last
-        "opens": 1,  # a window may begin with this sample
+        "first": 1,  # that period is the first of its window; ignored without `period`
+        "closes": 1,  # that period is the last of its window
+        "opens": 1,  # a new window begins with this sample, and any unfinished one is dropped
         "ends": 1,  # a result is due: a window closes, there is no mains, or a recording ends with no result
-        "no_mains": 1,
+        "no_mains": 1,  # the watchdog has run out
     }
 )
 CROSSED = data.StructLayout({"sample": ALIGNED, "crossing": CROSSING})
@@ -48,4 +48,5 @@ MARKED = data.StructLayout({"sample": ALIGNED, "crossing": CROSSING, "marks": MA
 
 
 def packed_registers(registers: Registers) -> int:
+    """The bits to put on a port with the layout `REGISTERS`."""
     return REGISTERS.const({name: getattr(registers, name) for name in REGISTER_FORMATS}).as_bits()

@@ -1,4 +1,4 @@
-"""Finding mains periods in the voltage, and grouping them into windows."""
+"""Framing: finds mains periods in the voltage, and groups them into windows."""
 
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib.wiring import In
@@ -18,9 +18,16 @@ _BOXES = array(shape_of(CODE), 2)
 
 
 class FindCrossings(Pipe):
-    """Marks every second zero crossing of the framing filter. A `last` sample or a new rate starts it afresh.
+    """Marks the boundaries of mains periods: every second zero crossing of the filtered voltage.
 
-    The filter rewrites a word `RAM` cycles after it reads it, so `registers.box` must be more than that.
+    The framing filter is the sum of the last `registers.box` samples less the sum of the `box` before them,
+    which cancels any DC offset. A Schmitt trigger arms once the filter's magnitude exceeds
+    `registers.hysteresis`, and fires when the filter next reaches zero. Each sample leaves with that
+    magnitude and the flag `boundary`. A `last` sample or a change of `box` restarts the filter and the
+    trigger.
+
+    `box` must be more than `RAM`, because the filter rewrites a word that many cycles after it reads it.
+
     Latency: `CROSSINGS`. Throughput: one sample a cycle.
     """
 
@@ -34,7 +41,7 @@ class FindCrossings(Pipe):
         m = Module()
         pipeline, box = Pipeline(m), self.registers.box
         new_rate = pipeline.register(pipeline.register(box, "box") != box, "new_rate")
-        # In each of the pipeline's cycles: whether a sample counts, and whether all starts afresh after it.
+        # For each pipeline stage: whether it holds a live sample, and whether the state restarts after it.
         events = [Cat(self.i.valid & self.i.payload.live, self.i.valid & self.i.payload.last | new_rate)]
         for _ in range(CROSSINGS - REGISTER):
             events.append(pipeline.valid(events[-1], cycles=1))
@@ -67,7 +74,10 @@ class FindCrossings(Pipe):
         return m
 
     def _filter(self, m: Module, live: list[Value], last: list[Value]) -> tuple[Value, Value]:
-        """The last box of samples less the one before, and whether both are full, after `FILTER` cycles."""
+        """The filter's output, and whether it has seen 2 × `box` samples, after `FILTER` cycles.
+
+        It is a running sum of x[n] − 2 x[n − box] + x[n − 2 box]. One RAM word holds both older samples.
+        """
         pipeline, box = Pipeline(m), self.registers.box
         place, laps = Signal.like(box), Signal(2)  # one bit for each box that is full
         wraps, last_but_one = Signal(), pipeline.register(box - 2, "last_but_one", shape=len(box))
@@ -99,11 +109,15 @@ class FindCrossings(Pipe):
 
 
 class MarkWindows(Pipe):
-    """Counts valid periods into windows, and says when a result with no window is due.
+    """Groups valid periods into windows, and adds the flags of `MARKS` to each sample.
 
-    Every comparison with `registers` is made a cycle before it is needed, and is strict, which spares a test
-    for equality beside its carry chain. Boundaries are never neighbours,
-    because a crossing lies between them, so the count of periods has that cycle to spare.
+    A period is valid if it has from `shortest` to `longest` samples, which are fields of `registers`.
+    `periods` valid ones in a row make a window, and an invalid one drops the unfinished window. A result with
+    no window is due `watchdog` samples after the last result, which means that there is no mains, and at the
+    end of a recording that has had no result.
+
+    The flag `boundary` on `i` must be low between beats and never high on two samples in a row, as from
+    `FindCrossings`.
 
     Latency: `WINDOWS`. Throughput: one sample a cycle.
     """
@@ -117,7 +131,9 @@ class MarkWindows(Pipe):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline, registers, arriving = Pipeline(m), self.registers, self.i.payload
-        age = Signal(PERIOD_BITS + 1)  # samples since the last boundary, until there are too many
+        # For timing, each comparison with a register is made a cycle before it is needed. It is also strict,
+        # which spares a test for equality beside its carry chain.
+        age = Signal(PERIOD_BITS + 1)  # samples since the last boundary; it saturates
         with m.If(arriving.crossing.boundary):
             m.d.sync += age.eq(1)
         with m.Elif(self.i.valid & arriving.sample.live & ~age[-1]):
@@ -130,7 +146,7 @@ class MarkWindows(Pipe):
         )
 
         begun, reported = Signal(), Signal()  # whether a period has begun, and the recording has had a result
-        periods = Signal.like(registers.periods, init=1)  # in the window, with the one under way
+        periods = Signal.like(registers.periods, init=1)  # in this window, counting the unfinished one
         first = pipeline.register(periods == 1, "first")
         enough = pipeline.register(~(periods < registers.periods), "enough")
         # `silence` counts the samples since the last result, one ahead, so that `overdue` is ready in time.

@@ -1,4 +1,7 @@
-"""Drawing the mean period: scale its points, trace the lines between them, and shrink the canvas."""
+"""Draws the mean period as a V-I image: scales its points, joins them with lines, and shrinks the canvas.
+
+The lines are drawn in dots, of which DOTS × DOTS make one pixel.
+"""
 
 from operator import add
 
@@ -26,10 +29,14 @@ _POSITION = array(POSITION_BITS, 2)  # column and row
 _DOT = array(_DOT_BITS, 2)
 
 
-class Scale(Pipe):
-    """Gives each point's position on a canvas of `size` pixels a side, and then the first again.
+class ScalePoints(Pipe):
+    """Scales a period's POINTS (voltage, current) pairs to positions on a canvas of `size` pixels a side.
 
-    Latency: `latency.SCALE` from the last point. The positions are `SIDE_PACE` cycles apart, and the next
+    Each axis spans its channel's least to greatest value. A position is (column, row) in dots, with STEP_BITS
+    fraction bits, and row 0 is the greatest current. The first position is sent again at the end, to close
+    the curve.
+
+    Latency: `latency.SCALE` from the last point. Throughput: a position every `SIDE_PACE` cycles. The next
     period may come once they are all out.
     """
 
@@ -76,10 +83,13 @@ class Scale(Pipe):
         return m
 
 
-class Trace(Pipe):
-    """Takes the corners of a polygon, and gives `SIDE_PACE` dots along each of its sides.
+class TraceLines(Pipe):
+    """Takes the POINTS + 1 corners of a closed polygon, and gives `SIDE_PACE` dots along each side.
 
-    Latency: `latency.TRACE` from the corner that ends a side. Corners must be `SIDE_PACE` cycles apart.
+    Each dot is a whole (column, row). The first of a side is its starting corner.
+
+    Latency: `latency.TRACE` from the corner that ends a side. Throughput: one dot a cycle. Corners must be
+    exactly `SIDE_PACE` cycles apart.
     """
 
     latency = latency.TRACE
@@ -107,11 +117,16 @@ class Trace(Pipe):
 
 
 class Canvas(Pipe):
-    """Takes a polygon's dots. Gives the image of `size` pixels a side in reading order, wiping as it goes.
+    """A frame buffer. It takes the dots of one polygon, and gives a grey image of `size` pixels a side.
 
-    A word holds one pixel's dots. After a reset it wipes every word, and no dot may come in those
-    MAX_DRAWN_SIZE² cycles. The front end takes longer than that over its first window.
-    Latency: `latency.CANVAS` from the last dot. Throughput: one beat a cycle, and one image at a time.
+    A RAM word holds one pixel's dots, a bit each. After POINTS × `SIDE_PACE` dots, the pixels leave row by
+    row and are erased as they go. A pixel's value is INK for each dot that is set, saturated to 8 bits.
+
+    After a reset it erases the whole RAM, and no dot may come in those MAX_DRAWN_SIZE² cycles. The front end
+    takes longer than that over its first window.
+
+    Latency: `latency.CANVAS` from the last dot. Throughput: one dot or pixel a cycle, and one image at a
+    time.
     """
 
     latency = latency.CANVAS
@@ -148,7 +163,7 @@ class Canvas(Pipe):
         return m
 
     def _rewrite(self, m: Module, address: Value, subpixel: Value, erasing: Value) -> Value:
-        """Gives the word at `address` after `FETCH_PIXEL` cycles. It then sets a dot in it, or erases it."""
+        """Gives the word at `address` after `FETCH_PIXEL` cycles, and then sets a dot in it or erases it."""
         m.submodules.words = words = Ram(width=DOTS**2, depth=MAX_DRAWN_SIZE**2, block=True)
         pipeline = Pipeline(m)
         addresses = [pipeline.register(address, "address", shape=len(words.read.addr))]
@@ -157,8 +172,8 @@ class Canvas(Pipe):
             addresses.append(pipeline.register(addresses[-1], "address"))
             drawing.append(pipeline.valid(drawing[-1], cycles=1))
 
-        # A dot often falls in the same pixel as the last few, whose words the read has missed. The newest of
-        # those replaces what it gives.
+        # Forwarding: a dot often falls in the same pixel as the last few, whose writes came too late for this
+        # read. The newest such word then replaces the RAM's.
         word, marked = words.read.data, Signal(DOTS**2)
         for age in range(RAM, 0, -1):
             other = differ(pipeline, Cat(addresses[age], drawing[age]), Cat(addresses[0], 1), "other")

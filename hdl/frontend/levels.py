@@ -1,4 +1,4 @@
-"""From a window's areas to its mean period, free of offset."""
+"""From a window's areas to its mean period, with no DC offset."""
 
 from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib.wiring import In
@@ -16,12 +16,15 @@ from ..stream.values import shape_of
 from .formats import AREA_BITS, DURATION_BITS, POINT_BITS
 
 
-class Level(Pipe):
-    """Takes the voltage's areas and then the current's. Gives each less its channel's mean, over `duration`.
+class AreasToLevels(Pipe):
+    """Turns `Resample`'s areas into the mean period: level = (area − its channel's mean area) / `duration`.
 
-    `duration` must stay as it is meanwhile, and a cycle must lie between the channels, as `Resample` leaves.
-    Latency: `LEVELS` from the voltage's last area. The levels are `LEVEL_PACE` cycles apart, and one beat is
-    left out between the channels. The next window may come once they are all out.
+    It takes the voltage's POINTS areas and then the current's, with an idle cycle between them, and gives the
+    levels in the same order. They have LEVEL_BITS fraction bits, and are rounded towards zero. `duration` is
+    the window's length, and must be stable until the last level is out.
+
+    Latency: `LEVELS` from the voltage's last area. Throughput: a level every `LEVEL_PACE` cycles, with one
+    idle beat between the channels. The next window may come once they are all out.
     """
 
     duration: Signal
@@ -36,23 +39,29 @@ class Level(Pipe):
         pipeline = Pipeline(m)
         areas, recorded = record(m, self.i, count=2 * POINTS, name="areas")
         first, halfway = recorded.flag({0, POINTS}, "first"), recorded.flag({POINTS - 1}, "halfway")
-        gathered = running_sum(
-            m, self.i.payload, width=AREA_BITS + POINT_BITS, valid=self.i.valid, first=first, name="gathered"
+        accumulator = running_sum(
+            m,
+            self.i.payload,
+            width=AREA_BITS + POINT_BITS,
+            valid=self.i.valid,
+            first=first,
+            name="accumulator",
         )
 
-        # The current's sum waits in `gathered` until the beat between the channels.
+        # The current's sum waits in the accumulator until the idle beat between the channels.
         start, total = (
             pipeline.valid(self.i.valid & halfway, cycles=WIDE_SUM),
-            Signal.like(gathered, reset_less=True),
+            Signal.like(accumulator, reset_less=True),
         )
         playback = play(m, start, beats=EDGES + POINTS, pace=LEVEL_PACE)
         between = playback.beat.flag({POINTS}, "between")
         with m.If(start | between):
-            m.d.sync += total.eq(gathered)
+            m.d.sync += total.eq(accumulator)
         signing = pipeline.valid(playback.begins & ~between, cycles=SIGN)
         dividing = pipeline.valid(signing, cycles=CENTRE - SIGN)
 
-        # One adder finds the sign and then the magnitude, which for a negative x is ~(x − 1).
+        # One adder is used twice: for the sign of x = POINTS × area − total, and then for its magnitude,
+        # which for a negative x is ~(x − 1).
         negative, was_negative = Signal(), Signal(reset_less=True)
         area = areas.data.as_signed() << POINT_BITS
         centred = split_add(m, area, ~total, width=len(total) + 1, carry=~negative)

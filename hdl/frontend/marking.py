@@ -13,7 +13,10 @@ from .framing import FindCrossings, MarkWindows
 
 
 class MarkSamples(Pipe):
-    """Aligns each pair of codes, and marks the boundaries, periods and windows that it reveals.
+    """`Align`, `FindCrossings` and `MarkWindows` in a row, which all read `registers`.
+
+    It takes pairs of ADC codes, and gives each as a phase-corrected sample with flags that mark where periods
+    and windows begin and end.
 
     Latency: `MARK`. Throughput: one sample a cycle.
     """

@@ -1,4 +1,4 @@
-"""Turning the current so that the appliance consumes."""
+"""Polarity correction, which makes the result independent of which way round the clamp is."""
 
 from amaranth import Cat, Module, Signal
 from amaranth.lib.wiring import In, Out
@@ -18,11 +18,13 @@ from .formats import LEVELS, POINT_BITS, REGISTERS
 ENERGY_BITS = 2 * LEVEL.bits - 1 + POINT_BITS  # of a signed sum of products over a period
 
 
-class Polarise(Pipe):
-    """Takes a period's points and gives them again, with the current negated if the power is negative.
+class CorrectPolarity(Pipe):
+    """Buffers a period's POINTS pairs, and passes them on with the current negated if Σ v × i is negative.
 
-    `no_load` says that the power is below `registers.no_load`. It is valid from the last point out until the
-    next period comes in. The points must come from registers.
+    `no_load` says that the magnitude of that sum, in whole codes × codes, is below `registers.no_load`. It is
+    valid from the last point out until the next period comes in. No current may be `LEVEL.min`, whose
+    negative does not fit. For timing, `i` must be driven from flip-flops.
+
     Latency: `POLARISE` from the last point in. Throughput: one point a cycle, and one period at a time.
     """
 
@@ -45,9 +47,9 @@ class Polarise(Pipe):
 
         repeat = Repeat(LEVELS, count=POINTS, beats=POINTS, latency=POLARISE - REGISTER)
         points = chain(m, self.i, [("points", repeat)])
-        turned = Cat(points.payload.voltage, negated_if(power[-1], points.payload.current))
+        corrected = Cat(points.payload.voltage, negated_if(power[-1], points.payload.current))
         m.d.comb += [
             self.o.valid.eq(pipeline.valid(points.valid, cycles=REGISTER)),
-            bits(self.o.payload).eq(pipeline.register(turned, "turned")),
+            bits(self.o.payload).eq(pipeline.register(corrected, "corrected")),
         ]
         return m

@@ -1,4 +1,4 @@
-"""From marked samples to the areas under each part of a window's periods."""
+"""Resamples each mains period to POINTS values, and sums them over a window."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
@@ -18,19 +18,24 @@ from .formats import AREA_BITS, DURATION_BITS, MARKED, MARKS, PERIOD_BITS, POINT
 
 _TICK_BITS = TIME_BITS + POINT_BITS  # fraction bits of an edge between two parts of a period
 _PART_BITS = SAMPLE.bits + PERIOD_BITS + TIME_BITS  # of one part's area
-# Areas are only ever subtracted, so the running sum may wrap.
+# Only differences of the running sum `before` are used, so it may wrap.
 _ENTRY = data.StructLayout({"sample": shape_of(SAMPLE), "before": _PART_BITS - _TICK_BITS})
 _ENTRIES = array(_ENTRY, 2)
 
 
 class Resample(Pipe):
-    """Gives the areas of a window's POINTS parts, summed over its periods: the voltage's, then the current's.
+    """Splits each valid period into POINTS equal parts, and integrates both channels over each part.
 
-    A ring keeps the running sum beside each sample, so a period of any length takes one read for each of its
-    `EDGES`. `duration` is the window's, and stays from its first area until the next window closes.
+    These areas are accumulated over a window's periods. When the window closes they leave on `o`: the
+    voltage's, an idle cycle, and the current's. `duration` is the window's length in samples, with TIME_BITS
+    fraction bits. It is valid from the first area until the next window closes.
 
-    The next boundary may come once `fraction` has placed this one, and the next valid period once `swept`
-    has been high. Latency: `RESAMPLE` from the sample that closes a window. Throughput: one sample a cycle.
+    A ring buffer holds each sample beside the sum of all before it. An area is then the difference of two
+    reads, so a period of any length takes a sweep of `EDGES` cycles for each channel. `swept` is high in a
+    sweep's last cycle. The divider `fraction` interpolates each boundary between two samples.
+
+    Latency: `RESAMPLE` from the sample that closes a window. Throughput: one sample a cycle, but the next
+    boundary may come only after `fraction.o.valid`, and the next valid period only after `swept`.
     """
 
     duration: Signal
@@ -75,18 +80,18 @@ class Resample(Pipe):
         return m
 
     def _measure(self, m: Module, head: Value) -> tuple[Value, Value, Value]:
-        """Places each boundary in time. Gives the latest valid period's start and length.
+        """Interpolates each boundary's time. Gives the latest valid period's start and length, and a strobe.
 
-        The third result is high in the first cycle of a new start. The length follows in the next.
+        The strobe is high in the first cycle of a new start. The length follows a cycle later.
         """
         m.submodules.fraction = fraction = self.fraction
         pipeline, crossing = Pipeline(m), self.i.payload.crossing
         past = Signal(SLOPE_BITS, reset_less=True)
-        revealed, is_period = Signal.like(head, reset_less=True), Signal(reset_less=True)
+        boundary_sample, is_period = Signal.like(head, reset_less=True), Signal(reset_less=True)
         with m.If(self.i.valid):
             m.d.sync += past.eq(crossing.magnitude)
             with m.If(crossing.boundary):
-                m.d.sync += [revealed.eq(head), is_period.eq(self.i.payload.marks.period)]
+                m.d.sync += [boundary_sample.eq(head), is_period.eq(self.i.payload.marks.period)]
         m.d.comb += [
             fraction.i.valid.eq(pipeline.valid(self.i.valid & crossing.boundary, cycles=REGISTER)),
             fraction.i.payload.dividend.eq(past << TIME_BITS),
@@ -98,15 +103,15 @@ class Resample(Pipe):
         )
         measured = pipeline.valid(fraction.o.valid & is_period, cycles=REGISTER)
         with m.If(fraction.o.valid):
-            m.d.sync += end.eq((revealed << TIME_BITS) - fraction.o.payload)
-            with m.If(is_period):  # any other boundary only begins one, and may come during a sweep
+            m.d.sync += end.eq((boundary_sample << TIME_BITS) - fraction.o.payload)
+            with m.If(is_period):  # other boundaries may come during a sweep, which still needs `start`
                 m.d.sync += start.eq(end)
         with m.If(measured):
             m.d.sync += length.eq(end - start)
         return start, length, measured
 
     def _area_before(self, m: Module, head: Value, position: Value, channel: Value) -> Value:
-        """The area under `channel` up to `position`, after `AREA_BEFORE` cycles."""
+        """The integral of `channel` up to the time `position`, after `AREA_BEFORE` cycles."""
         m.submodules.ring = ring = Ram(width=_ENTRIES.size, depth=1 << PERIOD_BITS, block=True)
         pipeline, samples = Pipeline(m), (self.i.payload.sample.voltage, self.i.payload.sample.current)
         sums = [Signal(_PART_BITS - _TICK_BITS, name="before", reset_less=True) for _ in samples]

@@ -1,4 +1,4 @@
-"""Sums over a window's samples."""
+"""Sums over a window's samples, from which the meter works out rms values and true power."""
 
 from amaranth import Cat, Const, Module, Signal, Value, signed
 from amaranth.lib.wiring import Out
@@ -16,10 +16,13 @@ from .formats import COUNT_BITS, MARKED
 TOTAL_BITS = 2 * SAMPLE.bits - 1 + COUNT_BITS
 
 
-class AddUp(Pipe):
-    """Gives the fields of `WindowTotals` for each window that closes, and whether a sample was `clipped`.
+class SumWindow(Pipe):
+    """Accumulates a window's `WindowTotals`: the count, Σv, Σi, Σv², Σi², Σvi, and the current's extremes.
 
-    They stay until the sample that closes the next. The samples must come from registers.
+    A window runs from a sample marked `opens` up to, but without, one marked `closes`. `clipped` says that
+    one of its samples was clipped. It and `o.payload` stay until the next window closes. For timing, `i` must
+    be driven from flip-flops.
+
     Latency: `TOTALS` from the sample that closes a window. Throughput: one sample a cycle.
     """
 
@@ -35,7 +38,7 @@ class AddUp(Pipe):
         v, i, valid, closes = sample.voltage, sample.current, self.i.valid, self.i.valid & marks.closes
 
         def summed(name: str, term: Value, width: int, cycles: int = 0) -> Signal:
-            """Of a term that comes `cycles` after its sample."""
+            """The window's sum of a `term` that comes `cycles` after its sample."""
             adding, opens, ends = (
                 pipeline.valid(flag, cycles=cycles) for flag in (valid, marks.opens, closes)
             )
@@ -63,7 +66,7 @@ class AddUp(Pipe):
 
 
 def _at_close(m: Module, running: Signal, closes: Value) -> Signal:
-    """A copy of `running` without the sample that `closes`. The high half of a sum is copied later."""
+    """Latches `running` before the sample that `closes` is added. A wide sum's high half lags by `CARRY`."""
     held = Signal.like(running, name=f"{running.name}_held", reset_less=True)
     late = Pipeline(m).valid(closes, cycles=CARRY)
     with m.If(closes):

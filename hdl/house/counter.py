@@ -1,4 +1,4 @@
-"""A house's energy, and its mean power every 6 s."""
+"""A house's energy counters, and its mean power every 6 s."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib import wiring
@@ -18,13 +18,18 @@ from ..stream.values import shape_of
 
 
 class CountEnergy(wiring.Component):
-    """Adds a window's `power` × `duration` to `imported` or to `exported` when `start` is high.
+    """Counts imported and exported energy, and averages the power over each `reading_samples` samples.
 
-    Both must then stay as they are. Once the windows fill `reading_samples`, `reading` becomes their mean
-    power, and `readings` counts that. `clear` holds every count at 0. The counts have no other reset,
-    because the logic that joined the two would drive too many flip-flops, so a reset must raise `clear`.
+    A pulse on `start` adds a window's |`power`| × `duration`, less its low ENERGY_SHIFT bits, to `imported`,
+    or to `exported` if the power is negative. Once the durations add up to `reading_samples`, `reading`
+    becomes the mean power of those windows, `readings` goes up by one, and the excess time counts towards the
+    next reading. All counters wrap. `counters` has the registers behind those four outputs, by name.
 
-    Latency: a product and a division, which are over long before the window's packet leaves.
+    `clear` zeroes every counter. Raise it after a reset, which does not reach them: a gate that joined the
+    two would drive too many flip-flops.
+
+    Latency: `COUNT_ENERGY` to the energy counters, and `COUNT_READING` to a reading. `power` and `duration`
+    must be stable, and `start` low, until then.
     """
 
     start: Signal
@@ -50,6 +55,10 @@ class CountEnergy(wiring.Component):
                 "readings": Out(READING_COUNT.bits),
             }
         )
+        self.counters = {
+            name: Signal.like(getattr(self, name), name_suffix="_count", reset_less=True)
+            for name in ("imported", "exported", "reading", "readings")
+        }
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -58,10 +67,9 @@ class CountEnergy(wiring.Component):
             first_bits=POWER.bits, second_bits=DURATION_BITS + 1, sum_bits=POWER.bits + DURATION_BITS
         )
         m.submodules.mean = mean = Divide(divisor_bits=ELAPSED.bits, quotient_bits=POWER.bits - 1)
-        imported, exported, reading, readings = counts = [
-            Signal.like(port, name_suffix="_count", reset_less=True) for port in self._counts
-        ]
-        energy = Signal(signed(POWER.bits + ELAPSED.bits), reset_less=True)  # of the reading under way
+        imported, exported, reading, readings = counts = self.counters.values()
+        # These three belong to the unfinished reading. Only `elapsed` includes the last one's excess time.
+        energy = Signal(signed(POWER.bits + ELAPSED.bits), reset_less=True)
         duration, elapsed = (
             Signal(ELAPSED.bits, name=name, reset_less=True) for name in ("lasted", "elapsed")
         )
@@ -79,11 +87,11 @@ class CountEnergy(wiring.Component):
                 elapsed.eq(elapsed + self.duration),
             ]
 
-        beyond = pipeline.register(elapsed - Cat(Const(0, TIME_BITS), self.reading_samples), "beyond")
+        excess = pipeline.register(elapsed - Cat(Const(0, TIME_BITS), self.reading_samples), "excess")
         compared = pipeline.valid(adding, cycles=ACCUMULATE + REGISTER)
-        full, negative = pipeline.valid(compared & ~beyond[-1], cycles=REGISTER), Signal(reset_less=True)
+        full, negative = pipeline.valid(compared & ~excess[-1], cycles=REGISTER), Signal(reset_less=True)
         with m.If(full):
-            m.d.sync += [negative.eq(energy[-1]), energy.eq(0), duration.eq(0), elapsed.eq(beyond)]
+            m.d.sync += [negative.eq(energy[-1]), energy.eq(0), duration.eq(0), elapsed.eq(excess)]
         with m.If(mean.o.valid):
             m.d.sync += reading.eq(negated_if(negative, Cat(mean.o.payload, Const(0, 1))))
             m.d.sync += readings.eq(readings + 1)
@@ -94,15 +102,11 @@ class CountEnergy(wiring.Component):
             product.i.valid.eq(self.start),
             product.i.payload.first.eq(self.power),
             product.i.payload.second.eq(self.duration),
-            product.i.payload.subtract.eq(exports),  # which makes it a magnitude
+            product.i.payload.subtract.eq(exports),  # so the product is a magnitude
             product.i.payload.last.eq(1),
             mean.i.valid.eq(full),
             mean.i.payload.dividend.eq(split_magnitude(m, energy)),
             mean.i.payload.divisor.eq(duration),
-            *(port.eq(count) for port, count in zip(self._counts, counts, strict=True)),
+            *(getattr(self, name).eq(count) for name, count in self.counters.items()),
         ]
         return m
-
-    @property
-    def _counts(self) -> list[Signal]:
-        return [self.imported, self.exported, self.reading, self.readings]

@@ -1,4 +1,4 @@
-"""Energy sample by sample, which goes on through the dips and breaks that no window covers."""
+"""The tally: energy summed sample by sample, even through dips and outages that no window covers."""
 
 from amaranth import Cat, Const, Module, Signal
 from amaranth.lib import wiring
@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.frontend.settings import SAMPLE
 from ...golden.house.tally import SUM, Tally
-from ...golden.plan.classifier.latency import CARRY, REGISTER
+from ...golden.plan.classifier.latency import CARRY, REGISTER, TALLY
 from ..arith.products import SumOfProducts
 from ..arith.wide import split_add
 from ..frontend.formats import ALIGNED
@@ -17,14 +17,19 @@ TALLY_BITS = len(Tally._fields) * SUM.bits
 
 
 class KeepTally(wiring.Component):
-    """Counts the live samples since the reset, and sums their voltage, current and product in `tally`.
+    """Accumulates the count, Σv, Σi and Σvi of all live samples since the reset.
 
-    In the cycle in which a sample comes and in the next, `tally` holds all those before it. Samples must be
-    `latency.sum_of_products(SAMPLE.bits)` cycles apart, which is less than any conversion of a Pmod AD1.
+    `tally` has those four sums of 64 bits, from its lowest bits up. They wrap. In the cycle in which a sample
+    comes and in the next, they cover exactly the samples before it. Σvi is undefined from a reset until the
+    first live sample has been added.
+
+    Latency: `TALLY`, since the multiplier is bit-serial. Samples must be that many cycles apart, which is
+    less than any conversion of a Pmod AD1 takes.
     """
 
     i: AlwaysReadyStream
     tally: Signal
+    latency = TALLY
 
     def __init__(self) -> None:
         super().__init__({"i": In(always_ready(ALIGNED)), "tally": Out(TALLY_BITS)})

@@ -1,4 +1,4 @@
-"""The stage that watches a house: each mean period in, and for an event only its step out."""
+"""The front end's stage for a whole house. At an event it isolates the current that changed."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from ..arith.divide import Divide
 from ..arith.multiply import negated_if
 from ..arith.products import SumOfProducts
 from ..arith.saturate import saturated
-from ..frontend.formats import DURATION_BITS, LEVELS, POINT_BITS, REGISTERS
+from ..frontend.formats import DURATION_BITS, LEVELS, REGISTERS
 from ..stream.counter import Counter
 from ..stream.memory import Ram, ReadPort
 from ..stream.pipeline import Pipeline
@@ -29,22 +29,29 @@ _WORD_BITS = 32
 _HISTORY = array(shape_of(LEVEL), 2)
 
 
-class _Weighed(NamedTuple):
-    valid: Value  # high in the first cycle of the others, which stay until the next window
+class _Power(NamedTuple):
+    valid: Value  # high for one cycle; the other fields then stay until the next window
     square: Value  # the voltage's mean square
     power: Value
     magnitude: Value  # of the power
 
 
 class Watcher(Pipe):
-    """Takes the voltage's levels and then the current's, and passes on the mean period in pairs.
+    """Passes on the mean period. At an event it subtracts the current from before the step.
 
-    At an event it subtracts the current from before the step. `figures` is a `House` from its
-    `reading_samples` on, and stays until the next window, as `duration` must. While `registers.least_step` is
-    0, `watching` is low, there are no events, and the counters are held at 0.
+    It takes a period's `points` voltage levels and then its current levels, and gives them as (voltage,
+    current) pairs. From them it works out the window's power and conductance, for `FindSteps` and
+    `CountEnergy`. The difference saturates at ±`LEVEL.max`. `points` is a power of two, and the power has the
+    scale of `POWER` only at the default.
 
-    The levels must come as `Level` spaces them. Latency: `WATCH` from the last level in. The pairs are
-    `WATCHER_PACE` cycles apart, and the next window may come once they are all out.
+    - `registers` gives `least_step`, `reading_samples`, `reversed` and the gains.
+    - `duration` is the window's length, which must be stable until the last pair is out.
+    - `figures` is the packed `HouseFigures` without its `clock`. It is valid from the last pair until the
+      next window comes.
+    - `watching` is low while `least_step` is 0. There are then no events, and the counters are held at 0.
+
+    Latency: `WATCH` from the last level in. Throughput: levels must be `LEVEL_PACE` cycles apart, and pairs
+    leave every `WATCHER_PACE` cycles. The next window may come once they are all out.
     """
 
     registers: View
@@ -53,7 +60,8 @@ class Watcher(Pipe):
     watching: Signal
     latency = WATCH
 
-    def __init__(self) -> None:
+    def __init__(self, *, points: int = POINTS) -> None:
+        self._points = points
         super().__init__(
             shape_of(LEVEL),
             LEVELS,
@@ -73,40 +81,41 @@ class Watcher(Pipe):
         m.submodules.conductance = divide = Divide(
             divisor_bits=POWER.bits - 1, quotient_bits=CONDUCTANCE.bits
         )
-        levels, recorded = record(m, self.i, count=2 * POINTS, name="levels")
-        weighed, verdict = self._weigh(m, levels.data, recorded), steps.o.payload
+        levels, recorded = record(m, self.i, count=2 * self._points, name="levels")
+        measured, decision = self._measure_power(m, levels.data, recorded), steps.o.payload
 
+        # The conductance saturates where the quotient would not fit, which includes a voltage of zero.
         fits = pipeline.register(
-            weighed.magnitude >> CONDUCTANCE.bits - CONDUCTANCE_FRACTION < weighed.square, "fits"
+            measured.magnitude >> CONDUCTANCE.bits - CONDUCTANCE_FRACTION < measured.square, "fits"
         )
         conductance = pipeline.register(Mux(fits, divide.o.payload, CONDUCTANCE.max), "conductance")
         m.d.comb += [
-            divide.i.valid.eq(weighed.valid),
-            divide.i.payload.dividend.eq(weighed.magnitude << CONDUCTANCE_FRACTION),
-            divide.i.payload.divisor.eq(weighed.square),
+            divide.i.valid.eq(measured.valid),
+            divide.i.payload.dividend.eq(measured.magnitude << CONDUCTANCE_FRACTION),
+            divide.i.payload.divisor.eq(measured.square),
             steps.i.valid.eq(pipeline.valid(divide.o.valid, cycles=REGISTER)),
-            bits(steps.i.payload).eq(Cat(weighed.power, conductance)),
+            bits(steps.i.payload).eq(Cat(measured.power, conductance)),
             steps.least_step.eq(registers.least_step),
-            counter.start.eq(weighed.valid),
+            counter.start.eq(measured.valid),
             counter.clear.eq(idle),
-            counter.power.eq(weighed.power),
+            counter.power.eq(measured.power),
             counter.duration.eq(self.duration),
             counter.reading_samples.eq(registers.reading_samples),
         ]
         # `steps` may be held in reset, so its own `valid` cannot start the replay.
-        self._replay(m, levels, recorded, pipeline.valid(steps.i.valid, cycles=steps.latency), verdict)
+        self._replay(m, levels, recorded, pipeline.valid(steps.i.valid, cycles=steps.latency), decision)
 
         words = (
             registers.reading_samples,
             pipeline.register(registers.log_volts + registers.log_amperes, "log_scale"),
-            weighed.power,
-            verdict.step,
+            measured.power,
+            decision.step,
             counter.reading,
         )
         m.d.comb += self.figures.eq(
             Cat(
                 *(widened(word, _WORD_BITS) for word in words),
-                widened(verdict.onset, ONSET_BITS),
+                widened(decision.onset, ONSET_BITS),
                 counter.readings,
                 counter.imported,
                 counter.exported,
@@ -114,8 +123,8 @@ class Watcher(Pipe):
         )
         return m
 
-    def _weigh(self, m: Module, voltage: Value, recorded: Counter) -> _Weighed:
-        """Multiplies each level by the voltage's. For a current, `voltage` is the one at the same point."""
+    def _measure_power(self, m: Module, voltage: Value, recorded: Counter) -> _Power:
+        """Accumulates Σv², and then Σvi, for which `voltage` is the stored level at the current's point."""
         m.submodules.sums = sums = SumOfProducts(
             first_bits=LEVEL.bits, second_bits=LEVEL.bits, sum_bits=POWER.bits + POWER_SHIFT
         )
@@ -123,45 +132,45 @@ class Watcher(Pipe):
             sums.i.valid.eq(self.i.valid),
             sums.i.payload.first.eq(self.i.payload),
             sums.i.payload.second.eq(Mux(recorded.value[-1], voltage, self.i.payload)),
-            sums.i.payload.last.eq(recorded.flag({POINTS - 1, 2 * POINTS - 1}, "channel_ends")),
+            sums.i.payload.last.eq(recorded.flag({self._points - 1, 2 * self._points - 1}, "channel_ends")),
         ]
         pipeline, channel = Pipeline(m), Counter(m, 2, sums.o.valid, name="channel")
         square, mean = Signal(POWER.bits - 1, reset_less=True), sums.o.payload[POWER_SHIFT:].as_signed()
         with m.If(sums.o.valid & channel.first):
             m.d.sync += square.eq(mean)
-        return _Weighed(
+        return _Power(
             pipeline.valid(channel.wraps, cycles=REGISTER),
             square,
             pipeline.register(negated_if(self.registers.reversed, mean).as_signed(), "power"),
             pipeline.register(negated_if(mean[-1], mean), "magnitude"),
         )
 
-    def _replay(self, m: Module, levels: ReadPort, recorded: Counter, start: Value, verdict: View) -> None:
-        """Reads a voltage and a current in turn, and brings the history up to date.
+    def _replay(self, m: Module, levels: ReadPort, recorded: Counter, start: Value, decision: View) -> None:
+        """Reads the period back, a voltage and a current in turn, and updates the history.
 
-        The history holds the reference and the previous window, both as if their periods began in the
-        voltage's positive half.
+        The history holds the current of the reference and of the previous window. After a break in the mains,
+        periods may begin half a period later, so both are rotated to begin in the voltage's positive half.
         """
-        m.submodules.history = history = Ram(width=_HISTORY.size, depth=POINTS, block=True)
-        pipeline, turned = Pipeline(m), Signal(reset_less=True)
+        m.submodules.history = history = Ram(width=_HISTORY.size, depth=self._points, block=True)
+        pipeline, rotated = Pipeline(m), Signal(reset_less=True)
         with m.If(self.i.valid & recorded.first):
-            m.d.sync += turned.eq(self.i.payload[-1])
-        playback = play(m, start, beats=WATCHER_PACE * POINTS)
+            m.d.sync += rotated.eq(self.i.payload[-1])
+        playback = play(m, start, beats=WATCHER_PACE * self._points)
         channel, point = playback.beat.value[0], playback.beat.value[1:]
-        place = Cat(point[:-1], point[-1] ^ turned)
+        place = Cat(point[:-1], point[-1] ^ rotated)
         is_current = pipeline.valid(channel, cycles=RAM)
-        subtracts = pipeline.register(channel & verdict.onset.any(), "subtracts", cycles=RAM)
+        subtracts = pipeline.register(channel & decision.onset.any(), "subtracts", cycles=RAM)
 
         level, (reference, previous) = levels.data.as_signed(), _HISTORY(history.read.data)
         step = pipeline.register(level - Mux(subtracts, reference, 0), "step")
         latest = pipeline.register(saturated(step, LEVEL), "latest")
         m.d.comb += [
-            levels.addr.eq(Mux(playback.running, Cat(point, channel), recorded.value[:POINT_BITS])),
+            levels.addr.eq(Mux(playback.running, Cat(point, channel), recorded.value[:-1])),
             history.read.addr.eq(place),
             history.write.en.eq(is_current),
             history.write.addr.eq(pipeline.register(place, "place", cycles=RAM)),
             history.write.data.eq(
-                Cat(Mux(verdict.this, level, Mux(verdict.previous, previous, reference)), level)
+                Cat(Mux(decision.this, level, Mux(decision.previous, previous, reference)), level)
             ),
             self.o.valid.eq(pipeline.valid(is_current, cycles=SUBTRACT_REFERENCE)),
             bits(self.o.payload).eq(Cat(pipeline.register(latest, "voltage"), latest)),

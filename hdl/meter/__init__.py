@@ -1,1 +1,1 @@
-"""The power meter."""
+"""The power meter. The latencies that are named here are in `golden/plan/classifier/latency.py`."""

@@ -1,4 +1,4 @@
-"""The meter: a window's sums in, features and readings out."""
+"""The meter: a window's mean period and totals in, features and readings out."""
 
 from amaranth import Cat, Const, Module, Signal, signed
 from amaranth.lib import data
@@ -33,10 +33,10 @@ from ..stream.ports import AlwaysReadyStream, Pipe, always_ready, chain, join
 from ..stream.replay import OperandSequencer
 from ..stream.values import View, array, bits, shape_of, widened
 from ..stream.width import Gather
-from .forms import FLOAT_BITS, Forms
+from .formulas import FLOAT_BITS, EvaluateFormulas
 from .harmonics import PeriodSums
 
-# A term's narrow factor comes first, and its wide one completes it.
+# Each term of a moment takes two beats: its narrow factor, and then its wide one.
 _FACTOR = data.StructLayout({"wide": 1, "subtract": 1, "last": 1})
 _FACTORS = [
     (name, {"wide": is_wide, "subtract": sign < 0, "last": number == len(terms)})
@@ -47,11 +47,18 @@ _FACTORS = [
 
 
 class Meter(Pipe):
-    """Takes the mean period. Gives the features in one beat of `o`, and the readings in one of `readings`.
+    """Computes a window's readings in physical units, and the features that the meter's network reads.
 
-    Both stay until the next period has come. `totals`, `duration` and `registers` must stay as they are until
-    the readings are out, and the next period may come then. One multiplier, one logarithm and one power serve
-    every formula in turn; `golden.plan.classifier.timing` gives the latency.
+    It takes the mean period's POINTS pairs on `i`. `o` gives all FEATURES as signed bytes in one beat, and
+    `readings` gives all READINGS as 32-bit floats in one beat. Both payloads stay until the next period has
+    come. `totals` is from `SumWindow`, `duration` is the window's length, and `registers` gives the gains.
+    All three must be stable until the readings are out.
+
+    `PeriodSums` comes first. One bit-serial multiplier then forms each of MOMENTS in turn, one unit takes
+    their logarithms, and `EvaluateFormulas` combines those. The tables are in `golden/meter/formulas.py`.
+
+    Latency: `meter_cycles` of `golden.plan.classifier.timing`. The next period may come once the readings are
+    out.
     """
 
     registers: View
@@ -60,7 +67,7 @@ class Meter(Pipe):
     readings: AlwaysReadyStream
 
     def __init__(self) -> None:
-        self._sums, self._forms = PeriodSums(), Forms()
+        self._sums, self._forms = PeriodSums(), EvaluateFormulas()
         super().__init__(
             LEVELS,
             array(shape_of(FEATURE), len(FEATURES)),
@@ -78,7 +85,7 @@ class Meter(Pipe):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.forms = forms = self._forms
+        m.submodules.formulas = formulas = self._forms
         pipeline = Pipeline(m)
         logarithms = chain(m, self._moments(m), [("logarithm", Logarithm(width=MOMENT_BITS))])
 
@@ -87,28 +94,29 @@ class Meter(Pipe):
             moment.flag({list(MOMENTS).index(name)}, f"is_{name}") for name in (SIGNED, AT_LEAST_PREVIOUS)
         )
         with m.If(logarithms.valid & is_signed):
-            m.d.sync += forms.leading.eq(logarithms.payload.negative)
+            m.d.sync += formulas.leading.eq(logarithms.payload.negative)
+        # The peak is the larger of the excursions above and below the mean, which are consecutive moments.
         kept, value = Signal.like(logarithms.payload.value, reset_less=True), logarithms.payload.value
         replaces = pipeline.valid(logarithms.valid & ~(may_keep & (kept > value)), cycles=REGISTER)
         later = pipeline.register(value, "logarithm")
         with m.If(replaces):
             m.d.sync += kept.eq(later)
         m.d.comb += [
-            bits(forms.gains).eq(Cat(self.registers[name] for name in GAINS)),
-            forms.i.payload.eq(kept),
-            forms.i.valid.eq(pipeline.valid(logarithms.valid, cycles=KEEP_LARGER)),
+            bits(formulas.gains).eq(Cat(self.registers[name] for name in GAINS)),
+            formulas.i.payload.eq(kept),
+            formulas.i.valid.eq(pipeline.valid(logarithms.valid, cycles=KEEP_LARGER)),
         ]
 
         features, readings = (
             Gather(shape_of(FEATURE), parts=len(FEATURES)),
             Gather(FLOAT_BITS, parts=len(READINGS)),
         )
-        join(m, chain(m, forms.o, [("features", features)]), self.o)
-        join(m, chain(m, forms.readings, [("readings", readings)]), self.readings)
+        join(m, chain(m, formulas.o, [("features", features)]), self.o)
+        join(m, chain(m, formulas.readings, [("readings", readings)]), self.readings)
         return m
 
     def _moments(self, m: Module) -> AlwaysReadyStream:
-        """The flow of MOMENTS, from the sums over the mean period and over the window."""
+        """A stream of the MOMENTS, made from the sums over the mean period and the window's totals."""
         held = [*WindowTotals._fields, "duration", *CONSTANTS]
         script = OperandSequencer(
             signed(TOTAL_BITS), streamed=NAMES, held=held, tag=_FACTOR, lines=_FACTORS, pace=FACTOR_PACE

@@ -1,4 +1,4 @@
-"""Sums over the mean period, one pass over its points for each."""
+"""Sums over the mean period: single DFT bins for its harmonics, its sums of squares, and its peak."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib.memory import Memory
@@ -21,14 +21,17 @@ from ..stream.values import select, shape_of
 
 # For each pass: the channel that it reads, and the order of its harmonic, or 0 for a square.
 _PASSES = [*(harmonic for harmonic in HARMONICS for _ in ("cos", "sin")), ("v", 0), ("i", 0)]
-_COSINE = POINTS // 4  # where in the table of sines it begins
+_COSINE = POINTS // 4  # the index in the sine table at which a cosine begins
 
 
 class PeriodSums(Pipe):
-    """Takes the mean period, and gives one value for each of `golden.meter.harmonics.NAMES`.
+    """Takes the mean period's POINTS pairs, and gives a value for each of `golden.meter.harmonics.NAMES`.
 
-    Latency: `PERIOD_SUMS` from the last point. The sums are POINTS cycles apart, and the peak follows the
-    last of them at once. The next period may come once that is out.
+    Those are the cosine and sine components of each of HARMONICS, Σv², Σi², and the current's largest
+    magnitude. The period is buffered and replayed through one multiplier, once for each sum.
+
+    Latency: `PERIOD_SUMS` from the last point. Throughput: a sum every POINTS cycles, and the peak a cycle
+    after the last sum. The next period may come once that is out.
     """
 
     latency = PERIOD_SUMS

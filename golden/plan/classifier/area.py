@@ -9,7 +9,7 @@ from ..cnn.plan import Plan
 from .timing import branch_plans, classifier_schedule, image_cycles
 
 _AROUND_THE_NETWORKS = Area(5140, 12, 18.5)  # the front end, the watcher and the meter, which no plan changes
-_SCALING = Area(0, 2)  # of the image's axes; to a size that is a power of two, it is a shift
+_SCALING = Area(0, 2)  # the DSPs that scale the image's axes; a size that is a power of two needs none
 _EACH_SHARE = Area(110, 1)
 
 

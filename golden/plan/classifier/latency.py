@@ -8,15 +8,15 @@ A pace is the number of cycles from one beat to the next.
 
 from ...frontend.image import DOTS, MAX_DRAWN_SIZE, STEP_BITS
 from ...frontend.settings import LEVEL, MAX_PERIODS, POINTS, REGISTER_FORMATS, SAMPLE, TIME_BITS
-from ...house.settings import CONDUCTANCE
+from ...house.settings import CONDUCTANCE, POWER
 from ..latency import ACCUMULATE, BUFFER, MULTIPLY, RAM, REGISTER, divide
 
 # Arithmetic
-CARRY = 1  # for which the high half of a wide sum lags the low half
-PRODUCT = MULTIPLY - REGISTER  # of factors that come from registers
-DIFFER = 2 * REGISTER
+CARRY = 1  # cycles by which the high half of a wide sum lags the low half
+PRODUCT = MULTIPLY - REGISTER  # a multiplication whose factors already come from registers
+DIFFER = 2 * REGISTER  # a wide test for inequality
 WIDE_SUM = ACCUMULATE + CARRY
-FOLLOW = RAM + PRODUCT  # a curve of straight lines
+FOLLOW = RAM + PRODUCT  # interpolating a piecewise-linear curve
 PLAYBACK = REGISTER + RAM  # from the last value that a block RAM takes to the first that it gives back
 
 
@@ -25,7 +25,7 @@ def sum_of_products(second_bits: int) -> int:
 
 
 def normalise(width: int) -> int:
-    """Of a signed value. Its leading one moves up by two places a cycle."""
+    """Shifting a signed value's leading one to the top, by two places a cycle."""
     return (width - 1) // 2
 
 
@@ -51,21 +51,25 @@ MEASURE_PERIOD = 2 * REGISTER  # its end, and then its length
 AREA_BEFORE = RAM + REGISTER + PRODUCT
 ADD_PART = REGISTER + ACCUMULATE
 RESAMPLE = BOUNDARY + MEASURE_PERIOD + 1 + AREA_BEFORE + ADD_PART  # the first part ends at the second edge
-EDGES = POINTS + 1  # of a period's parts. A channel takes that many beats, of which one gives no result.
+EDGES = POINTS + 1  # between and around a period's parts. A channel takes a beat for each, one of them idle.
 BOUNDARY_PACE = ADMIT_SAMPLE + BOUNDARY + REGISTER
 PERIOD_PACE = ADMIT_SAMPLE + RESAMPLE + EDGES + POINTS - 1 + REGISTER
 
 # The mean period
-SIGN = RAM + CARRY
-CENTRE = SIGN + REGISTER + CARRY
+SIGN = RAM + CARRY  # reading an area, and finding the sign of its difference from the mean
+CENTRE = SIGN + REGISTER + CARRY  # and then that difference's magnitude
 LEVEL_PACE = max(divide(LEVEL.bits - 1), LEVEL.bits)  # for the divider, and for the watcher's multiplier
 LEVELS = WIDE_SUM + REGISTER + CENTRE + divide(LEVEL.bits - 1) + REGISTER  # from the voltage's last area
-WEIGH = sum_of_products(LEVEL.bits) + REGISTER
+MEASURE_POWER = sum_of_products(LEVEL.bits) + REGISTER
 FIND_STEPS = 6 * REGISTER
-VERDICT = WEIGH + divide(CONDUCTANCE.bits) + REGISTER + FIND_STEPS
+STEP_DECISION = MEASURE_POWER + divide(CONDUCTANCE.bits) + REGISTER + FIND_STEPS
 SUBTRACT_REFERENCE = 2 * REGISTER  # and saturate
 WATCHER_PACE = 2  # a voltage and a current come from one memory
-WATCH = VERDICT + PLAYBACK + SUBTRACT_REFERENCE + WATCHER_PACE - 1
+WATCH = STEP_DECISION + PLAYBACK + SUBTRACT_REFERENCE + WATCHER_PACE - 1
+_COUNT_BITS = REGISTER_FORMATS["longest"].bits + (MAX_PERIODS - 1).bit_length()
+COUNT_ENERGY = sum_of_products(_COUNT_BITS + TIME_BITS + 1) + CARRY + ACCUMULATE
+COUNT_READING = COUNT_ENERGY + 2 * REGISTER + divide(POWER.bits - 1) + REGISTER
+TALLY = REGISTER + sum_of_products(SAMPLE.bits)
 POLARISE = MULTIPLY + WIDE_SUM + REGISTER
 
 # The image
@@ -80,22 +84,21 @@ CANVAS = RAM + REGISTER + FETCH_PIXEL + INK  # it first waits until the last dot
 # The meter
 PASS_FACTORS = RAM + REGISTER
 PERIOD_SUMS = PLAYBACK + POINTS - 1 + PASS_FACTORS + MULTIPLY + WIDE_SUM
-FETCH_VALUE = RAM + REGISTER  # by which a script's value lags its line
+FETCH_VALUE = RAM + REGISTER  # by which a sequencer's operand lags its instruction
 SCRIPT = PLAYBACK + FETCH_VALUE
-_COUNT_BITS = REGISTER_FORMATS["longest"].bits + (MAX_PERIODS - 1).bit_length()
 NARROW_FACTOR_BITS = SAMPLE.bits + _COUNT_BITS  # of a moment's terms
 MOMENT_BITS = 2 * NARROW_FACTOR_BITS - 1
 MOMENT = sum_of_products(NARROW_FACTOR_BITS)
 FACTOR_PACE = -(-(MOMENT + CARRY) // 2)  # two factors make a term, and the logarithm reads a moment twice
 KEEP_LARGER = 2 * REGISTER
-READING = PRODUCT + ACCUMULATE + FOLLOW  # from the last term of its form
+READING = PRODUCT + ACCUMULATE + FOLLOW  # from the last term of its formula
 ROUND_FEATURE = 2 * REGISTER
 FEATURE = READING + ROUND_FEATURE
-# A term's line stays until its product is added, and a form's sum until its feature is rounded.
+# A term's instruction stays until its product is added, and a formula's sum until its feature is rounded.
 TERM_PACE = max(FETCH_VALUE + PRODUCT + ACCUMULATE, FOLLOW + ROUND_FEATURE)
 
 # The packet
-BLANK = 1  # from the sample that ends a result with no window
-COLLECT = 1  # from the last part of a result
+BLANK = 1  # from the admitted sample that ends a result with no window
+COLLECT = 1  # from the later of the decision and the readings
 SELECT_WORD = 3  # each a choice among four, which one LUT makes
 PACKETISE = SELECT_WORD + BUFFER

@@ -30,17 +30,21 @@ _BEATS = np.delete(np.arange(latency.EDGES + POINTS), POINTS)  # of both channel
 _AREAS = latency.ADMITTED + latency.RESAMPLE + _BEATS
 _LEVELS = _AREAS[POINTS - 1] + latency.LEVELS + latency.LEVEL_PACE * _BEATS
 _WATCHED = _LEVELS[-1] + latency.WATCH + latency.WATCHER_PACE * np.arange(POINTS)
-_MEAN_PERIOD = _WATCHED[-1] + latency.POLARISE + np.arange(POINTS)
-_STEEPEST = 2 << CODE.bits  # step of the framing filter
+MEAN_PERIOD_CYCLES = _WATCHED[-1] + latency.POLARISE + np.arange(POINTS)
+_STEEPEST = 2 << CODE.bits  # the largest change of the framing filter from one sample to the next
 
 
 @dataclass(frozen=True, eq=False)
 class ClassifierSchedule:
+    """Cycles are counted from the one in which the core takes the sample that ends the result."""
+
     cycles: dict[str, Integers]  # of each stage's beats for a window
     blank: Integers  # of the words of a packet with no window
     house: Integers  # of the words of a window's packet, while a house is watched
     networks: dict[str, Schedule]
-    rest: int  # cycles after a packet, for a network that still works on rows that a later layer drops
+    drain: (
+        int  # cycles to wait after a packet, for a network that still works on rows that a later layer drops
+    )
 
     @property
     def latency(self) -> int:
@@ -49,11 +53,11 @@ class ClassifierSchedule:
 
     @property
     def busy(self) -> int:
-        """Cycles from one window's end to the next one's, with which the next never waits."""
-        return int(self.house[-1]) + 1 + self.rest
+        """The fewest cycles from one window's end to the next one's at which no sample has to wait."""
+        return int(self.house[-1]) + 1 + self.drain
 
     def sample_spacing(self, registers: Registers) -> int:
-        """Cycles, for which even the closest boundaries and the shortest periods leave time enough."""
+        """The cycles between samples at which none waits, however close the boundaries and periods are."""
         # Between two boundaries the filter swings through its hysteresis four times.
         closest = max(4 * registers.hysteresis // _STEEPEST - 1, 2)
         jobs = (
@@ -73,8 +77,8 @@ def branch_plans(model: Model, plan: Plan) -> dict[str, Plan]:
 
 
 def image_cycles(size: int, pixels: int) -> Integers:
-    """The canvas gives one pixel a cycle, however many make a beat."""
-    second_corner = _MEAN_PERIOD[-1] + latency.SCALE + latency.SIDE_PACE
+    """The cycle of each image beat. The canvas gives one pixel a cycle, however many make a beat."""
+    second_corner = MEAN_PERIOD_CYCLES[-1] + latency.SCALE + latency.SIDE_PACE
     last_dot = second_corner + latency.TRACE + POINTS * latency.SIDE_PACE - 1
     return last_dot + latency.CANVAS + np.arange(pixels - 1, size**2, pixels) + GATHER
 
@@ -88,9 +92,9 @@ def classifier_schedule(model: Model, plan: Plan) -> ClassifierSchedule:
     cycles = {
         "totals": np.array([latency.ADMITTED + latency.TOTALS]),
         "areas": _AREAS,
-        "mean_period": _MEAN_PERIOD,
+        "mean_period": MEAN_PERIOD_CYCLES,
         INPUT: image_cycles(size, plan.pixels),
-        **meter_cycles(int(_MEAN_PERIOD[-1])),
+        **meter_cycles(int(MEAN_PERIOD_CYCLES[-1])),
     }
     inputs = {IMAGE: cycles[INPUT], METER: cycles["features"]}
     networks = {
@@ -109,13 +113,13 @@ def classifier_schedule(model: Model, plan: Plan) -> ClassifierSchedule:
         for kind in (PacketType.MEASUREMENT, PacketType.HOUSE)
     )
     # The next window's last sample is admitted after this result is complete, however early it comes.
-    rest = max(0, *(network.interval - (complete - latency.ADMITTED) for network in networks.values()))
+    drain = max(0, *(network.interval - (complete - latency.ADMITTED) for network in networks.values()))
     blank = latency.ADMITTED + latency.BLANK + brief
-    return ClassifierSchedule(cycles | {OUTPUT: complete + brief}, blank, complete + whole, networks, rest)
+    return ClassifierSchedule(cycles | {OUTPUT: complete + brief}, blank, complete + whole, networks, drain)
 
 
 def meter_cycles(last_point: int) -> dict[str, Integers]:
-    """Of the meter's stages, for a mean period whose last point comes in the cycle `last_point`."""
+    """The cycles of each stage, for a mean period whose last point comes in the cycle `last_point`."""
     passes = last_point + latency.PERIOD_SUMS + POINTS * np.arange(len(NAMES) - 1)
     sums = np.append(passes, passes[-1] + 1)  # the peak needs no pass
 
@@ -123,8 +127,8 @@ def meter_cycles(last_point: int) -> dict[str, Integers]:
     moments = sums[-1] + latency.SCRIPT + latency.FACTOR_PACE * last_factors + latency.MOMENT
     logarithms = moments + latency.logarithm(latency.MOMENT_BITS) + latency.KEEP_LARGER
 
-    forms = [QUANTITIES[feature.quantity] for feature in FEATURES] + list(READINGS.values())
-    last_terms = np.cumsum([len(form.halves) for form in forms]) - 1
+    formulas = [QUANTITIES[feature.quantity] for feature in FEATURES] + list(READINGS.values())
+    last_terms = np.cumsum([len(formula.halves) for formula in formulas]) - 1
     ends = logarithms[-1] + latency.SCRIPT + latency.TERM_PACE * last_terms
     return {
         "period_sums": sums,

@@ -1,4 +1,4 @@
-"""From logarithms to features and readings."""
+"""Evaluates the meter's formulas in the logarithmic domain."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
 from ...golden.arith.logarithm import LOG, LOG_FRACTION, POWER_CURVE
-from ...golden.meter.formulas import FEATURE, FEATURES, FORM_FRACTION, GAINS, MOMENTS, QUANTITIES, READINGS
+from ...golden.meter.formulas import FEATURE, FEATURES, FORMULA_FRACTION, GAINS, MOMENTS, QUANTITIES, READINGS
 from ...golden.plan.classifier import latency
 from ..arith.adder import add_to
 from ..arith.logarithm import interpolate
@@ -26,10 +26,11 @@ _TERM = data.StructLayout({"times": signed(9), "constant": _SUM, "first": 1, "la
 
 
 def _lines() -> Iterator[tuple[str, dict]]:
+    """The sequencer's program: for each term of each formula, its operand's name and its `_TERM`."""
     rows = [(QUANTITIES[feature.quantity] / feature.unit, feature.steps, False) for feature in FEATURES]
-    for form, steps, reading in rows + [(form, 0, True) for form in READINGS.values()]:
-        kind = {"reading": reading, "logarithmic": steps > 0, "signed": form.signed}
-        terms, constant = (scaled := form ** (steps or 1)).halves, scaled.constant
+    for formula, steps, reading in rows + [(formula, 0, True) for formula in READINGS.values()]:
+        kind = {"reading": reading, "logarithmic": steps > 0, "signed": formula.signed}
+        terms, constant = (scaled := formula ** (steps or 1)).halves, scaled.constant
         for number, (name, times) in enumerate(terms, 1):
             yield (
                 name,
@@ -43,14 +44,19 @@ def _lines() -> Iterator[tuple[str, dict]]:
             )
 
 
-class Forms(Pipe):
-    """Takes the logarithms of MOMENTS. Gives each of FEATURES on `o`, then each of READINGS on `readings`.
+class EvaluateFormulas(Pipe):
+    """Takes the logarithm of each of MOMENTS. Gives each of FEATURES on `o`, then of READINGS on `readings`.
 
-    A feature is a byte, and a reading is a float. `gains`, and `leading`, which is the sign of the signed
-    moment, must stay as they are meanwhile.
+    Each formula is a product of powers, so one multiply-accumulate unit forms its logarithm as a weighted
+    sum. A reading is 2 to that sum, as a 32-bit float whose exponent is the sum's whole part. A feature is a
+    saturated signed byte: either the whole part itself, or 2 to the sum.
 
-    A script gives the terms of the forms, `latency.TERM_PACE` cycles apart. A result follows its last term by
-    `latency.FEATURE` or `latency.READING`. The next logarithms may come once all are out.
+    `gains` has the logarithms that GAINS names. `leading` says that the current leads the voltage, which
+    makes the signed results negative. Both must be stable until the last reading is out.
+
+    Latency: the first term is fetched `latency.SCRIPT` after the last logarithm, and the others follow
+    `latency.TERM_PACE` cycles apart. A result leaves `latency.FEATURE` or `latency.READING` after its last
+    term. The next logarithms may come once all are out.
     """
 
     gains: View
@@ -88,12 +94,12 @@ class Forms(Pipe):
             m.d.sync += kind.eq(tag.kind)
 
         # The sum and its kind stay until the next term is added, so nothing here has to be delayed.
-        fraction = interpolate(m, POWER_CURVE, total[FORM_FRACTION - LOG_FRACTION : FORM_FRACTION])
+        fraction = interpolate(m, POWER_CURVE, total[FORMULA_FRACTION - LOG_FRACTION : FORMULA_FRACTION])
         is_reading, is_feature = (
             pipeline.valid(adding & tag.last & chosen, cycles=latency.READING - latency.PRODUCT)
             for chosen in (tag.kind.reading, ~tag.kind.reading)
         )
-        whole = total.shift_right(FORM_FRACTION)
+        whole = total.shift_right(FORMULA_FRACTION)
         negative = pipeline.register(kind.signed & self.leading, "negative")
         exponent = pipeline.register(whole + _FLOAT_BIAS, "exponent", shape=FLOAT_BITS - _FLOAT_FRACTION - 1)
         steps = pipeline.register(saturated(whole, FEATURE), "steps")
@@ -113,7 +119,7 @@ class Forms(Pipe):
 
 
 def _as_integer(pipeline: Pipeline, fraction: Value, exponent: Value) -> Value:
-    """(1 + `fraction`) × 2^`exponent`, up to the largest feature, in a cycle. `exponent` comes earlier."""
+    """⌊(1 + `fraction`) × 2^`exponent`⌋, saturated, a cycle later. `exponent` must come a cycle early."""
     size = FEATURE.bits - 1
     too_small, too_large = (
         pipeline.register(flag, "out_of_range") for flag in (exponent < 0, exponent > size - 1)
