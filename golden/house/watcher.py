@@ -75,7 +75,8 @@ class Watcher:
         # therefore rotated to begin in the voltage's positive half.
         rotation = len(voltage) // 2 * (voltage[0] < 0)
         if decision.onset:
-            step = LEVEL.saturate(current - np.roll(self._reference, rotation))
+            # The range is symmetric, so that the negated step fits a level too.
+            step = np.clip(current - np.roll(self._reference, rotation), -LEVEL.max, LEVEL.max)
             _, change, flags = polarised(voltage, step, registers)
             window = replace(window, current=change, flags=window.flags & ~Flags.NO_LOAD | flags)
         this = np.roll(current, rotation)

@@ -163,7 +163,9 @@ class Watcher(Pipe):
 
         level, (reference, previous) = levels.data.as_signed(), _HISTORY(history.read.data)
         step = pipeline.register(level - Mux(subtracts, reference, 0), "step")
-        latest = pipeline.register(saturated(step, LEVEL), "latest")
+        # `LEVEL.min` is raised by one, because `CorrectPolarity` may negate it.
+        at_minimum = step[-1] & ~(step[-2] & step[:-2].any())
+        latest = pipeline.register(saturated(step, LEVEL) | at_minimum, "latest")
         m.d.comb += [
             levels.addr.eq(Mux(playback.running, Cat(point, channel), recorded.value[:-1])),
             history.read.addr.eq(place),
