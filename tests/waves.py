@@ -1,6 +1,10 @@
-"""Plain voltage and current waves, as ADC codes."""
+"""Voltage and current waves, as ADC codes."""
 
 import numpy as np
+
+from nilm_fpga.datasets.waveforms.adc import digitise
+from nilm_fpga.datasets.waveforms.labelled import read_labelled_set
+from nilm_fpga.golden.frontend.settings import Settings
 
 
 def codes(rate=10_000, hertz=50.0, periods=8.0, phase=0.0, volts=230, amperes=2.0, lag=0.5, dirt=0.0):
@@ -9,3 +13,16 @@ def codes(rate=10_000, hertz=50.0, periods=8.0, phase=0.0, volts=230, amperes=2.
     voltage = volts * 2**0.5 * (np.sin(angle) + dirt * (np.sin(5 * angle + 1) + np.sin(13 * angle) + noise))
     current = amperes * 2**0.5 * (np.sin(angle - lag) + 0.2 * np.sin(3 * angle))
     return tuple(np.rint(wave).clip(-32768, 32767).astype(np.int64) for wave in (voltage * 64, current * 256))
+
+
+def stepped_codes(amperes, rate=4000):
+    """A load that draws each of `amperes` for one period of 50 Hz."""
+    voltage, current = codes(rate, periods=len(amperes) + 1, amperes=1, dirt=0.02)
+    scaled = current * np.take(amperes, np.arange(len(current)) * 50 // rate, mode="clip")
+    return voltage, np.rint(scaled).astype(np.int64).clip(-32768, 32767)
+
+
+def measured_codes(shared_data, samples):
+    """The first `samples` of a measured air conditioner, and their rate."""
+    codes = digitise(read_labelled_set(shared_data / "waveforms")[0].read(), Settings())
+    return (codes.voltage[:samples], codes.current[:samples]), codes.rate
