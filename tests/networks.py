@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from nilm_fpga.golden.arith.requantise import BIAS, MULTIPLIER, SHIFTS
 from nilm_fpga.golden.arith.softmax import LOGIT
 from nilm_fpga.golden.branch import FEATURE_LAYOUT, Branch, FloatLayer
-from nilm_fpga.golden.cnn.layers import Conv, Dense, MaxPool, Relu, Softmax, image_layout
+from nilm_fpga.golden.cnn.layers import AvgPool, Conv, Dense, MaxPool, Relu, Softmax, image_layout
 from nilm_fpga.golden.cnn.network import Network
 from nilm_fpga.golden.decision import Decision
 from nilm_fpga.golden.errors import InputError
@@ -17,7 +17,7 @@ from nilm_fpga.golden.model import Model
 from nilm_fpga.golden.plan.cnn.geometry import Unroll, divisors
 from nilm_fpga.golden.plan.cnn.plan import Plan, serial_stage, unrolled
 
-POOLS = {"pool": MaxPool}
+POOLS = {"pool": MaxPool, "mean": AvgPool}
 
 
 def linear(rng, kind, name, probe, outputs, kernel, bits, stride=1, extreme=False):

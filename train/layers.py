@@ -16,6 +16,7 @@ from ..golden.arith.requantise import WEIGHT_LIMIT
 from ..golden.branch import FloatLayer
 from ..golden.cnn.layers import (
     MAX_OPERAND_BITS,
+    AvgPool,
     Conv,
     Dense,
     Layer,
@@ -233,6 +234,22 @@ class TorchMaxPool(_Weightless[MaxPool]):
         return later
 
 
+class TorchAvgPool(_Weightless[AvgPool]):
+    MODULE, STEM, TAKES = nn.AvgPool2d, "pool", "map"
+
+    @classmethod
+    def from_module(cls, name: str, module: nn.AvgPool2d, source: MapShape) -> Self:
+        return cls(AvgPool(name, *_square_window(module, source, ceil_mode=False, divisor_override=None)))
+
+    def module(self) -> nn.Module:
+        return nn.AvgPool2d(self.layer.kernel, self.layer.stride)
+
+    def quantised(self, values: Tensor, source: ActivationScale, result: ActivationScale) -> Tensor:
+        # Means lie 1 / count apart, so this nudge rounds a half up, whatever the float error, and no other.
+        steps, nudge = self(values) / result.scale, 0.25 / self.layer.kernel**2
+        return _straight_through(steps, (steps + nudge).round()) * result.scale
+
+
 class TorchRelu(_Weightless[Relu]):
     MODULE, STEM = nn.ReLU, "relu"
 
@@ -251,6 +268,7 @@ TORCH_LAYERS: dict[type[Layer], type[TorchLayer]] = {
     Conv: TorchConv,
     Dense: TorchDense,
     MaxPool: TorchMaxPool,
+    AvgPool: TorchAvgPool,
     Relu: TorchRelu,
 }
 

@@ -219,6 +219,14 @@ class MaxPool(Pool):
         return np.maximum.reduce(self._taps(values))
 
 
+class AvgPool(Pool):
+    """The mean of each window, rounded to the nearest integer. A half rounds up, so −1.5 gives −1."""
+
+    def __call__(self, values: Integers) -> Integers:
+        count = self.kernel**2
+        return (np.add.reduce(self._taps(values)) + count // 2) // count
+
+
 @dataclass(frozen=True)
 class Relu(Layer):
     """max(x, 0). The result is unsigned, and so one bit narrower than a signed input."""
@@ -254,6 +262,7 @@ LAYERS: dict[type[Layer], str] = {
     Conv: "conv",
     Dense: "dense",
     MaxPool: "max_pool",
+    AvgPool: "avg_pool",
     Relu: "relu",
 }
 

@@ -3,14 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
+from operator import add
 
-from amaranth import Cat, Module, Mux, Shape, Value
+from amaranth import Cat, Module, Mux, Shape, Value, unsigned
 
 from ...golden.cnn import layers
 from ...golden.cnn.layers import MapShape
 from ...golden.plan import latency
 from ...golden.plan.cnn.geometry import SlidingWindow
 from ...golden.plan.cnn.layers import PlannedPool
+from ..arith.adder import add_to
 from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
@@ -66,6 +68,54 @@ class Maximum(Reduction):
         wins = pipeline.register(first | (row > above), "wins")
         choice = Mux(wins, pipeline.register(row, "along"), pipeline.register(above, "above"))
         return pipeline.register(choice, "largest")
+
+
+class Mean(Reduction):
+    """The sum of the values divided by their count and rounded to nearest, with a half rounded up.
+
+    The count is a power of two times an odd number. A shift divides by the first. Unless the second is 1, a
+    pipelined restoring divider then finds one bit of the result in each cycle. So no DSP is needed.
+    """
+
+    ROLE = "mean"
+
+    def __init__(self, value: Shape, kernel: int) -> None:
+        super().__init__(value, kernel)
+        self.running = Shape(value.width + (self.count - 1).bit_length(), value.signed)
+        self._shift = (self.count & -self.count).bit_length() - 1
+        self._divisor = self.count >> self._shift
+        self.finish_cycles = latency.BIAS + (value.width if self._divisor > 1 else 0)
+
+    def tree(self, pipeline: Pipeline, values: Sequence[Value]) -> Value:
+        return pipeline.tree(values, add, "sum")
+
+    def accumulate(self, m: Module, running: Value, value: Value, *, valid: Value, first: Value) -> None:
+        with m.If(valid):
+            m.d.sync += running.eq(add_to(value, Mux(first, 0, running), width=len(running)))
+
+    def merge(self, pipeline: Pipeline, row: Value, above: Value, *, first: Value) -> Value:
+        earlier = pipeline.register(Mux(first, 0, above), "above", shape=self.running)
+        return pipeline.register(pipeline.register(row, "along") + earlier, "sum", shape=self.running)
+
+    def finish(self, pipeline: Pipeline, running: Value) -> Value:
+        # The divider is unsigned, so a signed mean is found in offset binary. Inverting its top bit at the
+        # end takes the offset off again.
+        offset = self.value.signed << self.value.width - 1
+        biased = running + (self.count * offset + self.count // 2)
+        dividend = pipeline.register(biased, "dividend", shape=unsigned(self.running.width))[self._shift :]
+        mean = self._divided(pipeline, dividend) if self._divisor > 1 else dividend
+        return mean ^ offset
+
+    def _divided(self, pipeline: Pipeline, dividend: Value) -> Value:
+        """Each stage shifts a bit of the dividend out of the top of `low`, and a quotient bit in below."""
+        low, remainder = dividend[: self.value.width], dividend[self.value.width :]
+        for _ in range(self.value.width):
+            trial = Cat(low[-1], remainder)
+            difference = trial - self._divisor
+            fits = ~difference[-1]
+            remainder = pipeline.register(Mux(fits, difference, trial), "remainder", shape=len(remainder))
+            low = pipeline.register(Cat(fits, low[:-1]), "quotient")
+        return low
 
 
 class WindowPool(Pipe):
@@ -159,4 +209,5 @@ def _pool(reduction: type[Reduction], stage: PlannedPool) -> Parts:
 
 BUILDERS: Builders = {
     layers.MaxPool: partial(_pool, Maximum),
+    layers.AvgPool: partial(_pool, Mean),
 }

@@ -8,13 +8,14 @@ from torch import nn
 
 from nilm_fpga.app.training import quantize
 from nilm_fpga.datasets.examples import simulated_inputs
-from nilm_fpga.golden.cnn.layers import LAYERS, image_layout
+from nilm_fpga.golden.cnn.layers import LAYERS, AvgPool, image_layout
 from nilm_fpga.golden.errors import InputError
+from nilm_fpga.golden.integers import Format
 from nilm_fpga.golden.model import SHIPPED, load_model
-from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
+from nilm_fpga.golden.plan.cnn.profiles import PROFILES, resolve_plan
 from nilm_fpga.sim.cnn import CnnRuns
 from nilm_fpga.sim.verify import Simulation
-from nilm_fpga.train.layers import TORCH_LAYERS
+from nilm_fpga.train.layers import TORCH_LAYERS, ActivationScale, TorchAvgPool
 from nilm_fpga.train.networks import logits
 from nilm_fpga.train.quantise import quantise
 from nilm_fpga.train.recipe import Recipe
@@ -67,6 +68,54 @@ def test_a_users_network_goes_from_its_file_to_rtl_that_agrees_with_torch(tmp_pa
     )
 
 
+def test_average_pools_go_from_a_file_to_rtl_under_every_profile(tmp_path, simulated_set):
+    """The first pool takes unsigned pixels in overlapping windows, and the second signed tiles."""
+    torch.manual_seed(0)
+    features = [nn.AvgPool2d(2, 1), nn.Conv2d(1, 2, 3, stride=2), nn.AvgPool2d(3), nn.ReLU()]
+    network = nn.Sequential(*features, nn.Flatten(), nn.Linear(8, 4))
+    with torch.no_grad():
+        network[1].bias.zero_()
+        network[1].weight[1] = -network[1].weight[0]  # so that one channel or the other passes the ReLU
+        network[-1].weight *= 10
+    torch.save(network, tmp_path / "own.pt")
+    quantize(tmp_path / "own.pt", simulated_set, tmp_path / "own.safetensors", image_size=14, recipe=QUICK)
+    model = load_model(tmp_path / "own.safetensors")
+    assert model.network.layers[0:3:2] == (AvgPool("pool1", 2, 1), AvgPool("pool2", 3, 3))
+
+    rng = np.random.default_rng(0)
+    images = np.concatenate(
+        [simulated_inputs(name, 1, model.settings, rng)["image"] for name in model.classes]
+    )
+    exact = logits(network, images)
+    assert torch.allclose(logits(float_network(model.branches["image"]), images), exact, atol=1e-5)
+    assert model.network(images).logits / 1024 == pytest.approx(exact.numpy(), abs=0.05)
+    assert np.ptp(exact.numpy(), axis=0).max() > 0.2
+    for profile in PROFILES:
+        runs = CnnRuns(model.network, resolve_plan(model.network, profile))
+        result = Simulation(runs, "amaranth").verify(images[:1])
+        assert (result.mismatches, result.latency_cycles) == (0, result.predicted_cycles)
+
+
+@pytest.mark.parametrize(
+    ("pool", "integers"), [(nn.MaxPool2d(2), [255, 255, 255, -256]), (nn.AvgPool2d(2), [85, 85, 85, -255])]
+)
+def test_negative_values_may_saturate_before_a_relu_unless_they_are_averaged_first(pool, integers):
+    network = nn.Sequential(nn.Conv2d(1, 1, 1), pool, nn.ReLU(), nn.Flatten(), nn.Linear(1, 2))
+    network[0].load_state_dict({"weight": torch.full((1, 1, 1, 1), -4.0), "bias": torch.ones(1)})
+    images = np.array([[[0, 0], [0, 255]]])  # the convolution gives 1, 1, 1 and −3
+    trace = quantise(network, images, replace(QUICK, tuning_steps=0)).network.trace(images)
+    assert trace["conv1"].ravel().tolist() == integers
+
+
+@pytest.mark.parametrize("kernel", [2, 3, 6])
+def test_fine_tuning_rounds_a_mean_as_the_hardware_does(kernel):
+    pool, scale = AvgPool("pool", kernel, 1), ActivationScale(Format(9, signed=True), 0.0137)
+    values = np.random.default_rng(0).integers(-256, 256, (4, 12, 12, 1))
+    floats = torch.tensor(values * scale.scale, dtype=torch.float32).permute(0, 3, 1, 2)
+    steps = TorchAvgPool(pool).quantised(floats, scale, scale).permute(0, 2, 3, 1) / scale.scale
+    assert steps.numpy() == pytest.approx(pool(values), abs=1e-3)
+
+
 def test_a_dead_channel_keeps_its_bias():
     network = nn.Sequential(nn.Flatten(), nn.Linear(4, 2))
     network[1].load_state_dict(
@@ -102,6 +151,11 @@ class Doubling(nn.ReLU):
         (nn.Conv2d(1, 1, (3, 1)), "kernel_size"),
         (nn.Conv2d(1, 1, 3, dilation=2), "dilation"),
         (nn.MaxPool2d(2, ceil_mode=True), "ceil_mode"),
+        (nn.AvgPool2d(3, padding=1), "AvgPool2d: padding=1"),
+        (nn.AvgPool2d(3, ceil_mode=True), "AvgPool2d: ceil_mode=True"),
+        (nn.AvgPool2d(2, divisor_override=3), "AvgPool2d: divisor_override=3"),
+        (nn.AvgPool2d(2, stride=(2, 1)), "AvgPool2d: stride"),
+        (nn.AdaptiveAvgPool2d(1), "AdaptiveAvgPool2d: it is not supported"),
         (nn.Conv2d(3, 1, 3), "one channel"),
         (nn.Conv2d(1, 1, 51), "larger than its input of 50×50"),
         (nn.Linear(50, 50), "needs a Flatten"),

@@ -8,7 +8,7 @@ from itertools import product
 from math import gcd, prod
 from typing import Any, ClassVar, TypeVar
 
-from ...cnn.layers import Conv, Dense, Layer, Linear, MaxPool, Pool, Relu
+from ...cnn.layers import AvgPool, Conv, Dense, Layer, Linear, MaxPool, Pool, Relu
 from ...errors import InputError
 from ...integers import Integers
 from .. import latency
@@ -188,6 +188,27 @@ class PlannedMaxPool(PlannedPool):
         return self._buffer_area(self.source.format.bits) + logic
 
 
+class PlannedAvgPool(PlannedPool):
+    """It sums each window, adds a half, and divides by a constant. It needs no DSP."""
+
+    @property
+    def _division_stages(self) -> int:
+        """One for each bit of the result, unless the kernel is a power of two, which needs only a shift."""
+        return 0 if self.layer.kernel.bit_count() == 1 else self.source.format.bits
+
+    @property
+    def latency(self) -> int:
+        summing = latency.TILE_POOL if self.window.tiled else latency.window_tree(self.window.kernel)
+        return summing + latency.BIAS + self._division_stages
+
+    def datapath_area(self) -> Area:
+        window, bits, count = self.window, self.source.format.bits, self.window.kernel**2
+        sum_bits = bits + (count - 1).bit_length()
+        adders = 2 * sum_bits if window.tiled else (count - 1) * (bits + 1)
+        divider = self._division_stages * (count.bit_length() + 2)
+        return self._buffer_area(sum_bits) + Area(window.windows * self.source.channels * (adders + divider))
+
+
 class PlannedRelu(PlannedLayer[Relu]):
     def timing(self, arrivals: Integers) -> StageTiming:
         return StageTiming(arrivals + latency.RELU, interval=1)
@@ -201,5 +222,6 @@ PLANNED: dict[type[Layer], type[PlannedLayer[Any]]] = {
     Conv: PlannedConv,
     Dense: PlannedDense,
     MaxPool: PlannedMaxPool,
+    AvgPool: PlannedAvgPool,
     Relu: PlannedRelu,
 }

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from nilm_fpga.golden.arith.requantise import accumulator
-from nilm_fpga.golden.cnn.layers import LAYERS, Conv, MaxPool, Relu
+from nilm_fpga.golden.cnn.layers import LAYERS, AvgPool, Conv, MaxPool, Relu
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.frontend.image import PIXEL
 from nilm_fpga.golden.identity import Identity
@@ -25,6 +25,16 @@ def test_pooling_drops_the_odd_edge_and_relu_the_sign():
     values = np.arange(25).reshape(1, 5, 5, 1) - 10
     assert MaxPool("pool", 2, 2)(values).ravel().tolist() == [-4, -2, 6, 8]
     assert Relu("relu")(values).ravel()[8:13].tolist() == [0, 0, 0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "total", "mean"),
+    [(2, 5, 1), (2, 6, 2), (2, -6, -1), (2, -7, -2), (3, 4, 0), (3, 5, 1), (3, -4, 0), (3, -5, -1)],
+)
+def test_a_mean_is_rounded_to_nearest_and_a_half_up(kernel, total, mean):
+    values = np.zeros((1, kernel, kernel, 1), np.int64)
+    values[0, -1, 0] = total
+    assert AvgPool("pool", kernel, 1)(values).item() == mean
 
 
 def test_the_accumulator_is_just_wide_enough():

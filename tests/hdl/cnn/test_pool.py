@@ -1,15 +1,20 @@
+from fractions import Fraction
+from math import floor
+
 import numpy as np
 import pytest
 import streams
 
-from nilm_fpga.golden.cnn.layers import MapShape, MaxPool
+from nilm_fpga.golden.cnn.layers import AvgPool, MapShape, MaxPool
 from nilm_fpga.golden.cnn.network import ShapedLayer
 from nilm_fpga.golden.integers import Format
 from nilm_fpga.golden.plan.cnn.plan import serial_stage
-from nilm_fpga.hdl.cnn.pool import BUILDERS, TilePool, WindowPool
+from nilm_fpga.hdl.cnn.pool import BUILDERS, Mean, TilePool, WindowPool
+from nilm_fpga.hdl.stream.pipeline import Pipeline
+from nilm_fpga.hdl.stream.values import shape_of
 
 CHANNELS = 2
-kinds = pytest.mark.parametrize("kind", [MaxPool])
+kinds = pytest.mark.parametrize("kind", [MaxPool, AvgPool])
 signs = pytest.mark.parametrize("signed", [True, False], ids=["signed", "unsigned"])
 
 
@@ -67,3 +72,18 @@ def test_any_other_windows_are_pooled_from_a_line_buffer(size, kernel, stride, p
     number_format = Format(5, signed)
     pool = check(kind, noise_and_limits(size, number_format), number_format, kernel, stride, pixels, pace)
     assert type(pool) is WindowPool
+
+
+@signs
+@pytest.mark.parametrize("kernel", [1, 2, 3, 4, 5, 6, 7, 12])
+def test_every_sum_that_a_window_can_have_is_divided_and_rounded_exactly(kernel, signed):
+    number_format, count = Format(3 if kernel > 3 else 8, signed), kernel**2
+    mean = Mean(shape_of(number_format), kernel)
+    sums = range(count * number_format.min, count * number_format.max + 1)
+    got = streams.evaluate(
+        lambda m, total: mean.finish(Pipeline(m), total),
+        [(total,) for total in sums],
+        latency=mean.finish_cycles,
+        total=mean.running,
+    )
+    assert got == [floor(Fraction(total, count) + Fraction(1, 2)) % 2**number_format.bits for total in sums]
