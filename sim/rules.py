@@ -23,9 +23,11 @@ def past(m: Module, value: Any) -> Value:
 
 
 def inputs(component: wiring.Component) -> list[Value]:
-    return [
+    """The signals that a solver may drive. That leaves out the constant `ready` of an always-ready stream."""
+    ports = (
         bits(port) for _, member, port in component.signature.flatten(component) if member.flow is wiring.In
-    ]
+    )
+    return [port for port in ports if isinstance(port, Signal)]
 
 
 def handshake(

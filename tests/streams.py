@@ -6,14 +6,16 @@ by cycle. `Circuit` wraps a plain function that builds logic, so that those can 
 
 import random
 from functools import reduce
+from types import SimpleNamespace
 
 import pytest
 from amaranth import ClockDomain, Module, Value
+from amaranth.hdl import Fragment, MemoryInstance
 from amaranth.lib import wiring
 from amaranth.sim import Simulator
 
 from nilm_fpga.hdl.stream.pipeline import Pipeline
-from nilm_fpga.hdl.stream.ports import Pipe
+from nilm_fpga.hdl.stream.ports import AlwaysReadyStream, Pipe, Stream
 
 # A pace is (the chance that the source offers a beat, the chance that the sink is ready).
 paces = pytest.mark.parametrize("pace", [(1, 1), (0.5, 1), (1, 0.3), (0.6, 0.6)], ids=str)
@@ -51,8 +53,18 @@ def simulate(top, bench):
     simulator.run()
 
 
+def check_port_types(component):
+    """A port that is annotated as a stream must stall, or not, as its annotation says."""
+    for owner in type(component).__mro__:
+        for name, kind in vars(owner).get("__annotations__", {}).items():
+            if kind in (Stream, AlwaysReadyStream) and hasattr(component, name):
+                always_ready = getattr(component, name).signature.always_ready
+                assert always_ready == (kind is AlwaysReadyStream), f"{owner.__name__}.{name} is mistyped"
+
+
 def with_reset(component):
     """A top module around `component`, and its reset signal."""
+    check_port_types(component)
     top = Module()
     top.domains.sync = sync = ClockDomain()
     top.submodules.component = component
@@ -206,3 +218,15 @@ def run(
 def payloads(*arguments, **options):
     """The results of `run`, without their cycles."""
     return [payload for _, payload in run(*arguments, **options)]
+
+
+def memories(component):
+    """The memories that a component elaborates to, each with `attrs` and `depth`."""
+
+    def within(fragment):
+        if isinstance(fragment, MemoryInstance):
+            yield SimpleNamespace(attrs=fragment._attrs, depth=fragment._data.depth)
+        for inner, *_ in fragment.subfragments:
+            yield from within(inner)
+
+    return list(within(Fragment.get(component, None)))

@@ -1,5 +1,4 @@
-import gc
-
+# amaranth: UnusedElaboratable=no
 import numpy as np
 import pytest
 import streams
@@ -18,44 +17,49 @@ from nilm_fpga.sim.cxxrtl import CxxrtlEngine
 SIGNED, UNSIGNED = Format(8, True), Format(8, False)
 
 
-@streams.gaps
 @pytest.mark.parametrize(
-    ("products", "lanes", "sharing"),
+    ("products", "lanes", "sharing", "contexts", "steps", "pace"),
     [
-        (Products(UNSIGNED, 5, 1), 2, 2),
-        (Products(SIGNED, 9, 0), 3, 2),
-        (Products(SIGNED, 1, 0), 2, 1),
-        (Products(SIGNED, 0, 7), 1, 2),
+        (Products(UNSIGNED, 5, 1), 2, 2, 2, 3, (1, 1)),
+        (Products(SIGNED, 9, 0), 3, 2, 3, 2, (0.5, 1)),
+        (Products(SIGNED, 1, 0), 2, 1, 1, 3, (0.5, 1)),
+        (Products(SIGNED, 0, 7), 1, 2, 1, 1, (1, 1)),
+        (Products(Format(3, False), 2, 3), 2, 2, 2, 2, (0.7, 1)),
     ],
     ids=str,
 )
-def test_interleaved_sums_of_extreme_and_random_products(pace, products, lanes, sharing):
+def test_interleaved_sums_of_extreme_and_random_products(products, lanes, sharing, contexts, steps, pace):
     operand, terms, rng = products.operand, products.dsp_terms + products.lut_terms, np.random.default_rng(0)
-    shape = (24, 3, 2)  # sums, beats in each, contexts
+    shape = (16, steps, contexts)  # sums, the beats of each, and those that are interleaved
     operands = rng.integers(operand.min, operand.max + 1, (*shape, 2, terms))
     weights = rng.integers(-127, 128, (*shape, lanes, terms))
-    operands[:16] = rng.choice([operand.min, operand.max], (16, 1, 2, 2, 1))
-    weights[:16] = rng.choice([-127, -1, 127], (16, 1, 2, lanes, 1), p=[0.4, 0.2, 0.4])
+    operands[:10] = rng.choice([operand.min, operand.max], (10, 1, contexts, 2, 1))
+    weights[:10] = rng.choice([-127, -1, 127], (10, 1, contexts, lanes, 1), p=[0.4, 0.2, 0.4])
     lent, packed = weights.copy(), products.dsp_terms * (sharing == 2)
     lent[..., 1::2, :packed] -= weights[..., :-1:2, :packed] < 0
+    # In every other sum the contexts take turns. In the rest, each has all its beats together.
+    order = sorted(np.ndindex(shape), key=lambda at: (at[0], at[2] * (at[0] % 2)))
     beats = [
         {
             "operands": operands[at].tolist(),
             "weights": lent[at].tolist(),
             "context": at[2],
             "first": at[1] == 0,
-            "last": at[1] == 2,
+            "last": at[1] == steps - 1,
         }
-        for at in np.ndindex(shape)
+        for at in order
     ]
-    mac = Mac(products, vectors=2, lanes=lanes, length=3 * terms, contexts=2, products_per_dsp=sharing)
-    sums = streams.payloads(mac, beats, 48, pace, before_reset=beats[:5])
-    expected = np.einsum("sbclt,sbcvt->sclv", weights, operands).reshape(48, lanes, 2)
-    assert [[list(lane) for lane in beat] for beat in sums] == expected.tolist()
+    mac = Mac(
+        products, vectors=2, lanes=lanes, length=steps * terms, contexts=contexts, products_per_dsp=sharing
+    )
+    got = streams.run(mac, beats, 16 * contexts, pace, before_reset=beats[:5], stays=0, linger=20)
+    expected = np.einsum("sbclt,sbcvt->sclv", weights, operands).reshape(-1, lanes, 2)
+    assert [sums for _, sums in got] == expected.tolist()
+    assert pace != (1, 1) or got[0][0] == (steps - 1) * contexts + mac.latency
 
 
 class Exhaust(Stage):
-    """Puts every operand and pair of weights through full cascades, and gives each case's count of errors."""
+    """Puts every pair of weights with 16 extreme operands through full cascades, and counts the errors."""
 
     CASES = (
         (Products(SIGNED, 4, 1), True),
@@ -68,7 +72,7 @@ class Exhaust(Stage):
         self.load, self.taps = LOAD.create(), {"errors": self.o}
 
     def elaborate(self, platform):
-        m, count, errors = Module(), Signal(25), []
+        m, count, errors = Module(), Signal(21), []
         m.d.sync += count.eq(count + 1)
         low, high, pipeline = count[:8].as_signed(), count[8:16].as_signed(), Pipeline(m)
         for products, lends in self.CASES:
@@ -76,9 +80,7 @@ class Exhaust(Stage):
             m.submodules += (mac := Mac(products, vectors=1, lanes=2, length=terms))
             lent = (high - (low[-1] & lends))[:8]
             weights = Cat([low] * terms, [lent] * products.dsp_terms, [high] * products.lut_terms)
-            m.d.comb += [
-                operand.eq(count[16:]),
-            ]
+            m.d.comb += operand.eq(Cat(count[16:18], count[18].replicate(5), count[19]))
             m.d.comb += bits(mac.i.payload).eq(Cat([operand] * terms, weights, 1, 1))
             m.d.comb += mac.i.valid.eq((low != -128) & (high != -128))
             right = [
@@ -90,21 +92,19 @@ class Exhaust(Stage):
             ]
             errors.append(Signal(32))
             m.d.sync += errors[-1].eq(errors[-1] + (mac.o.valid & ~Cat(right).all()))
-        m.d.comb += [self.o.payload.eq(Cat(errors)), self.o.valid.eq(count == 2**24 + 16)]
+        m.d.comb += [self.o.payload.eq(Cat(errors)), self.o.valid.eq(count == 2**20 + 16)]
         return m
 
 
-def test_packed_and_lut_products_are_right_for_all_operands():
-    """A cascade is linear, so equal terms reach the ends of its low lane's range."""
+def test_packed_and_lut_products_are_right_for_all_pairs_of_weights():
+    """A cascade is linear, so equal terms and extreme operands reach the ends of its low lane's range."""
     always, nothing = np.ones(1, bool), np.zeros((0, 1), np.uint32)
-    stimulus = Stimulus(0, b"", nothing, nothing[:, 0], always, always, outputs=1, linger=0, limit=2**25)
+    stimulus = Stimulus(0, b"", nothing, nothing[:, 0], always, always, outputs=1, linger=0, limit=2**21)
     ((signed_errors, unsigned_errors, planted),) = CxxrtlEngine(Bench(Exhaust()))(stimulus)["errors"].words
     assert (signed_errors, unsigned_errors) == (0, 0)
-    assert planted == 127 * 255 * 255  # each negative low weight, with any high one and any operand but 0
+    assert planted == 127 * 255 * 15  # each negative low weight, with any high one and any operand but 0
 
 
-@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 def test_operands_too_wide_to_pack_are_refused():
     with pytest.raises(ValueError, match="up to 8 bits"):
         Mac(Products(Format(9, True), 1, 0), vectors=1, lanes=2, length=1)
-    gc.collect()

@@ -18,11 +18,19 @@ def test_differences_of_products_at_the_limits(pace):
     cases = [(a, b, c, d) for a, c in firsts for b in (-SECOND, SECOND - 1, 0) for d in (-SECOND, 5)]
     beats = [term for a, b, c, d in cases for term in terms((a, b), (c, d))]
     stage = SumOfProducts(first_bits=40, second_bits=5, sum_bits=46)
-    got = streams.payloads(stage, beats, len(cases), pace, before_reset=beats[:3], spacing=stage.latency)
+    options = {"before_reset": beats[:3], "spacing": stage.latency, "stays": 0, "linger": 20}
+    got = streams.payloads(stage, beats, len(cases), pace, **options)
     assert got == [a * b - c * d for a, b, c, d in cases]
 
 
 def test_a_term_may_come_as_the_last_bit_of_the_one_before_is_added():
     stage = SumOfProducts(first_bits=40, second_bits=5, sum_bits=47)
-    got = streams.run(stage, terms((FIRST - 1, -7), (-FIRST, -SECOND), (-1, 15)), 1, spacing=5)
+    got = streams.run(stage, terms((FIRST - 1, -7), (-FIRST, -SECOND), (-1, 15)), 1, spacing=5, linger=20)
     assert got == [(2 * 5 + stage.latency, (FIRST - 1) * -7 - FIRST * SECOND - 15)]
+
+
+def test_a_sum_of_one_term_stays_until_the_next_begins():
+    stage = SumOfProducts(first_bits=40, second_bits=5, sum_bits=46)
+    driven = {"i.valid": streams.at(0, 20), "i.payload": terms((FIRST - 1, -7))}
+    valid, total = streams.trace(stage, driven, ["o.valid", "o.payload"], 21)
+    assert (streams.high(valid), set(total[stage.latency :])) == ([stage.latency], {(FIRST - 1) * -7})

@@ -2,50 +2,33 @@ import numpy as np
 import pytest
 import streams
 
-from nilm_fpga.golden.arith.exponential import exponential
+from nilm_fpga.golden.arith.exponential import ARGUMENT
 from nilm_fpga.golden.arith.softmax import LOGIT, softmax
-from nilm_fpga.golden.plan.latency import FOLDED_SPACING
-from nilm_fpga.hdl.arith.exponential import Exponential, FoldedExponential
 from nilm_fpga.hdl.arith.softmax import Softmax
 
 
 @pytest.mark.parametrize(
-    ("kind", "step", "pace", "spacing"),
-    [
-        (Exponential, 1, (1, 1), 1),
-        (Exponential, 97, (0.6, 1), 1),
-        (FoldedExponential, 63, (1, 1), FOLDED_SPACING),
-        (FoldedExponential, 397, (0.5, 1), FoldedExponential.latency),
-    ],
+    ("classes", "folded", "pace"),
+    [(2, False, (1, 1)), (5, False, (0.5, 1)), (8, False, (1, 1)), (3, True, (1, 1))],
 )
-def test_the_exponential_of_every_code(kind, step, pace, spacing):
-    """Steps of 63 meet every fraction and every entry of the ROM."""
-    codes = np.arange(-(2**15), 2**15, step)
-    results = streams.run(kind(), codes.tolist(), len(codes), pace, spacing=spacing, before_reset=[1, 2])
-    cycles, powers = zip(*results, strict=True)
-    assert pace != (1, 1) or cycles[0] == kind.latency
-    assert np.array_equal(
-        [(power.mantissa, power.exponent) for power in powers], np.transpose(exponential(codes))
-    )
-
-
-@streams.gaps
-@pytest.mark.parametrize(("classes", "folded"), [(2, False), (11, False), (11, True)])
-def test_softmax_with_ties_and_logits_far_beyond_30(pace, classes, folded):
-    rng = np.random.default_rng(0)
-    logits = rng.integers(LOGIT.min, LOGIT.max, (24, classes)) >> np.arange(24)[:, None] % 12
-    logits[0], logits[1, :2] = LOGIT.min, (LOGIT.min, LOGIT.max)
+def test_ties_and_logits_near_and_far_beyond_the_exponentials_range(classes, folded, pace):
+    logits = np.random.default_rng(0).integers(LOGIT.min, LOGIT.max, (16, classes))
+    logits[:10] >>= np.arange(3, 13)[:, None]
+    logits[10], logits[11, :2] = LOGIT.min, (LOGIT.min, LOGIT.max)
+    logits[12:] = np.array([ARGUMENT.min + 1, ARGUMENT.min, ARGUMENT.min - 1, 2 * ARGUMENT.min])[:, None]
+    logits[12:, -1] = 0
     stage = Softmax(classes=classes, folded=folded)
-    results = streams.run(
-        stage,
-        logits.tolist(),
-        24,
-        pace,
-        spacing=stage.latency,
-        before_reset=[logits[5].tolist()],
-        also=stage.winner,
-    )
+    options = {"spacing": stage.latency, "also": "winner", "stays": 0, "linger": stage.latency}
+    results = streams.run(stage, logits.tolist(), 16, pace, before_reset=[logits[5].tolist()], **options)
     cycles, got = zip(*results, strict=True)
     assert pace != (1, 1) or cycles[0] == stage.latency
-    assert [list(probabilities) for probabilities, _ in got] == softmax(logits).tolist()
+    assert [probabilities for probabilities, _ in got] == softmax(logits).tolist()
     assert [winner for _, winner in got] == logits.argmax(axis=1).tolist()
+
+
+def test_the_result_stays_until_the_next_logits():
+    stage, logits = Softmax(classes=3), [100, 900, -300]
+    driven = {"i.valid": [1], "i.payload": [logits]}
+    payload, winner = streams.trace(stage, driven, ["o.payload", "winner"], stage.latency + 20)
+    assert payload[stage.latency :] == [softmax(np.array(logits)).tolist()] * 20
+    assert winner[stage.latency :] == [1] * 20

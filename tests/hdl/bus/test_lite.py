@@ -1,96 +1,93 @@
 import random
 
+import pytest
+import streams
 from amaranth import Value
-from amaranth.sim import Simulator
+from buses import LiteMaster
 
-from nilm_fpga.golden.frontend.settings import Settings
-from nilm_fpga.golden.registers import CALIBRATION, COMMON, LOAD_DATA, RESULTS, register_writes
+from nilm_fpga.golden.integers import Format
+from nilm_fpga.golden.registers import WORD, Access, Field, Register
 from nilm_fpga.hdl.bus.lite import RegisterFile
 
-FIRST, SECOND = (
-    register_writes(Settings().registers(10_000)),
-    register_writes(Settings(5, volts_per_code=2, current_lead_s=-1e-3).registers(44_100)),
-)
-NO_LOAD = next(register for register in CALIBRATION if register.name == "no_load")
+
+def register(address, name, access, *formats):
+    return Register(address, name, access, tuple(Field(f"f{n}", each, "") for n, each in enumerate(formats)))
 
 
-class Master:
-    def __init__(self, ctx, bus):
-        self.ctx, self.bus, self.rng = ctx, bus, random.Random(0)
-
-    async def read(self, address):
-        self.ctx.set(self.bus.araddr, address)
-        return await self.transact(["ar"], "r")
-
-    async def write(self, address, value, strobes=0b1111):
-        for signal, content in zip(("awaddr", "wdata", "wstrb"), (address, value, strobes), strict=True):
-            self.ctx.set(getattr(self.bus, signal), content)
-        await self.transact(["aw", "w"], "b")
-
-    async def transact(self, requests, response):
-        """Raises each request's valid, and the response's ready, after a delay of its own."""
-        ctx, bus = self.ctx, self.bus
-        starts = {channel: self.rng.randrange(4) for channel in [*requests, response]}
-        waiting = set(requests)
-        for cycle in range(20):
-            for channel in requests:
-                ctx.set(getattr(bus, f"{channel}valid"), channel in waiting and cycle >= starts[channel])
-            ctx.set(getattr(bus, f"{response}ready"), cycle >= 4 * starts[response])
-            taken = {c for c in starts if ctx.get(getattr(bus, f"{c}valid") & getattr(bus, f"{c}ready"))}
-            data = ctx.get(bus.rdata)
-            await ctx.tick()
-            waiting -= taken
-            if response in taken:
-                return data
-        raise AssertionError("no response")
+# Their addresses differ in one bit each, and they are too many to be merged by one LUT.
+PLAIN = [register(4 << bit, f"plain{bit}", Access.READ_WRITE, WORD) for bit in range(10)]
+NARROW = register(0x00C, "narrow", Access.READ_WRITE, Format(11, False))
+SIGNED = register(0xFFC, "signed", Access.READ_WRITE, Format(4, False), Format(9, False), Format(7, True))
+STATUS = register(0x000, "status", Access.READ, Format(4, True), Format(28, False))
+COMMAND = register(0x084, "command", Access.WRITE, WORD)
+REGISTERS, UNUSED = [*PLAIN, NARROW, SIGNED, STATUS, COMMAND], [0x014, 0x880, 0xF7C]
 
 
-def simulate(file, drive, *watchers):
-    simulator = Simulator(file)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(drive)
-    for watcher in watchers:
-        simulator.add_testbench(watcher, background=True)
-    simulator.run()
+def as_read(each, word):
+    return each.pack(**each.unpack(word))
 
 
-def test_registers_are_read_and_written_in_any_order_of_channels():
-    file = RegisterFile(COMMON + CALIBRATION, FIRST)
+def test_random_accesses_agree_with_a_plain_model():
+    rng, init = random.Random(0), {PLAIN[3].address: 0x8765_4321, SIGNED.address: 0xFFF8_0001}
+    file = RegisterFile(REGISTERS, init)
+    writable = {each.address: each for each in [*PLAIN, NARROW, SIGNED]}
+    addresses = [each.address for each in REGISTERS] + UNUSED
 
-    async def drive(ctx):
-        master = Master(ctx, file.bus)
-        assert {address: await master.read(address) for address in FIRST} == FIRST
-        for address, value in SECOND.items():
-            await master.write(address, value)
-        for address in (LOAD_DATA.address, 0xFC, 0x140, 0x900, 0xFFC):
-            await master.write(address, 0xFFFF_FFFF)
-            assert await master.read(address) == 0
-        for register in CALIBRATION:
-            value = ctx.get(getattr(file.ports, register.name))[register.name]
-            assert {register.name: value} == register.unpack(SECOND[register.address])
+    async def bench(ctx):
+        master, words = LiteMaster(ctx, file.bus), dict.fromkeys(addresses, 0) | init | {0: 0x1234_567F}
+        ctx.set(Value.cast(file.ports.status), words[0])
+        for _ in range(3):
+            assert {address: await master.read(address + rng.randrange(4)) for address in addresses} == words
+            for address in rng.sample(addresses, len(addresses)):
+                word, strobes = rng.getrandbits(32), rng.randrange(1, 16)
+                await master.write(address, word, strobes)
+                if each := writable.get(address):
+                    mask = sum(0xFF << 8 * lane for lane in range(4) if strobes >> lane & 1)
+                    words[address] = as_read(each, word & mask | words[address] & ~mask)
+                    assert ctx.get(getattr(file.ports, each.name)) == each.unpack(words[address])
 
-        await master.write(NO_LOAD.address, 0x11223344)
-        await master.write(NO_LOAD.address, 0xAABBCCDD, strobes=0b0110)
-        assert await master.read(NO_LOAD.address) == 0x11BBCC44
-        ctx.set(Value.cast(file.ports.results), 0x8765_4321)
-        await master.write(RESULTS.address, 0)
-        assert await master.read(RESULTS.address) == 0x8765_4321
-
-    simulate(file, drive)
+    streams.simulate(file, bench)
 
 
-def test_a_command_gives_its_strobed_bytes_and_then_its_word():
-    file, seen = RegisterFile(COMMON, {}), []
+def test_a_command_shows_its_strobed_bytes_and_then_its_word():
+    file, seen = RegisterFile(REGISTERS, {}), []
 
-    async def watch(ctx):
-        async for _, _, command in ctx.tick().sample(file.ports.load_data):
+    async def bench(ctx):
+        async def tick():
+            *_, command = await ctx.tick().sample(file.ports.command)
             seen.extend([command.byte] * command.byte_valid + [command.word] * command.word_valid)
 
-    async def drive(ctx):
-        master = Master(ctx, file.bus)
-        await master.write(LOAD_DATA.address, 0x44332211)
-        await master.write(LOAD_DATA.address + 0x400, 0x55555555)
-        await master.write(LOAD_DATA.address, 0xDDCCBBAA, strobes=0b1010)
+        master = LiteMaster(ctx, file.bus, tick=tick)
+        await master.write(COMMAND.address, 0x44332211)
+        await master.write(COMMAND.address + 0x400, 0x55555555)
+        await master.write(COMMAND.address, 0xDDCCBBAA, strobes=0b1010)
 
-    simulate(file, drive, watch)
+    streams.simulate(file, bench)
     assert seen == [0x11, 0x22, 0x33, 0x44, 0x44332211, 0xBB, 0xDD, 0xDDCCBBAA]
+
+
+@pytest.mark.parametrize(("requests", "response", "period"), [(["aw", "w"], "b", 7), (["ar"], "r", 5)])
+def test_a_master_that_always_asks_is_served_at_the_stated_rate_and_waits_for_its_responses(
+    requests, response, period
+):
+    """The third response is held up for ten cycles, and a reset cuts the fifth request short."""
+    stalled, reset = range(3 * period - 1, 3 * period + 9), 4 * period + 12
+    driven = {f"bus.{each}valid": 1 for each in requests} | {
+        f"bus.{response}ready": lambda cycle: cycle not in stalled
+    }
+    watched = [f"bus.{response}valid", *(f"bus.{each}ready" for each in requests)]
+    answered, *taken = streams.trace(
+        RegisterFile(REGISTERS, {}), driven, watched, reset + period + 1, resets=[reset]
+    )
+    ends = [period - 1, 2 * period - 1, 3 * period - 1, 4 * period + 9, reset + period]
+    assert [streams.high(each) for each in taken] == [[end - 1 for end in ends]] * len(requests)
+    assert streams.high(answered) == sorted({*ends, *stalled, stalled.stop})
+
+
+def test_read_data_stays_while_it_waits_though_the_register_and_the_address_change():
+    driven = {
+        "bus.arvalid": [1] * 4,
+        "bus.araddr": [0] * 4 + [4] * 8,
+        "ports.status.f1": lambda cycle: 5 + (cycle > 3),
+    }
+    assert streams.trace(RegisterFile(REGISTERS, {}), driven, "bus.rdata", 12)[4:] == [0x50] * 8

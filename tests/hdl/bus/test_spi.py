@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from amaranth import Module
 from amaranth.lib import wiring
-from amaranth.sim import Simulator
+from streams import high, simulate, trace
 
 from nilm_fpga.hdl.bus.spi import PmodAd1
 from nilm_fpga.sim.ad7476a import Ad7476aPair, Violation
@@ -31,10 +31,7 @@ def convert(clock_hz, sample_cycles, *, real_hz=None, wire_ns=0, plugged=True):
                 cycles.append(cycle)
         ending.extend([Violation(ctx.get(chips.violations)), ctx.get(controller.absent)])
 
-    simulator = Simulator(m)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(drive)
-    simulator.run()
+    simulate(m, drive)
     return codes, cycles, *ending
 
 
@@ -65,3 +62,23 @@ def test_a_missing_converter_is_noticed():
 def test_a_rate_that_leaves_no_time_to_convert_is_refused():
     with pytest.raises(ValueError, match="takes 540 cycles"):
         PmodAd1(clock_hz=75_000_000, sample_cycles=539)
+
+
+def test_the_pins_and_the_latency_to_the_cycle_and_a_reset_in_mid_conversion():
+    """At 10 MHz, half a period of SCLK is two cycles. The first conversion after the reset is dropped."""
+    controller, start = PmodAd1(clock_hz=10_000_000, sample_cycles=80), 101 + 80
+    select, clock, valid = trace(
+        controller, {}, ["pins.cs_n", "pins.sclk", "o.valid"], start + 160, resets=[100]
+    )
+    assert select[101:] == [1] * 80 + ([0] * 66 + [1] * 14) * 2
+    assert clock[101:] == [1] * 80 + ([1, 1, 0, 0] * 16 + [1] * 16) * 2
+    assert high(valid) == [start + 80 + 66]
+
+
+@pytest.mark.parametrize("line", [0, 1])
+@pytest.mark.parametrize(("bit", "absent"), [(0, 0), (1, 1), (3, 1), (4, 0)])
+def test_a_one_among_the_last_three_leading_zeros_means_no_converter(line, bit, absent):
+    """The first conversion does not count, and the third is sound."""
+    driven = {"pins.data": lambda cycle: (cycle in (36 + 2 * bit, 72 + 2 * bit)) << line}
+    got = trace(PmodAd1(clock_hz=1_000_000, sample_cycles=36), driven, "absent", 150)
+    assert high(got) == list(range(105, 141)) * absent

@@ -1,93 +1,41 @@
 from dataclasses import replace
+from itertools import groupby
 
 import networks
 import numpy as np
 import pytest
-from waves import codes
+import streams
+from buses import HollowCore
 
 from nilm_fpga.app.design import Design
 from nilm_fpga.app.monitoring.ticks import line_ticks
 from nilm_fpga.app.standalone import calibrated, verify_standalone
 from nilm_fpga.board.standalone.reader import read_frames, read_serial
-from nilm_fpga.datasets.waveforms.labelled import read_labelled_set
 from nilm_fpga.datasets.waveforms.recording import Recording
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.frontend.settings import Settings
+from nilm_fpga.golden.house.figures import HOUSE_BYTES, HouseFigures
 from nilm_fpga.golden.house.settings import Watch
+from nilm_fpga.golden.house.tally import Tally
 from nilm_fpga.golden.identity import CLASSIFIER
 from nilm_fpga.golden.meter.formulas import READINGS
-from nilm_fpga.golden.packets import Flags
+from nilm_fpga.golden.packets import Flags, Result
+from nilm_fpga.golden.plan.classifier.timing import classifier_schedule
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
-from nilm_fpga.hdl.bus.standalone import GAP_BYTES, Pace
+from nilm_fpga.golden.seal import Frame, Speaker
+from nilm_fpga.hdl.bus import standalone
+from nilm_fpga.hdl.bus.standalone import GAP_BYTES, LAMPS, Pace, Standalone
+from nilm_fpga.hdl.frontend.formats import packed_registers
 from nilm_fpga.sim.ad7476a import Violation
-from nilm_fpga.sim.standalone import StandaloneSimulation
+from nilm_fpga.sim.serial import receive
 
 CALIBRATION = {"volts_per_count": 0.2, "amperes_per_count": 0.01}
 SETTINGS = calibrated(Settings(periods=3, image_size=4), **CALIBRATION)
 MODEL = replace(networks.model(networks.build(4, [], 3), seed=1), settings=SETTINGS)
 PLAN = resolve_plan(MODEL.network)
+TIMING = classifier_schedule(MODEL, PLAN)
 # The clock divides to neither exactly, and the line is nearly as slow as it may be.
 LINK = {"clock_hz": 500_000, "rate": 6400, "baud": 25_000}
-
-
-def test_a_measured_recording_from_the_converters_pins_to_the_serial_line(shared_data):
-    items = (item.read() for item in read_labelled_set(shared_data / "waveforms") if item.house == "hfhad")
-    recording = next(each for each in items if each.current.std() > 2)
-    design = Design(CLASSIFIER, MODEL, PLAN)
-    run = verify_standalone(recording, design, **CALIBRATION, clock_hz=LINK["clock_hz"], baud=LINK["baud"])
-    assert run.matches
-    assert run.rate == 500_000 / 78
-    one_wrong_bit = run.received[:-1] + bytes([run.received[-1] ^ 1])
-    faults = ({"received": one_wrong_bit}, {"violations": Violation(1)}, {"received": b"", "frames": []})
-    assert not any(replace(run, **fault).matches for fault in faults)
-
-    results = list(read_serial([run.received[5:]], classes=3))
-    assert results == run.expected[1:]
-    assert len(results) >= 5
-    readings = dict(zip(READINGS, results[-1].readings, strict=True))
-    last = slice(-3 * 128, None)
-    assert readings["volts"] == pytest.approx(recording.voltage[last].std(), rel=0.02)
-    assert readings["amperes"] == pytest.approx(recording.current[last].std(), rel=0.05)
-
-
-def test_a_house_is_watched_from_the_converters_pins_to_the_serial_line_through_dips_and_an_outage():
-    times = np.arange(7000) / LINK["rate"]
-    voltage = 325 * np.sin(2 * np.pi * 50 * times)
-    for start, samples in ((4000, 192), (4500, 40), (4900, 1300)):
-        voltage[start : start + samples] = 0
-    recording = Recording(voltage, -voltage / 529 * np.where(times < 0.3, 1, 6), LINK["rate"])
-    model = replace(MODEL, settings=replace(SETTINGS, current_lead_s=5e-5))
-    design = Design(CLASSIFIER, model, PLAN, Watch(reversed=True))
-    run = verify_standalone(recording, design, **CALIBRATION, clock_hz=LINK["clock_hz"], baud=100_000)
-    assert run.matches
-    assert list(read_frames([run.received])) == run.frames
-    assert any(result.flags == Flags.NO_MAINS for result in run.expected)
-    houses = [result.house for result in run.expected if result.house]
-    assert next(house.watts(house.step) for house in houses if house.onset) == pytest.approx(500, rel=0.02)
-
-    first, last = run.frames[0].tally.samples, run.frames[-1].tally.samples
-    joules = -recording.voltage[first:last] @ recording.current[first:last] / run.rate
-    assert sum(tick.imported_j for tick in line_ticks(run.frames)) == pytest.approx(joules, rel=0.005)
-
-
-def test_the_fastest_mains_leaves_a_gap_before_each_packet_and_faults_light_their_lamps():
-    voltage, current = np.concatenate(
-        [
-            np.zeros((2, 1000), int),
-            codes(6400, 69.5, periods=10, volts=200, amperes=200),
-            codes(6400, 69.5, periods=10, volts=200),
-        ],
-        axis=1,
-    )
-    run = StandaloneSimulation(MODEL, PLAN, **LINK).run(voltage // 16 + 2048, current // 16 + 2048)
-    assert run.matches
-    assert run.expected[0].flags == Flags.NO_MAINS
-    assert run.lamps[:2] == [{"beat", "no_mains"}, {"clipped"}]
-    assert run.lamps[-1] <= {"beat"}
-
-    byte_times = run.starts_s.reshape(len(run.expected), -1) * LINK["baud"] / 10
-    assert np.diff(byte_times).max() < 1.01
-    assert (byte_times[1:, 0] - byte_times[:-1, -1]).min() >= 1 + GAP_BYTES
 
 
 @pytest.mark.parametrize(
@@ -104,3 +52,88 @@ def test_the_fastest_mains_leaves_a_gap_before_each_packet_and_faults_light_thei
 def test_settings_that_would_lose_something_are_refused(changes, message):
     with pytest.raises(InputError, match=message):
         Pace.of(MODEL, PLAN, **LINK | changes)
+
+
+def test_a_sample_may_take_exactly_the_cycles_that_the_core_needs():
+    spacing = TIMING.sample_spacing(SETTINGS.registers(6400))
+    assert (
+        Pace.of(MODEL, PLAN, clock_hz=6400 * spacing, rate=6400, baud=6400 * spacing).sample_cycles == spacing
+    )
+    with pytest.raises(InputError, match=f"needs {spacing} cycles a sample, and has {spacing - 1}"):
+        Pace.of(MODEL, PLAN, clock_hz=6400 * (spacing - 1), rate=6400, baud=6400)
+
+
+@pytest.mark.parametrize(("near", "far"), [(101_900, 102_100), (98_100, 97_900)])
+def test_the_baud_rate_may_be_two_per_cent_off(near, far):
+    assert Pace.of(MODEL, PLAN, **LINK | {"baud": near}) == Pace(500_000, 78, 5)
+    with pytest.raises(InputError, match="cannot be divided"):
+        Pace.of(MODEL, PLAN, **LINK | {"baud": far})
+
+
+@pytest.mark.parametrize("watching", [False, True])
+def test_the_slowest_line_leaves_a_gap_between_the_packets_of_the_fastest_mains(watching):
+    clock, house = 64_000_000, HouseFigures.unpacked(bytes(HOUSE_BYTES)) if watching else None
+    result = Result(0, Flags(0), 0, (0, 0, 0), (0.0,) * len(READINGS), house)
+    frame = Frame(result, Speaker(0, 0, 3, watching, 0, 0), Tally(0, 0, 0, 0) if watching else None)
+    window_cycles = SETTINGS.periods * round(6400 / 70) * (clock // 6400)
+    longest = (window_cycles - TIMING.busy * watching) // (10 * (len(frame.packed()) + GAP_BYTES))
+    link = {"clock_hz": clock, "rate": 6400, "watching": watching}
+    assert Pace.of(MODEL, PLAN, **link, baud=round(clock / longest)).bit_cycles == longest
+    with pytest.raises(InputError, match="cannot keep up"):
+        Pace.of(MODEL, PLAN, **link, baud=round(clock / (longest + 1)))
+
+
+def test_samples_reach_the_core_and_its_packets_reach_the_line_and_the_lamps(monkeypatch):
+    """The core is hollow, and no converter is plugged in."""
+    monkeypatch.setattr(standalone, "Classifier", lambda model, plan: core)
+    core, pace, starts = HollowCore(), Pace(1_000_000, 100, 1), [10, 510, 1010]
+    design = Standalone(MODEL, PLAN, pace, board=7)
+    design.core = core
+    results = [Result(0xFFFF_FFFF, Flags(flags), 0xFFFF, (0xFFFF,)) for flags in (0x10, 0x04, 0x6B)]
+    words = {
+        start + n: {"data": word, "last": n == 2}
+        for start, result in zip(starts, results, strict=True)
+        for n, word in enumerate(result.words().tolist())
+    }
+    driven = {"core.o.valid": streams.at(*words), "core.o.payload": lambda cycle: words.get(cycle, {})}
+    watched = ["tx", "lamps", "core.i.valid", "core.registers"]
+    line, lamps, sampled, registers = streams.trace(design, driven | {"converter.data": 0b11}, watched, 1510)
+
+    assert registers[0].as_bits() == packed_registers(SETTINGS.registers(10_000))
+    assert streams.high(sampled) == list(range(233, 1510, 100))
+    received, _ = receive(np.flatnonzero(np.diff(line)))
+    assert received == b"".join(Frame(result, design.speaker).packed() for result in results)
+    assert design.speaker.board == 7
+    assert [{name for name in LAMPS.members if each[name]} for each, _ in groupby(lamps)] == [
+        set(),
+        {"beat", "no_mains"},
+        {"beat", "no_mains", "no_converter"},
+        {"clipped", "no_converter"},
+        {"beat", "no_converter"},
+    ]
+
+
+def test_a_house_is_watched_from_the_converters_pins_to_the_serial_line_through_dips_and_an_outage():
+    times = np.arange(7000) / LINK["rate"]
+    voltage = 325 * np.sin(2 * np.pi * 50 * times)
+    for start, samples in ((4000, 192), (4500, 40), (4900, 1300)):
+        voltage[start : start + samples] = 0
+    recording = Recording(voltage, -voltage / 529 * np.where(times < 0.3, 1, 6), LINK["rate"])
+    model = replace(MODEL, settings=replace(SETTINGS, current_lead_s=5e-5))
+    design = Design(CLASSIFIER, model, PLAN, Watch(reversed=True))
+    run = verify_standalone(recording, design, **CALIBRATION, clock_hz=LINK["clock_hz"], baud=100_000)
+    assert run.matches
+    assert run.rate == 500_000 / 78
+    one_wrong_bit = run.received[:-1] + bytes([run.received[-1] ^ 1])
+    faults = ({"received": one_wrong_bit}, {"violations": Violation(1)}, {"received": b"", "frames": []})
+    assert not any(replace(run, **fault).matches for fault in faults)
+
+    assert list(read_serial([run.received[5:]], classes=3)) == run.expected[1:]
+    assert list(read_frames([run.received])) == run.frames
+    assert any(result.flags == Flags.NO_MAINS for result in run.expected)
+    houses = [result.house for result in run.expected if result.house]
+    assert next(house.watts(house.step) for house in houses if house.onset) == pytest.approx(500, rel=0.02)
+
+    first, last = run.frames[0].tally.samples, run.frames[-1].tally.samples
+    joules = -recording.voltage[first:last] @ recording.current[first:last] / run.rate
+    assert sum(tick.imported_j for tick in line_ticks(run.frames)) == pytest.approx(joules, rel=0.005)

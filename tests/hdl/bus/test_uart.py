@@ -1,6 +1,7 @@
+# amaranth: UnusedElaboratable=no
 import numpy as np
 import pytest
-from amaranth.sim import Simulator
+from streams import simulate, trace
 
 from nilm_fpga.hdl.bus.uart import UartTransmitter
 from nilm_fpga.sim.serial import receive
@@ -27,10 +28,7 @@ def line(message, bit_cycles, pause=0):
         for _ in range(12 * bit_cycles):
             await tick()
 
-    simulator = Simulator(uart)
-    simulator.add_clock(1e-8)
-    simulator.add_testbench(drive)
-    simulator.run()
+    simulate(uart, drive)
     return levels
 
 
@@ -46,3 +44,14 @@ def test_a_receiver_whose_clock_is_a_little_off_reads_every_byte(pause, error):
     edges = np.flatnonzero(np.diff(line(message, 3, pause)))
     assert receive(edges / 3 * (1 + error))[0] == message
     assert receive(edges / 3 * 1.2)[0] != message
+
+
+def test_a_reset_in_mid_byte_leaves_the_line_idle_and_the_next_byte_is_right():
+    driven = {"i.valid": lambda cycle: cycle in (0, 7), "i.payload": lambda cycle: 0x0F * (cycle == 7)}
+    levels = trace(UartTransmitter(bit_cycles=1), driven, "tx", 20, resets=[3])
+    assert "".join(map(str, levels)) == "1 000 1111 0 11110000 1 11".replace(" ", "")
+
+
+def test_a_bit_of_no_length_is_refused():
+    with pytest.raises(ValueError, match="at least one cycle"):
+        UartTransmitter(bit_cycles=0)
