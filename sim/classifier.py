@@ -1,4 +1,4 @@
-"""Runs of the `classifier` core."""
+"""Stimulus for the `classifier` core, and the values and cycles that each of its stages should give."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -40,7 +40,11 @@ class Samples(NamedTuple):
 
 
 class ClassifierRuns:
-    """Its inputs are `Samples`. Neighbours with the same registers follow each other with no reset."""
+    """Turns recordings, given as `Samples`, into simulation runs of the core that `model` and `plan` make.
+
+    Consecutive recordings with the same registers share a run, with no reset between them. With `watching`,
+    `latency` is that of the longer packet which a core sends while it monitors a house.
+    """
 
     def __init__(self, model: Model, plan: Plan, *, watching: bool = False) -> None:
         self._model, self._plan, self._timing = model, plan, classifier_schedule(model, plan)
@@ -58,6 +62,7 @@ class ClassifierRuns:
                 first, size = stop, 0
 
     def _run(self, recordings: Sequence[Samples], first: int) -> Run:
+        """One run from a reset. `first` is the number of its first recording among all the inputs."""
         registers = recordings[0].registers
         spacing, start, free, sent = self._timing.sample_spacing(registers), 0, 0, 0
         expected: dict[str, list[Beats]] = defaultdict(list)
@@ -106,6 +111,7 @@ class ClassifierRuns:
         )
 
     def _sample_taps(self, item: int, samples: Samples, cycles: Integers) -> Expected:
+        """What the stages that see every sample should give, for samples that are sent in these `cycles`."""
         mask = (1 << CODE.bits) - 1
         yield (
             SAMPLES,
@@ -126,6 +132,7 @@ class ClassifierRuns:
         )
 
     def _window_taps(self, item: int, window: MainsWindow, analysis: Analysis, cycle: int) -> Expected:
+        """What the later stages should give, for a window whose last sample is sent in `cycle`."""
         metered, verdict, total = analysis.metered, analysis.verdict, Format(TOTAL_BITS, signed=True)
         plain = {
             "totals": (window.totals, total),
