@@ -17,6 +17,8 @@ class Counter:
     If `step` is another `Counter`, this one advances when that wraps, as in nested loops. `ends` is a
     flip-flop that is high while this counter and all those inside it are at their last values. So `wraps` is
     one AND gate, however deep the nest.
+
+    For a count that changes at run time, see `Loop` in hdl/transformer/loops.py.
     """
 
     def __init__(self, m: Module, count: int, step: Any, *, name: str) -> None:

@@ -3,6 +3,7 @@
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from ...golden.plan.latency import RAM
 from ...golden.plan.transformer.plan import BUS_BYTES
@@ -105,7 +106,7 @@ class WeightFetcher(wiring.Component):
         with m.If(asks):
             m.d.sync += asked.eq(asked + 1)
         with m.If(fires(self.claim)):
-            freed = in_use.shift_left((self._tile_bytes // self._burst - 1).bit_length())
+            freed = in_use.shift_left(ceil_log2(self._tile_bytes // self._burst))
             m.d.sync += [allowed.eq(allowed + freed), in_use.eq(self.claim.payload)]
         with m.If(self.start):
             m.d.sync += [allowed.eq(bursts), asked.eq(0), in_use.eq(0)]
@@ -118,7 +119,7 @@ class WeightFetcher(wiring.Component):
         word = read_rom(m, words, number, width=2 * size, name="fetches")
         burst = Loop(m, word[size:], asked, start=begins, name="burst")
         fetch = Counter(m, len(fetches), burst.wraps, name="fetch")
-        offset = burst.offset(1, bits=size, origin=word[:size]).shift_left((self._burst - 1).bit_length())
+        offset = burst.offset(1, bits=size, origin=word[:size]).shift_left(ceil_log2(self._burst))
         m.d.comb += [
             number.eq(fetch.value),
             begins.eq(Pipeline(m).valid(self.start | burst.wraps & ~fetch.last, cycles=1 + RAM)),

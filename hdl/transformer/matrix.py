@@ -3,6 +3,7 @@
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from ...golden.plan.products import Products
 from ...golden.plan.transformer import latency
@@ -107,12 +108,12 @@ class MatrixEngine(wiring.Component):
     def _address_weights(self, m: Module, loops: LoopNest, word: Loop, beat: Loop) -> None:
         """An address is a tile's number, and then the `word` within the tile. A word is `lanes` rows."""
         program, fields, pipeline = self._program, self.instruction.payload, Pipeline(m)
-        in_tile = word.offset(1, bits=(program.tile_size // program.plan.lanes - 1).bit_length())
+        in_tile = word.offset(1, bits=ceil_log2(program.tile_size // program.plan.lanes))
         width = len(self.address) - len(in_tile)
         panel = loops.panel.offset(fields.beats, bits=width, origin=fields.weights)
         within = beat.offset(fields.weight_stride, bits=width) + loops.band.offset(1, bits=len(fields.bands))
         tile = pipeline.register(panel, "panel") + pipeline.register(within, "within", shape=width)
-        in_ring = tile[: (program.head_tile - 1).bit_length()]
+        in_ring = tile[: ceil_log2(program.head_tile)]
         address = Cat(pipeline.register(in_tile, "word"), Mux(fields.streamed, in_ring, tile))
         m.d.comb += self.address.eq(pipeline.register(address, "address", shape=len(self.address)))
 

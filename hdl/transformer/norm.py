@@ -5,6 +5,7 @@ from collections.abc import Callable
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from ...golden.plan.latency import MULTIPLY
 from ...golden.plan.transformer import latency
@@ -40,7 +41,7 @@ _MEAN = signed(WIDE.width + 1)
 
 
 def _row_sum(width: int) -> Shape:
-    return signed(WIDE.width + (width - 1).bit_length())
+    return signed(WIDE.width + ceil_log2(width))
 
 
 class Mean(Pipe):
@@ -58,7 +59,7 @@ class Mean(Pipe):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         if not self.latency:
-            feed(m, beats(self.i.valid, self.i.payload.shift_right(self._width.bit_length() - 1)), self.o)
+            feed(m, beats(self.i.valid, self.i.payload.shift_right(ceil_log2(self._width))), self.o)
             return m
         total, product = (
             Signal.like(self.i.payload, name=name, reset_less=True) for name in ("sum", "product")

@@ -3,6 +3,7 @@
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from ...golden.plan.latency import RAM
 from ...golden.plan.transformer import latency
@@ -104,7 +105,7 @@ class OperandRams(wiring.Component):
             m.d.sync += columns.eq(Mux(several, columns.rotate_left(scores_per_beat), columns.rotate_left(1)))
         loops, address_bits = (
             LoopNest(m, writer.instruction, values.valid & columns[-1]),
-            (depth - 1).bit_length(),
+            ceil_log2(depth),
         )
         address = pipeline.register(
             loops.row(address_bits) + loops.channel_block(), "address", shape=address_bits

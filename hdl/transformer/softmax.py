@@ -3,6 +3,7 @@
 from itertools import accumulate, pairwise
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.utils import ceil_log2
 
 from ...golden.arith.requantise import WEIGHT_LIMIT
 from ...golden.plan.transformer import latency
@@ -79,7 +80,7 @@ class Exponentiate(Pipe):
 
 def _fine_term(m: Module, below_peak: Value, name: str) -> Value:
     """The term of a score that is `below_peak`, from a ROM, with `TERM_FRACTION` fraction bits."""
-    pipeline, index_bits = Pipeline(m), (TERM_COUNT - 1).bit_length()
+    pipeline, index_bits = Pipeline(m), ceil_log2(TERM_COUNT)
     distance = pipeline.register(below_peak, "distance", shape=WIDE.width)
     index = Mux(distance[index_bits:].any(), TERM_COUNT - 1, distance[:index_bits])
     return read_rom(m, TERMS.tolist(), pipeline.register(index, "index"), width=FINE_TERM_BITS, name=name)

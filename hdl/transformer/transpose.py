@@ -2,6 +2,7 @@
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from ...golden.plan.transformer import latency
 from ...golden.plan.transformer.instructions import Finish
@@ -56,13 +57,13 @@ class KeyValueTranspose(Pipe):
         segment = Counter(m, segments, vector, name="segment")
         loops = LoopNest(m, self.instruction, segment.wraps)
 
-        token_bits, address_bits = (shape.tokens - 1).bit_length(), len(self.o.payload.address)
+        token_bits, address_bits = ceil_log2(shape.tokens), len(self.o.payload.address)
         token = pipeline.register(loops.row(token_bits) + vector.value, "token", shape=token_bits)
         panel = loops.panel.offset(
             shape.tokens // program.tile_size, bits=address_bits, origin=program.head_tile
         )
         panel, channels = pipeline.register(panel, "panel"), pipeline.register(segment.value, "segment")
-        lane_bits, tile_bits = (lanes - 1).bit_length(), (program.tile_size - 1).bit_length()
+        lane_bits, tile_bits = ceil_log2(lanes), ceil_log2(program.tile_size)
         as_column = pipeline.register(self.instruction.payload.finish == Finish.AS_VALUES, "as_column")
         row_terms = Cat((channels == each).replicate(lanes) for each in range(segments))
 

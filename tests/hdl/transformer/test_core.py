@@ -37,17 +37,30 @@ def test_resident_weights_give_every_value_on_its_predicted_cycle():
     assert_exact(simulation(network, plan).verify(random_readings(rng, shape)))
 
 
-def test_streamed_weights_are_fetched_for_each_window_and_must_have_the_loaded_tag():
-    rng, shape = np.random.default_rng(0), Shape(16, 8, 1, 1, 8, 8)
-    network, windows = random_transformer(rng, shape, CLIP, 1), random_readings(rng, shape, 2)
-    program = Program(network, TransformerPlan(1, 2, streamed=True))
-    assert_exact(simulation(network, program.plan).verify(windows))
+def test_streamed_weights_wrap_the_ring_in_each_window_with_two_scores_a_beat():
+    rng, shape = np.random.default_rng(0), Shape(48, 8, 1, 1, 40, 8)
+    network, plan = random_transformer(rng, shape, CLIP, 1), TransformerPlan(2, 4, streamed=True)
+    program = Program(network, plan)
+    fetched = sum(fetch.bursts for fetch in program.fetches[1:]) * burst_bytes(network)
+    assert (fetched // (program.matrix_words * program.word_bytes), program.scores_per_beat) == (1, 2)
+    assert_exact(simulation(network, plan).verify(random_readings(rng, shape, 2)))
 
+
+def test_an_image_of_other_weights_gives_a_flagged_blank_packet():
+    rng, shape = np.random.default_rng(0), Shape(16, 8, 1, 1, 8, 8)
+    network, windows = random_transformer(rng, shape, CLIP, 1), random_readings(rng, shape)
+    program = Program(network, TransformerPlan(1, 2, streamed=True))
     image = weight_image(random_transformer(rng, shape, CLIP, 1))
     core = WithMemory(Disaggregator(program), image, burst_bytes=burst_bytes(network))
-    packet = Simulation(DisaggregatorRuns(program), "amaranth", core=core).packets(windows[:1])
+    packet = Simulation(DisaggregatorRuns(program), "amaranth", core=core).packets(windows)
     blank = np.full((shape.window, 1, 2), [0, ANSWER.min])
     assert packet == Disaggregation(0, Flags.NO_WEIGHTS, blank).words().astype("<u4").tobytes()
+
+
+def test_gaps_and_stalls_change_no_value_of_constant_and_full_scale_windows():
+    rng = np.random.default_rng(0)
+    checker = simulation(random_transformer(rng, SMALLEST), SMALLEST_PLAN)
+    assert checker.verify(extreme_readings(SMALLEST)[[1, 4]], stalls=rng).mismatches == 0
 
 
 def test_a_wrong_weight_is_named_and_a_load_replaces_every_parameter():

@@ -10,6 +10,7 @@ from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
 from nilm_fpga.golden.plan.transformer.program import Program
 from nilm_fpga.golden.transformer import operations
 from nilm_fpga.golden.transformer.formats import ANSWER, WIDE
+from nilm_fpga.golden.transformer.shape import Shape
 from nilm_fpga.hdl.transformer.emit import Emitter
 
 LIMITS = np.array([1, 2000, ANSWER.max])
@@ -67,3 +68,12 @@ def test_packets_are_clamped_numbered_and_blank_without_weights(vectors, applian
     assert list(seen.values()) == words
     assert stalls or list(seen) == due
     assert len(reads) == 3 * 2 * count
+
+
+def test_the_header_of_a_long_packet_uses_all_16_bits_of_its_length():
+    network = random_transformer(np.random.default_rng(0), Shape(1024, 2, 1, 1, 2, 2), appliances=15)
+    unit, script = Emitter(Program(network, TransformerPlan(1, 2, False)), bytes(2 * 15)), Script()
+    script.pulse([0], unit.start)
+    script.set(0, unit.o.ready, 1)
+    (seen,) = script.run(unit, unit.o, cycles=8, reset_after=1)
+    assert seen[latency.BEGIN + latency.SEND]["data"] >> 16 == 4 * 1024 * 15
