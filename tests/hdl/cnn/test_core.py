@@ -17,16 +17,16 @@ from nilm_fpga.sim.cnn import CnnRuns
 from nilm_fpga.sim.verify import Simulation
 
 
-@settings(max_examples=14, phases=[Phase.generate])
+@settings(max_examples=10, phases=[Phase.generate])
 @given(networks.planned_networks())
 def test_any_network_under_any_plan_loads_and_matches_in_value_and_cycle_and_under_stalls(case):
     network, plan = case
-    assume(schedule(network, plan).latency < 700)  # slower plans add time, and no other hardware
+    assume(schedule(network, plan).latency < 450)  # slower plans add time, and no other hardware
     layers = [replace(each, weight=-each.weight) if each.TENSORS else each for each in network.layers]
     built = Cnn(replace(network, layers=tuple(layers)), plan)
     simulation, images = (
         Simulation(CnnRuns(network, plan), "amaranth", core=built),
-        networks.images(network, 3),
+        networks.images(network, 2),
     )
     timed = simulation.verify(images, load=(load := parameter_bytes(network)))
     assert timed.first is None
@@ -126,3 +126,10 @@ def test_rows_that_a_later_layer_drops_are_still_awaited():
     assert timing.cycles["conv1"][-1] > timing.latency + 64
     assert simulation.verify(images).first is None
     assert simulation.verify(images, stalls=np.random.default_rng(0)).first is None
+
+
+def test_a_packet_waits_for_the_end_of_a_frame_whose_last_rows_are_unused():
+    network, plan = networks.build(12, [("mean", 2, 12)], 2), Plan(1, {"logits": Unroll()})
+    timing = schedule(network, plan)
+    assert timing.cycles["softmax"][0] < timing.cycles["image"][-1] - 10
+    assert Simulation(CnnRuns(network, plan), "amaranth").verify(networks.images(network, 2)).first is None

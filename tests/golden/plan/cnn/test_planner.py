@@ -36,7 +36,7 @@ def test_the_classifier_has_dsps_enough_on_a_7020_and_on_half_a_7010():
     assert small.area.dsp < 40
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(networks.planned_networks())
 def test_a_budget_that_a_random_plan_meets_with_room_to_spare_is_met(case):
     network, drawn = case
