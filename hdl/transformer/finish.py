@@ -55,11 +55,9 @@ class Finisher(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         program, fields = self._program, self.instruction.payload
-        row, scores_per_beat, vectors = (
-            program.network.shape.tokens,
-            program.scores_per_beat,
-            program.plan.vectors,
-        )
+        row = program.network.shape.tokens
+        scores_per_beat = program.scores_per_beat
+        vectors = program.plan.vectors
         m.submodules.narrow = narrow = narrow_to_bytes(vectors)
         m.submodules.look_up = look_up = LookUp(self._tables, vectors=vectors)
         m.submodules.terms = terms = Exponentiate(row, scores_per_beat=scores_per_beat, vectors=vectors)

@@ -103,10 +103,8 @@ class OperandRams(wiring.Component):
             m.d.sync += columns.eq(Mux(several, 2**scores_per_beat - 1, among(finish, TO_OPERANDS)))
         with m.Elif(values.valid):
             m.d.sync += columns.eq(Mux(several, columns.rotate_left(scores_per_beat), columns.rotate_left(1)))
-        loops, address_bits = (
-            LoopNest(m, writer.instruction, values.valid & columns[-1]),
-            ceil_log2(depth),
-        )
+        loops = LoopNest(m, writer.instruction, values.valid & columns[-1])
+        address_bits = ceil_log2(depth)
         address = pipeline.register(
             loops.row(address_bits) + loops.channel_block(), "address", shape=address_bits
         )

@@ -48,11 +48,9 @@ class KeyValueTranspose(Pipe):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         program, pipeline, tokens = self._program, Pipeline(m), self._by_token(m)
-        shape, lanes, segments = (
-            program.network.shape,
-            program.plan.lanes,
-            program.tile_size // program.plan.lanes,
-        )
+        shape = program.network.shape
+        lanes = program.plan.lanes
+        segments = program.tile_size // program.plan.lanes
         vector = Counter(m, program.plan.vectors, tokens.valid, name="vector")
         segment = Counter(m, segments, vector, name="segment")
         loops = LoopNest(m, self.instruction, segment.wraps)

@@ -30,7 +30,7 @@ BEGIN = 1  # from an instruction's start to its unit's first loop step
 # Parts of several units
 MERGE = 1  # the registered multiplexer where streams meet
 FOLD = 1  # the accumulator of a row's sum, minimum or maximum
-REPLAY_ROW = REGISTER + RAM  # from a row's statistic to its first value again
+REPLAY_ROW = REGISTER + RAM  # from a row's statistic to its first value out of the FIFO
 SATURATED_SUM = 2
 CLAMP = 2  # the comparisons with the limits, and then the multiplexer
 REGISTERED_READ = RAM + REGISTER  # a RAM, and the register behind its output multiplexer

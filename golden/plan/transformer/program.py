@@ -196,10 +196,8 @@ class Program:
             self._norm(f"{block}_norm2", part)
 
     def _decoder(self) -> None:
-        width_tiles, beats = (
-            self.network.shape.width // self.tile_size,
-            self.network.shape.decoder // self.tile_size,
-        )
+        width_tiles = self.network.shape.width // self.tile_size
+        beats = self.network.shape.decoder // self.tile_size
         for part in self.parts:
             pad_last = part.stop == self.groups
             self._look_up(
@@ -256,10 +254,8 @@ class Program:
         self._dense(name, finished, part, finish=Finish.ADD, from_scratch=True, source=source, **target)
 
     def _look_up(self, name: str, finished: str, part: range, *, first_row: int, **fields: Any) -> None:
-        table, stride = (
-            self._of("look_up").index(self._nodes[finished]),
-            self._sizes[name][0] // self.tile_size,
-        )
+        table = self._of("look_up").index(self._nodes[finished])
+        stride = self._sizes[name][0] // self.tile_size
         target: dict[str, Any] = {"target": first_row * stride, "target_stride": stride}
         self._dense(name, finished, part, finish=Finish.LOOK_UP, table=table, **target, **fields)
 
