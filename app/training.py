@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..datasets.examples import Example, batch, read_examples, table_examples
-from ..datasets.pool import Pool
+from ..datasets.pool import TrainingPool
 from ..datasets.waveforms.appliances import APPLIANCES, OTHER
 from ..datasets.waveforms.labelled import Spellings
 from ..golden.branch import BRANCHES, IMAGE, METER
@@ -43,7 +43,7 @@ def train_folds(
         raise InputError("a table of features has no images; leave out --paper and --image-only")
     log.info("making the training inputs")
     everything = [*examples, *(table_examples(features) if features else [])]
-    pool = Pool.build(
+    pool = TrainingPool.build(
         everything, settings, copies=recipe.copies, simulated=recipe.simulated, seed=recipe.seed
     )
     return Folds(pool, examples, branches, held_out, recipe, cautious=METER in branches)

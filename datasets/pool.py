@@ -34,7 +34,7 @@ class LabelledInputs(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class TrainingPool:
     """Each example's inputs depend on it alone, so one pool serves every fold without a leak."""
 
     measured: list[LabelledInputs]
@@ -43,7 +43,7 @@ class Pool:
     @staticmethod
     def build(
         examples: Sequence[Example], settings: Settings, *, copies: int, simulated: int, seed: int
-    ) -> "Pool":
+    ) -> "TrainingPool":
         """`copies` of each example through simulated sensors, and `simulated` appliances of each class."""
         usable = [
             (n, each) for n, each in enumerate(examples) if each.origin and each.label.appliance != OTHER
@@ -58,7 +58,7 @@ class Pool:
         labels = [Label(name, name, "", "") for name in names] + [each.label for _, each in usable]
         inputs: Any = Parallel()(counted(jobs, "preparing training inputs"))
         parts = list(map(LabelledInputs, labels, inputs))
-        return Pool(parts[len(names) :], parts[: len(names)])
+        return TrainingPool(parts[len(names) :], parts[: len(names)])
 
     def classes(self, without: Collection[str] = ()) -> tuple[str, ...]:
         """Labels that are all PLAID's give every simulated class; any others give only themselves."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from .flags import Flags
 from .identity import CORES
-from .packets import Flags, PacketType
+from .packets import PacketType
 from .registers import CALIBRATION, COMMON, INTERFACE_VERSION, MAGIC, STREAMING, Register
 
 HEADER_NAME = "nilm_registers.h"

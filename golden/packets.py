@@ -3,11 +3,12 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import IntEnum, IntFlag
+from enum import IntEnum
 
 import numpy as np
 
 from .errors import InputError
+from .flags import Flags
 from .house.figures import HOUSE_BYTES, HouseFigures
 from .integers import Integers
 from .meter.formulas import READINGS
@@ -22,22 +23,6 @@ class PacketType(IntEnum):
     MEASUREMENT = 2
     DISAGGREGATION = 3
     HOUSE = 4
-
-
-class Flags(IntFlag):
-    """Reasons not to trust a result."""
-
-    SHORT_FRAME = 0x01
-    LONG_FRAME = 0x02
-    CLIPPED = 0x04
-    NO_LOAD = 0x08
-    NO_MAINS = 0x10
-    UNSURE = 0x20
-    NO_WEIGHTS = 0x40  # a bus error, or the memory does not hold the model's weights
-
-
-# The flags that blame the sender, the sensor or the memory. The others are answers.
-FAULTS = Flags.SHORT_FRAME | Flags.LONG_FRAME | Flags.CLIPPED | Flags.NO_MAINS | Flags.NO_WEIGHTS
 
 
 @dataclass(frozen=True)

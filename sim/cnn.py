@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..golden.cnn.network import INPUT, OUTPUT, Network
-from ..golden.packets import WORD_BYTES, Flags, Result
+from ..golden.flags import Flags
+from ..golden.packets import WORD_BYTES, Result
 from ..golden.plan.cnn.plan import Plan
 from ..golden.plan.cnn.timing import schedule
 from ..hdl.cnn.core import Cnn

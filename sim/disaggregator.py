@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..golden.cnn.network import OUTPUT
+from ..golden.flags import Flags
 from ..golden.integers import Format, Integers
-from ..golden.packets import Disaggregation, Flags
+from ..golden.packets import Disaggregation
 from ..golden.plan.transformer.instructions import Finish, Unit
 from ..golden.plan.transformer.program import Program, ProgramStep
 from ..golden.plan.transformer.timing import TransformerSchedule

@@ -21,13 +21,13 @@ _SCRIPT = (
 _TIMEOUT_S = 600
 
 
-class Outcome(Enum):
+class Proof(Enum):
     PROVED = "no input, of any length, breaks an assertion"
     REFUTED = "an input breaks an assertion within `depth` cycles of power-up"
     UNDECIDED = "none does that soon, but the assertions are not inductive at that depth"
 
 
-def prove(design: Module, inputs: list[Value], *, depth: int) -> Outcome:
+def prove(design: Module, inputs: list[Value], *, depth: int) -> Proof:
     """The solver drives `inputs` and the reset, within the design's `Assume` statements."""
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -35,8 +35,8 @@ def prove(design: Module, inputs: list[Value], *, depth: int) -> Outcome:
         run_yosys(_SCRIPT, folder)
         # --presat makes assumptions that contradict each other an error, where they would prove anything.
         if not _holds(folder, "--presat", "-t", str(depth)):
-            return Outcome.REFUTED
-        return Outcome.PROVED if _holds(folder, "-i", "-t", str(depth)) else Outcome.UNDECIDED
+            return Proof.REFUTED
+        return Proof.PROVED if _holds(folder, "-i", "-t", str(depth)) else Proof.UNDECIDED
 
 
 def _holds(folder: Path, *options: str) -> bool:

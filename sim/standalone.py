@@ -10,13 +10,14 @@ from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
 from ..golden.classifier.classifier import analysed
+from ..golden.flags import Flags
 from ..golden.frontend.settings import CODE
 from ..golden.frontend.windows import streamed_windows
 from ..golden.house.settings import Watch, registers_for
 from ..golden.house.tally import Tallier
 from ..golden.integers import Integers
 from ..golden.model import Model
-from ..golden.packets import WORD_BYTES, Flags, Result
+from ..golden.packets import WORD_BYTES, Result
 from ..golden.plan.classifier.timing import classifier_schedule
 from ..golden.plan.cnn.plan import Plan
 from ..golden.seal import Frame, Speaker, seal_bytes

@@ -16,8 +16,9 @@ from cocotbext.axi import AxiResp
 from nilm_fpga.board.driver.disaggregator import DisaggregatorCore
 from nilm_fpga.board.driver.transport import BoardError
 from nilm_fpga.golden import registers
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.identity import Identity, loaded_bytes
-from nilm_fpga.golden.packets import Flags, read_disaggregations
+from nilm_fpga.golden.packets import read_disaggregations
 from nilm_fpga.golden.transformer.estimate import estimate
 from nilm_fpga.golden.transformer.model import load_disaggregator
 from nilm_fpga.golden.transformer.parameters import weight_image

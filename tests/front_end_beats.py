@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.alignment import align
 from nilm_fpga.golden.frontend.framing import boundaries, slope
 from nilm_fpga.golden.frontend.settings import CODE, SAMPLE_BITS, TIME_BITS, Settings
 from nilm_fpga.golden.frontend.windows import MainsWindow, windows
-from nilm_fpga.golden.packets import Flags
 
 # The cycles of a period's values, channel by channel, with the idle beat between the channels.
 CHANNEL_BEATS = np.delete(np.arange(257), 128)

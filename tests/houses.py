@@ -10,12 +10,13 @@ import numpy as np
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.settings import TIME_BITS
 from nilm_fpga.golden.house.figures import HouseFigures
 from nilm_fpga.golden.house.steps import Load, StepFinder
 from nilm_fpga.golden.house.tally import Tally
 from nilm_fpga.golden.house.watcher import EnergyCounter
-from nilm_fpga.golden.packets import Flags, Result
+from nilm_fpga.golden.packets import Result
 from nilm_fpga.golden.seal import Frame, Speaker, model_number
 
 WINDOW_S, _SAMPLES, _READING_SAMPLES, _UNITS_A_WATT, _LOG_SCALE = 0.4, 4000, 60_000, 2**12, -14 * 2**16

@@ -16,11 +16,12 @@ import numpy as np
 from nilm_fpga.board.driver.addresses import addresses
 from nilm_fpga.golden import registers
 from nilm_fpga.golden.classifier.classifier import analyse, blank_result
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.settings import Registers
 from nilm_fpga.golden.frontend.windows import Blank, windows
 from nilm_fpga.golden.identity import CORES, Identity, loaded_bytes
 from nilm_fpga.golden.model import load_model
-from nilm_fpga.golden.packets import Disaggregation, Flags, Result
+from nilm_fpga.golden.packets import Disaggregation, Result
 from nilm_fpga.golden.transformer.model import load_disaggregator
 from nilm_fpga.golden.transformer.parameters import weight_image
 

@@ -23,10 +23,11 @@ from nilm_fpga.datasets.waveforms.recording import Recording
 from nilm_fpga.golden import registers
 from nilm_fpga.golden.classifier.classifier import analyse, blank_result
 from nilm_fpga.golden.errors import InputError
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.windows import Blank, windows
 from nilm_fpga.golden.identity import Identity
 from nilm_fpga.golden.model import load_model
-from nilm_fpga.golden.packets import Flags, Result, read_packets
+from nilm_fpga.golden.packets import Result, read_packets
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.sim.axi import AxiBench, SimulatedTransport
 

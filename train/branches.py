@@ -15,7 +15,7 @@ import safetensors.numpy
 import torch
 from safetensors import safe_open
 
-from ..datasets.pool import Pool, TrainingSet
+from ..datasets.pool import TrainingPool, TrainingSet
 from ..golden.branch import IMAGE, Branch
 from ..golden.files import cache_folder, write_files
 from ..golden.progress import progress
@@ -41,7 +41,9 @@ class Trained:
     classes: tuple[str, ...]
 
 
-def train_branches(pool: Pool, tasks: Iterable[BranchFit], recipe: Recipe) -> dict[BranchFit, Trained]:
+def train_branches(
+    pool: TrainingPool, tasks: Iterable[BranchFit], recipe: Recipe
+) -> dict[BranchFit, Trained]:
     """Runs on whatever `joblib.parallel_config` names. Results are kept here, so workers share no disk."""
     paths = {
         task: _checkpoint(task.branch, pool.training_set(*task), recipe) for task in dict.fromkeys(tasks)

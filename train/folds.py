@@ -12,7 +12,7 @@ from contextlib import suppress
 import numpy as np
 
 from ..datasets.examples import Example, batch
-from ..datasets.pool import Pool
+from ..datasets.pool import TrainingPool
 from ..golden.arith.softmax import LOGIT
 from ..golden.branch import BRANCHES
 from ..golden.decision import SHARE_FRACTION, Decision
@@ -33,7 +33,7 @@ class Folds:
 
     def __init__(
         self,
-        pool: Pool,
+        pool: TrainingPool,
         examples: Sequence[Example],
         branches: Sequence[str],
         held_out: Sequence[str | None],

@@ -11,11 +11,12 @@ from ...datasets.waveforms.options import ReadOptions
 from ...datasets.waveforms.recording import Recording
 from ...golden.arith.softmax import PROBABILITY_FRACTION
 from ...golden.branch import IMAGE
+from ...golden.flags import Flags
 from ...golden.frontend.image import draw
 from ...golden.identity import CNN
 from ...golden.integers import Integers
 from ...golden.model import Model
-from ...golden.packets import Flags, Result
+from ...golden.packets import Result
 from ...golden.plan.cnn.area import CnnCosts
 from ...golden.plan.cnn.timing import schedule
 from ..support.recordings import each_recording, read_stretch

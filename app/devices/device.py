@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...golden.classifier.decision import UNKNOWN
+from ...golden.decision import UNKNOWN
 from .clusters import Cluster, ClusterTable
 from .signature import Signature
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ...golden.classifier.decision import UNKNOWN
+from ...golden.decision import UNKNOWN
 from ...golden.errors import InputError
 from .clusters import Cluster, ClusterTable
 from .device import MOST_CLUSTERS, MOST_FORMER_IDS, LearntDevice

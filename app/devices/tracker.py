@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...golden.classifier.decision import UNKNOWN
+from ...golden.decision import UNKNOWN
 from .activity import EPISODE_PAUSE_S, Episode, Episodes
 from .always_on import AlwaysOn
 from .balance import Balance, RunningLoad

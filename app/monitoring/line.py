@@ -9,8 +9,8 @@ import serial
 
 from ...board.standalone.reader import read_frames
 from ...golden.errors import InputError
+from ...golden.flags import Flags
 from ...golden.model import Model
-from ...golden.packets import Flags
 from ...golden.seal import Frame, board_name, model_number
 
 _POLL_S = 0.2

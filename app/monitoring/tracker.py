@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...board.driver.answer import Answer
+from ...golden.flags import Flags
 from ...golden.house.settings import MAX_SETTLING_WINDOWS
-from ...golden.packets import Flags
 from .loads import Loads
 from .readings import LiveDisaggregation
 from .summary import KEPT_EVENTS, Energies, Event, Summary

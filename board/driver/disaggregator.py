@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from ...golden import registers
 from ...golden.errors import InputError
+from ...golden.flags import Flags
 from ...golden.identity import DISAGGREGATOR
 from ...golden.integers import Integers
-from ...golden.packets import Disaggregation, Flags, read_disaggregations
+from ...golden.packets import Disaggregation, read_disaggregations
 from ...golden.transformer.estimate import Estimate, estimate
 from ...golden.transformer.formats import READING
 from ...golden.transformer.model import Disaggregator, load_disaggregator

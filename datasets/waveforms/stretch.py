@@ -8,12 +8,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ...golden.errors import InputError
+from ...golden.flags import Flags
 from ...golden.frontend import framing
 from ...golden.frontend.alignment import Aligned, align
 from ...golden.frontend.resampling import areas, levels
 from ...golden.frontend.settings import CODE, LEVEL_BITS, POINTS, Registers, Settings
 from ...golden.frontend.windows import MainsWindow, windows
-from ...golden.packets import Flags
 from .adc import Codes, digitise
 from .recording import Recording
 

@@ -7,6 +7,7 @@ from ..branch import IMAGE, METER
 from ..cnn.network import INPUT
 from ..cnn.parameters import parameter_bytes
 from ..decision import Classification
+from ..flags import Flags
 from ..frontend.image import draw
 from ..frontend.settings import Registers
 from ..frontend.windows import Blank, MainsWindow
@@ -16,7 +17,7 @@ from ..integers import Integers
 from ..meter.formulas import READINGS
 from ..meter.meter import Metered, meter
 from ..model import Model
-from ..packets import Flags, Result
+from ..packets import Result
 
 
 @dataclass(frozen=True, eq=False)

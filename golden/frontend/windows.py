@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..flags import Flags
 from ..integers import Integers
-from ..packets import Flags
 from . import framing
 from .alignment import Aligned, align
 from .resampling import areas, levels

@@ -2,14 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..frontend.alignment import align
 from ..frontend.settings import SAMPLE_BITS, TIME_BITS, Registers
 from ..integers import Format, Integers
-from ..packets import Result
+from .figures import HouseFigures
 from .settings import ENERGY_SHIFT, POWER_UNIT_BITS
 
 SUM = Format(64, signed=False)
@@ -38,6 +38,13 @@ class Tally(NamedTuple):
         return about + _signed(vi - offsets - about * _ENERGY_UNIT) / _ENERGY_UNIT
 
 
+class HousePacket(Protocol):
+    """What a `Tallier` needs of a result. `packets.Result` has it."""
+
+    @property
+    def house(self) -> HouseFigures | None: ...
+
+
 class Tallier:
     """Keeps the tally of one recording. It holds only the samples that no result has reached yet."""
 
@@ -55,7 +62,7 @@ class Tallier:
             self._waiting.append((voltage, current))
             yield piece
 
-    def at(self, result: Result) -> Tally:
+    def at(self, result: HousePacket) -> Tally:
         """The tally at the end of `result`. Call it for each of a monitoring core's results in turn."""
         if not result.house:
             return self._add(self.registers.watchdog)

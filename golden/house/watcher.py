@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..flags import Flags
 from ..frontend.settings import LEVEL, POINTS, TIME_BITS, Registers
 from ..frontend.windows import MainsWindow, polarised
-from ..packets import Flags
 from .figures import HouseFigures
 from .settings import (
     CONDUCTANCE,

@@ -5,9 +5,10 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden import registers
+from ...golden.flags import FAULTS
 from ...golden.frontend.settings import Registers
 from ...golden.identity import Identity
-from ...golden.packets import FAULTS, WORD_BYTES
+from ...golden.packets import WORD_BYTES
 from ..arith.parameter_ram import LOAD, LoadPort
 from ..frontend.formats import REGISTERS
 from ..stream.frames import FLAG_BITS, framed

@@ -8,9 +8,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import Out
 
 from ...golden.errors import InputError
+from ...golden.flags import Flags
 from ...golden.house.settings import Watch, registers_for
 from ...golden.model import Model
-from ...golden.packets import WORD_BYTES, Flags
+from ...golden.packets import WORD_BYTES
 from ...golden.plan.classifier.timing import classifier_schedule
 from ...golden.plan.cnn.plan import Plan
 from ...golden.seal import Speaker, seal_bytes

@@ -5,9 +5,10 @@ from amaranth.lib.wiring import In, Out
 
 from ...golden.branch import IMAGE, METER
 from ...golden.cnn.network import INPUT, OUTPUT
+from ...golden.flags import Flags
 from ...golden.frontend.image import PIXEL
 from ...golden.model import Model
-from ...golden.packets import WORD_BYTES, Flags, PacketType, body_bytes
+from ...golden.packets import WORD_BYTES, PacketType, body_bytes
 from ...golden.plan.classifier.latency import ADMIT_SAMPLE, SELECT_WORD
 from ...golden.plan.classifier.timing import branch_plans, classifier_schedule
 from ...golden.plan.cnn.plan import Plan

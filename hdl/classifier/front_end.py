@@ -4,9 +4,9 @@ from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ...golden.flags import Flags
 from ...golden.frontend.windows import WindowTotals
 from ...golden.house.figures import HOUSE_BYTES
-from ...golden.packets import Flags
 from ...golden.plan.classifier.latency import BLANK
 from ..frontend.admission import AdmitSamples
 from ..frontend.formats import CODES, DURATION_BITS, LEVELS, REGISTERS

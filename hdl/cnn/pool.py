@@ -70,7 +70,7 @@ class Maximum(Reduction):
         return pipeline.register(choice, "largest")
 
 
-class Mean(Reduction):
+class Average(Reduction):
     """The sum of the values divided by their count and rounded to nearest, with a half rounded up.
 
     The count is a power of two times an odd number. A shift divides by the first. Unless the second is 1, a
@@ -209,5 +209,5 @@ def _pool(reduction: type[Reduction], stage: PlannedPool) -> Parts:
 
 BUILDERS: Builders = {
     layers.MaxPool: partial(_pool, Maximum),
-    layers.AvgPool: partial(_pool, Mean),
+    layers.AvgPool: partial(_pool, Average),
 }

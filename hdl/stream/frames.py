@@ -8,7 +8,8 @@ from amaranth.hdl import Assert
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
 
-from ...golden.packets import HEADER, WORD_BYTES, Flags, PacketType, packet_words
+from ...golden.flags import Flags
+from ...golden.packets import HEADER, WORD_BYTES, PacketType, packet_words
 from ...golden.plan import latency
 from .counter import Counter
 from .fifo import Elastic

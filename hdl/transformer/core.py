@@ -7,7 +7,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...golden.cnn.network import OUTPUT
-from ...golden.packets import WORD_BYTES, Flags
+from ...golden.flags import Flags
+from ...golden.packets import WORD_BYTES
 from ...golden.plan.transformer.instructions import TO_RESIDUALS, TO_WEIGHTS, Finish, Unit
 from ...golden.plan.transformer.plan import BUS_BYTES
 from ...golden.plan.transformer.program import Program, ProgramStep

@@ -1,7 +1,8 @@
 import pytest
 
 from nilm_fpga.golden.errors import InputError
-from nilm_fpga.golden.packets import Flags, Result, read_packets
+from nilm_fpga.golden.flags import Flags
+from nilm_fpga.golden.packets import Result, read_packets
 
 PACKET = Result(0x01020304, Flags.LONG_FRAME, 1, (0x1111, 0x6EEF))
 BYTES = bytes.fromhex("01 02 0600 04030201 0100 1111 ef6e 0000")

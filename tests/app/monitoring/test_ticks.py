@@ -4,7 +4,7 @@ import pytest
 from houses import WINDOW_S, frames
 
 from nilm_fpga.app.monitoring.ticks import line_ticks
-from nilm_fpga.golden.packets import Flags
+from nilm_fpga.golden.flags import Flags
 
 STEADY = frames([1000] * 12)
 

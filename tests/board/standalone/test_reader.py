@@ -5,7 +5,8 @@ from houses import frames, line_bytes
 
 from nilm_fpga.board.standalone.reader import read_frames, read_serial
 from nilm_fpga.golden.errors import InputError
-from nilm_fpga.golden.packets import Flags, Result, read_packets
+from nilm_fpga.golden.flags import Flags
+from nilm_fpga.golden.packets import Result, read_packets
 from nilm_fpga.golden.seal import seal_header
 
 FRAMES = frames([100, 200, 300, 400, 500])

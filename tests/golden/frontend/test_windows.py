@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from waves import codes
 
 from nilm_fpga.golden.errors import InputError
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend import framing
 from nilm_fpga.golden.frontend.image import draw
 from nilm_fpga.golden.frontend.settings import LEVEL_BITS, POINTS, SAMPLE_BITS, TIME_BITS, Settings
 from nilm_fpga.golden.frontend.windows import windows
-from nilm_fpga.golden.packets import Flags
 
 SETTINGS = Settings(periods=5)
 rates, hertz, phases = st.integers(4_000, 50_000), st.floats(45, 65), st.floats(0, 6.28)

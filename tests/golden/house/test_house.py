@@ -4,13 +4,14 @@ import pytest
 from nilm_fpga.datasets.simulated.house import VOLTS, drifting_heater
 from nilm_fpga.datasets.waveforms.adc import digitise
 from nilm_fpga.datasets.waveforms.recording import Recording
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.frontend.windows import MainsWindow, windows
 from nilm_fpga.golden.house.figures import HouseFigures
 from nilm_fpga.golden.house.settings import Watch
 from nilm_fpga.golden.house.steps import Load, StepFinder
 from nilm_fpga.golden.house.watcher import Watcher
-from nilm_fpga.golden.packets import Flags, Result, read_packets
+from nilm_fpga.golden.packets import Result, read_packets
 
 RATE, SETTINGS = 5000, Settings()
 

@@ -16,7 +16,7 @@ from nilm_fpga.hdl.stream import fifo, frames, skid
 from nilm_fpga.hdl.stream.ports import fires
 from nilm_fpga.hdl.stream.values import bits
 from nilm_fpga.hdl.stream.width import Split
-from nilm_fpga.sim.formal import Outcome, prove
+from nilm_fpga.sim.formal import Proof, prove
 from nilm_fpga.sim.rules import inputs, lite_slave_rules, past, stream_rules
 
 
@@ -140,41 +140,41 @@ def prove_loading(loader, monkeypatch):
 
 
 def test_split_keeps_the_handshake():
-    assert prove_stream(Split(2, parts=3)) is Outcome.PROVED
+    assert prove_stream(Split(2, parts=3)) is Proof.PROVED
 
 
 def test_a_skid_buffer_loses_no_beat():
-    assert prove_skid(skid) is Outcome.PROVED
+    assert prove_skid(skid) is Proof.PROVED
 
 
 def test_credits_keep_a_free_running_pipe_from_overflowing_its_buffer():
-    assert prove_credits(fifo) is Outcome.PROVED
+    assert prove_credits(fifo) is Proof.PROVED
 
 
 def test_an_elastic_pipe_gives_every_beat_once_and_in_order():
-    assert prove_elastic_order(fifo) is Outcome.PROVED
+    assert prove_elastic_order(fifo) is Proof.PROVED
 
 
 def test_a_buffer_that_reads_the_wrong_place_is_found():
     faulty = planted(fifo, " read.addr.eq(pointers.read)", " read.addr.eq(pointers.read ^ 1)")
-    assert prove_elastic_order(faulty) is Outcome.REFUTED
+    assert prove_elastic_order(faulty) is Proof.REFUTED
 
 
 def test_frames_of_a_fixed_length_keep_the_handshake():
-    assert prove_fix_length(frames) is Outcome.PROVED
+    assert prove_fix_length(frames) is Proof.PROVED
 
 
 @pytest.mark.parametrize("whole_frames", [False, True])
 def test_the_gate_keeps_the_handshake_and_cuts_no_frame(whole_frames):
-    assert prove_gate(gate, whole_frames) is Outcome.PROVED
+    assert prove_gate(gate, whole_frames) is Proof.PROVED
 
 
 def test_the_slave_keeps_to_axi4_lite():
-    assert prove_slave(lite) is Outcome.PROVED
+    assert prove_slave(lite) is Proof.PROVED
 
 
 def test_no_result_comes_from_half_of_each_model(monkeypatch):
-    assert prove_loading(loader, monkeypatch) is Outcome.PROVED
+    assert prove_loading(loader, monkeypatch) is Proof.PROVED
 
 
 @pytest.mark.parametrize(
@@ -187,18 +187,16 @@ def test_no_result_comes_from_half_of_each_model(monkeypatch):
     ids=["credit returned early", "beat without a credit", "offered beat replaced"],
 )
 def test_a_fault_in_the_credits_is_found(right, wrong):
-    assert prove_credits(planted(fifo, right, wrong)) is Outcome.REFUTED
+    assert prove_credits(planted(fifo, right, wrong)) is Proof.REFUTED
 
 
 def test_a_skid_buffer_that_forgets_its_catch_is_found():
-    assert (
-        prove_skid(planted(skid, "Mux(empty, self.i.payload, caught)", "self.i.payload")) is Outcome.REFUTED
-    )
+    assert prove_skid(planted(skid, "Mux(empty, self.i.payload, caught)", "self.i.payload")) is Proof.REFUTED
 
 
 def test_a_gate_that_withdraws_a_beat_is_found():
     faulty = planted(gate, "Mux(self.o.valid,", "Mux(fires(self.o),")
-    assert prove_gate(faulty, whole_frames=False) is Outcome.REFUTED
+    assert prove_gate(faulty, whole_frames=False) is Proof.REFUTED
 
 
 @pytest.mark.parametrize(
@@ -211,19 +209,19 @@ def test_a_gate_that_withdraws_a_beat_is_found():
     ids=["response lost", "data changed", "strobe ignored"],
 )
 def test_a_fault_in_the_slave_is_found(right, wrong):
-    assert prove_slave(planted(lite, right, wrong)) is Outcome.REFUTED
+    assert prove_slave(planted(lite, right, wrong)) is Proof.REFUTED
 
 
 def test_a_load_that_does_not_drain_is_found(monkeypatch):
     faulty = planted(loader, "waiting & self.idle", "waiting")
-    assert prove_loading(faulty, monkeypatch) is Outcome.REFUTED
+    assert prove_loading(faulty, monkeypatch) is Proof.REFUTED
 
 
 def test_a_fault_beyond_the_depth_is_not_proved_away():
     m, count = Module(), Signal(4)
     m.d.sync += count.eq(count + 1)
     m.d.comb += Assert(count != 12)
-    assert prove(m, [], depth=4) is Outcome.UNDECIDED
+    assert prove(m, [], depth=4) is Proof.UNDECIDED
 
 
 def test_assumptions_that_cannot_hold_prove_nothing():

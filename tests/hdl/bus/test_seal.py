@@ -1,8 +1,9 @@
 import pytest
 import streams
 
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.house.tally import Tally
-from nilm_fpga.golden.packets import WORD_BYTES, Flags, Result
+from nilm_fpga.golden.packets import WORD_BYTES, Result
 from nilm_fpga.golden.plan.latency import SPLIT
 from nilm_fpga.golden.seal import Frame, Speaker
 from nilm_fpga.hdl.bus.seal import Seal

@@ -3,9 +3,9 @@ import streams
 from buses import LiteMaster
 
 from nilm_fpga.golden import registers
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.identity import Identity
-from nilm_fpga.golden.packets import Flags
 from nilm_fpga.hdl.bus.shell import Shell
 from nilm_fpga.hdl.frontend.formats import packed_registers
 

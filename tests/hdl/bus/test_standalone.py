@@ -13,13 +13,14 @@ from nilm_fpga.app.standalone import calibrated, verify_standalone
 from nilm_fpga.board.standalone.reader import read_frames, read_serial
 from nilm_fpga.datasets.waveforms.recording import Recording
 from nilm_fpga.golden.errors import InputError
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.house.figures import HOUSE_BYTES, HouseFigures
 from nilm_fpga.golden.house.settings import Watch
 from nilm_fpga.golden.house.tally import Tally
 from nilm_fpga.golden.identity import CLASSIFIER
 from nilm_fpga.golden.meter.formulas import READINGS
-from nilm_fpga.golden.packets import Flags, Result
+from nilm_fpga.golden.packets import Result
 from nilm_fpga.golden.plan.classifier.timing import classifier_schedule
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.golden.seal import Frame, Speaker

@@ -11,10 +11,10 @@ from timeline import Timeline
 from waves import codes, stepped_codes
 
 from nilm_fpga.golden.classifier.classifier import blank_result, classifier_bytes
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.settings import CODE, Settings
 from nilm_fpga.golden.frontend.windows import Blank
 from nilm_fpga.golden.house.settings import Watch
-from nilm_fpga.golden.packets import Flags
 from nilm_fpga.golden.plan.classifier import latency
 from nilm_fpga.golden.plan.classifier.timing import classifier_schedule
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan

@@ -3,7 +3,7 @@ import pytest
 from timeline import Timeline
 
 from nilm_fpga.golden.arith.softmax import LOGIT
-from nilm_fpga.golden.classifier.decision import Decision
+from nilm_fpga.golden.decision import Decision
 from nilm_fpga.hdl.classifier.decision import Decide
 
 LOGITS = np.array([[300, -200, 500], [-100, 900, 41]])

@@ -3,12 +3,12 @@ from front_end_beats import code_beats, point_beats, registers_with, square_wave
 from timeline import Timeline, spaced, timed
 from waves import codes
 
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.alignment import align
 from nilm_fpga.golden.frontend.framing import boundaries
 from nilm_fpga.golden.frontend.settings import CODE, SAMPLE, TIME_BITS
 from nilm_fpga.golden.frontend.windows import windows
 from nilm_fpga.golden.house.watcher import Watcher
-from nilm_fpga.golden.packets import Flags
 from nilm_fpga.golden.plan.classifier import latency
 from nilm_fpga.golden.plan.classifier.timing import MEAN_PERIOD_CYCLES
 from nilm_fpga.hdl.classifier.front_end import FrontEnd

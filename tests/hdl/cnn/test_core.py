@@ -7,7 +7,8 @@ import streams
 from hypothesis import Phase, assume, given, settings
 
 from nilm_fpga.golden.cnn.parameters import parameter_bytes
-from nilm_fpga.golden.packets import Flags, Result, read_packets
+from nilm_fpga.golden.flags import Flags
+from nilm_fpga.golden.packets import Result, read_packets
 from nilm_fpga.golden.plan.cnn.geometry import Unroll
 from nilm_fpga.golden.plan.cnn.plan import Plan
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan

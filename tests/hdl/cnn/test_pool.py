@@ -9,7 +9,7 @@ from nilm_fpga.golden.cnn.layers import AvgPool, MapShape, MaxPool
 from nilm_fpga.golden.cnn.network import ShapedLayer
 from nilm_fpga.golden.integers import Format
 from nilm_fpga.golden.plan.cnn.plan import serial_stage
-from nilm_fpga.hdl.cnn.pool import BUILDERS, Mean, TilePool, WindowPool
+from nilm_fpga.hdl.cnn.pool import BUILDERS, Average, TilePool, WindowPool
 from nilm_fpga.hdl.stream.pipeline import Pipeline
 from nilm_fpga.hdl.stream.values import shape_of
 
@@ -78,7 +78,7 @@ def test_any_other_windows_are_pooled_from_a_line_buffer(size, kernel, stride, p
 @pytest.mark.parametrize("kernel", [1, 2, 3, 4, 5, 6, 7, 12])
 def test_every_sum_that_a_window_can_have_is_divided_and_rounded_exactly(kernel, signed):
     number_format, count = Format(3 if kernel > 3 else 8, signed), kernel**2
-    mean = Mean(shape_of(number_format), kernel)
+    mean = Average(shape_of(number_format), kernel)
     sums = range(count * number_format.min, count * number_format.max + 1)
     got = streams.evaluate(
         lambda m, total: mean.finish(Pipeline(m), total),

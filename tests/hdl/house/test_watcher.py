@@ -2,10 +2,10 @@ import numpy as np
 from front_end_beats import registers_with
 from timeline import Timeline
 
+from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.settings import LEVEL, POINTS
 from nilm_fpga.golden.frontend.windows import MainsWindow, polarised
 from nilm_fpga.golden.house import watcher as golden
-from nilm_fpga.golden.packets import Flags
 from nilm_fpga.golden.plan.classifier.latency import COUNT_READING, LEVEL_PACE, WATCHER_PACE
 from nilm_fpga.hdl.frontend.formats import packed_registers
 from nilm_fpga.hdl.house.watcher import Watcher

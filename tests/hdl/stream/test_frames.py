@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import streams
 
-from nilm_fpga.golden.packets import HEADER, Flags, PacketType
+from nilm_fpga.golden.flags import Flags
+from nilm_fpga.golden.packets import HEADER, PacketType
 from nilm_fpga.hdl.stream.frames import FixLength, Packetise, _SelectWord
 
 SHORT, LONG = Flags.SHORT_FRAME, Flags.LONG_FRAME

@@ -5,7 +5,8 @@ from berts import TINY, at_the_limits, extreme_readings, random_readings, random
 from streams import high
 from transformer_units import Script
 
-from nilm_fpga.golden.packets import Disaggregation, Flags
+from nilm_fpga.golden.flags import Flags
+from nilm_fpga.golden.packets import Disaggregation
 from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
 from nilm_fpga.golden.plan.transformer.program import Program
 from nilm_fpga.golden.plan.transformer.timing import TransformerSchedule

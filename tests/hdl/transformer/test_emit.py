@@ -4,7 +4,8 @@ from berts import TINY, random_transformer
 from streams import high
 from transformer_units import Script
 
-from nilm_fpga.golden.packets import Disaggregation, Flags
+from nilm_fpga.golden.flags import Flags
+from nilm_fpga.golden.packets import Disaggregation
 from nilm_fpga.golden.plan.transformer import latency
 from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
 from nilm_fpga.golden.plan.transformer.program import Program
