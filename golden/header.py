@@ -49,7 +49,7 @@ def _definitions(register: Register) -> Iterator[str]:
 
 
 def markdown_table(registers: Sequence[Register]) -> str:
-    rows = ["| Address | Name | Access | Bits | Value |", "|---|---|---|---|---|"]
+    rows = ["| Address | Name | Access | Bits | Meaning |", "|---|---|---|---|---|"]
     for register in registers:
         for low, (name, number_format, meaning) in register.placed():
             high = low + number_format.bits - 1

@@ -12,7 +12,7 @@ from .integers import Format
 ADDRESS_BITS = 12
 WORD = Format(32, signed=False)
 MAGIC = int.from_bytes(b"NILM", "big")
-INTERFACE_VERSION = 1  # of this map, the packets and the order of the parameter bytes
+INTERFACE_VERSION = 1  # covers this map, the packets and the order of the parameter bytes
 
 _BIT, _BYTE = Format(1, signed=False), Format(8, signed=False)
 
@@ -39,7 +39,7 @@ class Register:
     fields: tuple[Field, ...]
 
     def placed(self) -> Iterator[tuple[int, Field]]:
-        """Each field, after its lowest bit."""
+        """Each field, as the position of its lowest bit and the field."""
         low = 0
         for field in self.fields:
             yield low, field
@@ -64,52 +64,82 @@ def _number(address: int, name: str, access: Access, meaning: str, number_format
     return Register(address, name, access, (Field(name, number_format, meaning),))
 
 
-IDENTITY = _number(0x000, "identity", Access.READ, f'0x{MAGIC:08X}, "NILM"')
+IDENTITY = _number(0x000, "identity", Access.READ, f'Always 0x{MAGIC:08X}, which is "NILM" in ASCII')
 VERSION = Register(
     0x004,
     "version",
     Access.READ,
     (
-        Field("interface", _BYTE, f"The version of this interface: {INTERFACE_VERSION}"),
-        Field("core", _BYTE, "1 for `cnn`, 2 for `classifier`, 3 for `disaggregator`"),
-        Field("beat_bytes", _BYTE, "The width of `s_axis_tdata`, in bytes"),
+        Field(
+            "interface",
+            _BYTE,
+            f"Version of the register map, the packets and the model's byte order: {INTERFACE_VERSION}",
+        ),
+        Field("core", _BYTE, "Which core this is: 1 for `cnn`, 2 for `classifier`, 3 for `disaggregator`"),
+        Field("beat_bytes", _BYTE, "Width of `s_axis_tdata`, in bytes"),
     ),
 )
-SHAPE_ID = _number(0x008, "shape_id", Access.READ, "Of the models that the core can load")
-MODEL_BYTES = _number(0x00C, "model_bytes", Access.READ, "Bytes in a load")
+SHAPE_ID = _number(
+    0x008,
+    "shape_id",
+    Access.READ,
+    "CRC-32 of the network's structure. Only a model with the same id can be loaded",
+)
+MODEL_BYTES = _number(
+    0x00C, "model_bytes", Access.READ, "Number of bytes that a model load must write to `load_data`"
+)
 CONTROL = Register(
     0x010,
     "control",
     Access.READ_WRITE,
-    (Field("reset", _BIT, "While 1, holds the core in reset and its input closed, and ends any load"),),
+    (Field("reset", _BIT, "While 1, the core is held in reset and takes no input. It aborts a model load"),),
 )
 STATUS = Register(
     0x014,
     "status",
     Access.READ,
     (
-        Field("busy", _BIT, "Input has been taken whose result may not have left in full"),
-        Field("whole", _BIT, "The core holds a whole model. Without one, its input stays closed"),
-        Field("draining", _BIT, "A load waits for the results under way"),
-        Field("loading", _BIT, "A load takes bytes"),
-        Field("refused", _BIT, "The last write to `load_start` was not the core's shape id"),
+        Field("busy", _BIT, "1 while the core is working on an input, or has part of a packet still to send"),
+        Field("whole", _BIT, "1 if the core holds a complete model. While 0, it takes no input"),
+        Field("draining", _BIT, "1 while a model load waits for the results in flight to leave"),
+        Field("loading", _BIT, "1 while the core accepts model bytes on `load_data`"),
+        Field("refused", _BIT, "1 if the last write to `load_start` did not match `shape_id`"),
     ),
 )
-LOAD_START = _number(0x018, "load_start", Access.WRITE, "Write the model's shape id to begin a load")
-LOAD_DATA = _number(0x01C, "load_data", Access.WRITE, "The load's next four bytes, the first in bits 7:0")
+LOAD_START = _number(
+    0x018, "load_start", Access.WRITE, "Write the new model's shape id here to begin loading it"
+)
+LOAD_DATA = _number(
+    0x01C, "load_data", Access.WRITE, "The next four bytes of the model, the first in bits 7:0"
+)
 COUNTERS = CYCLES, BUSY_CYCLES, FRAMES, RESULTS, ERRORS = (
-    _number(0x020, "cycles", Access.READ, "Clock cycles"),
-    _number(0x024, "busy_cycles", Access.READ, "Cycles in which `busy` was 1"),
-    _number(0x028, "frames", Access.READ, "Input beats taken with `tlast`: images, recordings or windows"),
-    _number(0x02C, "results", Access.READ, "Packets that have left in full"),
-    _number(0x030, "errors", Access.READ, "Packets flagged short, long, clipped, no mains or no weights"),
+    _number(0x020, "cycles", Access.READ, "Counts clock cycles"),
+    _number(0x024, "busy_cycles", Access.READ, "Counts the cycles in which `status.busy` is 1"),
+    _number(
+        0x028,
+        "frames",
+        Access.READ,
+        "Counts input beats accepted with `tlast`: images, recordings or windows",
+    ),
+    _number(0x02C, "results", Access.READ, "Counts packets whose last word has been sent"),
+    _number(
+        0x030,
+        "errors",
+        Access.READ,
+        "Counts packets flagged short frame, long frame, clipped, no mains or no weights",
+    ),
 )
 
 COMMON = (IDENTITY, VERSION, SHAPE_ID, MODEL_BYTES, CONTROL, STATUS, LOAD_START, LOAD_DATA, *COUNTERS)
 # Only on a core that streams its weights. On any other they read 0, as every unused address does.
 STREAMING = WEIGHTS_ADDRESS, WEIGHTS_BYTES = (
-    _number(0x040, "weights_address", Access.READ_WRITE, "Of the weight image: a multiple of 128"),
-    _number(0x044, "weights_bytes", Access.READ, "Bytes in the weight image"),
+    _number(
+        0x040,
+        "weights_address",
+        Access.READ_WRITE,
+        "Bus address of the weight image in memory: a multiple of 128",
+    ),
+    _number(0x044, "weights_bytes", Access.READ, "Size of the weight image in bytes"),
 )
 # Only on a core with a front end.
 CALIBRATION = tuple(

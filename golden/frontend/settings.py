@@ -36,23 +36,53 @@ def _register(bits: int, meaning: str, *, signed: bool = False, default: Any = M
 class Registers:
     """The run-time settings of the front end and the meter. Each field declares one hardware register."""
 
-    periods: int = _register(6, "Periods in a window, 1 to 32")
-    box: int = _register(8, "Samples in each half of the framing filter, from 3: rate / 330")
-    hysteresis: int = _register(24, "Filter level that arms the next crossing: box × 42 V in codes")
-    shortest: int = _register(11, "Fewest samples in a period: rate / 70")
-    longest: int = _register(11, "Most samples in a period: rate / 42")
-    watchdog: int = _register(16, "Samples without a result that mean no mains: (periods + 3) × longest")
-    voltage_delay: int = _register(8, "Phase correction: whole samples")
-    current_delay: int = _register(8 + TIME_BITS, "Phase correction: 64ths of a sample")
-    no_load: int = _register(32, "Least power of a load: 128 × codes × codes")
-    log_volts: int = _register(LOG.bits, "65,536 × log₂ of the volts in a code", signed=True)
-    log_amperes: int = _register(LOG.bits, "65,536 × log₂ of the amperes in a code", signed=True)
-    log_pace: int = _register(LOG.bits, "65,536 × log₂ of rate × periods", signed=True)
-    least_step: int = _register(
-        28, "Least step of an event: codes × codes / 4; 0 watches no house", default=0
+    periods: int = _register(6, "Mains periods that are averaged into one result (a window): 1 to 32")
+    box: int = _register(
+        8, "Length of each of the zero-crossing filter's two moving sums, in samples: rate / 330, at least 3"
     )
-    reading_samples: int = _register(19, "Samples in a house's reading: 6 × rate", default=0)
-    reversed: int = _register(1, "1 if the house's clamp reads consumption as negative", default=0)
+    hysteresis: int = _register(
+        24,
+        "Level that this filter must exceed before its next zero crossing counts: box × 42.4 V / "
+        "volts_per_code",
+    )
+    shortest: int = _register(11, "Shortest mains period that is accepted, in samples: rate / 70 Hz")
+    longest: int = _register(11, "Longest mains period that is accepted, in samples: rate / 42 Hz")
+    watchdog: int = _register(
+        16, "Samples without a result after which a no-mains packet is sent: (periods + 3) × longest"
+    )
+    voltage_delay: int = _register(
+        8, "Delay of the voltage, in whole samples. It corrects a current sensor that lags"
+    )
+    current_delay: int = _register(
+        8 + TIME_BITS,
+        "Delay of the current, in 64ths of a sample. The two delays differ by the sensor's phase error",
+    )
+    no_load: int = _register(
+        32,
+        "Real power below which a result is flagged as no load: 128 × watts / (volts_per_code × "
+        "amperes_per_code)",
+    )
+    log_volts: int = _register(
+        LOG.bits, "Voltage scale of the readings: 65,536 × log₂(volts_per_code)", signed=True
+    )
+    log_amperes: int = _register(
+        LOG.bits, "Current scale of the readings: 65,536 × log₂(amperes_per_code)", signed=True
+    )
+    log_pace: int = _register(
+        LOG.bits, "Time scale of the frequency reading: 65,536 × log₂(rate × periods)", signed=True
+    )
+    least_step: int = _register(
+        28,
+        "Smallest change in power that is an event: watts / (4 × volts_per_code × amperes_per_code). 0 "
+        "turns whole-house watching off",
+        default=0,
+    )
+    reading_samples: int = _register(
+        19, "Samples in each 6-second reading of the house's mean power: 6 × rate", default=0
+    )
+    reversed: int = _register(
+        1, "1 if the current clamp is fitted backwards, so that consumption reads as negative", default=0
+    )
 
     def __post_init__(self) -> None:
         if self.box < _LEAST_BOX:
