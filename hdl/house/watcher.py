@@ -135,7 +135,7 @@ class Watcher(Pipe):
             sums.i.payload.last.eq(recorded.flag({self._points - 1, 2 * self._points - 1}, "channel_ends")),
         ]
         pipeline, channel = Pipeline(m), Counter(m, 2, sums.o.valid, name="channel")
-        square, mean = Signal(POWER.bits - 1, reset_less=True), sums.o.payload[POWER_SHIFT:].as_signed()
+        square, mean = Signal(POWER.bits - 1, reset_less=True), sums.o.payload[POWER_SHIFT:]
         with m.If(sums.o.valid & channel.first):
             m.d.sync += square.eq(mean)
         return _Power(

@@ -10,7 +10,9 @@ from front_end_beats import code_beats, registers_with
 from timeline import Timeline
 from waves import codes, stepped_codes
 
+from nilm_fpga.golden.arith.softmax import PROBABILITY
 from nilm_fpga.golden.classifier.classifier import blank_result, classifier_bytes
+from nilm_fpga.golden.decision import Decision
 from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.settings import CODE, Settings
 from nilm_fpga.golden.frontend.windows import Blank
@@ -123,10 +125,12 @@ def test_a_step_that_saturates_and_is_then_negated_does_not_wrap(simulation):
     assert any(each.house.step < 0 for each in simulation.results(recordings))
 
 
-def test_another_model_can_be_loaded(simulation, expected, monkeypatch):
-    wanted = networks.model(networks.tiny(seed=5), seed=6)
+@pytest.mark.parametrize("threshold", [0, PROBABILITY.max], ids=["sure", "unsure"])
+def test_another_model_can_be_loaded(simulation, expected, monkeypatch, threshold):
+    """The blank result that follows is never unsure."""
+    wanted = replace(networks.model(networks.tiny(seed=5), seed=6), decision=Decision(9, 5, threshold))
     monkeypatch.setattr(expected, "runs", ClassifierRuns(wanted, PLAN).runs)
-    recordings = [Samples(*codes(periods=2), Settings(periods=1).registers(10_000))]
+    recordings = [Samples(*codes(periods=each), Settings(periods=1).registers(10_000)) for each in (2, 0.1)]
     assert simulation.verify(recordings).first.stage == "conv1"
     assert simulation.verify(recordings, load=classifier_bytes(wanted)).first is None
 
@@ -155,10 +159,13 @@ def test_busy_and_the_pause_after_a_packet_following_a_reset_in_mid_packet(monke
     # The second result is admitted once the first one's words have been read, and the pause is over.
     first = start + timing.blank
     second = first + latency.BLANK + latency.COLLECT + len(first) + drain + 1 + latency.ADMIT_SAMPLE
+    timeline.set(second[-1], core.o.ready, 0)
+    second[-1] += 3
+    timeline.set(second[-1], core.o.ready, 1)
     for rises, falls in ((reset + 3, reset + 3 + latency.ADMITTED), (start + 1, second[-1] + 1)):
         for cycle in range(rises - 1, falls + 1):
             timeline.expect(cycle, core.busy, rises <= cycle < falls)
-    seen = timeline.record(core.o.valid, core.o.payload.data, since=reset + 1)
+    seen = timeline.record(core.o.valid & core.o.ready, core.o.payload.data, since=reset + 1)
     timeline.run(9)
     words = [blank_result(model, Blank(0, Flags.SHORT_FRAME), number).words() for number in (0, 1)]
     assert seen == list(zip([*first, *second], np.concatenate(words), strict=True))

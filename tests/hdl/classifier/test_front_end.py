@@ -85,7 +85,9 @@ def test_close_boundaries_and_short_periods_wait_their_turn():
     timeline.offer(stage.i, START, code_beats(voltage, voltage // 3))
     fractions, areas = (timeline.watch(stage.taps[name], since=START) for name in ("boundaries", "areas"))
     periods = timeline.record(stage.admitted.valid & stage.admitted.payload.marks.period, since=START)
-    timeline.run(4 * latency.PERIOD_PACE)
+    points = timeline.record(stage.o.valid, stage.flags, since=START)
+    timeline.run(3 * latency.PERIOD_PACE + MEAN_PERIOD_CYCLES[-1] + 99)
+    assert points[-1][1] == window.flags == 0
     times = boundaries(align(voltage, voltage, registers).voltage, registers)
     assert np.diff(times).min() >> TIME_BITS < latency.BOUNDARY_PACE
     assert [value for _, value in fractions] == (-times % (1 << TIME_BITS)).tolist()

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from front_end_beats import registers_with
 from timeline import Timeline
 
@@ -98,10 +99,11 @@ def test_the_step_saturates_just_beyond_the_range_of_a_level_in_both_directions(
     assert currents[-1].tolist() == [sign * (LEVEL.max - less) for sign in (1, -1) for less in (1, 0, 0, 0)]
 
 
-def test_an_event_needs_a_change_in_conductance_of_over_a_256th():
+@pytest.mark.parametrize("sign", [1, -1], ids=["import", "export"])
+def test_an_event_needs_a_change_in_conductance_of_over_a_256th(sign):
     """At this voltage the conductance is four times the current, so it must change by over 100."""
     heater = resistive(2**16, 6400, 6400) + resistive(2**17, 12_800) + resistive(2**16, 6425, *[6426] * 3)
-    assert check(heater)[0] == [0] * 6 + [2]
+    assert check([(voltage, sign * current) for voltage, current in heater])[0] == [0] * 6 + [2]
 
 
 def test_the_conductance_saturates_at_64_and_with_no_voltage():
