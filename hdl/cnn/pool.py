@@ -55,6 +55,8 @@ class Reduction(ABC):
 
 
 class Maximum(Reduction):
+    """The largest of the values, with one comparator in each pipeline stage."""
+
     ROLE = "max"
 
     def tree(self, pipeline: Pipeline, values: Sequence[Value]) -> Value:

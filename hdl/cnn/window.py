@@ -17,7 +17,7 @@ from ..stream.values import array, bits, signal_of
 class LineBuffer(Pipe):
     """Gives every window of a feature map that streams in, in raster order.
 
-    `window` gives the map's size, the kernel, the stride and the pixels in a beat. Each has the shape
+    `window` gives the map's size, the kernel, the stride and the pixels in a beat. Each pixel has the shape
     `pixel`. `i` takes `window.row_steps` beats for each row. Any beyond the row's own pixels only flush its
     last windows out, and their payload does not matter.
 

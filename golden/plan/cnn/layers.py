@@ -175,6 +175,8 @@ class PlannedPool(_Windowed[Pool]):
 
 
 class PlannedMaxPool(PlannedPool):
+    """It has comparators and multiplexers in LUTs, and no DSP."""
+
     _LUTS_PER_BIT = 1.75  # of a comparator and its multiplexer
 
     @property
