@@ -2,6 +2,7 @@
 // stimulus as files of 32-bit words. Writes tap0, tap1, …: each beat's cycle and then its payload.
 // TAPS is defined as the list of the taps' ports.
 #include <algorithm>
+#include <cstring>
 #include <fstream>
 #include <memory>
 #include <stdexcept>
@@ -60,7 +61,6 @@ int main(int, char **argv) {
             bench.step();
             if (!clock)
                 observe();
-            bench.debug_eval();
             vcd.sample(time += 5);
             waveform << vcd.buffer;
             vcd.buffer.clear();

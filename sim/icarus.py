@@ -34,7 +34,8 @@ def run_cocotb(
             module,
             verilog.stem,
             test_filter=only,
-            extra_env=environment,
+            # By default cocotb has pytest rewrite every module that the tests import, which takes seconds.
+            extra_env={"COCOTB_REWRITE_ASSERTION_FILES": f"{module}.py", **environment},
             results_xml=str(results),
             log_file=log,
         )

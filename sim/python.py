@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from amaranth.sim import Simulator
 
+from ..golden.progress import progress
 from .bench import LOAD_PATIENCE, WORD_BITS, Bench, Observed, Stimulus
 
 _CLOCK_PERIOD = 10e-9
@@ -20,7 +21,7 @@ class PythonEngine:
         bench = self._bench
         cycles: list[list[int]] = [[] for _ in bench.names]
         payloads = [bytearray() for _ in bench.names]
-        watched = bench.i_ready, bench.fired, *bench.payloads
+        ports = bench.payloads
 
         async def drive(ctx: Any) -> None:
             ctx.set(bench.registers, stimulus.registers)
@@ -40,22 +41,26 @@ class PythonEngine:
                     ctx.set(bench.i_payload, int.from_bytes(stimulus.beats[sent].tobytes(), "little"))
                 ctx.set(bench.i_valid, offering)
                 ctx.set(bench.o_ready, bool(stimulus.accepts[cycle % len(stimulus.accepts)]))
-                _, _, ready, fired, *seen = await ctx.tick().sample(*watched)
-                if offering and ready:
+                if offering and ctx.get(bench.i_ready):
                     sent, offering = sent + 1, False
-                for tap, payload in enumerate(seen):
+                    activity.advance()
+                fired = ctx.get(bench.fired)
+                for tap, port in enumerate(ports):
                     if fired >> tap & 1:
                         cycles[tap].append(cycle)
-                        payloads[tap] += payload.to_bytes(bench.tap_words[tap] * WORD_BITS // 8, "little")
+                        size = bench.tap_words[tap] * WORD_BITS // 8
+                        payloads[tap] += ctx.get(port).to_bytes(size, "little")
+                await ctx.tick()
                 lingered += sent == len(stimulus.beats) and len(cycles[-1]) >= stimulus.outputs
                 if lingered > stimulus.linger:
                     break
 
-        simulator = Simulator(bench)
-        simulator.add_clock(_CLOCK_PERIOD)
-        simulator.add_testbench(drive)
-        with simulator.write_vcd(str(vcd)) if vcd else nullcontext():
-            simulator.run()
+        with progress("simulating in Python", len(stimulus.beats)) as activity:
+            simulator = Simulator(bench)
+            simulator.add_clock(_CLOCK_PERIOD)
+            simulator.add_testbench(drive)
+            with simulator.write_vcd(str(vcd)) if vcd else nullcontext():
+                simulator.run()
         return {
             name: Observed(np.array(times, np.int64), np.frombuffer(data, "<u4").reshape(-1, words))
             for name, times, data, words in zip(bench.names, cycles, payloads, bench.tap_words, strict=True)

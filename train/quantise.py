@@ -13,6 +13,7 @@ from ..golden.arith.softmax import LOGIT, LOGIT_FRACTION
 from ..golden.branch import Branch
 from ..golden.cnn.layers import Softmax
 from ..golden.cnn.network import Network
+from ..golden.progress import counted
 from .layers import ActivationScale, Demand, TorchLayer
 from .networks import as_input, input_layout, input_scale
 from .recipe import Recipe
@@ -64,7 +65,7 @@ def _fine_tune(
     tuned = [layer.trainable() for layer in original]
     optimiser = torch.optim.Adam([each for layer in tuned for each in layer.parameters()], lr=_TUNING_RATE)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    for _ in range(steps):
+    for _ in counted(range(steps), "fine-tuning"):
         exact = rounded = batch().contiguous(memory_format=torch.channels_last)
         for teacher, student, ends in zip(original, tuned, scales, strict=True):
             exact, rounded = teacher(exact), student.quantised(rounded, *ends)
