@@ -14,7 +14,7 @@ from ..datasets.waveforms.recording import Recording
 from ..golden.errors import InputError
 from ..golden.files import check_writable, replacing
 from ..golden.progress import progress
-from ..sim.cxxrtl import has_compiler
+from ..sim.cxxrtl import has_compiler, is_worth_compiling
 from ..sim.verify import Simulation, Verification
 from .cores.protocol import SourceOptions
 from .design import Design
@@ -81,8 +81,10 @@ def verify_sources(
     count = len(inputs)
     if count == 1 and not design.identity.spec.takes_samples:
         inputs *= 2  # it takes two frames to measure the interval between them
-    engine = engine or ("cxxrtl" if count >= backend.worth_compiling and has_compiler() else "amaranth")
-    simulation, rng = Simulation(design.runs(), engine), np.random.default_rng(0) if stalls else None
+    runs = design.runs()
+    is_long = count >= backend.worth_compiling or is_worth_compiling(len(inputs) * runs.latency)
+    engine = engine or ("cxxrtl" if is_long and has_compiler() else "amaranth")
+    simulation, rng = Simulation(runs, engine), np.random.default_rng(0) if stalls else None
     with progress("verifying", len(inputs)) as activity, replacing(vcd) if vcd else nullcontext() as waveform:
         return replace(
             simulation.verify(inputs, stalls=rng, vcd=waveform, on_input=activity.advance), compared=count

@@ -30,10 +30,18 @@ def run_tool(package: str, tool: str, folder: Path, *arguments: str) -> None:
 @cache
 def _compile_once(package: str, tool: str) -> None:
     """A tool's first run rewrites its cache in place, which kills any other run that has mapped that file."""
-    folder = Path(os.environ.get("YOWASP_CACHE_DIR") or user_cache_path("YoWASP", appauthor=False))
     log.info("running %s; its first run on a machine takes a minute or two longer, to compile itself", tool)
-    with FileLock(folder / f"{tool}.lock"):
+    with FileLock(_cache() / f"{tool}.lock"):
         subprocess.run([*_command(package, tool), "--version"], capture_output=True)
+
+
+def has_run_before(package: str) -> bool:
+    """Whether the tool has compiled itself on this machine, which takes it a minute or two."""
+    return (_cache() / package).is_dir()
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("YOWASP_CACHE_DIR") or user_cache_path("YoWASP", appauthor=False))
 
 
 def _command(package: str, tool: str) -> list[str]:
