@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test pytest lint benchmark model simulators
+.PHONY: demo test pytest lint full-size benchmark model simulators
 
 demo: .venv/.base
 	$(BIN)/nilm-fpga demo -o build/demo --force
@@ -19,6 +19,9 @@ lint: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
 
+full-size: .venv/.test simulators
+	$(BIN)/pytest --numprocesses auto -m full_size
+
 DATA ?= ../shared/data/waveforms
 FEATURES ?= ../shared/data/plaid/features.csv
 EVENTS ?= ../shared/data/events
@@ -28,7 +31,7 @@ MORE ?= ../shared/data/more
 ARMHF ?= $(if $(and $(shell command -v qemu-arm),$(shell command -v mmdebstrap)),build/armhf)
 
 # The part `netlists` needs Verilator too. ONLY="profiles boards" runs some parts.
-benchmark: .venv/.test $(ARMHF)
+benchmark: .venv/.test $(ARMHF) $(if $(ONLY),,full-size)
 	$(BIN)/nilm-fpga benchmark $(DATA) --features $(FEATURES) --events $(EVENTS) --logs $(LOGS) \
 		--more $(MORE) --jobs 2 $(ARMHF:%=--armhf %) $(ONLY:%=--only %) \
 		$(if $(filter profiles,$(or $(ONLY),profiles)),--plot docs/latency-area.png --force)

@@ -32,6 +32,7 @@ def test_the_netlist_gives_the_golden_result_and_one_wrong_weight_shows():
     assert "the golden model gives" in wrong.message
 
 
+@pytest.mark.full_size
 def test_a_core_whose_registers_are_tied_low_still_gives_the_golden_result():
     # A layer with one output has one bias, which is then a constant before Yosys packs the DSPs.
     network = networks.build(4, [("conv", 1, 2, 2, False)], 2)

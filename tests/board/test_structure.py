@@ -1,14 +1,40 @@
 """The structure that a fast clock needs, on a core that is small enough to synthesise in a test."""
 
 import networks
+from amaranth import Module, Signal
+from amaranth.lib import wiring
 
 from nilm_fpga.app.benchmarks.tools import STRUCTURE
 from nilm_fpga.app.design import Design
 from nilm_fpga.app.hardware import synth
+from nilm_fpga.board.synthesis import synthesise
+from nilm_fpga.hdl.export import to_verilog
+
+MOST_LOADS = 64  # on a net that logic drives
 
 
 def test_a_core_with_every_kind_of_layer_has_shallow_logic_and_no_wide_net():
     result = synth(Design("cnn", networks.model(networks.tiny()), networks.VARIED_PLAN))
     assert 2 <= result.levels <= STRUCTURE["levels"] == 4, result.deepest_path
-    # A stall enable over even this core's smallest layer would have more loads.
-    assert 1 < result.logic_fanout <= 64, result.widest_net
+    assert 1 < result.logic_fanout <= MOST_LOADS, result.widest_net
+
+
+class StalledAsAWhole(wiring.Component):
+    """Two pipeline stages of 33 bits that one enable stalls, which is what the cores must never do."""
+
+    i: wiring.In(33)
+    o: wiring.Out(33)
+    valid: wiring.In(1)
+    ready: wiring.In(1)
+
+    def elaborate(self, platform):
+        m, (first, second) = Module(), (Signal(33, reset_less=True) for _ in range(2))
+        with m.If(self.ready | ~self.valid):
+            m.d.sync += [first.eq(self.i), second.eq(first)]
+        m.d.comb += self.o.eq(second)
+        return m
+
+
+def test_one_stall_enable_over_a_short_pipeline_breaks_the_bound():
+    result = synthesise(to_verilog(StalledAsAWhole(), "stalled"), "stalled")
+    assert result.logic_fanout == 66 > MOST_LOADS

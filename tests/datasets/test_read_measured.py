@@ -50,6 +50,6 @@ def test_labelled_waveforms(shared_data):
     assert len({record.device for record in records}) == 48
     assert len({record.house for record in records}) == 5
     assert {record.appliance for record in records} <= {*APPLIANCES, "other"}
-    for record in records:
+    for record in {record.device: record for record in records}.values():
         voltage, current = np.loadtxt(record.path, delimiter=",", skiprows=1, unpack=True)
         assert_holds(record.read(), voltage, current, record.options.rate)

@@ -26,7 +26,12 @@ def export(folder, shape, plan):
     files = verilog(Design("disaggregator", first, plan), folder)
     assert Design.of("disaggregator", model=first, profile=folder / f"{TOP}.json").plan == plan
     assert json.loads((folder / f"{TOP}.json").read_bytes())["appliances"] == ["load0", "load1"]
-    subprocess.run(["iverilog", "-o", "tb.vvp", f"{TOP}.v", f"tb/{TOP}_tb.v"], cwd=folder, check=True)
+    # The bench runs in its hardest case: read as SystemVerilog, and with a reset of only one cycle.
+    source = folder / "tb" / f"{TOP}_tb.v"
+    text, count = re.subn(r"repeat \(4\)", "repeat (1)", source.read_text())
+    assert count == 1
+    source.write_text(text)
+    subprocess.run(["iverilog", "-g2012", "-o", "tb.vvp", f"{TOP}.v", source], cwd=folder, check=True)
     return {path.name for path in files}
 
 

@@ -77,7 +77,9 @@ def assert_pins(board, located):
 
 
 @pytest.mark.parametrize(("board", "part"), [("arty-z7-20", "xc7z020"), ("cora-z7-10", "xc7z010")])
-def test_vivados_script_runs_under_tclsh_and_places_every_port(vivado, tmp_path, board, part):
+def test_vivados_script_runs_under_tclsh_and_places_every_port(request, vivado, tmp_path, board, part):
+    if board == "cora-z7-10":  # It differs from the other board only in its pins.
+        request.getfixturevalue("small")
     built = standalone(DESIGN, board, tmp_path, **CALIBRATION, rate=7680)
     assert (built.reports.setup_slack_ns, built.reports.lut, built.rate) == (3.2, 9000, 75e6 / 9766)
     description = json.loads((tmp_path / "build.json").read_bytes())
@@ -185,6 +187,7 @@ def test_a_bitstream_is_kept_until_force_outdates_it(small, tmp_path):
     assert not bitstream.exists()
 
 
+@pytest.mark.full_size
 def test_the_ulx3s_flow_gives_a_bitstream_for_the_85f(small, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
     built = standalone(DESIGN, "ulx3s-85f", tmp_path, **CALIBRATION, clock=87.5)
