@@ -108,3 +108,9 @@ def test_packed_and_lut_products_are_right_for_all_pairs_of_weights():
 def test_operands_too_wide_to_pack_are_refused():
     with pytest.raises(ValueError, match="up to 8 bits"):
         Mac(Products(Format(9, True), 1, 0), vectors=1, lanes=2, length=1)
+
+
+@pytest.mark.parametrize(("contexts", "depths"), [(1, []), (2, [2])])
+def test_only_interleaved_sums_need_a_memory(contexts, depths):
+    mac = Mac(Products(SIGNED, 1, 0), vectors=1, lanes=1, length=2, contexts=contexts)
+    assert [each.depth for each in streams.memories(mac)] == depths

@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 from itertools import groupby
 
@@ -20,10 +21,10 @@ from nilm_fpga.golden.house.settings import Watch
 from nilm_fpga.golden.house.tally import Tally
 from nilm_fpga.golden.identity import CLASSIFIER
 from nilm_fpga.golden.meter.formulas import READINGS
-from nilm_fpga.golden.packets import Result
+from nilm_fpga.golden.packets import WORD_BYTES, Result
 from nilm_fpga.golden.plan.classifier.timing import classifier_schedule
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
-from nilm_fpga.golden.seal import Frame, Speaker
+from nilm_fpga.golden.seal import Frame, Speaker, seal_bytes
 from nilm_fpga.hdl.bus import standalone
 from nilm_fpga.hdl.bus.standalone import GAP_BYTES, LAMPS, Pace, Standalone
 from nilm_fpga.hdl.frontend.formats import packed_registers
@@ -82,6 +83,14 @@ def test_the_slowest_line_leaves_a_gap_between_the_packets_of_the_fastest_mains(
     assert Pace.of(MODEL, PLAN, **link, baud=round(clock / longest)).bit_cycles == longest
     with pytest.raises(InputError, match="cannot keep up"):
         Pace.of(MODEL, PLAN, **link, baud=round(clock / (longest + 1)))
+
+
+def test_a_clock_that_leaves_no_time_for_the_packets_at_a_bit_a_cycle_is_refused():
+    line_cycles = 10 * (WORD_BYTES * len(TIMING.house) + seal_bytes(watching=True) + GAP_BYTES)
+    clock = 6400 * math.ceil((TIMING.busy + line_cycles) / (SETTINGS.periods * round(6400 / 70)))
+    assert Pace.of(MODEL, PLAN, clock_hz=clock, rate=6400, baud=clock, watching=True).bit_cycles == 1
+    with pytest.raises(InputError, match="leaves no time"):
+        Pace.of(MODEL, PLAN, clock_hz=clock - 6400, rate=6400, baud=clock - 6400, watching=True)
 
 
 def test_samples_reach_the_core_and_its_packets_reach_the_line_and_the_lamps(monkeypatch):
