@@ -9,7 +9,7 @@ import numpy as np
 from ..golden.arith.logarithm import LOG
 from ..golden.arith.softmax import LOGIT, PROBABILITY
 from ..golden.branch import METER
-from ..golden.classifier.classifier import Analysis, analyse, blank_result
+from ..golden.classifier.classifier import Analysis, analyse, blank_result, house_result
 from ..golden.cnn.network import INPUT, OUTPUT
 from ..golden.frontend.alignment import align
 from ..golden.frontend.framing import boundaries
@@ -82,8 +82,9 @@ class ClassifierRuns:
                     )
                     analysis = analyse(self._model, window, registers)
                     found += self._window_taps(item, window, analysis, cycle)
-                    words = self._timing.house if house else self._timing.cycles[OUTPUT]
-                    packet = packet_beats(item, analysis.result(len(causes), house), cycle + words)
+                    answer = analysis.result(len(causes))
+                    answer = house_result(answer, window, house, registers) if house else answer
+                    packet = packet_beats(item, answer, cycle + self._timing.house[: len(answer.words())])
                 else:
                     packet = packet_beats(
                         item, blank_result(self._model, result, len(causes)), cycle + self._timing.blank

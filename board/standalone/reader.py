@@ -20,6 +20,8 @@ from ...golden.seal import CRC, Frame, read_seal, seal_bytes, seal_header
 DEFAULT_BAUD = 115_200
 
 _KINDS = (PacketType.MEASUREMENT, PacketType.HOUSE)
+# A house's packet has no mean period if an earlier version made the bitstream.
+_LAYOUTS = ((PacketType.HOUSE, True), (PacketType.HOUSE, False), (PacketType.MEASUREMENT, False))
 _SEAL_SIZES = {seal_header(watching=each): seal_bytes(watching=each) for each in (False, True)}
 _SEAL = re.compile(b"|".join(map(re.escape, _SEAL_SIZES)))
 _PACKET = re.compile(b"[%s]" % bytes(_KINDS))
@@ -67,8 +69,8 @@ def read_frames(chunks: Iterable[bytes]) -> Iterator[Frame]:
 
 def _frame(data: bytearray, seal: int, end: int) -> Frame | None:
     speaker, tally = read_seal(bytes(data[seal:end]))
-    for kind in _KINDS:
-        start = seal - packet_words(body_bytes(kind, speaker.classes)) * WORD_BYTES
+    for kind, period in _LAYOUTS:
+        start = seal - packet_words(body_bytes(kind, speaker.classes, period=period)) * WORD_BYTES
         if start >= 0 and data[end - CRC.size : end] == CRC.pack(zlib.crc32(data[start : end - CRC.size])):
             return next((Frame(each, speaker, tally) for each in read_packets(bytes(data[start:seal]))), None)
     return None

@@ -1,7 +1,9 @@
 """The whole classifier, from the front end's windows to packets."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ..branch import IMAGE, METER
 from ..cnn.network import INPUT
@@ -33,10 +35,10 @@ class Analysis:
     def image(self) -> Integers:
         return self.traces[IMAGE][INPUT][0, :, :, 0]
 
-    def result(self, sequence: int = 0, house: HouseFigures | None = None) -> Result:
+    def result(self, sequence: int = 0) -> Result:
         winner, probabilities = int(self.verdict.winners[0]), tuple(self.verdict.probabilities[0].tolist())
         flags = self.flags | Flags.UNSURE if self.verdict.unsure[0] else self.flags
-        return Result(sequence, flags, winner, probabilities, tuple(self.metered.readings.tolist()), house)
+        return Result(sequence, flags, winner, probabilities, tuple(self.metered.readings.tolist()))
 
 
 def analyse(model: Model, window: MainsWindow, registers: Registers) -> Analysis:
@@ -51,6 +53,14 @@ def analyse(model: Model, window: MainsWindow, registers: Registers) -> Analysis
 
 def blank_result(model: Model, blank: Blank, sequence: int) -> Result:
     return Result(sequence, blank.flags, 0, (0,) * len(model.classes), (0.0,) * len(READINGS))
+
+
+def house_result(plain: Result, window: MainsWindow, house: HouseFigures, registers: Registers) -> Result:
+    """Adds to a window's result what a core that watches a house sends with it."""
+    if not registers.send_period:
+        return replace(plain, house=house)
+    period = np.array([window.voltage, window.current])
+    return replace(plain, house=house, period=period, log_volts=registers.log_volts)
 
 
 def analysed(
@@ -71,7 +81,8 @@ def analysed(
         window, house = watcher(window, registers) if registers.least_step else (window, None)
         analysis = analyse(model, window, registers)
         analysis = revise(analysis) if house and house.onset else analysis
-        yield analysis.result(sequence, house), analysis
+        result = analysis.result(sequence)
+        yield house_result(result, window, house, registers) if house else result, analysis
 
 
 def classifier_bytes(model: Model) -> bytes:

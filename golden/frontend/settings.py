@@ -83,6 +83,9 @@ class Registers:
     reversed: int = _register(
         1, "1 if the current clamp is fitted backwards, so that consumption reads as negative", default=0
     )
+    send_period: int = _register(
+        1, "1 if each packet of a watched house ends with its mean period, in 1,032 more bytes", default=0
+    )
 
     def __post_init__(self) -> None:
         if self.box < _LEAST_BOX:

@@ -43,6 +43,7 @@ class Watch:
             least_step=max(round(self.step_watts / unit), 1),
             reading_samples=round(READING_SECONDS * rate),
             reversed=int(self.reversed),
+            send_period=1,
         )
 
 

@@ -40,7 +40,7 @@ class ClassifierSchedule:
 
     cycles: dict[str, Integers]  # of each stage's beats for a window
     blank: Integers  # of the words of a packet with no window
-    house: Integers  # of the words of a window's packet, while a house is watched
+    house: Integers  # of the words of a window's longest packet: a house's, with its mean period
     networks: dict[str, Schedule]
     drain: (
         int  # cycles to wait after a packet, for a network that still works on rows that a later layer drops
@@ -109,7 +109,7 @@ def classifier_schedule(model: Model, plan: Plan) -> ClassifierSchedule:
 
     complete = int(max(cycles["softmax"][0], cycles["readings"][0]))
     brief, whole = (
-        latency.COLLECT + latency.PACKETISE + np.arange(packet_words(body_bytes(kind, classes)))
+        latency.COLLECT + latency.PACKETISE + np.arange(packet_words(body_bytes(kind, classes, period=True)))
         for kind in (PacketType.MEASUREMENT, PacketType.HOUSE)
     )
     # The next window's last sample is admitted after this result is complete, however early it comes.
