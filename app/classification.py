@@ -7,20 +7,15 @@ from ..board.driver.answer import Answer
 from ..datasets.waveforms.read import ReadOptions
 from ..datasets.waveforms.recording import Recording
 from ..datasets.waveforms.stretch import Stretch
-from ..golden.branch import IMAGE, METER
-from ..golden.classifier.classifier import Analysis, analyse
+from ..golden.classifier.classifier import analyse
 from ..golden.errors import InputError
-from ..golden.extras import require
 from ..golden.identity import CLASSIFIER
-from ..golden.model import Model
 from ..golden.packets import Result
 from ..golden.plan.cnn.profiles import DEFAULT_PROFILE
 from ..golden.progress import progress
 from .design import ClassifierDesign, Design
+from .engines import ENGINES, RTL_ENGINES, in_float
 from .support.recordings import read_stretch
-
-RTL_ENGINES = ("amaranth", "cxxrtl")
-ENGINES = ("golden", "torch", *RTL_ENGINES)
 
 
 @dataclass(frozen=True)
@@ -71,13 +66,3 @@ def _result(design: ClassifierDesign, stretch: Stretch, engine: str) -> Result:
         return Simulation(design.runs(), engine).results([samples])[0]
     analysis = analyse(model, stretch.window, stretch.registers)
     return (in_float(model, analysis) if engine == "torch" else analysis).result()
-
-
-def in_float(model: Model, analysis: Analysis) -> Analysis:
-    """The same analysis, with its verdict from the float networks instead of the integer ones."""
-    require()
-    from ..train.sequential import float_logits
-
-    inputs = {IMAGE: analysis.image[None], METER: analysis.metered.features[None]}
-    logits = {name: float_logits(branch, inputs[name]) for name, branch in model.branches.items()}
-    return replace(analysis, verdict=model.decision(**logits))

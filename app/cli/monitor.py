@@ -92,8 +92,8 @@ def monitor(
         from ...datasets.waveforms.read import ReadOptions
         from ...golden.house.settings import Watch
         from ...golden.identity import CLASSIFIER, DISAGGREGATOR, models_by_kind
-        from ..classification import RTL_ENGINES
         from ..design import Design
+        from ..engines import RTL_ENGINES
         from ..monitoring import running
         from ..support.outputs import check_outputs
 

@@ -70,8 +70,9 @@ def classify(
 ) -> None:
     """Name the appliance in a recording, and give the meter's readings."""
     from ...datasets.waveforms.read import ReadOptions
-    from ..classification import RTL_ENGINES, classify
+    from ..classification import classify
     from ..design import Design
+    from ..engines import RTL_ENGINES
 
     reading = ReadOptions(rate, columns, voltage_scale, current_scale, current_file)
     design = Design.of(

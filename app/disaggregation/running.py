@@ -21,8 +21,8 @@ from ...golden.progress import progress
 from ...golden.transformer.estimate import Estimate, estimate, window_count
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.windows import Engine
-from ..classification import ENGINES, RTL_ENGINES
 from ..design import Design
+from ..engines import ENGINES, RTL_ENGINES
 from ..support.outputs import check_outputs
 from .result import Disaggregated
 from .table import write_table

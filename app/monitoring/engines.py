@@ -9,8 +9,8 @@ from ...golden.frontend.settings import Registers
 from ...golden.frontend.windows import streamed_windows
 from ...golden.integers import Integers
 from ...golden.packets import Result
-from ..classification import ENGINES, RTL_ENGINES, in_float
 from ..design import ClassifierDesign
+from ..engines import ENGINES, RTL_ENGINES, in_float
 
 Pieces = Iterable[tuple[Integers, Integers]]  # of voltage and current
 

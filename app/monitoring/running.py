@@ -16,9 +16,9 @@ from ...golden.files import write_files
 from ...golden.house.settings import Watch
 from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from ...golden.transformer.model import load_disaggregator
-from ..classification import RTL_ENGINES
 from ..design import ClassifierDesign, Design
 from ..disaggregation.running import engine_for
+from ..engines import RTL_ENGINES
 from ..support.outputs import check_outputs
 from .accounts import Accounts, open_accounts, state_path
 from .broker import Broker
