@@ -1,13 +1,11 @@
-"""Exports a disaggregator, and runs its test bench and tests/disaggregator_scenarios.py on it.
-
-Each plan has one test, because an export takes longer than most of the checks.
-"""
+"""Exports a disaggregator, and runs its test bench and tests/disaggregator_scenarios.py on it."""
 
 import json
 import re
 import subprocess
 
 import numpy as np
+import pytest
 from berts import STREAMABLE, TINY, as_model, random_transformer
 
 from nilm_fpga.app.design import Design
@@ -50,19 +48,31 @@ def scenarios(folder, only):
 def test_a_core_that_holds_its_weights(tmp_path):
     assert f"{TOP}_weights.bin" not in export(tmp_path, TINY, TransformerPlan(3, 2, False))
     assert "m_axi_" not in (tmp_path / f"{TOP}.v").read_text()
+    assert scenarios(tmp_path, "resident_mends") == [None]
+
+
+@pytest.mark.full_size
+def test_the_bench_and_the_driver_on_a_core_that_holds_its_weights(tmp_path):
+    export(tmp_path, TINY, TransformerPlan(3, 2, False))
     assert bench(tmp_path) == "PASS: 2 packets\n"
-    assert scenarios(tmp_path, "resident") == [None] * 2
+    assert scenarios(tmp_path, "resident_finishes") == [None]
 
 
 def test_a_core_that_streams_its_weights(tmp_path):
     export(tmp_path, STREAMABLE, TransformerPlan(2, 2, True))
     assert bench(tmp_path) == "PASS: 2 packets\n"
-    assert scenarios(tmp_path, "streamed") == [None] * 3
-
     image = tmp_path / f"{TOP}_weights.bin"
     image.write_bytes(image.read_bytes()[:-1])
     assert "is cut short" in bench(tmp_path)
-    image.write_bytes(image.read_bytes()[:128] + bytes(len(image.read_bytes()) - 127))
+
+
+@pytest.mark.full_size
+def test_the_driver_and_planted_faults_on_a_core_that_streams_its_weights(tmp_path):
+    export(tmp_path, STREAMABLE, TransformerPlan(2, 2, True))
+    assert scenarios(tmp_path, "streamed") == [None] * 3
+
+    image = tmp_path / f"{TOP}_weights.bin"
+    image.write_bytes(image.read_bytes()[:128] + bytes(len(image.read_bytes()) - 128))
     assert "the golden model gives" in bench(tmp_path)
 
     core = tmp_path / f"{TOP}.v"
