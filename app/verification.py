@@ -82,7 +82,8 @@ def verify_sources(
     if count == 1 and not design.identity.spec.takes_samples:
         inputs *= 2  # it takes two frames to measure the interval between them
     runs = design.runs()
-    is_long = count >= backend.worth_compiling or is_worth_compiling(len(inputs) * runs.latency)
+    cycles = len(inputs) * runs.latency
+    is_long = count >= backend.worth_compiling or is_worth_compiling(cycles, trace=vcd is not None)
     engine = engine or ("cxxrtl" if is_long and has_compiler() else "amaranth")
     simulation, rng = Simulation(runs, engine), np.random.default_rng(0) if stalls else None
     with progress("verifying", len(inputs)) as activity, replacing(vcd) if vcd else nullcontext() as waveform:

@@ -33,6 +33,7 @@ CASES = {
     "disaggregate, 36 days": "disaggregate {month} -o month.csv",
     "verify cnn, a recording": "verify {recording} --rate 30720",
     "verify cnn, a recording, with --vcd": "verify {recording} --rate 30720 --vcd run.vcd",
+    "verify cnn, a recording, on the small profile": "verify {recording} --rate 30720 --profile small",
     "verify cnn, a set, compiling first": "verify {set}",
     "verify classifier, a recording, compiling first": "verify {recording} --rate 30720 --core classifier",
     "verify classifier, a recording": "verify {recording} --rate 30720 --core classifier",

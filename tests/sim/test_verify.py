@@ -1,5 +1,4 @@
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import faults
 import networks
@@ -70,25 +69,22 @@ def test_missing_and_extra_beats_are_mismatches(count, problem):
 
 
 def test_a_build_is_shared_and_reused_until_the_design_changes(monkeypatch, tmp_path):
-    monkeypatch.setenv("NILM_FPGA_CACHE", str(tmp_path))
-    builds, run_yosys = [], cxxrtl.run_yosys
-    monkeypatch.setattr(cxxrtl, "run_yosys", lambda *given: builds.append(run_yosys(*given)))
-    simulations = [Simulation(CnnRuns(NETWORK, PLAN), "cxxrtl") for _ in range(2)]
-    with ThreadPoolExecutor(2) as pool:
-        packets, again = pool.map(lambda simulation: simulation.results(IMAGES), simulations)
-    assert (again, len(builds)) == (packets, 1)
-    assert [packet.winner for packet in packets] == NETWORK(IMAGES).winners.tolist()
-    monkeypatch.setattr(cxxrtl, "run_yosys", lambda *_: pytest.fail("built again"))
-    assert Simulation(CnnRuns(NETWORK, PLAN), "cxxrtl").results(IMAGES) == packets
-    with pytest.raises(pytest.fail.Exception, match="built again"):
-        Simulation(CnnRuns(NETWORK, replace(PLAN, pixels=2)), "cxxrtl").results(IMAGES)
-
-
-def test_an_idle_port_may_point_beyond_its_memory():
-    """A line buffer's does, in the step that pushes a row's last windows out."""
+    # This design also has an idle port that points beyond its memory, which must not stop CXXRTL: a line
+    # buffer's does, in the step that pushes a row's last windows out.
     network = networks.build(15, [("conv", 1, 2, 1, True)], 2)
     runs = CnnRuns(network, Plan(5, {"conv1": Unroll(pixels=5), "logits": Unroll()}))
-    assert Simulation(runs, "cxxrtl").verify(networks.images(network, 2)).mismatches == 0
+    images, builds, run_yosys = networks.images(network, 2), [], cxxrtl.run_yosys
+    monkeypatch.setenv("NILM_FPGA_CACHE", str(tmp_path))
+    monkeypatch.setattr(cxxrtl, "run_yosys", lambda *given: builds.append(run_yosys(*given)))
+    simulations = [Simulation(runs, "cxxrtl") for _ in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        mismatches = list(pool.map(lambda simulation: simulation.verify(images).mismatches, simulations))
+    assert (mismatches, len(builds)) == ([0, 0], 1)
+
+    monkeypatch.setattr(cxxrtl, "run_yosys", lambda *_: pytest.fail("built again"))
+    assert [packet.winner for packet in simulations[0].results(images)] == network(images).winners.tolist()
+    with pytest.raises(pytest.fail.Exception, match="built again"):
+        Simulation(CnnRuns(NETWORK, PLAN), "cxxrtl").results(IMAGES)
 
 
 def test_a_missing_compiler_is_named(monkeypatch):
@@ -99,9 +95,10 @@ def test_a_missing_compiler_is_named(monkeypatch):
 
 def test_a_short_run_is_compiled_only_once_yosys_has_compiled_itself(monkeypatch, tmp_path):
     def worth():
-        return [cxxrtl.is_worth_compiling(cycles) for cycles in (2 * 958, 2 * 2928, 2 * 59_932)]
+        runs = [(6000, False), (6000, True), (12_000, False), (120_000, False)]
+        return [cxxrtl.is_worth_compiling(cycles, trace=trace) for cycles, trace in runs]
 
     monkeypatch.setenv("YOWASP_CACHE_DIR", str(tmp_path))
-    assert worth() == [False, False, True]
+    assert worth() == [False, False, False, True]
     (tmp_path / "yowasp_yosys").mkdir()
-    assert worth() == [False, True, True]
+    assert worth() == [False, True, True, True]
