@@ -16,6 +16,8 @@ from .chunks import LINE_CHARACTERS, parse, read_blocks, read_head
 from .layout import HEAD_LINES, Knows, TextLayout, sniff
 
 MAX_COLUMNS = 64
+_DATE_AND_HOUR = r"\d{4}-\d\d-\d\d[T ]\d\d:"
+_ZONELESS = _DATE_AND_HOUR + r"[\d:.,]+"
 _NO_TABLE = f"no table with two or more columns of numbers begins in the first {HEAD_LINES} lines"
 
 
@@ -26,6 +28,7 @@ class Numbers(NamedTuple):
     preamble: list[str]  # the lines above the table's numbers: titles, settings, names, units
     values: NDArray[np.float64]  # rows × columns; NaN for other text; ISO 8601 times as Unix seconds
     locate: Callable[[int], str]  # where the user finds a row
+    zoneless: bool  # whether it has ISO 8601 times that name no time zone, and so were read as UTC
 
 
 def read_numbers(stream: BinaryIO, whole: Callable[[], bytes], knows: Knows) -> Iterator[Numbers]:
@@ -46,7 +49,10 @@ def read_numbers(stream: BinaryIO, whole: Callable[[], bytes], knows: Knows) -> 
             chunk = parse(line, block, layout, set(range(width)), mark="," if commas else ".")
             chunk = chunk._replace(cells=chunk.cells.dropna(how="all"))
             values = np.array([floats(cells, commas) for _, cells in chunk.cells.items()]).T
-            yield Numbers(layout, head[: layout.first], values, chunk.locate)
+            zoneless = any(
+                re.fullmatch(_ZONELESS, str(cell).strip()) for cell in chunk.cells[:1].to_numpy().flat
+            )
+            yield Numbers(layout, head[: layout.first], values, chunk.locate, zoneless)
 
 
 def _transposed(lines: list[str], separator: str) -> TextIO:
@@ -65,7 +71,7 @@ def floats(cells: pd.Series, commas: bool | None = None) -> NDArray[np.float64]:
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(np.float64)
     cells = cells.astype(str).str.strip()
-    if cells.head(20).str.match(r"\d{4}-\d\d-\d\d[T ]\d\d:").any():
+    if cells.head(20).str.match(_DATE_AND_HOUR).any():
         times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
         return np.asarray((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), np.float64)
     if cells.str.contains(",").any() if commas is None else commas:

@@ -1,6 +1,7 @@
 """COMTRADE records (IEEE C37.111): a .cfg file that describes the channels, and a .dat file of counts."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,7 @@ def read_comtrade(path: Path) -> Table:
             columns.append(Column(f"{channel.name} ({channel.uu})", np.asarray(values) * ratio))
     if rows > 1 and columns[0].values[-1] == 0:  # as the library leaves the rows that it did not find
         raise InputError(f"{data.name} is cut short of the {rows:,} samples that {configuration.name} states")
-    return Stored(lambda *_: columns, [rows], size, None).whole()
+    return replace(Stored(lambda *_: columns, [rows], size, None).whole(), epoch=record.start_timestamp)
 
 
 def _beside(path: Path, suffix: str) -> Path | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,11 @@ class LongRecording:
     _places: dict[str, int]  # each role's column
     _converters: tuple[Converter, Converter]
     _clock: Clock | None
+
+    @property
+    def start(self) -> datetime | None:
+        """The date and time of the first sample, where the file gives them."""
+        return self._clock.start if self._clock else None
 
     def pieces(
         self, progress: Callable[[float], None] | None = None, observe: Observer | None = None

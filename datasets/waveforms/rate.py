@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,8 @@ from .table import Column, Table
 _TOLERANCE = 0.002  # for rounded time stamps
 _UNEVENNESS = 0.6  # of a step: more than rounding adds, less than a lost sample does
 _DRIFT_S, _DRIFT = 0.05, 2e-5  # in seconds, and of the time so far: a crystal that warms up
+# A clock that merely counts from power-up would need years to reach these, so they are taken for dates.
+_YEARS = range(2000, 2100)
 _IGNORE_TIME = "skip the time column with - in --columns and give --rate"
 _RANGE = f"{LOWEST_RATE:,.0f}–{HIGHEST_RATE:,.0f} Hz"
 
@@ -64,7 +68,19 @@ class Clock:
     def __init__(self, opening: Table, clock: Column, rate: float) -> None:
         self._step, self._rate = _even_step(opening, clock), rate
         self._start = float(clock.values[0])
+        self._epoch = None if is_index(clock) else opening.epoch or datetime.fromtimestamp(0, UTC)
         self._last, self._rows = self._start - self._step, 0
+
+    @property
+    def start(self) -> datetime | None:
+        """When the first sample was taken, if the times are dates. Plain numbers may be Unix time."""
+        if self._epoch is None:
+            return None
+        seconds = self._start / 10.0 ** round(math.log10(self._step * self._rate))  # from ms, µs or ns
+        with suppress(OverflowError):
+            start = self._epoch + timedelta(seconds=seconds)
+            return start if start.year in _YEARS else None
+        return None
 
     def check(self, table: Table, clock: Column) -> None:
         """Takes each part of the file in turn, from the first row on."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,13 +23,14 @@ class Table:
     locate: Callable[[int], str]  # where the user finds a row, such as "line 17"
     rate: float | None = None  # hertz, where the file states it
     is_part: bool = False  # whether the file may have other rows
+    epoch: datetime | None = None  # when the time column reads 0, where the format says so
 
     def __len__(self) -> int:
         return max(len(column.values) for column in self.columns)
 
     def part(self, start: int, stop: int) -> "Table":
         columns = [replace(column, values=column.values[start:stop]) for column in self.columns]
-        return Table(columns, lambda row: self.locate(start + row), self.rate, is_part=True)
+        return replace(self, columns=columns, locate=lambda row: self.locate(start + row), is_part=True)
 
     def finite(self, column: Column, role: str, remedy: str = "") -> NDArray[np.float64]:
         bad = np.flatnonzero(~np.isfinite(column.values))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from itertools import pairwise
 from typing import BinaryIO
 
@@ -26,7 +27,8 @@ def read_text(stream: BinaryIO, whole: Callable[[], bytes], *, needs_names: bool
         if needs_names and len(set(map(named_role, re.split("[,']", layout.misfit)[1:-2])) - {None}) > 1:
             raise InputError(f"{layout.misfit}, or else name the columns with --columns")
         rates = rates or [_stated_rate(numbers.preamble, layout.separator)]
-        yield Table(list(map(Column, layout.names, numbers.values.T)), numbers.locate, rates[0])
+        columns, epoch = map(Column, layout.names, numbers.values.T), datetime(1970, 1, 1)
+        yield Table(list(columns), numbers.locate, rates[0], epoch=epoch if numbers.zoneless else None)
 
 
 def _stated_rate(preamble: list[str], separator: str) -> float | None:
