@@ -1,48 +1,117 @@
-"""Where totals go: first to the state file, and only then to the broker."""
+"""Keeps a run's totals and devices: first in the state file, and only then at the broker."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from .broker import Broker
-from .ledger import Entry
+from .ledger import MOST_RECORDINGS, Entry
+from .locks import StateLocks
 from .publisher import Publisher
-from .state import State, locked, save
+from .state import State, default_path, load, save
 from .ticks import Mark
 from .totals import Totals
+from .tracker import Tracker
+
+_EDIT_POLL_S = 0.1
 
 
 class Accounts:
-    def __init__(self, path: Path | None, opening: State, publisher: Publisher | None) -> None:
-        self.path, self.opening, self.publisher = path, opening, publisher
+    """Another thread takes up edits of the devices, so a tracker may use them only inside `tracking`."""
+
+    def __init__(self, path: Path | None, state: State, publisher: Publisher | None) -> None:
+        self.path, self.publisher = path, publisher
+        self.state = state  # its totals leave out what this run has counted from a board
+        self._run, self._saved_next_id = Totals(), state.devices.next_id
+        self._mutex = threading.RLock()
+        self._failure: Exception | None = None
+
+    @contextmanager
+    def tracking(self, tracker: Tracker) -> Iterator[None]:
+        """Gives the tracker the latest devices, and holds edits off.
+
+        A device that it discovers is saved at once, so that every id which a user sees can be edited.
+        """
+        with self._mutex:
+            self._check()
+            tracker.devices = self.state.devices
+            yield
+            if self.state.devices.next_id != self._saved_next_id:
+                self.keep()
 
     def commit(self, run: Totals, mark: Mark | None) -> None:
         """`run` is all that this run has counted from a board, up to `mark`."""
-        self._keep(replace(self.opening, totals=self.opening.totals + run, board=mark))
+        with self._mutex:
+            self._run, self.state = run, replace(self.state, board=mark or self.state.board)
+            self.keep()
 
     def enter(self, added: Sequence[Entry], removed: Sequence[Entry], note: Callable[[str], None]) -> None:
-        """Both happen in one step, so that no kill leaves a file half redone."""
-        totals = self.opening.totals - sum((each.totals for each in removed), Totals())
-        kept = [each for each in self.opening.recordings if each not in removed]
-        totals = sum((each.totals for each in added), totals)
-        self._keep(replace(self.opening, totals=totals, recordings=(*kept, *added)))
+        """Adds some files and takes others back in one step, so that a kill leaves no file half redone."""
+        with self._mutex:
+            state = self.state.settled()
+            totals = state.totals - sum(
+                (each.totals for each in state.recordings if each in removed), Totals()
+            )
+            totals = sum((each.totals for each in added), totals)
+            kept = (*(each for each in state.recordings if each not in removed), *added)
+            self.state = replace(state, totals=totals, recordings=kept[-MOST_RECORDINGS:])
+            self.keep()
+        if len(kept) > MOST_RECORDINGS:
+            note(f"the state remembers {MOST_RECORDINGS:,} files, so {kept[0].name} would be counted again")
         if removed and self.publisher:
             note("Home Assistant may take a total that falls for a new meter; check its statistics")
 
-    def _keep(self, state: State) -> None:
-        if self.path:
-            save(self.path, state)
-        if self.publisher:
-            self.publisher.totals(state.totals)
+    def keep(self, *, publish: bool = True) -> None:
+        with self._mutex:
+            self._check()
+            self.state, self._run = self.state.settled(), self._run.regrouped(self.state.devices)
+            whole = replace(self.state, totals=self.state.totals + self._run)
+            if self.path:
+                save(self.path, whole)
+            self._saved_next_id = whole.devices.next_id
+            if self.publisher and publish:
+                self.publisher.state(whole)
+
+    @contextmanager
+    def open_to_edits(self, path: Path, locks: StateLocks) -> Iterator[None]:
+        """A thread of its own serves them, since the run may be waiting for a port or for a slow engine."""
+        done = threading.Event()
+
+        def serve() -> None:
+            while not (done.wait(_EDIT_POLL_S) or self._failure):
+                with self._mutex:
+                    try:
+                        if locks.is_edit_waiting():
+                            self._take_edit(path, locks)
+                    except Exception as error:  # the run raises it, and then writes nothing more
+                        self._failure = error
+
+        (thread := threading.Thread(target=serve, daemon=True)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+        self._check()
+
+    def _take_edit(self, path: Path, locks: StateLocks) -> None:
+        self.keep(publish=False)
+        locks.lend()
+        edited = load(path)
+        self.state = replace(self.state, devices=edited.devices, named_ids=edited.named_ids)
+        self.keep()
+
+    def _check(self) -> None:
+        if self._failure:
+            raise self._failure
 
 
 def state_path(state: Path | None, broker: Broker | None) -> Path | None:
-    """Published totals must not start again from zero, so a broker always has a state file."""
+    """Published totals must not start again from zero, so a run with a broker always has a state file."""
     if state is None and broker:
-        from platformdirs import user_state_path
-
-        state = user_state_path("nilm-fpga", appauthor=False) / f"{broker.name}.json"
+        state = default_path(broker.name)
     return state and state.resolve()
 
 
@@ -50,11 +119,15 @@ def state_path(state: Path | None, broker: Broker | None) -> Path | None:
 def open_accounts(
     path: Path | None, broker: Broker | None, zero: Totals, note: Callable[[str], None]
 ) -> Iterator[Accounts]:
-    """`zero` names every appliance, so that each has its sensor from the start."""
-    with ExitStack() as stack:
-        opening = stack.enter_context(locked(path)) if path else State()
-        opening = replace(opening, totals=opening.totals + zero)
-        if path:
-            save(path, opening)
-        publisher = stack.enter_context(Publisher(broker, opening.totals, note)) if broker else None
-        yield Accounts(path, opening, publisher)
+    """`zero` names every class and appliance, so that each has its total from the start."""
+    if not path:
+        yield Accounts(None, State(), None)
+        return
+    locks = StateLocks(path)
+    with locks.for_monitor(), ExitStack() as stack:
+        state = load(path) if path.exists() else State()
+        save(path, state := replace(state, totals=state.totals + zero))
+        publisher = stack.enter_context(Publisher(broker, state, note)) if broker else None
+        accounts = Accounts(path, state, publisher)
+        with accounts.open_to_edits(path, locks):
+            yield accounts

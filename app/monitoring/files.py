@@ -1,4 +1,4 @@
-"""A long recording, from its samples to the totals. It joins them whole or not at all."""
+"""Counting a long recording. Its energy joins the totals at its end, either whole or not at all."""
 
 import math
 import threading
@@ -14,15 +14,20 @@ from ...golden.house.tally import Tallier
 from ...golden.integers import Integers
 from ...golden.progress import progress
 from ..design import ClassifierDesign
+from ..devices.device_set import DeviceSet
+from ..devices.stored import from_data, to_data
 from .accounts import Accounts
 from .ending import Ending
 from .engines import Pieces, watched
 from .ledger import Entry, Standing, is_among
 from .overlap import OverlapSearch
+from .state import State
 from .summary import Event
 from .ticks import file_ticks
 from .totals import Totals
 from .tracker import Tracker
+
+_UNUSED_IDS = 2**32
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +38,22 @@ class FileRun:
     registers: Registers
     engine: str
     accounts: Accounts
-    new_tracker: Callable[[], Tracker]
+    new_tracker: Callable[[DeviceSet], Tracker]
     stop: threading.Event
 
     def count(self, tracker: Tracker, on_event: Callable[[Event], None], *, redo: bool) -> float | None:
-        """Gives the recording's seconds, if it was read to the end. `tracker` sees all of it."""
-        path, accounts, opening = self.path, self.accounts, self.accounts.opening
+        """Gives `tracker` the whole recording, and adds what is new in it to the totals.
+
+        Returns the recording's length in seconds, or None if the run was stopped before its end.
+        """
+        path, accounts, opening = self.path, self.accounts, self.accounts.state
         is_old = is_among(path, opening.files)
         if is_old and redo:
             raise InputError(_too_old_to_undo(path))
         search = OverlapSearch([each.fingerprint for each in opening.recordings])
         with progress(path.name, total=1) as reading:
             pieces = self.recording.pieces(reading.reach, search.take if accounts.path else None)
-            seconds, mains = self._follow(pieces, tracker, on_event)
+            seconds, mains = self._follow(pieces, tracker, on_event, accounts)
         if not (mains or self.stop.is_set()):
             raise InputError(f"{path} holds no mains voltage; check --columns, --rate and --voltage-scale")
 
@@ -73,10 +81,11 @@ class FileRun:
                 tracker.note("if it was counted with wrong options, add --redo")
             return
 
-        totals = tracker.totals
+        with accounts.tracking(tracker):
+            totals, events = tracker.totals, tracker.summary(name).events
         spans = [(start / rows * seconds, stop / rows * seconds) for start, stop in standing.new]
         if standing.new != [(0, rows)]:
-            totals = sum((self._totals_of(*span) for span in spans), Totals())
+            totals = sum((self._totals_of(*span, tracker) for span in spans), Totals())
             if self.stop.is_set():
                 tracker.note("stopped before the file was in the totals")
                 return
@@ -87,21 +96,25 @@ class FileRun:
         entry = Entry(name, standing.fingerprint, tuple(standing.new), totals)
         accounts.enter([entry], replaced, tracker.note)
         if accounts.publisher and not replaced:
-            for event in tracker.summary(name).events:
+            for event in events:
                 if any(start <= event.time_s < stop for start, stop in spans):
                     accounts.publisher.event(event)
 
-    def _totals_of(self, start_s: float, stop_s: float) -> Totals:
-        tracker, rate = self.new_tracker(), self.recording.rate
+    def _totals_of(self, start_s: float, stop_s: float, first: Tracker) -> Totals:
+        """Reads a part again, on a copy of the devices, because the `first` tracker has learnt from it."""
+        with self.accounts.tracking(first):
+            devices = from_data(to_data(first.devices))
+        devices.next_id += _UNUSED_IDS  # what only the copy discovers must not pass for a real device
+        tracker, rate = self.new_tracker(devices), self.recording.rate
         with progress(f"what is new in {self.path.name}", total=1) as reading:
             pieces = _between(
                 self.recording.pieces(reading.reach), round(start_s * rate), round(stop_s * rate)
             )
-            self._follow(pieces, tracker, lambda _: None)
+            self._follow(pieces, tracker, lambda _: None, Accounts(None, State(devices=devices), None))
         return tracker.totals
 
     def _follow(
-        self, pieces: Pieces, tracker: Tracker, on_event: Callable[[Event], None]
+        self, pieces: Pieces, tracker: Tracker, on_event: Callable[[Event], None], accounts: Accounts
     ) -> tuple[float, bool]:
         """Gives the seconds in the pieces, and whether they held any window of mains."""
         registers, rate, mains = self.registers, self.recording.rate, False
@@ -111,19 +124,24 @@ class FileRun:
             mains = mains or bool(tick.result.house)
             if tick.end_s - tick.start_s > registers.watchdog / rate and tick.start_s:
                 tracker.note("the mains was lost at times; that loses no energy, but may lose an event")
-            if event := tracker.take(tick, ending.seconds):
+            with accounts.tracking(tracker):
+                event = tracker.take(tick, ending.seconds)
+            if event:
                 on_event(event)
             if self.stop.is_set():
                 break
-        tracker.finish()
+        with accounts.tracking(tracker):
+            if accounts.publisher:
+                accounts.publisher.snapshot(tracker.snapshot)
+            tracker.finish()
         return ending.seconds, mains
 
 
 def entries_of(
     path: Path, recording: LongRecording | None, accounts: Accounts, stop: threading.Event
 ) -> Sequence[Entry]:
-    """Those that a recording made. A file that is gone goes by its name, if only one recording had that."""
-    entries = accounts.opening.recordings
+    """The entries that a recording made. A deleted file is found by its name, if no other had that name."""
+    entries = accounts.state.recordings
     if recording is None:
         own = [each for each in entries if each.name == path.name]
         if len({each.fingerprint for each in own}) > 1:
@@ -131,7 +149,7 @@ def entries_of(
                 f"{path} is gone, and several counted files had its name; restore the one to undo"
             )
     else:
-        if is_among(path, accounts.opening.files):
+        if is_among(path, accounts.state.files):
             raise InputError(_too_old_to_undo(path))
         search = OverlapSearch([each.fingerprint for each in entries])
         with progress(path.name, total=1) as reading:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -13,20 +13,24 @@ from ...golden.errors import InputError
 from .overlap import Fingerprint, OverlapSearch, Stretch, uncovered
 from .totals import Totals
 
+MOST_RECORDINGS = 10_000
+
 _CHUNK_BYTES = 2**20
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One counted recording, and what it added to the totals."""
+
     name: str
     fingerprint: Fingerprint
     counted: tuple[Stretch, ...]  # the rows that no earlier entry held
-    totals: Totals
+    totals: Totals = field(compare=False)  # it stays the same entry when devices are merged
 
 
 @dataclass(frozen=True)
 class Standing:
-    """A recording that has been read, against the entries."""
+    """How a recording that has just been read overlaps those that are already counted."""
 
     fingerprint: Fingerprint
     placed: list[tuple[Entry, int]]  # those that share rows with it, and the row of each at which it begins
@@ -39,7 +43,7 @@ class Standing:
         )
 
     def own(self, name: str) -> list[Entry]:
-        """The entries of this very recording, and of its file before that grew."""
+        """The entries that this same recording made, including those from before its file grew."""
         rows = self.fingerprint.rows
         return [
             each
@@ -50,6 +54,7 @@ class Standing:
 
     @property
     def new(self) -> list[Stretch]:
+        """The rows that no entry has counted yet."""
         held = [
             (start - offset, stop - offset) for each, offset in self.placed for start, stop in each.counted
         ]

@@ -14,8 +14,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 from ...golden.errors import InputError
 from . import topics
 from .broker import PASSWORD_VARIABLE, Broker
-from .summary import Event
-from .totals import Totals
+from .discovery import discovery_messages
+from .state import State
+from .summary import Event, Snapshot
 
 _WAIT_S = 5.0
 _KEEPALIVE_S, _LONGEST_RETRY_S = 30, 30
@@ -24,17 +25,19 @@ log = logging.getLogger(__name__)
 
 
 class Publisher:
-    """Nothing is queued in an outage: each new connection gets the latest totals, which lack nothing.
+    """Nothing is queued while the broker is away. Each new connection gets the entities and latest totals.
 
-    That is also why they go with QoS 0. A resent QoS 1 message could arrive after a newer one, and Home
+    So the totals can go with QoS 0. A resent QoS 1 message could arrive after a newer one, and Home
     Assistant would take the fall for a new meter.
     """
 
-    def __init__(self, broker: Broker, totals: Totals, note: Callable[[str], None]) -> None:
-        self._broker, self._totals, self._note = broker, totals, note
+    def __init__(self, broker: Broker, state: State, note: Callable[[str], None]) -> None:
+        self._broker, self._note = broker, note
         self._where, self._status = f"{broker.host}:{broker.port}", topics.topic(broker, topics.STATUS)
         self._lock, self._answered = threading.Lock(), threading.Event()
         self._connected, self._closing, self._refusal = False, False, None
+        self._discovery: dict[str, str] = {}
+        self.state(state)
 
         client = self._client = Client(CallbackAPIVersion.VERSION2)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
@@ -49,7 +52,7 @@ class Publisher:
                 raise InputError(f"cannot read a certificate from {broker.ca_file}: {error}") from None
 
     def __enter__(self) -> "Publisher":
-        """A broker that refuses is an error. One that is away may come back."""
+        """Raises `InputError` if the broker refuses. If it cannot be reached, this keeps trying."""
         client, address = self._client, (self._broker.host, self._broker.port, _KEEPALIVE_S)
         try:
             client.connect(*address)
@@ -80,11 +83,17 @@ class Publisher:
         if not delivered:
             self._note(f"the totals did not reach {self._where}; they are saved, and go with the next run")
 
-    def totals(self, totals: Totals) -> None:
-        """They must be saved already."""
+    def state(self, state: State) -> None:
+        """Publishes the totals, and any entities that have changed. The state must be saved already."""
+        discovery = discovery_messages(self._broker, state)
         with self._lock:
-            self._totals = totals
-            self._send(topics.energy_messages(self._broker, totals), retain=True)
+            changed = {topic: each for topic, each in discovery.items() if self._discovery.get(topic) != each}
+            self._discovery, self._energies = discovery, topics.energy_messages(self._broker, state)
+            self._named_ids = [each.id for each in state.devices if each.name]
+            self._send(changed | self._energies, retain=True)
+
+    def snapshot(self, snapshot: Snapshot) -> None:
+        self._send(topics.snapshot_messages(self._broker, snapshot, self._named_ids))
 
     def power(self, watts: float) -> None:
         self._send({topics.topic(self._broker, topics.POWER): f"{watts:.1f}"})
@@ -110,10 +119,8 @@ class Publisher:
                 self._refusal = refusal
         else:
             with self._lock:
-                self._connected = not self._closing  # or `online` would be the last word
-                self._send(topics.discovery_messages(self._broker, self._totals), retain=True)
-                self._send(topics.energy_messages(self._broker, self._totals), retain=True)
-                self._send({self._status: topics.ONLINE}, retain=True)
+                self._connected = not self._closing  # `online` must not follow the last `offline`
+                self._send(self._discovery | self._energies | {self._status: topics.ONLINE}, retain=True)
         self._answered.set()
 
     def _on_disconnect(self, *_: Any) -> None:

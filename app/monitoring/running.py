@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ...board.standalone.reader import DEFAULT_BAUD
@@ -17,6 +18,7 @@ from ...golden.house.settings import Watch
 from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from ...golden.transformer.model import load_disaggregator
 from ..design import ClassifierDesign, Design
+from ..devices.device_set import DeviceSet
 from ..disaggregation.running import engine_for
 from ..engines import RTL_ENGINES
 from ..support.outputs import check_outputs
@@ -60,8 +62,9 @@ def monitor(
 ) -> Summary:
     """Runs until the source ends or `stop` is set. The summary is of this run; `state` adds the runs up.
 
-    With `redo`, a file replaces what it added before. That, `options` and `watch` are only for a file, and of
-    `design` a line takes only the model, which must be the board's.
+    Without `state`, the devices are learnt afresh and nothing is saved. With `redo`, a file replaces what it
+    added before. `redo`, `options` and `watch` apply only to a file. A serial line uses only the model of
+    `design`, which must be the board's.
     """
     state = state_path(state, broker)
     if redo:
@@ -74,8 +77,8 @@ def monitor(
     # The disaggregator's RTL would give the golden model's bits, only later.
     network = engine_for(model, "golden" if engine in RTL_ENGINES else engine)
 
-    def new_tracker() -> Tracker:
-        return Tracker(classes, LiveDisaggregation(model, network, live=isinstance(source, Line)))
+    def new_tracker(devices: DeviceSet | None = None) -> Tracker:
+        return Tracker(classes, LiveDisaggregation(model, network, live=isinstance(source, Line)), devices)
 
     tracker, on_event, stop = new_tracker(), on_event or (lambda _: None), stop or threading.Event()
     zero = tracker.totals + Totals(events_kwh=dict.fromkeys([*classes, UNKNOWN], 0.0))
@@ -93,8 +96,11 @@ def monitor(
             assert recording
             registers = (watch or Watch()).registers(design.model.settings, recording.rate)
             run = FileRun(source, recording, design, registers, engine, accounts, new_tracker, stop)
+            tracker.start = recording.start
             name, seconds = source.name, run.count(tracker, on_event, redo=redo)
-    summary = tracker.summary(name, seconds)
+        with accounts.tracking(tracker):
+            summary = tracker.summary(name, seconds)
+            accounts.keep(publish=False)  # even a file that was not counted has taught the devices something
     if report:
         from .report import monitor_page
 
@@ -111,7 +117,7 @@ def undo(
     broker: Broker | None = None,
     stop: threading.Event | None = None,
 ) -> Totals:
-    """Takes out of the state's totals all that a file added to them, and gives that."""
+    """Takes all that a file added out of the state's totals, and returns it. The devices stay as they are."""
     state = state_path(state, broker)
     _check_state(state, "--undo")
     settings = (design or Design.of()).model.settings
@@ -135,21 +141,28 @@ def _follow_line(
     on_event: Callable[[Event], None],
     stop: threading.Event,
 ) -> None:
-    known, publisher = accounts.opening.board, accounts.publisher
+    known, publisher = accounts.state.board, accounts.publisher
     expected = known.board if known and not source.new_board else None
     with closing(listen(source.port, source.baud or DEFAULT_BAUD, stop, tracker.note)) as heard:
         try:
             for tick in line_ticks(checked(heard, source.port, design.model, expected, tracker.note), known):
                 if tick.end_s == 0 and tick.imported_j + tick.exported_j:
                     tracker.note("the energy includes what the board has counted since the last run")
-                if event := tracker.take(tick):
+                # This is set anew each time, since the board's clock drifts and stands still through a reset.
+                tracker.start = datetime.now(UTC) - timedelta(seconds=tick.end_s)
+                with accounts.tracking(tracker):
+                    event = tracker.take(tick)
+                    if tick.reading is not None:
+                        accounts.commit(tracker.totals, tracker.mark)
+                    if publisher and (event or tick.reading is not None):
+                        publisher.snapshot(tracker.snapshot)
+                if event:
                     on_event(event)
-                    if publisher:
-                        publisher.event(event)
-                if tick.reading is not None:
-                    accounts.commit(tracker.totals, tracker.mark or known)
-                    if publisher:
-                        publisher.power(tick.reading)
+                if publisher and event:
+                    publisher.event(event)
+                if publisher and tick.reading is not None:
+                    publisher.power(tick.reading)
         finally:
-            tracker.finish()
-            accounts.commit(tracker.totals, tracker.mark or known)
+            with accounts.tracking(tracker):
+                tracker.finish()
+                accounts.commit(tracker.totals, tracker.mark)

@@ -1,86 +1,129 @@
-"""The state file, which carries the totals from one run to the next."""
+"""The state file, which carries the totals and the learnt devices from one run to the next."""
 
 import json
 import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from ...golden.errors import InputError
-from ...golden.files import check_writable, json_bytes, replacing
+from ...golden.files import replacing
 from ...golden.house.figures import HouseFigures
 from ...golden.house.tally import Tally
 from ...golden.seal import board_name
+from ..devices.device_set import DeviceSet
+from ..devices.stored import from_data, to_data
 from .ledger import Entry
 from .overlap import Fingerprint
 from .ticks import Mark
 from .totals import Totals
 
-FORMAT, VERSION = "nilm-fpga monitor state", 2
+FORMAT, VERSION = "nilm-fpga monitor state", 3
+MOST_BYTES = 256 << 20
+MOST_RETIRED = 128
+
 _PROBE_DIGITS = 16
+_HOUSE_TOTALS = ("imported_kwh", "exported_kwh", "unassigned_kwh")
+_BY_NAME, _BY_ID = ("events_kwh", "disaggregator_kwh"), ("device_kwh", "merged_kwh")
 
 
 @dataclass(frozen=True)
 class State:
-    """The totals and what they count are written together, so that a kill cannot part them."""
+    """The totals are written together with the record of what they count, so that a kill cannot part them."""
 
     totals: Totals = field(default_factory=Totals)
-    files: dict[str, int] = field(
-        default_factory=dict
-    )  # that version 1 counted: the bytes in each, by SHA-256
+    files: dict[str, int] = field(default_factory=dict)  # the size of each that version 1 counted, by SHA-256
     board: Mark | None = None
     recordings: tuple[Entry, ...] = ()
+    devices: DeviceSet = field(default_factory=DeviceSet, compare=False)
+    # The next two tell which entities Home Assistant may still have, and should lose.
+    named_ids: tuple[int, ...] = ()  # of the named devices, and of the latest such that are gone
+    never_counted: frozenset[str] = frozenset()  # totals that an older version announced while they were zero
+
+    @property
+    def retired_ids(self) -> list[int]:
+        """The ids of named devices that were forgotten, or merged into another."""
+        present = {each.id for each in self.devices}
+        return [each for each in self.named_ids if each not in present]
+
+    def settled(self) -> "State":
+        """Brings everything else in line with the devices and the totals, after either has changed."""
+        devices, named = self.devices, [each.id for each in self.devices if each.name]
+        return replace(
+            self,
+            totals=self.totals.regrouped(devices),
+            recordings=tuple(
+                replace(each, totals=each.totals.regrouped(devices)) for each in self.recordings
+            ),
+            named_ids=(*self.retired_ids[-MOST_RETIRED:], *named),
+            never_counted=self.never_counted and self.never_counted & _never_counted(self.totals),
+        )
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[State]:
-    """Gives what the file holds, and keeps other monitors from it. The lock dies with its process."""
-    check_writable(path, overwrite=True)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(path.with_name(f"{path.name}.lock")).acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"another monitor is using {path}") from None
-    with lock:
-        yield load(path) if path.exists() else State()
+def default_path(meter_name: str) -> Path:
+    """Where a monitor that publishes under that name keeps its state, unless it is given another place."""
+    from platformdirs import user_state_path
+
+    return user_state_path("nilm-fpga", appauthor=False) / f"{meter_name}.json"
+
+
+def check_exists(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(
+            f"there is no state file {path}; give the --state or the --mqtt-name that `monitor` runs with"
+        )
 
 
 def load(path: Path) -> State:
+    """Reads any version. It needs no lock, because the file is only ever replaced whole."""
+    check_exists(path)
     try:
+        if path.stat().st_size > MOST_BYTES:
+            raise ValueError
         content = json.loads(path.read_bytes())
         if content["format"] != FORMAT:
             raise ValueError
         version = content["version"]
-        if version in (1, VERSION):
-            return _state(content)
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
+        if version in range(1, VERSION + 1):
+            return _state(content, version)
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
+        detail = f" ({error})" if isinstance(error, InputError | json.JSONDecodeError) else ""
         raise InputError(
-            f"{path} is damaged, or is no monitor's state; restore it, or move it away to start from zero"
+            f"{path} is damaged, or is no monitor's state{detail}; "
+            "restore it, or move it away to start from zero"
         ) from None
     raise InputError(
-        f"{path} has version {version!r} of the state's format; this program reads 1 and {VERSION}"
+        f"{path} has version {version!r} of the state's format; this program reads 1 to {VERSION}"
     )
 
 
 def save(path: Path, state: State) -> None:
-    """Returns once it is on the disk: a total that was published must outlast a power cut."""
+    """Returns once the file is on the disk, because a total that was published must outlast a power cut."""
     board = state.board and {
         "id": None if state.board.board is None else board_name(state.board.board),
         "sequence": state.board.sequence,
         **(state.board.house._asdict() if state.board.house else {}),
         "tally": list(state.board.tally),
     }
-    content = {"format": FORMAT, "version": VERSION, **asdict(state.totals), "files": state.files}
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        **_totals_content(state.totals),
+        "classes": sorted(state.totals.classes),
+        "never_counted": sorted(state.never_counted),
+        "named_ids": state.named_ids,
+        "files": state.files,
+        "board": board,
+        "learnt": to_data(state.devices),
+        "recordings": [*map(_entry_content, state.recordings)],
+    }
+    # One line for each key keeps the totals readable. Full indentation would more than double the file.
+    lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in content.items())
     with replacing(path) as partial, partial.open("wb") as file:
-        file.write(
-            json_bytes(content | {"recordings": [*map(_entry_content, state.recordings)], "board": board})
-        )
+        file.write(f"{{\n{lines}\n}}\n".encode())
         file.flush()
         os.fsync(file.fileno())
     if os.name == "posix":
@@ -91,55 +134,83 @@ def save(path: Path, state: State) -> None:
             os.close(folder)
 
 
+def _totals_content(totals: Totals) -> dict[str, Any]:
+    return {key: getattr(totals, key) for key in (*_HOUSE_TOTALS, *_BY_NAME, *_BY_ID)}
+
+
 def _entry_content(entry: Entry) -> dict[str, Any]:
     probes = "".join(f"{each:0{_PROBE_DIGITS}x}" for each in entry.fingerprint.probes)
     return {
         "name": entry.name,
-        **asdict(entry.totals),
+        **_totals_content(entry.totals),
         "counted": entry.counted,
         **vars(entry.fingerprint),
         "probes": probes,
     }
 
 
-def _state(content: dict[str, Any]) -> State:
-    files, board = content["files"], content["board"]
-    _check_whole(*files.values())
-    entries = map(_entry, content["recordings"]) if content["version"] > 1 else ()
-    return State(_totals(content), files, None if board is None else _mark(**board), tuple(entries))
+def _state(content: dict[str, Any], version: int) -> State:
+    files, board, totals = content["files"], content["board"], _totals(content, version)
+    _check_types(int, *files.values())
+    entries = [_entry(each, version) for each in content["recordings"]] if version > 1 else []
+    state = State(totals, files, None if board is None else _mark(**board), tuple(entries))
+    if version < 3:
+        totals = replace(totals, classes=frozenset(name for name, kwh in totals.events_kwh.items() if kwh))
+        return replace(state, totals=totals, never_counted=_never_counted(totals))
+
+    classes, never_counted, named_ids = content["classes"], content["never_counted"], content["named_ids"]
+    _check_types(list, classes, never_counted, named_ids)
+    _check_types(str, *classes, *never_counted)
+    _check_types(int, *named_ids)
+    return replace(
+        state,
+        totals=replace(totals, classes=frozenset(classes)),
+        devices=from_data(content["learnt"]),
+        named_ids=tuple(named_ids),
+        never_counted=frozenset(never_counted),
+    )
 
 
-def _totals(content: dict[str, Any]) -> Totals:
-    totals = Totals(**{name: content[name] for name in asdict(Totals())})
-    parts = [totals.unassigned_kwh, *totals.events_kwh.values()]
-    figures = [totals.imported_kwh, totals.exported_kwh, *parts, *totals.disaggregator_kwh.values()]
-    if not (
-        all(type(each) in (int, float) and 0 <= each < math.inf for each in figures)
-        and math.isclose(sum(parts), totals.imported_kwh, rel_tol=1e-6, abs_tol=1e-9)
-    ):
-        raise ValueError
+def _never_counted(totals: Totals) -> frozenset[str]:
+    """Each is written as its estimate and its name, such as `events/Fan`."""
+    events = (f"events/{name}" for name in totals.events_kwh if name not in totals.classes)
+    disaggregated = (f"disaggregator/{name}" for name, kwh in totals.disaggregator_kwh.items() if not kwh)
+    return frozenset([*events, *disaggregated])
+
+
+def _totals(content: dict[str, Any], version: int) -> Totals:
+    house, by_name = [content[key] for key in _HOUSE_TOTALS], [content[key] for key in _BY_NAME]
+    by_id = [{int(id_): kwh for id_, kwh in content[key].items()} if version > 2 else {} for key in _BY_ID]
+    figures = [*house, *(kwh for table in (*by_name, *by_id) for kwh in table.values())]
+    if not all(type(each) in (int, float) and 0 <= each < math.inf for each in figures):
+        raise InputError("an energy is not a number from zero up")
+    totals = Totals(*house, *by_name, *by_id)
+    parts = totals.unassigned_kwh + sum(totals.events_kwh.values())
+    if not math.isclose(parts, totals.imported_kwh, rel_tol=1e-6, abs_tol=1e-9):
+        raise InputError("events_kwh and unassigned_kwh do not add up to imported_kwh")
     return totals
 
 
-def _entry(content: dict[str, Any]) -> Entry:
+def _entry(content: dict[str, Any], version: int) -> Entry:
     rows, stride, start = content["rows"], content["stride"], content["start"]
     counted = tuple((first, stop) for first, stop in content["counted"])
-    _check_whole(rows, stride, *(row for stretch in counted for row in stretch))
+    _check_types(int, rows, stride, *(row for stretch in counted for row in stretch))
     if not (start is None or math.isfinite(start)):
         raise ValueError
     probes = tuple(np.frombuffer(bytes.fromhex(content["probes"]), ">u8").tolist())
-    return Entry(str(content["name"]), Fingerprint(rows, stride, probes, start), counted, _totals(content))
+    fingerprint = Fingerprint(rows, stride, probes, start)
+    return Entry(str(content["name"]), fingerprint, counted, _totals(content, version))
 
 
-def _check_whole(*numbers: object) -> None:
-    if not all(type(each) is int for each in numbers):
+def _check_types(kind: type, *values: object) -> None:
+    if not all(type(each) is kind for each in values):
         raise ValueError
 
 
 def _mark(*, sequence: int, **figures: Any) -> Mark:
-    """Version 1 had no id and no tally."""
+    """Version 1 kept neither the board's id nor its tally."""
     name, tally = figures.pop("id", None), Tally(*figures.pop("tally", ()))
-    _check_whole(sequence, *tally, *figures.values())
+    _check_types(int, sequence, *tally, *figures.values())
     return Mark(
         sequence, HouseFigures(**figures) if figures else None, tally, None if name is None else int(name, 16)
     )

@@ -1,6 +1,7 @@
-"""When a step began, more finely than the windows tell."""
+"""When a step began: more finely than the windows tell, and as a time of day."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from .ticks import Tick
 
@@ -9,13 +10,24 @@ _NOISE = 0.03  # of a step
 _INRUSH_SHARE = 0.65
 
 
+def time_of_day(start: datetime | None, seconds: float) -> datetime | None:
+    """That long after `start`, in this computer's time zone. A start without a zone stays without one."""
+    if start is None:
+        return None
+    time = start + timedelta(seconds=seconds)
+    return time.astimezone() if time.tzinfo else time
+
+
 def step_time(ticks: Sequence[Tick]) -> float:
-    """For the event in the last tick. A window's power tells for what share of it the load had changed."""
+    """The time of the event in the last tick.
+
+    The mean power of the window in which the step began tells for what share of it the load had changed.
+    """
     house, sequence = ticks[-1].house, ticks[-1].result.sequence
     before = house.power - house.step
     by_age = {(sequence - tick.result.sequence) % 2**32: tick for tick in ticks if tick.result.house}
     shares = {age: (tick.house.power - before) / house.step for age, tick in by_age.items()}
-    if house.onset not in by_age or house.onset + 1 not in by_age:  # lost, or before the first
+    if house.onset not in by_age or house.onset + 1 not in by_age:  # those packets were lost, or never sent
         return max(ticks[-1].end_s - (house.onset + 0.5) * _window_seconds(ticks), 0.0)
 
     first, earlier = by_age[house.onset], by_age[house.onset + 1]
@@ -29,5 +41,5 @@ def step_time(ticks: Sequence[Tick]) -> float:
 
 
 def _window_seconds(ticks: Sequence[Tick]) -> float:
-    """A longer tick holds lost packets, or a break in the mains."""
+    """The shortest tick is one window. A longer one also holds lost packets, or a break in the mains."""
     return min((tick.end_s - tick.start_s for tick in ticks if tick.end_s > tick.start_s), default=0.0)

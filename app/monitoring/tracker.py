@@ -5,20 +5,24 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 
 from ...board.driver.answer import Answer
 from ...golden.flags import Flags
 from ...golden.house.settings import MAX_SETTLING_WINDOWS
+from ...golden.meter.formulas import READINGS
+from ..devices.device import LearntDevice
+from ..devices.device_set import DeviceSet
+from ..devices.tracker import DeviceTracker
 from .loads import Loads
 from .readings import LiveDisaggregation
-from .summary import KEPT_EVENTS, Energies, Event, Summary
+from .summary import KEPT_EVENTS, DeviceSummary, Energies, Event, Snapshot, Summary
 from .ticks import LONGEST_GAP_S, Mark, Tick
-from .timing import step_time
+from .timing import step_time, time_of_day
 from .totals import Totals
 
-_JOULES_PER_KWH = 3.6e6
 _HELD_TICKS = MAX_SETTLING_WINDOWS + 2  # no event reaches further back
 _IDLE_WATTS = 10  # less says nothing of the clamp's direction
 _EXPORT_SHARE, _EXPORT_TICKS = 0.95, 1500
@@ -36,8 +40,13 @@ log = logging.getLogger(__name__)
 class Tracker:
     """Its memory does not grow with time."""
 
-    def __init__(self, classes: Sequence[str], readings: LiveDisaggregation) -> None:
+    def __init__(
+        self, classes: Sequence[str], readings: LiveDisaggregation, devices: DeviceSet | None = None
+    ) -> None:
         self._classes, self._readings, self._loads = classes, readings, Loads()
+        self._device_tracker = DeviceTracker(devices)
+        self._volts: float | None = None
+        self.start: datetime | None = None  # the date and time at 0 s, where they are known
         self._held: deque[Tick] = deque()
         self._events: deque[Event] = deque(maxlen=KEPT_EVENTS)
         self._event_count = self._exporting = self._loaded = 0
@@ -45,7 +54,21 @@ class Tracker:
         self.mark: Mark | None = None  # up to where `totals` go
 
     @property
+    def devices(self) -> DeviceSet:
+        """What has been learnt. Between two ticks it may be edited, or replaced by an edited copy."""
+        return self._device_tracker.devices
+
+    @devices.setter
+    def devices(self, devices: DeviceSet) -> None:
+        self._device_tracker.devices = devices
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self._volts, self._device_tracker.always_on_watts, self._device_tracker.running)
+
+    @property
     def totals(self) -> Totals:
+        self._booked = self._booked.regrouped(self.devices)
         return replace(self._booked, disaggregator_kwh=dict(self._readings.kwh))
 
     def note(self, text: str) -> None:
@@ -61,6 +84,8 @@ class Tracker:
         event = self._event(tick, end_s) if tick.house.onset and tick.house.step else None
         if tick.reading is not None:
             self._readings.add(tick.end_s, tick.reading)
+        if tick.result.readings:
+            self._volts = tick.result.readings[list(READINGS).index("volts")]
         if tick.result.flags & Flags.CLIPPED:
             self.note(_CLIPPED)
         if abs(tick.watts) > _IDLE_WATTS:
@@ -93,6 +118,9 @@ class Tracker:
             readings.watts,
             readings.estimate,
             tuple(self._notes),
+            tuple(DeviceSummary.of(each, totals) for each in self.devices),
+            tuple(self._device_tracker.runs),
+            time_of_day(self.start, 0),
         )
 
     def _event(self, tick: Tick, end_s: float) -> Event | None:
@@ -107,7 +135,10 @@ class Tracker:
             appliance = self._loads.switch_off(time_s, appliance, watts)
         image = None if tick.image is None else tick.image.astype(np.uint8)
         probability = answer.probabilities.get(appliance, max(answer.probabilities.values()))
-        event = Event(time_s, "on" if on else "off", appliance, watts, probability, image)
+        device: LearntDevice | None = None
+        label, time = device and device.label, time_of_day(self.start, time_s)
+        event = Event(time_s, "on" if on else "off", appliance, watts, probability, image, label, time)
+        self._booked = self._booked.regrouped(self.devices)  # the event may have merged or dropped a device
         self._events.append(event)
         self._event_count += 1
         return event
@@ -118,12 +149,7 @@ class Tracker:
             shares = self._loads.shares(start_s, end_s, tick.imported_j)
         if tick.result.house:
             self._loads.reconcile(start_s, tick.end_s, tick.watts)
-        self._booked += Totals(
-            tick.imported_j / _JOULES_PER_KWH,
-            tick.exported_j / _JOULES_PER_KWH,
-            max(tick.imported_j - sum(shares.values()), 0.0) / _JOULES_PER_KWH,
-            {name: joules / _JOULES_PER_KWH for name, joules in shares.items()},
-        )
+        self._booked += Totals.of(tick.imported_j, tick.exported_j, {**shares})
         self.mark = tick.mark
 
     def _check_direction(self) -> None:

@@ -97,13 +97,19 @@ def test_a_file_that_is_stopped_is_left_out_whole(recording, tmp_path):
         b"",
         b"[]",
         b"\xff{",
-        {"version": 3},
+        {"version": 4},
         {"format": "other"},
         {"imported_kwh": 5.0},
         {"exported_kwh": -1},
         {"exported_kwh": float("nan")},
         {"events_kwh": []},
         {"files": None},
+        {"device_kwh": {"one": 1.0}},
+        {"merged_kwh": {"1": -1.0}},
+        {"classes": "Fan"},
+        {"named_ids": ["1"]},
+        {"never_counted": [1]},
+        {"learnt": {"next_id": 1, "watched_s": 0, "devices": [{"id": 1}]}},
         {"recordings": [{"name": "house.npz"}]},
         {"board": {"sequence": 1, "clock": 2}},
     ],
@@ -115,6 +121,6 @@ def test_a_damaged_state_is_refused_and_left_alone(recording, tmp_path, damage):
         damage if isinstance(damage, bytes) else json.dumps(json.loads(path.read_text()) | damage).encode()
     )
     path.write_bytes(content)
-    with pytest.raises(InputError, match=r"damaged|version 3"):
+    with pytest.raises(InputError, match=r"damaged|version 4"):
         monitor(recording, state=path)
     assert path.read_bytes() == content

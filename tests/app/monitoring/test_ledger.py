@@ -10,6 +10,7 @@ from houses import frames
 from nilm_fpga.app.monitoring import state
 from nilm_fpga.app.monitoring.running import monitor, undo
 from nilm_fpga.app.monitoring.ticks import line_ticks
+from nilm_fpga.app.monitoring.totals import ALWAYS_ON
 from nilm_fpga.datasets.waveforms.read import ReadOptions
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.house.settings import Watch
@@ -120,8 +121,8 @@ def test_the_released_state_opens_whole(shared_data, part, kept):
     monitor(part(0, 2), state=kept)
     undo(part(0, 2), state=kept)
     now = json.loads(kept.read_bytes())
-    assert (now.pop("version"), now.pop("recordings"), released.pop("version")) == (2, [], 1)
-    assert now.keys() == released.keys()
+    assert (now["version"], now["recordings"], released.pop("version")) == (3, [], 1)
+    assert now["events_kwh"].pop(ALWAYS_ON, 0) == 0
     for key, value in released.items():
         assert now[key] == pytest.approx(value, abs=1e-15), key
 

@@ -6,8 +6,9 @@ import subprocess
 import pytest
 from houses import until, write_recording
 
-from nilm_fpga.app.monitoring import topics
 from nilm_fpga.app.monitoring.broker import PASSWORD_VARIABLE, Broker
+from nilm_fpga.app.monitoring.discovery import discovery_messages
+from nilm_fpga.app.monitoring.state import State
 from nilm_fpga.app.monitoring.totals import Totals
 
 SECRET = "correct-horse"
@@ -29,10 +30,14 @@ def test_home_assistant_is_told_of_all_that_is_published(run, mosquitto, recordi
     assert list((tmp_path / "home").rglob("cellar.json"))
 
     late = mosquitto.subscribe()  # it hears only what is retained
-    until(lambda: set(late) == set(heard) - {"cellar/event"})
+    until(lambda: set(late) == set(heard) - {"cellar/event", "cellar/voltage", "cellar/always-on"})
     configs = [json.loads(late[topic][0]) for topic in late if topic.startswith("homeassistant/")]
     energies = [config for config in configs if config.get("device_class") == "energy"]
-    assert {each["state_topic"] for each in energies} == {t for t in late if t.startswith("cellar/energy/")}
+    counted = {topic for topic in late if topic.startswith("cellar/energy/") and float(late[topic][0])}
+    of_house = {"cellar/energy/exported", "cellar/energy/unassigned"}
+    assert {each["state_topic"] for each in energies} == counted | of_house
+    assert late["cellar/energy/events/Fan"] == ["0.000000000"]
+    assert float(heard["cellar/voltage"][0]) == pytest.approx(230, abs=0.5)
     assert {(each["state_class"], each["unit_of_measurement"]) for each in energies} == {
         ("total_increasing", "kWh")
     }
@@ -54,10 +59,10 @@ def test_totals_that_missed_the_broker_go_with_the_next_run(run, mosquitto, reco
 
 def test_any_names_give_plain_and_different_topics():
     names = ["a/b", "a+b", "a#b", "a b", "a_b", "a_20b", "a-b", "A-b", "{{ x }}", "Kühl", "Kühl ", "imported"]
-    totals = Totals(events_kwh=dict.fromkeys(names, 0.0), disaggregator_kwh=dict.fromkeys(names, 0.0))
-    messages = topics.discovery_messages(Broker("", 1), totals)
+    totals = Totals.of(99, 0, dict.fromkeys(names, 1)) + Totals(disaggregator_kwh=dict.fromkeys(names, 1.0))
+    messages = discovery_messages(Broker("", 1), State(totals))
     configs = [json.loads(each) for each in messages.values()]
-    assert len({each["unique_id"] for each in configs}) == 2 * len(names) + 5
+    assert len({each["unique_id"] for each in configs}) == 2 * len(names) + 7
     assert all(re.fullmatch(r"homeassistant(/[\w-]+){3}/config", topic, re.ASCII) for topic in messages)
     assert all(re.fullmatch(r"[\w-]+(/[\w-]+){1,3}", each["state_topic"], re.ASCII) for each in configs)
     assert "a/b (events)" in [each["name"] for each in configs]
