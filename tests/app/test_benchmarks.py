@@ -58,6 +58,7 @@ def test_each_profile_is_held_to_its_own_limits_kept_and_plotted(monkeypatch, tm
 
     monkeypatch.setattr(convolutional, "load_model", lambda _: networks.model(networks.build(4, [], 2)))
     monkeypatch.setattr(cores, "verify", simulated)
+    monkeypatch.setattr(tools, "core_verilog", lambda design: repr(design.plan))
     monkeypatch.setattr(tools, "synthesise_netlist", synthesise)
     monkeypatch.setattr(tools.ecp5, "route", route)
     figures = benchmarks.benchmark(RECORDING, only=["profiles"])

@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import networks
 import pytest
+from amaranth.hdl import Fragment
 from vivado_stand_in import StandIn
 
 from nilm_fpga.app import building
@@ -32,22 +33,8 @@ def build_in_full(run, tmp_path):
     )
 
 
-@pytest.fixture(scope="module")
-def exports():
-    return {}
-
-
 @pytest.fixture
-def build(build_in_full, exports, monkeypatch):
-    """Each core is exported only once, since that takes seconds."""
-    export = building._exported
-
-    def once(design, rate):
-        if (key := (design.core, rate)) not in exports:
-            exports[key] = export(design, rate)
-        return exports[key]
-
-    monkeypatch.setattr(building, "_exported", once)
+def build(build_in_full, no_export):
     return build_in_full
 
 
@@ -65,6 +52,7 @@ def test_a_build_is_run_reported_collected_and_flashed(build_in_full, run, vivad
         "hold_slack_ns": 0.018,
         "pulse_slack_ns": 3.75,
     }
+    assert "module nilm_cnn(" in (OUT / "vivado/rtl/nilm_cnn.v").read_text()
     assert all(Path(path).is_file() for path in [*result["files"], HANDOFF, OUT / "pynq/run.py"])
 
     vivado.attach("off", "xc7z010", "xc7z020")
@@ -277,7 +265,12 @@ def test_bad_options_are_refused_before_anything_is_written(build, vivado, board
     assert cause in err
 
 
-def test_the_options_of_a_standalone_build_reach_it(build):
+def test_the_options_of_a_standalone_build_reach_it(build, monkeypatch):
+    def elaborated_only(top, *_):  # tests/board/standalone/test_flows.py writes the real sources
+        Fragment.get(top, None)
+        return {}
+
+    monkeypatch.setattr("nilm_fpga.app.standalone.sources", elaborated_only)
     options = ["--volts-per-count", 0.25, "--amperes-per-count", 0.016, "--baud", 57_600, "--rate", 5000]
     status, _, err = build("--standalone", "--no-run", *options, board="Arty-Z7-20")
     assert status == 0

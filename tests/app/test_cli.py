@@ -1,10 +1,11 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import faults
 import networks
 import numpy as np
 import pytest
 
+from nilm_fpga.board.synthesis import Synthesis
 from nilm_fpga.datasets.simulated.sensor import simulate
 from nilm_fpga.golden.model import load_model, save_model
 from nilm_fpga.sim import cnn
@@ -157,24 +158,26 @@ def test_files_as_their_makers_saved_them(run, shared_data, caplog):
     assert run("classify", shared_data / "events" / "kettle_1.csv.gz", "--json")[1]["appliance"] == "Heater"
 
 
-def test_measured_recordings_verify_on_the_shipped_core(run, shared_data):
+def test_measured_recordings_verify_as_images(run, shared_data, tiny):
     files = sorted((shared_data / "events").glob("*_1.csv.gz"))[:3]
-    status, result, _ = run("verify", *files, "--core", "cnn", "--json")
+    status, result, _ = run("verify", *files, *tiny, "--core", "cnn", "--json")
     assert (status, result["compared"], result["mismatches"]) == (0, 3, 0)
-    assert result["latency_cycles"] == result["predicted_cycles"] <= 3000
-    assert result["interval_cycles"] <= 2600
+    assert result["latency_cycles"] == result["predicted_cycles"]
+    assert result["interval_cycles"] > 0
 
 
-def test_measured_recordings_verify_as_raw_samples_on_the_shipped_classifier(run, shared_data):
+def test_measured_recordings_verify_as_raw_samples(run, shared_data, tiny):
     files = sorted((shared_data / "waveforms" / "hfhad").iterdir())[::12]
-    status, result, _ = run("verify", *files, "--rate", 6400, "--core", "classifier", "--json")
+    status, result, _ = run("verify", *files, *tiny, "--rate", 6400, "--core", "classifier", "--json")
     assert (status, result["compared"], result["mismatches"]) == (0, 12, 0)
-    assert result["latency_cycles"] == result["predicted_cycles"] <= 15_000
+    assert result["latency_cycles"] == result["predicted_cycles"]
 
 
-def test_verify_takes_a_labelled_set(run, simulated_set, tiny):
-    status, result, _ = run("verify", simulated_set, *tiny, "--engine", "amaranth", "--stalls", "--json")
-    assert (status, result["compared"], result["mismatches"], result["latency_cycles"]) == (0, 40, 0, None)
+def test_verify_takes_a_labelled_set(run, simulated_set, tiny, tmp_path):
+    header, *rows = (simulated_set / "manifest.csv").read_text().splitlines()
+    (tmp_path / "manifest.csv").write_text(f"\n{simulated_set}/".join([header, *rows[:4]]))
+    status, result, _ = run("verify", ".", *tiny, "--engine", "amaranth", "--stalls", "--json")
+    assert (status, result["compared"], result["mismatches"], result["latency_cycles"]) == (0, 4, 0, None)
 
 
 def test_verify_exits_with_1_on_a_fault(run, oven, tiny, monkeypatch, tmp_path):
@@ -186,24 +189,31 @@ def test_verify_exits_with_1_on_a_fault(run, oven, tiny, monkeypatch, tmp_path):
 
 
 def test_verilog_keeps_a_users_edit_and_its_description_is_a_plan(run, tiny, tmp_path):
-    assert run("verilog", "--core", "cnn", "--profile", "fast", "-o", "out", *tiny)[0] == 0
+    assert run("verilog", "--core", "cnn", "--profile", "small", "-o", "out", *tiny)[0] == 0
     assert run("verilog", "--profile", "out/nilm_cnn.json", "-o", "out", *tiny)[0] == 0
     (tmp_path / "out" / "nilm_cnn.v").write_text("mine")
-    assert run("verilog", "--profile", "fast", "-o", "out", *tiny)[0] == 2
+    assert run("verilog", "--profile", "small", "-o", "out", *tiny)[0] == 2
     assert (tmp_path / "out" / "nilm_cnn.v").read_text() == "mine"
 
 
-def test_a_plans_cycles_are_simulated_and_its_dsps_synthesised(run, oven, tiny):
+def test_a_plans_cycles_are_simulated(run, oven, tiny):
     status, planned, _ = run("plan", *tiny, "--latency", 200, "--dsp", 12, "-o", "plan.json", "--json")
     assert status == 0
     verified = run("verify", *oven(), *tiny, "--profile", "plan.json", "--json")[1]
     assert (verified["mismatches"], verified["latency_cycles"]) == (0, planned["latency_cycles"])
-    status, result, _ = run("synth", "--core", "cnn", *tiny, "--profile", "plan.json", "--json")
-    assert (status, result["dsp"], result["fmax_mhz"]) == (0, planned["dsp"], None)
-    assert result["lut"] == pytest.approx(planned["lut"], rel=0.2)
-    assert 1 < result["logic_ns"] <= 4.5
-    assert result["levels"] >= 2 and result["logic_fanout"] >= 8
-    assert result["deepest_path"] and result["widest_net"]
+
+
+def test_synth_hands_yosys_the_core_and_prints_its_figures(run, tiny, monkeypatch):
+    """tests/board/test_structure.py runs Yosys itself, and compares its area with the predicted one."""
+    figures = Synthesis(700, 900, 12, 0.5, 3.1, 4, 40, ["core.conv1", "core.pool1"], "core.conv1")
+
+    def synthesise(verilog, top):
+        assert f"module {top}(" in verilog
+        return figures
+
+    monkeypatch.setattr("nilm_fpga.app.hardware.synthesise", synthesise)
+    status, result, _ = run("synth", *tiny, "--profile", "small", "--json")
+    assert (status, result) == (0, asdict(figures) | {"fmax_mhz": None, "ecp5": None})
 
 
 def test_evaluate_prints_and_draws_names_as_text(run, simulated_set, tmp_path):

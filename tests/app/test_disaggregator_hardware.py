@@ -72,6 +72,7 @@ def test_a_plan_file_goes_to_the_core_of_its_kind(tmp_path):
     assert [each.plan for each in planned] == [each.plan for each in both]
 
 
+@pytest.mark.usefixtures("no_export")
 def test_one_build_holds_both_cores_each_with_its_own_model(run, models, tmp_path_factory, monkeypatch):
     vivado = StandIn(tmp_path_factory.mktemp("tools"), monkeypatch)
     Path("plan").write_text('{"vectors": 1, "lanes": 2, "streamed": true}')

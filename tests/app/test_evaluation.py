@@ -76,7 +76,9 @@ def test_an_interrupted_run_resumes_and_a_cluster_gives_the_same(simulated_set, 
     assert len(calls) == 2 * (3 + 3) + 1  # each house and each pair left out, and the one that was cut off
 
     monkeypatch.setenv("NILM_FPGA_CACHE", str(tmp_path / "second"))
-    with LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as cluster:
+    # Its worker lives in this process, which spares it the import of torch. Tasks still travel over TCP.
+    place = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=2, **place) as cluster:
         assert crossval(simulated_set, recipe=QUICK, scheduler=cluster.scheduler_address) == resumed
         assert cluster.scheduler.n_tasks >= 12
     monkeypatch.setenv("NILM_FPGA_CACHE", str(tmp_path / "third"))

@@ -1,20 +1,25 @@
 """The structure that a fast clock needs, on a core that is small enough to synthesise in a test."""
 
 import networks
+import pytest
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 
 from nilm_fpga.app.benchmarks.tools import STRUCTURE
 from nilm_fpga.app.design import Design
 from nilm_fpga.app.hardware import synth
+from nilm_fpga.app.planning import predicted
 from nilm_fpga.board.synthesis import synthesise
 from nilm_fpga.hdl.export import to_verilog
 
 MOST_LOADS = 64  # on a net that logic drives
 
 
-def test_a_core_with_every_kind_of_layer_has_shallow_logic_and_no_wide_net():
-    result = synth(Design("cnn", networks.model(networks.tiny()), networks.VARIED_PLAN))
+def test_a_core_with_every_kind_of_layer_has_the_planned_area_shallow_logic_and_no_wide_net():
+    design = Design("cnn", networks.model(networks.tiny()), networks.VARIED_PLAN)
+    result, planned = synth(design), predicted(design)
+    assert (result.dsp, result.lut) == (planned.dsp, pytest.approx(planned.lut, rel=0.2))
+    assert 1 < result.logic_ns <= 4.5 and result.deepest_path and result.widest_net
     assert 2 <= result.levels <= STRUCTURE["levels"] == 4, result.deepest_path
     assert 1 < result.logic_fanout <= MOST_LOADS, result.widest_net
 
