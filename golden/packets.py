@@ -34,6 +34,10 @@ class PacketType(IntEnum):
     HOUSE = 4
 
 
+# What the `classifier` core sends, from the shortest to the longest: the type, and whether it has the period.
+CLASSIFIER_LAYOUTS = ((PacketType.MEASUREMENT, False), (PacketType.HOUSE, False), (PacketType.HOUSE, True))
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """A packet of type 1, 2 or 4. docs/verilog.md gives the layout of its body.

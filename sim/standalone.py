@@ -77,7 +77,7 @@ class StandaloneSimulation:
         self._watch, self._board = watch, board
         self._model, self._clock_hz, self._rate, self._baud = model, clock_hz, rate, baud
         timing = classifier_schedule(model, plan)
-        packet_bytes = len(timing.house if watch else timing.blank) * WORD_BYTES
+        packet_bytes = timing.packet_words(watching=bool(watch)) * WORD_BYTES
         frame_bits = (packet_bytes + seal_bytes(watching=bool(watch)) + 1) * BITS_A_BYTE
         self._drain = timing.latency + round(clock_hz * (2 / rate + 1.05 * frame_bits / baud))
         pace = Pace.of(model, plan, clock_hz=clock_hz, rate=rate, baud=baud, watching=bool(watch))

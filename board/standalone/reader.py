@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ...golden.errors import InputError
 from ...golden.packets import (
+    CLASSIFIER_LAYOUTS,
     HEADER,
     MAX_BODY_BYTES,
     WORD_BYTES,
@@ -20,8 +21,6 @@ from ...golden.seal import CRC, Frame, read_seal, seal_bytes, seal_header
 DEFAULT_BAUD = 115_200
 
 _KINDS = (PacketType.MEASUREMENT, PacketType.HOUSE)
-# A house's packet has no mean period if an earlier version made the bitstream.
-_LAYOUTS = ((PacketType.HOUSE, True), (PacketType.HOUSE, False), (PacketType.MEASUREMENT, False))
 _SEAL_SIZES = {seal_header(watching=each): seal_bytes(watching=each) for each in (False, True)}
 _SEAL = re.compile(b"|".join(map(re.escape, _SEAL_SIZES)))
 _PACKET = re.compile(b"[%s]" % bytes(_KINDS))
@@ -69,7 +68,7 @@ def read_frames(chunks: Iterable[bytes]) -> Iterator[Frame]:
 
 def _frame(data: bytearray, seal: int, end: int) -> Frame | None:
     speaker, tally = read_seal(bytes(data[seal:end]))
-    for kind, period in _LAYOUTS:
+    for kind, period in CLASSIFIER_LAYOUTS:
         start = seal - packet_words(body_bytes(kind, speaker.classes, period=period)) * WORD_BYTES
         if start >= 0 and data[end - CRC.size : end] == CRC.pack(zlib.crc32(data[start : end - CRC.size])):
             return next((Frame(each, speaker, tally) for each in read_packets(bytes(data[start:seal]))), None)
@@ -81,7 +80,10 @@ def _refuse_unsealed(data: bytes) -> None:
         start, sequences = found.start(), list[int]()
         while start + HEADER.size <= len(data) and len(sequences) < _UNSEALED_PACKETS:
             kind, _, length, sequence = HEADER.unpack_from(data, start)
-            if kind not in _KINDS or (sequences and sequence != sequences[-1] + 1):
+            # The small levels of an idle house's mean period look like a row of packets with no body.
+            if kind not in _KINDS or length < body_bytes(PacketType(kind), 1):
+                break
+            if sequences and sequence != sequences[-1] + 1:
                 break
             sequences.append(sequence)
             start += packet_words(length) * WORD_BYTES

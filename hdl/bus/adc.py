@@ -8,20 +8,23 @@ from ..arith.parameter_ram import LOAD, LoadPort
 from ..classifier.core import Classifier
 from ..frontend.formats import CODES, REGISTERS
 from ..stream.credits import Credits
-from ..stream.fifo import Buffer
+from ..stream.fifo import Buffer, DeepBuffer
 from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, Stream, always_ready, fires, join
 from ..stream.values import View, bits
+
+_LUT_RAM_WORDS = 64  # the most that one LUT holds
 
 
 class AdcAdapter(wiring.Component):
     """Wraps the classifier `core` so that a slow reader of `o` never stalls the samples on `i`.
 
-    An output FIFO holds up to `packets` packets. A packet that finds no room is dropped whole and counted in
-    `dropped`, and the sequence numbers show the gap. `overruns` counts the samples that were lost because
-    they came faster than the core can take them. `registers` and `load` are the core's own ports.
+    An output FIFO holds up to `packets` packets of `words` words. The default is the core's longest, and less
+    will do only if `registers` are constants that rule that out. A packet that finds no room is dropped whole
+    and counted in `dropped`, and the sequence numbers show the gap. `overruns` counts the samples that were
+    lost because they came faster than the core can take them. `registers` and `load` are the core's own.
 
-    Latency: the core's + `latency.BUFFER`. Throughput: the core's.
+    Latency: the core's + that of a `Buffer`, or beyond 64 words, of a `DeepBuffer`. Throughput: the core's.
     """
 
     i: AlwaysReadyStream
@@ -31,8 +34,8 @@ class AdcAdapter(wiring.Component):
     dropped: Signal
     overruns: Signal
 
-    def __init__(self, core: Classifier, *, packets: int = 2) -> None:
-        self._core, self._words, self._packets = core, core.packet_words, packets
+    def __init__(self, core: Classifier, *, packets: int = 2, words: int | None = None) -> None:
+        self._core, self._packets, self._depth = core, packets, packets * (words or core.packet_words)
         super().__init__(
             {
                 "i": In(always_ready(CODES)),
@@ -47,7 +50,8 @@ class AdcAdapter(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.core = core = self._core
-        m.submodules.waiting = waiting = Buffer(self.o.payload.shape(), depth=self._packets * self._words)
+        fifo = Buffer if self._depth <= _LUT_RAM_WORDS else DeepBuffer
+        m.submodules.waiting = waiting = fifo(self.o.payload.shape(), depth=self._depth)
         join(m, waiting.o, self.o)
         wiring.connect(m, wiring.flipped(self.load), core.load)
         m.d.comb += core.registers.eq(self.registers)

@@ -59,8 +59,7 @@ class Pace:
                 "choose a faster --profile or more --periods"
             )
         window_cycles = registers.periods * registers.shortest * pace.sample_cycles
-        words = len(timing.house if watching else timing.blank)
-        line_bytes = words * WORD_BYTES + seal_bytes(watching=watching)
+        line_bytes = timing.packet_words(watching=watching) * WORD_BYTES + seal_bytes(watching=watching)
         # A tally is copied when its window ends, and must have left before the next one ends.
         spare_cycles = window_cycles - timing.busy * watching
         longest_bit = spare_cycles // ((line_bytes + GAP_BYTES) * BITS_A_BYTE)
@@ -100,6 +99,7 @@ class Standalone(wiring.Component):
         self, model: Model, plan: Plan, pace: Pace, watch: Watch | None = None, board: int = 0
     ) -> None:
         self._core, self._registers = Classifier(model, plan), registers_for(model.settings, pace.rate, watch)
+        self._packet_words = classifier_schedule(model, plan).packet_words(watching=bool(watch))
         self.speaker = Speaker.of(board, model, self._registers)
         self._converter = PmodAd1(clock_hz=pace.clock_hz, sample_cycles=pace.sample_cycles)
         self._uart = UartTransmitter(bit_cycles=pace.bit_cycles)
@@ -108,7 +108,7 @@ class Standalone(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.converter, m.submodules.uart = converter, uart = self._converter, self._uart
-        m.submodules.adapter = adapter = AdcAdapter(self._core, packets=1)
+        m.submodules.adapter = adapter = AdcAdapter(self._core, packets=1, words=self._packet_words)
         m.submodules.seal = seal = Seal(self.speaker)
         wiring.connect(m, wiring.flipped(self.converter), converter.pins)
         wiring.connect(m, converter.o, adapter.i)

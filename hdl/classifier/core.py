@@ -1,6 +1,6 @@
 """The `classifier` core: ADC samples in, appliance and readings out."""
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib.wiring import In, Out
 
 from ...golden.branch import IMAGE, METER
@@ -8,10 +8,11 @@ from ...golden.cnn.network import INPUT, OUTPUT
 from ...golden.flags import Flags
 from ...golden.frontend.image import PIXEL
 from ...golden.model import Model
-from ...golden.packets import WORD_BYTES, PacketType, body_bytes
+from ...golden.packets import CLASSIFIER_LAYOUTS, PERIOD_WORDS, WORD_BYTES, body_bytes
 from ...golden.plan.classifier.latency import ADMIT_SAMPLE, SELECT_WORD
 from ...golden.plan.classifier.timing import branch_plans, classifier_schedule
 from ...golden.plan.cnn.plan import Plan
+from ...golden.plan.latency import RAM
 from ..arith.parameter_ram import LOAD, LoadPort, load_in_turn
 from ..cnn.layers import Layers
 from ..frontend.formats import CODES, REGISTERS
@@ -29,6 +30,7 @@ from .front_end import BUFFERED_SAMPLES, FrontEnd
 
 SAMPLES = "samples"
 _BUFFERED_WORDS = 32
+_WORD_BITS = 8 * WORD_BYTES
 
 
 class Classifier(Stage):
@@ -38,14 +40,15 @@ class Classifier(Stage):
     has the voltage in its low half and the current in its high half, and `last` ends a recording.
 
     - `registers` holds the run-time settings, which should change only between recordings. If `least_step` is
-      not 0, the core monitors a whole house.
+      not 0, the core monitors a whole house, and with `send_period` its packets end with the mean period.
     - `load` takes the `classifier_bytes` of any model of the same shape.
     - `busy` is high from the cycle after a sample is taken until it is known to end no result, or until that
       result's packet has left.
 
     One result is in progress at a time, and each of its fields stays in the register that computed it until
-    the packet is in the output FIFO. So only the packet waits for the sink, and only the sample that ends the
-    next result waits for the packet.
+    the packet is in the output FIFO. The mean period likewise stays in the RAM from which the image was
+    drawn. So only the packet waits for the sink, and only the sample that ends the next result waits for the
+    packet.
 
     Latency and throughput: `classifier_schedule` of `golden.plan.classifier.timing`.
     """
@@ -58,8 +61,9 @@ class Classifier(Stage):
         timing, plans = classifier_schedule(model, plan), branch_plans(model, plan)
         size, classes = model.settings.image_size, len(model.classes)
         self._front_end, self._meter, self._drain = FrontEnd(), Meter(), timing.drain
+        self._scale, self._classes = ScalePoints(size=size), classes
         self._drawing = {
-            "scale": ScalePoints(size=size),
+            "scale": self._scale,
             "trace": TraceLines(),
             "canvas": Canvas(size=size),
             "pixels": Gather(shape_of(PIXEL), parts=plan.pixels),
@@ -71,11 +75,13 @@ class Classifier(Stage):
         self._decide = Decide(
             model.decision, classes=classes, branches=len(model.branches), folded=plan.folded_exponential
         )
-        self.packet_words = len(timing.house)  # at most
-        formats = [(kind, body_bytes(kind, classes)) for kind in (PacketType.MEASUREMENT, PacketType.HOUSE)]
-        self._packets = Packetise(formats, depth=_BUFFERED_WORDS, select_cycles=SELECT_WORD)
+        self.packet_words = timing.packet_words(watching=True)
+        formats = [(kind, body_bytes(kind, classes, period=period)) for kind, period in CLASSIFIER_LAYOUTS]
+        self._packets = Packetise(
+            formats, depth=_BUFFERED_WORDS, select_cycles=SELECT_WORD, tail_words=PERIOD_WORDS
+        )
         super().__init__(
-            framed(CODES.size), framed(8 * WORD_BYTES), registers=In(REGISTERS), load=In(LOAD), busy=Out(1)
+            framed(CODES.size), framed(_WORD_BITS), registers=In(REGISTERS), load=In(LOAD), busy=Out(1)
         )
 
         self.admitted = self._front_end.admitted  # each sample, with its marks
@@ -105,6 +111,7 @@ class Classifier(Stage):
             meter.duration.eq(front_end.duration),
         ]
         self._send(m)
+        self._read_period(m)
         self._count_under_way(m)
         return m
 
@@ -123,19 +130,31 @@ class Classifier(Stage):
         with m.Else():
             m.d.sync += arrived.eq(arrived | arriving | (front_end.ended & front_end.blank).replicate(2))
 
-        body = Cat(readings.payload, widened(decide.winner, 16), decide.o.payload)
+        body = Cat(readings.payload, widened(decide.winner, 16), decide.o.payload, front_end.house)
+        padding = Const(0, -len(body) % _WORD_BITS)
+        period_header = Cat(Const(self._classes, _WORD_BITS), widened(self.registers.log_volts, _WORD_BITS))
+        of_house, with_period = front_end.watching & ~front_end.blank, self.registers.send_period
         flags = front_end.flags | Mux(decide.unsure & ~front_end.blank, int(Flags.UNSURE), 0)
         with m.If(~packets.i.valid):  # a packet keeps its length, whatever is written to the registers
-            m.d.sync += packets.format.eq(front_end.watching & ~front_end.blank)
+            m.d.sync += packets.format.eq(Mux(of_house, Mux(with_period, 2, 1), 0))
         done = play(m, packets.i.ready, beats=self._drain).beat.wraps if self._drain else packets.i.ready
         join(m, packets.o, self.o)
         m.d.comb += [
             packets.i.valid.eq(arrived.all()),
-            packets.i.payload.eq(Cat(body, front_end.house)),
+            packets.i.payload.eq(Cat(body, padding, period_header)),
             packets.blank.eq(front_end.blank),
             packets.flags.eq(pipeline.register(flags, "flags")),
             front_end.done.eq(done),
         ]
+
+    def _read_period(self, m: Module) -> None:
+        """Gives the packet the voltage's levels and then the current's, a word for each."""
+        pipeline, address, stored = Pipeline(m), self._packets.tail_address, self._scale.stored
+        is_current = pipeline.register(address[-1], "is_current", cycles=RAM)
+        level = pipeline.register(
+            Mux(is_current, stored.current, stored.voltage), "level", cycles=SELECT_WORD - RAM
+        )
+        m.d.comb += [self._scale.point.eq(address[:-1]), self._packets.tail.eq(level)]
 
     def _count_under_way(self, m: Module) -> None:
         """Drives `busy`, from counts of the samples not yet admitted and of the results not yet sent."""

@@ -6,6 +6,7 @@ The lines are drawn in dots, of which DOTS × DOTS make one pixel.
 from operator import add
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.lib.wiring import In, Out
 
 from ...golden.frontend.image import DOTS, INK, MAX_DRAWN_SIZE, PIXEL, STEP_BITS
 from ...golden.frontend.settings import LEVEL, POINTS
@@ -20,7 +21,7 @@ from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Pipe, chain
 from ..stream.replay import Repeat
-from ..stream.values import array, bits, select
+from ..stream.values import View, array, bits, select
 from .formats import LEVELS
 
 _SUBPIXEL_BITS = (DOTS - 1).bit_length()
@@ -34,24 +35,27 @@ class ScalePoints(Pipe):
 
     Each axis spans its channel's least to greatest value. A position is (column, row) in dots, with STEP_BITS
     fraction bits, and row 0 is the greatest current. The first position is sent again at the end, to close
-    the curve.
+    the curve. From then until the next period comes, `stored` gives the pair that was at the index `point`
+    `RAM` cycles earlier, which spares the packet a RAM of its own.
 
     Latency: `latency.SCALE` from the last point. Throughput: a position every `SIDE_PACE` cycles. The next
     period may come once they are all out.
     """
 
+    point: Signal
+    stored: View
     latency = latency.SCALE
 
     def __init__(self, *, size: int) -> None:
         self._positions = size * DOTS << STEP_BITS
-        super().__init__(LEVELS, _POSITION)
+        super().__init__(LEVELS, _POSITION, point=In(range(POINTS)), stored=Out(LEVELS))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline = Pipeline(m)
-        points = chain(
-            m, self.i, [("points", Repeat(LEVELS, count=POINTS, beats=POINTS + 1, pace=SIDE_PACE))]
-        )
+        repeat = Repeat(LEVELS, count=POINTS, beats=POINTS + 1, pace=SIDE_PACE, readable=True)
+        points = chain(m, self.i, [("points", repeat)])
+        m.d.comb += [repeat.address.eq(self.point), self.stored.eq(points.payload)]
         first = Counter(m, POINTS, self.i.valid, name="taken").first
         stretched = pipeline.valid(points.valid, cycles=REGISTER + PRODUCT)
         axes = [Divide(divisor_bits=LEVEL.bits + 1, quotient_bits=POSITION_BITS) for _ in range(2)]

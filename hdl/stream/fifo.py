@@ -12,6 +12,7 @@ from ...golden.plan import latency
 from .counter import Counter
 from .credits import Credits
 from .memory import Ram, memory_attributes
+from .pipeline import Pipeline
 from .ports import AlwaysReadyStream, Pipe, Stage, Stream, always_ready, fires, has_room, join
 from .values import bits
 
@@ -108,6 +109,38 @@ class Buffer(wiring.Component):
                     pointers.write == (pointers.read + waiting.count) % self._depth, "the pointers slipped"
                 ),
             ]
+        return m
+
+
+class DeepBuffer(wiring.Component):
+    """As `Buffer`, for a `depth` of beats of `shape` at which LUT RAM would be large and slow.
+
+    The beats wait in block RAM, and each is fetched with a credit for a place in a small `Buffer`.
+
+    Latency: `latency.CREDIT` + `latency.RAM` + `latency.BUFFER`. Throughput: one beat a cycle.
+    """
+
+    i: AlwaysReadyStream
+    o: Stream
+    latency = latency.CREDIT + latency.RAM + latency.BUFFER
+
+    def __init__(self, shape: Any, *, depth: int) -> None:
+        self._depth = depth
+        super().__init__({"i": In(always_ready(shape)), "o": Out(stream.Signature(shape))})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        shape, fetched = self.o.payload.shape(), self.latency  # a credit's round trip takes that many cycles
+        m.submodules.queue = queue = Queue(shape, depth=self._depth, block=True)
+        m.submodules.buffer = buffer = Buffer(shape, depth=fetched)
+        room = Credits(m, most=fetched, initial=fetched, spent=queue.pop, returned=fires(self.o), name="room")
+        join(m, self.i, queue.i)
+        join(m, buffer.o, self.o)
+        m.d.comb += [
+            queue.pop.eq(queue.available & room.available),
+            buffer.i.valid.eq(Pipeline(m).valid(queue.pop, cycles=latency.RAM)),
+            bits(buffer.i.payload).eq(queue.head),
+        ]
         return m
 
 

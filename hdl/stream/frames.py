@@ -7,6 +7,7 @@ from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.hdl import Assert
 from amaranth.lib import data
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
 
 from ...golden.flags import Flags
 from ...golden.packets import HEADER, WORD_BYTES, PacketType, packet_words
@@ -79,6 +80,9 @@ class Packetise(Stage):
     - `flags`, for the header;
     - `blank`, which replaces the body with zeros.
 
+    The last `tail_words` words of the longest body come from a RAM and not from the payload: `tail` must give
+    the word that `tail_address` asked for `select_cycles` cycles earlier.
+
     Nothing is copied, so these and the payload must not change until `i.ready`. That is high for one cycle,
     once the last word has a place in the output FIFO of `depth` words. The multiplexer that picks each word
     has `select_cycles` pipeline stages, of which a long packet needs more.
@@ -90,6 +94,8 @@ class Packetise(Stage):
     flags: Signal
     format: Signal
     blank: Signal
+    tail_address: Signal
+    tail: Signal
 
     def __init__(
         self,
@@ -97,16 +103,20 @@ class Packetise(Stage):
         *,
         depth: int = 32,
         select_cycles: int = latency.SELECT_WORD,
+        tail_words: int = 0,
     ) -> None:
         self._formats, self._depth, self._select_cycles = formats, depth, select_cycles
+        self._tail_words = tail_words
         self.latency = select_cycles + latency.BUFFER
         longest = max(body_bytes for _, body_bytes in formats)
         super().__init__(
-            8 * longest,
+            8 * (longest - WORD_BYTES * tail_words),
             framed(8 * WORD_BYTES),
             flags=In(FLAG_BITS),
             format=In(range(len(formats))),
             blank=In(1),
+            tail_address=Out(range(tail_words)),
+            tail=In(8 * WORD_BYTES if tail_words else 0),
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -114,7 +124,9 @@ class Packetise(Stage):
         counts = [packet_words(body_bytes) for _, body_bytes in self._formats]
         # Bodies have an even length. One that ends in mid-word must hide the longer body's next two bytes.
         cuts = [size % WORD_BYTES > 0 and 8 * size < len(self.i.payload) for _, size in self._formats]
-        words = _SelectWord(max(counts), cycles=self._select_cycles)
+        words = _SelectWord(
+            max(counts) - self._tail_words, tail_words=self._tail_words, cycles=self._select_cycles
+        )
         m.submodules.words = sending = Elastic(words, depth=self._depth)
         join(m, sending.o, self.o)
 
@@ -130,6 +142,12 @@ class Packetise(Stage):
             ends = select([index == count - 2 for count in counts], self.format)
             padded = select([Const(cut) for cut in cuts], self.format)
             m.d.sync += [index.eq(Mux(last, 0, index + 1)), last.eq(ends), half.eq(ends & padded)]
+        if self._tail_words:
+            in_tail = sending.i.payload.tail
+            with m.If(fires(sending.i)):
+                m.d.sync += in_tail.eq(~last & (in_tail | (index == len(words.packet) - 1)))
+            place = Counter(m, self._tail_words, fires(sending.i) & in_tail, name="place")
+            m.d.comb += [self.tail_address.eq(place.value), words.tail.eq(self.tail)]
 
         headers = [
             Cat(Const(int(kind), 8), self.flags, Const(body_bytes, 16)) for kind, body_bytes in self._formats
@@ -142,22 +160,33 @@ class Packetise(Stage):
 class _SelectWord(Pipe):
     """A pipelined multiplexer over the `words` words of `packet`. Each beat asks for the word at its `index`.
 
-    A beat's `half` clears that word's upper half, `zero` clears all of it, and `last` is passed on.
+    A beat's `half` clears that word's upper half, `zero` clears all of it, and `last` is passed on. An index
+    may run on for `tail_words` more. Such a beat has the flag `tail`, and takes its word from the port `tail`
+    in the cycle in which it leaves.
 
     Latency: `cycles`. Throughput: one word a cycle.
     """
 
     packet: View
+    tail: Signal
 
-    def __init__(self, words: int, *, cycles: int) -> None:
-        self.latency = cycles
-        request = data.StructLayout({"index": range(words), "last": 1, "half": 1, "zero": 1})
-        super().__init__(request, framed(8 * WORD_BYTES), packet=In(array(8 * WORD_BYTES, words)))
+    def __init__(self, words: int, *, cycles: int, tail_words: int = 0) -> None:
+        self.latency, self._has_tail = cycles, tail_words > 0
+        flags = {"last": 1, "half": 1, "zero": 1, "tail": int(self._has_tail)}
+        super().__init__(
+            data.StructLayout({"index": range(words + tail_words), **flags}),
+            framed(8 * WORD_BYTES),
+            packet=In(array(8 * WORD_BYTES, words)),
+            tail=In(8 * WORD_BYTES * self._has_tail),
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline, request = Pipeline(m), self.i.payload
-        word: Value = pipeline.select(list(self.packet), request.index, "word", cycles=self.latency)
+        index = request.index[: ceil_log2(len(self.packet))]
+        word: Value = pipeline.select(list(self.packet), index, "word", cycles=self.latency)
+        if self._has_tail:
+            word = Mux(pipeline.flip_flops(request.tail, "in_tail", self.latency), self.tail, word)
         half, zero, last = (
             pipeline.register(flag, "flag", cycles=self.latency)
             for flag in (request.half, request.zero, request.last)

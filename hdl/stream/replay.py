@@ -56,16 +56,30 @@ def look_up(m: Module, layout: data.StructLayout, rows: Sequence[Any], index: Va
 class Repeat(Pipe):
     """Stores a block of `count` values of `shape`, then sends `beats` beats that cycle through them in order.
 
-    `count` must be a power of two. The next block may come once all the beats have left.
+    `count` must be a power of two. The next block may come once all the beats have left. Until then, a
+    `readable` block can be read again: `o.payload`, though not valid, shows the value that was at `address`
+    `RAM` cycles earlier.
 
     Latency: `latency`, at least `PLAYBACK`, from the last value in. Throughput: one beat in `pace` cycles.
     """
 
-    def __init__(self, shape: Any, *, count: int, beats: int, pace: int = 1, latency: int = PLAYBACK) -> None:
+    address: Signal
+
+    def __init__(
+        self,
+        shape: Any,
+        *,
+        count: int,
+        beats: int,
+        pace: int = 1,
+        latency: int = PLAYBACK,
+        readable: bool = False,
+    ) -> None:
         if count & count - 1:
             raise ValueError(f"the count must be a power of two, not {count}")
         self._count, self._beats, self._pace, self.latency = count, beats, pace, latency
-        super().__init__(shape, shape)
+        self._readable = readable
+        super().__init__(shape, shape, address=In(range(count) if readable else 0))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -73,8 +87,9 @@ class Repeat(Pipe):
         read, recorded = record(m, self.i, count=self._count, name="block")
         start = pipeline.valid(recorded.wraps, cycles=self.latency - PLAYBACK)
         playback = play(m, start, beats=self._beats, pace=self._pace)
+        place = playback.beat.value
         m.d.comb += [
-            read.addr.eq(playback.beat.value),
+            read.addr.eq(Mux(playback.running, place, self.address) if self._readable else place),
             bits(self.o.payload).eq(read.data),
             self.o.valid.eq(pipeline.valid(playback.begins, cycles=RAM)),
         ]

@@ -56,6 +56,10 @@ class ClassifierSchedule:
         """The fewest cycles from one window's end to the next one's at which no sample has to wait."""
         return int(self.house[-1]) + 1 + self.drain
 
+    def packet_words(self, *, watching: bool) -> int:
+        """The length of the longest packet."""
+        return len(self.house if watching else self.blank)
+
     def sample_spacing(self, registers: Registers) -> int:
         """The cycles between samples at which none waits, however close the boundaries and periods are."""
         # Between two boundaries the filter swings through its hysteresis four times.

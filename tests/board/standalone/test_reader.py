@@ -1,5 +1,7 @@
 import random
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from houses import frames, line_bytes
 
@@ -15,6 +17,8 @@ FRAMES[1] = FRAMES[1]._replace(
     result=Result(1, Flags.NO_MAINS, 0, (0, 0, 0), (0.0,) * 12),
     tally=FRAMES[1].tally._replace(v=int.from_bytes(seal_header(watching=True), "little")),
 )
+# The others are as an earlier version's bitstream sends them, with no mean period.
+FRAMES[3] = FRAMES[3]._replace(result=replace(FRAMES[3].result, period=np.arange(256).reshape(2, 128) - 99))
 LINE = line_bytes(FRAMES)
 STARTS = [len(line_bytes(FRAMES[:count])) for count in range(len(FRAMES) + 1)]
 
@@ -56,6 +60,13 @@ def test_no_spoilt_frame_is_taken_and_no_other_is_lost():
 def test_frames_are_found_after_much_noise():
     noise = random.Random(1).randbytes(150_000) + LINE
     assert list(read_frames(noise[at : at + 100] for at in range(0, len(noise), 100))) == FRAMES
+
+
+def test_levels_that_look_like_headers_are_not_taken_for_packets_without_seals():
+    frame = FRAMES[0]._replace(
+        result=replace(FRAMES[0].result, period=np.resize([2, 0, 4, 1, 2, 2], (2, 128)))
+    )
+    assert list(read_frames(bytes([byte]) for byte in frame.packed())) == [frame]
 
 
 def test_a_reader_of_packets_skips_the_seals():

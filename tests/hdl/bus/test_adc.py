@@ -1,8 +1,10 @@
+import pytest
 import streams
 from buses import HollowCore
 
 from nilm_fpga.golden.plan.latency import BUFFER
 from nilm_fpga.hdl.bus.adc import AdcAdapter
+from nilm_fpga.hdl.stream.fifo import DeepBuffer
 
 
 def adapter(**options):
@@ -34,6 +36,11 @@ def read(starts, reading, *, spacing=1, resets=(), **options):
 
 def test_packets_pass_after_the_buffers_latency():
     assert read([1, 4, 20], lambda cycle: True) == ([1, 2, 3, 4, 5, 6, 20, 21, 22], 0, 1 + BUFFER)
+
+
+@pytest.mark.parametrize(("words", "latency"), [(32, BUFFER), (33, DeepBuffer.latency)])
+def test_long_packets_wait_in_block_ram(words, latency):
+    assert read([1, 20], lambda cycle: True, words=words) == ([1, 2, 3, 20, 21, 22], 0, 1 + latency)
 
 
 def test_a_blocked_reader_loses_whole_packets_which_are_counted_and_the_next_is_right():

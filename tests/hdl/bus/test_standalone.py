@@ -15,7 +15,7 @@ from nilm_fpga.board.standalone.reader import read_frames, read_serial
 from nilm_fpga.datasets.waveforms.recording import Recording
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.flags import Flags
-from nilm_fpga.golden.frontend.settings import Settings
+from nilm_fpga.golden.frontend.settings import POINTS, Settings
 from nilm_fpga.golden.house.figures import HOUSE_BYTES, HouseFigures
 from nilm_fpga.golden.house.settings import Watch
 from nilm_fpga.golden.house.tally import Tally
@@ -44,7 +44,7 @@ LINK = {"clock_hz": 500_000, "rate": 6400, "baud": 25_000}
     ("changes", "message"),
     [
         ({"baud": 9600}, "cannot keep up .* --baud to 25000 or more"),
-        ({"baud": 50_000, "watching": True}, "cannot keep up"),
+        ({"clock_hz": 1_000_000, "watching": True}, "cannot keep up .* --baud to 500000 or more"),
         ({"baud": 115_200}, "cannot be divided down to 115200 baud"),
         ({"baud": 0}, "cannot be divided down to 0 baud"),
         ({"rate": 0}, "takes 4000 to 50000 samples a second"),
@@ -75,7 +75,7 @@ def test_the_baud_rate_may_be_two_per_cent_off(near, far):
 @pytest.mark.parametrize("watching", [False, True])
 def test_the_slowest_line_leaves_a_gap_between_the_packets_of_the_fastest_mains(watching):
     clock, house = 64_000_000, HouseFigures.unpacked(bytes(HOUSE_BYTES)) if watching else None
-    result = Result(0, Flags(0), 0, (0, 0, 0), (0.0,) * len(READINGS), house)
+    result = Result(0, Flags(0), 0, (0, 0, 0), (0.0,) * len(READINGS), house, np.zeros((2, POINTS), int))
     frame = Frame(result, Speaker(0, 0, 3, watching, 0, 0), Tally(0, 0, 0, 0) if watching else None)
     window_cycles = SETTINGS.periods * round(6400 / 70) * (clock // 6400)
     longest = (window_cycles - TIMING.busy * watching) // (10 * (len(frame.packed()) + GAP_BYTES))
@@ -126,19 +126,20 @@ def test_samples_reach_the_core_and_its_packets_reach_the_line_and_the_lamps(mon
 def test_a_house_is_watched_from_the_converters_pins_to_the_serial_line_through_dips_and_an_outage():
     times = np.arange(7000) / LINK["rate"]
     voltage = 325 * np.sin(2 * np.pi * 50 * times)
-    for start, samples in ((4000, 192), (4500, 40), (4900, 1300)):
+    for start, samples in ((4000, 192), (4500, 40), (4900, 1200)):
         voltage[start : start + samples] = 0
     recording = Recording(voltage, -voltage / 529 * np.where(times < 0.3, 1, 6), LINK["rate"])
-    model = replace(MODEL, settings=replace(SETTINGS, current_lead_s=5e-5))
-    design = Design(CLASSIFIER, model, PLAN, Watch(reversed=True))
-    run = verify_standalone(recording, design, **CALIBRATION, clock_hz=LINK["clock_hz"], baud=100_000)
+    model = networks.model(networks.build(4, [], 4), seed=1)  # with four classes, padding precedes the period
+    model = replace(model, settings=replace(SETTINGS, current_lead_s=5e-5))
+    design = Design(CLASSIFIER, model, resolve_plan(model.network), Watch(reversed=True))
+    run = verify_standalone(recording, design, **CALIBRATION, clock_hz=600_000, baud=600_000)
     assert run.matches
-    assert run.rate == 500_000 / 78
+    assert run.rate == 600_000 / 94
     one_wrong_bit = run.received[:-1] + bytes([run.received[-1] ^ 1])
     faults = ({"received": one_wrong_bit}, {"violations": Violation(1)}, {"received": b"", "frames": []})
     assert not any(replace(run, **fault).matches for fault in faults)
 
-    assert list(read_serial([run.received[5:]], classes=3)) == run.expected[1:]
+    assert list(read_serial([run.received[5:]], classes=4)) == run.expected[1:]
     assert list(read_frames([run.received])) == run.frames
     assert any(result.flags == Flags.NO_MAINS for result in run.expected)
     houses = [result.house for result in run.expected if result.house]

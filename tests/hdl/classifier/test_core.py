@@ -17,6 +17,7 @@ from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.settings import CODE, Settings
 from nilm_fpga.golden.frontend.windows import Blank
 from nilm_fpga.golden.house.settings import Watch
+from nilm_fpga.golden.packets import PacketType
 from nilm_fpga.golden.plan.classifier import latency
 from nilm_fpga.golden.plan.classifier.timing import classifier_schedule
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
@@ -113,7 +114,15 @@ def test_a_houses_history_outlasts_an_outage_and_a_recording_that_begins_in_the_
     recordings = [Samples(*before, HOUSE), Samples(-after[0], -after[1], HOUSE)]
     timed = matches(simulation, recordings)
     assert timed.latency_cycles == timed.predicted_cycles
-    assert sum(bool(each.house and each.house.onset) for each in simulation.results(recordings)) == 1
+    (event,) = (each for each in simulation.results(recordings) if each.house and each.house.onset)
+    volts, amperes = event.waveforms()
+    assert -np.mean(volts * amperes) == pytest.approx(event.house.watts(event.house.step), rel=0.001)
+
+
+def test_a_host_that_does_not_ask_for_the_mean_period_gets_the_shorter_packets(simulation):
+    recordings = [Samples(*stepped_codes([3] * 3), replace(HOUSE, send_period=0))]
+    assert simulation.verify(recordings).first is None
+    assert {(each.kind, each.period) for each in simulation.results(recordings)} == {(PacketType.HOUSE, None)}
 
 
 def test_a_step_that_saturates_and_is_then_negated_does_not_wrap(simulation):

@@ -7,6 +7,7 @@ from timeline import Timeline, spaced, timed
 from nilm_fpga.golden.frontend.image import DOTS, MAX_DRAWN_SIZE, scale, shrink, trace
 from nilm_fpga.golden.frontend.settings import LEVEL, POINTS
 from nilm_fpga.golden.plan.classifier.latency import POSITION_BITS, SIDE_PACE
+from nilm_fpga.golden.plan.latency import RAM
 from nilm_fpga.hdl.frontend.image import Canvas, ScalePoints, TraceLines
 
 CLOSED = np.arange(POINTS + 1) % POINTS
@@ -24,6 +25,9 @@ def check_scale(size, periods, gap):
         due = cycles[-1] + stage.latency + SIDE_PACE * np.arange(POINTS + 1)
         expected += timed(due, np.c_[scale(voltage, size * DOTS), scale(-current, size * DOTS)][CLOSED])
         start = due[-1] + SIDE_PACE
+        for cycle, point in enumerate((0, POINTS - 1, 42), start):
+            timeline.set(cycle, stage.point, point)
+            timeline.expect(cycle + RAM, stage.stored, {"voltage": voltage[point], "current": current[point]})
     timeline.expect(start, stage.o.valid, 0)
     timeline.run(SIDE_PACE)
     assert seen == expected

@@ -4,7 +4,7 @@ import pytest
 import streams
 
 from nilm_fpga.golden.plan.latency import BUFFER, RAM
-from nilm_fpga.hdl.stream.fifo import Buffer, Elastic, Queue
+from nilm_fpga.hdl.stream.fifo import Buffer, DeepBuffer, Elastic, Queue
 
 
 @pytest.mark.parametrize(("depth", "block"), [(1, None), (3, False), (4, True)])
@@ -36,6 +36,17 @@ def test_a_buffer_holds_its_depth_through_a_stall(depth):
 @pytest.mark.parametrize(("depth", "style"), [(1, None), (2, "distributed")])
 def test_a_buffer_is_in_lut_ram_unless_it_is_one_register(depth, style):
     assert [each.attrs.get("ram_style") for each in streams.memories(Buffer(8, depth=depth))] == [style]
+
+
+@pytest.mark.parametrize("stalled", [0, 40])
+def test_a_deep_buffer_holds_its_depth_in_block_ram_and_gives_a_beat_a_cycle_after_a_reset(stalled):
+    driven = {"i.valid": [1] * 25, "i.payload": range(25), "o.ready": lambda cycle: cycle >= stalled}
+    fifo = DeepBuffer(8, depth=20)
+    valid, payload = streams.trace(fifo, driven, ["o.valid", "o.payload"], 70, resets=[4])
+    first = max(5 + fifo.latency, stalled)
+    assert streams.high(valid) == list(range(5 + fifo.latency, first + 20))
+    assert payload[first : first + 20] == list(range(5, 25))
+    assert "block" in [each.attrs.get("ram_style") for each in streams.memories(DeepBuffer(8, depth=20))]
 
 
 @streams.paces

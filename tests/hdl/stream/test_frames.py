@@ -1,12 +1,16 @@
 import random
+import struct
 
 import numpy as np
 import pytest
 import streams
+from amaranth import Const
 
 from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.packets import HEADER, PacketType
+from nilm_fpga.golden.plan.latency import SELECT_WORD
 from nilm_fpga.hdl.stream.frames import FixLength, Packetise, _SelectWord
+from nilm_fpga.hdl.stream.pipeline import Pipeline
 
 SHORT, LONG = Flags.SHORT_FRAME, Flags.LONG_FRAME
 
@@ -96,6 +100,46 @@ def test_a_packet_of_n_words_takes_one_cycle_more(select_cycles):
     stage = Packetise([(PacketType.HOUSE, 4)], select_cycles=select_cycles)
     cycles = [cycle - stage.latency for cycle, _ in streams.run(stage, [1, 2], 6, linger=10)]
     assert cycles == [0, 1, 2, 4, 5, 6]
+
+
+@streams.paces
+@pytest.mark.parametrize("tail_words", [2, 5])
+def test_the_longest_packet_ends_with_words_from_a_ram(pace, tail_words):
+    formats = [(PacketType.MEASUREMENT, 6), (PacketType.HOUSE, 8 + 4 * tail_words)]
+    stage, rng, order, words = (
+        Packetise(formats, depth=4, tail_words=tail_words),
+        random.Random(0),
+        [1, 0, 1, 1],
+        [],
+    )
+    (top, reset), stored = streams.with_reset(stage), rng.randbytes(8 + 4 * tail_words)
+    ram = [Const(word, 32) for (word,) in struct.iter_unpack("<I", stored[8:])]
+    top.d.comb += stage.tail.eq(Pipeline(top).select(ram, stage.tail_address, "ram", cycles=SELECT_WORD))
+
+    async def bench(ctx):
+        streams.drive(
+            ctx,
+            stage,
+            {"i.payload": int.from_bytes(stored[:8], "little"), "format": 1, "i.valid": 1, "o.ready": 1},
+            0,
+        )
+        await ctx.tick().until(stage.tail_address == 1)
+        ctx.set(reset, 1)
+        await ctx.tick()
+        ctx.set(reset, 0)
+        waiting = list(order)
+        for _ in range(250):
+            ctx.set(stage.o.ready, accepting := rng.random() < pace[1])
+            streams.drive(ctx, stage, {"format": waiting[:1], "i.valid": bool(waiting)}, 0)
+            *_, taken, valid, word = await ctx.tick().sample(stage.i.ready, stage.o.valid, stage.o.payload)
+            words.extend([word] * (valid and accepting))
+            del waiting[:taken]
+
+    streams.simulate(top, bench)
+    sent = [formats[index] for index in order]
+    assert words == [
+        word for n, (kind, size) in enumerate(sent) for word in packet(kind, 0, n, stored[:size])
+    ]
 
 
 def test_a_word_is_selected_whole_halved_or_zeroed():

@@ -5,6 +5,7 @@ from amaranth import signed
 from amaranth.lib import data
 
 from nilm_fpga.golden.plan.classifier.latency import FETCH_VALUE, PLAYBACK
+from nilm_fpga.golden.plan.latency import RAM
 from nilm_fpga.hdl.stream.replay import OperandSequencer, Repeat, play
 
 TAG = data.StructLayout({"code": 4})
@@ -66,3 +67,12 @@ def test_parameters_that_cannot_work_are_refused():
         Repeat(8, count=6, beats=6)
     with pytest.raises(ValueError, match="a tag would be gone"):
         sequencer(FETCH_VALUE)
+
+
+def test_a_readable_block_shows_any_value_once_its_beats_have_left():
+    driven = {"i.valid": [1] * 4, "i.payload": [5, 6, 7, 8], "address": [3] * 10 + [2, 0, 1]}
+    valid, payload = streams.trace(
+        Repeat(8, count=4, beats=4, readable=True), driven, ["o.valid", "o.payload"], 15
+    )
+    assert [payload[cycle] for cycle in streams.high(valid)] == [5, 6, 7, 8]
+    assert payload[10 + RAM :] == [7, 5, 6]
