@@ -1,9 +1,10 @@
-"""PLAID's eleven classes as mixtures of circuits.
+"""Each class, and devices of no class, as mixtures of circuits.
 
 Powers, phase angles and harmonics are sized from PLAID's table of features (Gao, Giri, Kara and
 Bergés). Resistors lead by 4–11° in that table, which is its sensor, so angles here are that much later.
 Powers are up to twice the table's, because its bulbs and heaters read 0.47 of the nameplates in PLAID's
 metadata. Most of its air conditioners run only their fan; the one here is the compressor.
+Car chargers and the devices of no class are not in that table, and are sized from how such things are built.
 """
 
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from ..waveforms.appliances import ELECTRIC_VEHICLE, OTHER
 from . import circuits
 from .circuits import Wave, unit
 
@@ -93,7 +95,8 @@ def _heater(rng: Generator, voltage: Wave) -> Wave:
 
 
 def _incandescent_light_bulb(rng: Generator, voltage: Wave) -> Wave:
-    return circuits.filament(voltage, ripple=rng.uniform(0.015, 0.06))
+    """A halogen lamp's thick filament barely cools between peaks, so it is all but a plain resistor."""
+    return circuits.filament(voltage, ripple=rng.uniform(0.0, 0.06))
 
 
 def _laptop(rng: Generator, voltage: Wave) -> Wave:
@@ -129,6 +132,42 @@ def _washing_machine(rng: Generator, voltage: Wave) -> Wave:
     return unit(load) + rng.uniform(0.1, 0.5) * unit(circuits.iron_core(voltage, rng.uniform(0.3, 2)))
 
 
+def _car_charger(rng: Generator, voltage: Wave) -> Wave:
+    """A power-factor corrector behind its filter's capacitors. It follows the mains or a sine of its own."""
+    sine = circuits.filtered(voltage, np.eye(circuits.STEPS // 2 + 1, dtype=complex)[1])
+    followed = sine + rng.uniform(0, 1) * (voltage - sine)
+    drawn = circuits.dead_band(followed, log_uniform(rng, 0.01, 0.2))
+    drawn *= 1 + rng.uniform(0, 0.08) * np.roll(2 * sine**2 - 1, rng.integers(circuits.STEPS))  # bus ripple
+    return unit(drawn) + log_uniform(rng, 0.02, 0.2) * unit(circuits.capacitor(voltage, rng.uniform(15, 40)))
+
+
+def _dimmed_load(rng: Generator, voltage: Wave) -> Wave:
+    """A lamp or an element behind a dimmer, which cuts off the start or the end of each half period."""
+    angle = _angle(rng, 40, 135)
+    return circuits.triac(voltage, angle) if rng.random() < 0.7 else voltage - circuits.triac(voltage, angle)
+
+
+def _capacitive_dropper(rng: Generator, voltage: Wave) -> Wave:
+    """A cheap LED lamp: a series capacitor limits the current, which leads by most of a quarter period."""
+    return circuits.dead_band(unit(circuits.high_pass(voltage, _angle(rng, 50, 78))), rng.uniform(0, 0.6))
+
+
+def _choke_ballast(rng: Generator, voltage: Wave) -> Wave:
+    """A fluorescent tube's arc holds a square wave of voltage, and a choke takes the rest."""
+    arc = np.sign(circuits.low_pass(voltage, _angle(rng, 52, 66)))
+    return circuits.low_pass(voltage - rng.uniform(0.3, 0.45) * arc, _angle(rng, 78, 86))
+
+
+def _hand_tool(rng: Generator, voltage: Wave) -> Wave:
+    """A mixer's or a drill's small universal motor, slowed by a diode or a triac, or at full speed."""
+    kind = rng.random()
+    if kind < 0.2:
+        return _universal_motor(rng, np.maximum(voltage, 0))
+    if kind < 0.5:
+        return _phase_controlled_motor(rng, voltage, latest_degrees=130)
+    return _universal_motor(rng, voltage)
+
+
 class ApplianceCircuit(NamedTuple):
     circuit: Callable[[Generator, Wave], Wave]
     volt_amperes: tuple[float, float]
@@ -147,3 +186,22 @@ CIRCUITS = {
     "Vacuum": ApplianceCircuit(_vacuum, (300, 1800)),
     "Washing Machine": ApplianceCircuit(_washing_machine, (100, 1500)),
 }
+# Loads that the paper's classes lack. One of a name's circuits is drawn for each appliance.
+FURTHER_CIRCUITS = {
+    ELECTRIC_VEHICLE: (ApplianceCircuit(_car_charger, (1200, 11_000)),),
+    OTHER: (
+        ApplianceCircuit(_dimmed_load, (15, 600)),
+        ApplianceCircuit(_capacitive_dropper, (8, 40)),
+        ApplianceCircuit(_choke_ballast, (30, 200)),
+        ApplianceCircuit(_hand_tool, (40, 400)),
+        ApplianceCircuit(_laptop, (4, 20)),  # a phone's charger, or a set-top box
+        ApplianceCircuit(_laptop, (150, 500)),  # a television, or a desktop computer
+    ),
+}
+
+
+def draw_circuit(appliance: str, rng: Generator) -> ApplianceCircuit:
+    if appliance in CIRCUITS:
+        return CIRCUITS[appliance]
+    kinds = FURTHER_CIRCUITS[appliance]
+    return kinds[rng.integers(len(kinds))]

@@ -5,12 +5,14 @@ from numpy.random import Generator
 
 from ..waveforms.recording import Recording
 from . import circuits
-from .appliances import CIRCUITS, log_uniform
+from .appliances import draw_circuit, log_uniform
 from .circuits import STEPS, Wave
 
 _RATES = (4_000, 6_000, 8_000, 12_000, 16_000, 30_000)
 _HARMONICS = {3: 0.015, 5: 0.015, 7: 0.008, 9: 0.003, 11: 0.003, 13: 0.002}  # typical share of the voltage
 _PHASE_ERROR_DEGREES = 4.0  # deviation; clamps and transformers reach about ±10°
+COARSE_AMPERES = (0.04, 0.08)  # one step of 12 bits that span ±80 to ±160 A, as behind a 100 A clamp
+_COARSE_VOLTS = 0.25
 
 
 def mains(rng: Generator) -> Wave:
@@ -51,9 +53,26 @@ def measure(
     )
 
 
+def coarsened(recording: Recording, rng: Generator) -> Recording:
+    """As a 12-bit converter behind a 100 A clamp gives it. A small load then spans only a few steps.
+
+    The converter's own noise ranges from too little to smooth those steps to more than one of them.
+    """
+
+    def converted(wave: Wave, step: float) -> Wave:
+        noise = log_uniform(rng, 0.03, 1.5) * rng.standard_normal(len(wave))
+        return step * np.rint(wave / step + rng.random() + noise)
+
+    return Recording(
+        converted(recording.voltage, _COARSE_VOLTS),
+        converted(recording.current, log_uniform(rng, *COARSE_AMPERES)),
+        recording.rate,
+    )
+
+
 def simulate(appliance: str, rng: Generator, *, periods: float = 23, rate: float | None = None) -> Recording:
     """A simulated recording of one appliance of the class, drawn at random, on 120 or 230 V."""
-    circuit, volt_amperes = CIRCUITS[appliance]
+    circuit, volt_amperes = draw_circuit(appliance, rng)
     shape = mains(rng)
     volts = rng.choice((120, 230)) * rng.uniform(0.93, 1.07)
     current = circuits.unit(circuit(rng, shape)) * log_uniform(rng, *volt_amperes) / volts

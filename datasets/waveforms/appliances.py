@@ -1,4 +1,4 @@
-"""PLAID's appliance classes."""
+"""The appliance classes: PLAID's, which are the paper's, and those that the shipped model adds."""
 
 APPLIANCES = (
     "Air Conditioner",
@@ -13,4 +13,6 @@ APPLIANCES = (
     "Vacuum",
     "Washing Machine",
 )
+ELECTRIC_VEHICLE = "Electric Vehicle"
+CLASSES = (*APPLIANCES, ELECTRIC_VEHICLE)
 OTHER = "other"  # the label of a device that fits none of them
