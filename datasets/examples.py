@@ -13,12 +13,12 @@ from ..golden.branch import IMAGE, METER
 from ..golden.errors import InputError
 from ..golden.frontend.image import draw
 from ..golden.frontend.settings import LEVEL_BITS, POINTS, Registers, Settings
-from ..golden.frontend.windows import MainsWindow, windows
+from ..golden.frontend.windows import MainsWindow, oriented, windows
 from ..golden.meter.meter import meter
 from ..golden.progress import counted
 from .features import Row, is_feature_table, read_feature_table
 from .simulated.circuits import STEPS
-from .simulated.sensor import measure, simulate
+from .simulated.sensor import coarsened, measure, simulate
 from .waveforms.adc import digitise
 from .waveforms.labelled import Label, read_labelled_set
 from .waveforms.recording import Recording
@@ -27,6 +27,7 @@ from .waveforms.stretch import Stretch, steady_stretch
 Inputs = dict[str, NDArray[np.integer]]  # for each branch; in a batch, the first axis counts examples
 
 _SIZE_SPREAD = 0.3  # a sensor's gain error, or a larger or smaller appliance of the kind
+_COARSE_SHARE = 0.35  # of the simulated sensors have a 12-bit converter
 
 log = logging.getLogger(__name__)
 
@@ -91,20 +92,20 @@ def variations(example: Example, count: int, settings: Settings, rng: Generator)
     )
     gains = np.exp(rng.normal(0, _SIZE_SPREAD, count))
     copies = (measure(rng, voltage, gain * current, periods=settings.periods + 2) for gain in gains)
-    return _stacked([example.inputs, *(_steady_inputs(copy, settings) for copy in copies)])
+    return _stacked([example.inputs, *(_steady_inputs(copy, settings, rng) for copy in copies)])
 
 
 def simulated_inputs(appliance: str, count: int, settings: Settings, rng: Generator) -> Inputs:
     recordings = (simulate(appliance, rng, periods=settings.periods + 2) for _ in range(count))
-    return _stacked([_steady_inputs(recording, settings) for recording in recordings])
+    return _stacked([_steady_inputs(recording, settings, rng) for recording in recordings])
 
 
-def _steady_inputs(recording: Recording, settings: Settings) -> Inputs:
-    codes = digitise(recording, settings)
+def _steady_inputs(recording: Recording, settings: Settings, rng: Generator) -> Inputs:
+    codes = digitise(coarsened(recording, rng) if rng.random() < _COARSE_SHARE else recording, settings)
     registers = settings.registers(codes.rate)
     window = next(windows(codes.voltage, codes.current, registers))
     assert isinstance(window, MainsWindow)
-    return inputs_of(window, registers, settings)
+    return inputs_of(oriented(window, registers), registers, settings)
 
 
 def _stacked(inputs: Sequence[Inputs]) -> Inputs:

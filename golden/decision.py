@@ -27,7 +27,8 @@ class Decision:
     """A weighted sum of both networks' logits, followed by a softmax.
 
     The shares are the weights, with SHARE_FRACTION fraction bits. A winner whose probability is below
-    `threshold` is unsure.
+    `threshold` is unsure. The meter's network may know more classes than the CNN, whose logit for each of
+    those is 0.
     """
 
     image_share: int = 1 << SHARE_FRACTION
@@ -45,6 +46,8 @@ class Decision:
 
     def __call__(self, image: Integers | int = 0, meter: Integers | int = 0) -> Classification:
         """Takes logits as (window, class)."""
+        if np.ndim(image) and np.ndim(meter):
+            image = padded(np.asarray(image), np.shape(meter)[1])
         logits = LOGIT.saturate(
             np.asarray(self.image_share * image + self.meter_share * meter) >> SHARE_FRACTION
         )
@@ -55,3 +58,8 @@ class Decision:
 
     def parameter_bytes(self) -> bytes:
         return bytes([self.image_share, self.meter_share]) + self.threshold.to_bytes(2, "little")
+
+
+def padded(logits: Integers, classes: int) -> Integers:
+    """The logits of a network that knows only the first of the `classes`, with a 0 for each of the rest."""
+    return np.pad(logits, ((0, 0), (0, classes - logits.shape[1])))

@@ -19,18 +19,18 @@ SHIPPED = SHIPPED_FOLDER / "classifier.safetensors"
 @dataclass(frozen=True, eq=False)
 class Model:
     branches: dict[str, Branch]  # the image's, and the meter's if there is a second opinion
-    classes: tuple[str, ...]
+    classes: tuple[str, ...]  # beside a meter's network, the CNN may know only the first of them
     settings: Settings
     decision: Decision = field(default_factory=Decision)
     trained_on: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         names = {name for name in self.classes if isinstance(name, str) and name.isprintable() and name}
-        for branch in self.branches.values():
-            if not len(names - {UNKNOWN}) == len(self.classes) == branch.network.classes:
-                raise InputError(
-                    f"each of {branch.network.classes} outputs needs its own name, other than `{UNKNOWN}`"
-                )
+        outputs = self.branches.get(METER, self.branches[IMAGE]).network.classes
+        if not len(names - {UNKNOWN}) == len(self.classes) == outputs:
+            raise InputError(f"each of {outputs} outputs needs its own name, other than `{UNKNOWN}`")
+        if self.network.classes > outputs:
+            raise InputError("the CNN has more outputs than the meter's network")
         check_houses(self.trained_on)
         if self.network.source != image_layout(self.settings.image_size):
             raise InputError("the front end and the network disagree on the image size")
@@ -43,9 +43,15 @@ class Model:
         """The CNN."""
         return self.branches[IMAGE].network
 
+    @property
+    def image_classes(self) -> tuple[str, ...]:
+        """The names of the CNN's outputs, which are the `cnn` core's classes."""
+        return self.classes[: self.network.classes]
+
     def without_meter(self) -> "Model":
         """The paper's choice: the image alone, and never unsure."""
-        return Model({IMAGE: self.branches[IMAGE]}, self.classes, self.settings, Decision(), self.trained_on)
+        branches = {IMAGE: self.branches[IMAGE]}
+        return Model(branches, self.image_classes, self.settings, Decision(), self.trained_on)
 
 
 def _stored(model: Model) -> tuple[list[Node], Tensors]:
@@ -80,7 +86,7 @@ def load_model(path: Path | None = None) -> Model:
 
 
 def _model(description: Description, tensors: Tensors) -> Model:
-    graph, settings = description["graph"], Settings(**description["front_end"])
+    graph, settings = description["graph"], Settings(**{"orient": False, **description["front_end"]})
     layouts = {IMAGE: image_layout(settings.image_size), METER: FEATURE_LAYOUT}
     sources = list(layouts)[: len(graph[-1]["inputs"])]
     model = Model(

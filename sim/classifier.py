@@ -14,7 +14,7 @@ from ..golden.cnn.network import INPUT, OUTPUT
 from ..golden.frontend.alignment import align
 from ..golden.frontend.framing import boundaries
 from ..golden.frontend.settings import CODE, LEVEL, SAMPLE, TIME_BITS, Registers
-from ..golden.frontend.windows import MainsWindow, windows
+from ..golden.frontend.windows import MainsWindow, oriented, windows
 from ..golden.house.watcher import Watcher
 from ..golden.integers import Format, Integers
 from ..golden.meter.formulas import FEATURE
@@ -81,7 +81,7 @@ class ClassifierRuns:
                         watcher(result, registers, sent) if registers.least_step else (result, None)
                     )
                     analysis = analyse(self._model, window, registers)
-                    found += self._window_taps(item, window, analysis, cycle)
+                    found += self._window_taps(item, oriented(window, registers), analysis, cycle)
                     answer = analysis.result(len(causes))
                     answer = house_result(answer, window, house, registers) if house else answer
                     packet = packet_beats(item, answer, cycle + self._timing.house[: len(answer.words())])

@@ -160,16 +160,15 @@ def planned_networks(draw):
     return network, Plan(first, layers, draw(st.booleans()))
 
 
-def model(network, seed=None):
-    """With `seed`, it also has a meter's network and a threshold."""
+def model(network, seed=None, further=0):
+    """With `seed`, it also has a threshold and a meter's network, which knows `further` more classes."""
+    outputs = network.classes + further
     branches, decision = {"image": network}, Decision()
     if seed is not None:
         rng = np.random.default_rng(seed)
         probe = rng.integers(-128, 128, (16, 1, 1, FEATURE_LAYOUT.channels))
         hidden = linear(rng, Dense, "meter_dense1", probe, 5, 1, 9)
-        last = linear(
-            rng, Dense, "meter_dense2", np.maximum(hidden(probe), 0), network.classes, 1, LOGIT.bits
-        )
+        last = linear(rng, Dense, "meter_dense2", np.maximum(hidden(probe), 0), outputs, 1, LOGIT.bits)
         branches["meter"] = Network(FEATURE_LAYOUT, (hidden, Relu("meter_relu1"), last, Softmax("softmax")))
         decision = Decision(*rng.integers(1, 256, 2).tolist(), threshold=20_000)
 
@@ -177,6 +176,6 @@ def model(network, seed=None):
         layers = [layer for layer in network.layers if layer.TENSORS]
         return {each.name: FloatLayer(np.float32(each.weight), np.float32(each.bias), 1.0) for each in layers}
 
-    classes = tuple(f"class {n}" for n in range(network.classes))
+    classes = tuple(f"class {n}" for n in range(outputs))
     branches = {name: Branch(each, floats(each)) for name, each in branches.items()}
     return Model(branches, classes, Settings(image_size=network.source.size), decision)

@@ -48,7 +48,7 @@ class CnnBackend(ConvolutionalBackend):
 
     def export(self, rate: float) -> Export:
         description = {"interval_cycles": schedule(self.model.network, self.plan).interval}
-        return Export({"classes": self.model.classes}, description, _bench_images(self.model))
+        return Export({"classes": self.model.image_classes}, description, _bench_images(self.model))
 
     def expected_result(self, recording: Recording) -> Result:
         winners, probabilities, _ = self.model.network(self._image(recording)[None])

@@ -32,10 +32,9 @@ class Core(Device[Model]):
         stretch = steady_stretch(checked(recording), settings or model.settings)
         if self.identity.spec.takes_samples:
             results = self._send_codes(stretch.codes, stretch.registers)
-        else:
-            image = draw(stretch.window.voltage, stretch.window.current, model.settings.image_size)
-            results = self.exchange(image.astype(np.uint8).tobytes())
-        return Answer.of(results[0], model.classes)
+            return Answer.of(results[0], model.classes)
+        image = draw(stretch.window.voltage, stretch.window.current, model.settings.image_size)
+        return Answer.of(self.exchange(image.astype(np.uint8).tobytes())[0], model.image_classes)
 
     def follow(self, recording: Recording, settings: Settings | None = None) -> list[Answer]:
         """Sends all of a recording to the `classifier` core, and gives an answer for each window."""

@@ -13,7 +13,7 @@ from ...golden.frontend import framing
 from ...golden.frontend.alignment import Aligned, align
 from ...golden.frontend.resampling import areas, levels
 from ...golden.frontend.settings import CODE, LEVEL_BITS, POINTS, Registers, Settings
-from ...golden.frontend.windows import MainsWindow, windows
+from ...golden.frontend.windows import MainsWindow, oriented, windows
 from .adc import Codes, digitise
 from .recording import Recording
 
@@ -72,7 +72,7 @@ def steady_stretch(recording: Recording, settings: Settings) -> Stretch:
             f"no load: {mean_watts:.1f} W is under {settings.no_load_watts:g} W or lost in noise; "
             "record the appliance while it is on, or give --current-scale if the current is not in amperes"
         )
-    return Stretch(codes, registers, start / codes.rate, window)
+    return Stretch(codes, registers, start / codes.rate, oriented(window, registers))
 
 
 def _power(aligned: Aligned, periods: list[framing.Period]) -> NDArray[np.float64]:

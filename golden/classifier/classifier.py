@@ -12,7 +12,7 @@ from ..decision import Classification
 from ..flags import Flags
 from ..frontend.image import draw
 from ..frontend.settings import Registers
-from ..frontend.windows import Blank, MainsWindow
+from ..frontend.windows import Blank, MainsWindow, oriented
 from ..house.figures import HouseFigures
 from ..house.watcher import Watcher
 from ..integers import Integers
@@ -42,6 +42,7 @@ class Analysis:
 
 
 def analyse(model: Model, window: MainsWindow, registers: Registers) -> Analysis:
+    window = oriented(window, registers)
     metered = meter(window, registers)
     inputs = {IMAGE: draw(window.voltage, window.current, model.settings.image_size), METER: metered.features}
     traces = {name: branch.network.trace(inputs[name]) for name, branch in model.branches.items()}

@@ -86,6 +86,12 @@ class Registers:
     send_period: int = _register(
         1, "1 if each packet of a watched house ends with its mean period, in 1,032 more bytes", default=0
     )
+    orient: int = _register(
+        1,
+        "1 to negate both channels of a mean period whose voltage begins below zero, so that a plug gives "
+        "the same bits either way round. It has no effect while a house is watched",
+        default=0,
+    )
 
     def __post_init__(self) -> None:
         if self.box < _LEAST_BOX:
@@ -119,12 +125,15 @@ class Settings:
     amperes_per_code: float = 2**-8  # ±128 A
     no_load_watts: float = 2.0
     current_lead_s: float = 0.0  # the current sensor's phase error, which the front end cancels
+    orient: bool = True  # see the register; off for a model file that was written without it
 
     def __post_init__(self) -> None:
         for name, low, high in (("periods", 1, MAX_PERIODS), ("image_size", 2, MAX_IMAGE_SIZE)):
             value = getattr(self, name)
             if type(value) is not int or not low <= value <= high:
                 raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+        if type(self.orient) is not bool:
+            raise InputError(f"orient must be true or false, not {self.orient!r}")
         limits = {"volts_per_code": _GAINS, "amperes_per_code": _GAINS}
         for name, (low, high) in (
             limits | {"no_load_watts": (0, 1000), "current_lead_s": (-0.003, 0.003)}
@@ -157,4 +166,5 @@ class Settings:
             log_volts=logarithm(self.volts_per_code),
             log_amperes=logarithm(self.amperes_per_code),
             log_pace=logarithm(rate * self.periods),
+            orient=int(self.orient),
         )

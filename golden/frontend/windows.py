@@ -1,7 +1,7 @@
 """The whole front end: the ADC codes of a recording in, one result for each window of consecutive periods."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -99,6 +99,18 @@ def polarised(voltage: Integers, current: Integers, registers: Registers) -> tup
     power = int(voltage @ current)
     flags = Flags.NO_LOAD if abs(power) >> 2 * LEVEL_BITS < registers.no_load else Flags(0)
     return power < 0, -current if power < 0 else current, flags
+
+
+def oriented(window: MainsWindow, registers: Registers) -> MainsWindow:
+    """The window with its mean period negated, if need be, so that the voltage begins above zero.
+
+    Turning a plug round negates both channels. All stages up to here treat both signs alike, but the meter
+    and the drawing round downwards, so they are given one sign only. A house has no plug to turn, and its
+    mean periods keep their signs so that one can be subtracted from another.
+    """
+    if not registers.orient or registers.least_step or window.voltage[0] >= 0:
+        return window
+    return replace(window, voltage=-window.voltage, current=-window.current)
 
 
 def _window(

@@ -23,7 +23,7 @@ from ..stream.frames import Packetise, framed
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Stage, chain, fires, join
 from ..stream.replay import play
-from ..stream.values import View, shape_of, widened
+from ..stream.values import View, bits, shape_of, widened
 from ..stream.width import Gather
 from .decision import Decide
 from .front_end import BUFFERED_SAMPLES, FrontEnd
@@ -102,7 +102,12 @@ class Classifier(Stage):
         period = chain(m, self.i, [("front_end", front_end)])
         inputs = {IMAGE: chain(m, period, self._drawing.items()), METER: chain(m, period, [("meter", meter)])}
         for (name, network), logits in zip(self._networks.items(), decide.i, strict=True):
-            join(m, chain(m, inputs[name], [(f"{name}_network", network)]), logits)
+            given = chain(m, inputs[name], [(f"{name}_network", network)])
+            # The assignment extends with zeros, which are the logits of the classes that the CNN lacks.
+            m.d.comb += [
+                logits.valid.eq(given.valid),
+                bits(logits.payload).eq(bits(given.payload).as_unsigned()),
+            ]
         load_in_turn(m, self.load, [*(network.load for network in self._networks.values()), decide.load])
         m.d.comb += [
             front_end.registers.eq(self.registers),

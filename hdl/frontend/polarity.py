@@ -1,4 +1,4 @@
-"""Polarity correction, which makes the result independent of which way round the clamp is."""
+"""Polarity correction, which makes the result independent of which way round the clamp and plug are."""
 
 from amaranth import Cat, Module, Signal
 from amaranth.lib.wiring import In, Out
@@ -21,8 +21,11 @@ ENERGY_BITS = 2 * LEVEL.bits - 1 + POINT_BITS  # of a signed sum of products ove
 class CorrectPolarity(Pipe):
     """Buffers a period's POINTS pairs, and passes them on with the current negated if Σ v × i is negative.
 
+    If `registers.orient` is 1, `registers.least_step` is 0 and the first voltage is negative, both channels
+    are negated as well.
+
     `no_load` says that the magnitude of that sum, in whole codes × codes, is below `registers.no_load`. It is
-    valid from the last point out until the next period comes in. No current may be `LEVEL.min`, whose
+    valid from the last point out until the next period comes in. No level may be `LEVEL.min`, whose
     negative does not fit. For timing, `i` must be driven from flip-flops.
 
     Latency: `POLARISE` from the last point in. Throughput: one point a cycle, and one period at a time.
@@ -47,7 +50,14 @@ class CorrectPolarity(Pipe):
 
         repeat = Repeat(LEVELS, count=POINTS, beats=POINTS, latency=POLARISE - REGISTER)
         points = chain(m, self.i, [("points", repeat)])
-        corrected = Cat(points.payload.voltage, negated_if(power[-1], points.payload.current))
+        orienting = pipeline.register(self.registers.orient & (self.registers.least_step == 0), "orienting")
+        begins_below = Signal(reset_less=True)
+        with m.If(self.i.valid & Counter(m, POINTS, self.i.valid, name="taken").first):
+            m.d.sync += begins_below.eq(self.i.payload.voltage[-1])
+        turned = pipeline.register(orienting & begins_below, "turned")
+        corrected = Cat(
+            negated_if(turned, points.payload.voltage), negated_if(power[-1] ^ turned, points.payload.current)
+        )
         m.d.comb += [
             self.o.valid.eq(pipeline.valid(points.valid, cycles=REGISTER)),
             bits(self.o.payload).eq(pipeline.register(corrected, "corrected")),

@@ -27,7 +27,7 @@ class ClassifierCosts:
             layers_area(self._model.branches[name].network, own, timing.networks[name]) + _EACH_SHARE
             for name, own in branch_plans(self._model, plan).items()
         )
-        area = _AROUND_THE_NETWORKS + networks + ending_area(self.network.classes, plan)
+        area = _AROUND_THE_NETWORKS + networks + ending_area(len(self._model.classes), plan)
         if self.network.source.size.bit_count() > 1:
             area += _SCALING
         return Cost(timing.latency, timing.busy, area)

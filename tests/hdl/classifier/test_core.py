@@ -27,7 +27,7 @@ from nilm_fpga.hdl.frontend.formats import REGISTERS, packed_registers
 from nilm_fpga.sim.classifier import ClassifierRuns, Samples
 from nilm_fpga.sim.verify import Simulation
 
-MODEL = networks.model(networks.tiny(), seed=1)
+MODEL = networks.model(networks.tiny(), seed=1, further=1)
 PLAN = resolve_plan(MODEL.network)
 HOUSE = replace(Watch().registers(Settings(periods=1), 4000), reading_samples=280)
 
@@ -137,7 +137,9 @@ def test_a_step_that_saturates_and_is_then_negated_does_not_wrap(simulation):
 @pytest.mark.parametrize("threshold", [0, PROBABILITY.max], ids=["sure", "unsure"])
 def test_another_model_can_be_loaded(simulation, expected, monkeypatch, threshold):
     """The blank result that follows is never unsure."""
-    wanted = replace(networks.model(networks.tiny(seed=5), seed=6), decision=Decision(9, 5, threshold))
+    wanted = replace(
+        networks.model(networks.tiny(seed=5), seed=6, further=1), decision=Decision(9, 5, threshold)
+    )
     monkeypatch.setattr(expected, "runs", ClassifierRuns(wanted, PLAN).runs)
     recordings = [Samples(*codes(periods=each), Settings(periods=1).registers(10_000)) for each in (2, 0.1)]
     assert simulation.verify(recordings).first.stage == "conv1"

@@ -7,7 +7,7 @@ from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.alignment import align
 from nilm_fpga.golden.frontend.framing import boundaries
 from nilm_fpga.golden.frontend.settings import CODE, SAMPLE, TIME_BITS
-from nilm_fpga.golden.frontend.windows import windows
+from nilm_fpga.golden.frontend.windows import oriented, windows
 from nilm_fpga.golden.house.watcher import Watcher
 from nilm_fpga.golden.plan.classifier import latency
 from nilm_fpga.golden.plan.classifier.timing import MEAN_PERIOD_CYCLES
@@ -48,7 +48,8 @@ def test_a_clipped_window_with_no_load_from_samples_with_gaps():
     ended = timeline.record(stage.ended, since=START)
     timeline.run(9)
 
-    assert seen == list(zip(due, point_beats(window.voltage, window.current), strict=True))
+    period = oriented(window, registers)
+    assert seen == list(zip(due, point_beats(period.voltage, period.current), strict=True))
     assert ended == [cycles[window.last_sample] + latency.ADMITTED + latency.BLANK]
     v, i, _, skipped = align(voltage, current, registers)
     assert aligned == timed(
