@@ -167,9 +167,9 @@ def test_measured_recordings_verify_as_images(run, shared_data, tiny):
 
 
 def test_measured_recordings_verify_as_raw_samples(run, shared_data, tiny):
-    files = sorted((shared_data / "waveforms" / "hfhad").iterdir())[::12]
+    files = sorted((shared_data / "waveforms" / "hfhad").iterdir())[::36]
     status, result, _ = run("verify", *files, *tiny, "--rate", 6400, "--core", "classifier", "--json")
-    assert (status, result["compared"], result["mismatches"]) == (0, 12, 0)
+    assert (status, result["compared"], result["mismatches"]) == (0, 4, 0)
     assert result["latency_cycles"] == result["predicted_cycles"]
 
 

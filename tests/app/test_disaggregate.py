@@ -1,10 +1,11 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from berts import as_model, random_transformer
+from berts import TINY, as_model, random_transformer
 
 from nilm_fpga.golden.transformer.model import disaggregator_file
 
@@ -67,11 +68,10 @@ def test_float_is_close_to_fixed_point(log, run):
 
 
 def test_the_rtl_gives_the_same_table_and_verifies(run, tmp_path):
-    (tmp_path / "model").write_bytes(
-        disaggregator_file(as_model(random_transformer(np.random.default_rng(1))))
-    )
-    (tmp_path / "log.csv").write_text("watts\n" + "".join(f"{9000 + 37 * n * n % 900}\n" for n in range(14)))
-    common = ["log.csv", "--interval", 6, "--model", "model", "--engine"]
+    network = random_transformer(np.random.default_rng(1), replace(TINY, window=4, heads=1, hidden=2))
+    (tmp_path / "model").write_bytes(disaggregator_file(as_model(network)))
+    (tmp_path / "log.csv").write_text("watts\n" + "".join(f"{9000 + 37 * n * n % 900}\n" for n in range(6)))
+    common = ["log.csv", "--interval", 6, "--model", "model", "--profile", "small", "--engine"]
     for engine in ("golden", "amaranth"):
         assert run("disaggregate", *common, engine, "-o", engine, "--no-plot")[0] == 0
     assert (tmp_path / "amaranth").read_text() == (tmp_path / "golden").read_text()

@@ -89,7 +89,7 @@ def test_one_build_holds_both_cores_each_with_its_own_model(run, models, tmp_pat
 
 def test_a_disaggregator_has_the_predicted_dsps(tmp_path):
     # A width that is no power of two needs a multiplier for its mean.
-    core = design(replace(TINY, width=6, heads=1)).under(TransformerPlan(1, 2, False))
+    core = design(replace(TINY, window=4, width=6, heads=1, hidden=2)).under(TransformerPlan(1, 2, False))
     (tmp_path / "top.v").write_text(core_verilog(core))
     mapping = "hierarchy -top nilm_disaggregator; synth_xilinx -flatten -run :coarse"
     run_yosys(f"read_verilog top.v; {mapping}; tee -o cells stat", tmp_path)

@@ -142,7 +142,12 @@ def test_refused_and_unknown_count_as_wrong_and_trained_houses_are_named(simulat
 
 
 @pytest.mark.parametrize("image_only", [False, True])
-def test_the_shipped_model_agrees_with_its_float_twin_on_measured_recordings(shared_data, image_only):
-    (result,) = evaluate(shared_data / "waveforms", image_only=image_only)
-    assert (result.recordings, result.refused) == (547, 0)
+def test_the_shipped_model_agrees_with_its_float_twin_on_measured_recordings(
+    shared_data, image_only, tmp_path
+):
+    """On every fifth recording. The benchmark holds all 547 to the same bound."""
+    header, *rows = (shared_data / "waveforms/manifest.csv").read_text().splitlines()
+    (tmp_path / "manifest.csv").write_text(f"\n{shared_data}/waveforms/".join([header, *rows[::5]]))
+    (result,) = evaluate(tmp_path, image_only=image_only)
+    assert (result.recordings, result.refused) == (110, 0)
     assert result.agreement >= 0.98
