@@ -15,7 +15,8 @@ from ..golden.plan.cnn.profiles import DEFAULT_PROFILE
 from ..golden.progress import progress
 from .design import ClassifierDesign, Design
 from .engines import ENGINES, RTL_ENGINES, in_float
-from .support.recordings import read_stretch
+from .monitoring.state import load
+from .support.recordings import read_stretch, signature_of
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Classified:
     start_s: float  # where the classified part of the recording begins
     periods: int
     engine: str
+    device: str | int | None = None  # the learnt device's name, or else its id; None if it is none of them
 
 
 @progress("classifying")
@@ -35,8 +37,12 @@ def classify(
     *,
     options: ReadOptions | None = None,
     engine: str = "golden",
+    state: Path | None = None,
 ) -> Classified:
-    """Names the one appliance that is on. Every engine but `torch`, which is float, gives the same bits."""
+    """Names the one appliance that is on. Every engine but `torch`, which is float, gives the same bits.
+
+    With `state`, a monitor's state file, it also tells which of the learnt devices that is.
+    """
     if engine not in ENGINES:
         raise InputError(f"the engine is one of {', '.join(ENGINES)}, not {engine!r}")
     design = (
@@ -44,7 +50,9 @@ def classify(
         if design
         else Design.of(profile=DEFAULT_PROFILE if engine in RTL_ENGINES else None)
     )
+    devices = load(state).devices if state else None
     stretch = read_stretch(source, design.model.settings, options)
+    device = devices.match(signature_of(stretch.window, design.model.settings)) if devices else None
     answer = Answer.of(_result(design, stretch, engine), design.model.classes)
     return Classified(
         answer.appliance,
@@ -53,6 +61,7 @@ def classify(
         stretch.start_s,
         stretch.registers.periods,
         engine,
+        device.label if device else None,
     )
 
 

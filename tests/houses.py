@@ -10,6 +10,9 @@ import numpy as np
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from nilm_fpga.app.devices.device_set import DeviceSet
+from nilm_fpga.app.devices.signature import Signature
+from nilm_fpga.app.monitoring.state import State, save
 from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.settings import TIME_BITS
 from nilm_fpga.golden.house.figures import HouseFigures
@@ -60,6 +63,21 @@ def write_recording(path, watts, *, hertz=49.8, rate=5000):
     times = np.arange(len(conductance)) / rate
     voltage = 230 * np.sqrt(2) * np.sin(2 * np.pi * hertz * times)
     np.savez(path, time=times, voltage=voltage, current=voltage * conductance)
+    return path
+
+
+def resistor(watts):
+    voltage = 230 * np.sqrt(2) * np.sin(2 * np.pi * np.arange(128) / 128)
+    return Signature.of(voltage, voltage * watts / 230**2)
+
+
+def taught(path, names):
+    """Writes a state with a heater of 100 W × its id for each id in `names`. A name may be None."""
+    devices = DeviceSet()
+    for device_id, name in names.items():
+        devices.next_id = device_id
+        devices.discover(resistor(100 * device_id), "Heater").name = name
+    save(path, State(devices=devices).settled())
     return path
 
 

@@ -6,7 +6,7 @@ import typer
 
 from ...golden.console import reporting_failures
 from ..support.progress import show_messages, showing_progress
-from . import boards, hardware, logs, models, monitor, recordings
+from . import boards, devices, hardware, logs, models, monitor, recordings
 
 # Elaborating a core makes millions of lasting objects, which Python would search for cycles after every 700.
 _ALLOCATIONS_A_COLLECTION = 100_000
@@ -25,6 +25,7 @@ for command in (
     *(models.download, models.train, models.quantize, models.evaluate, models.crossval),
 ):
     cli.command()(command)
+cli.add_typer(devices.cli, name="devices")
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from ...golden.errors import InputError
 from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from ..monitoring.broker import DEFAULT_DISCOVERY, DEFAULT_NAME, PASSWORD_VARIABLE, Broker
 from . import options
-from .output import print_files, print_json, print_table
+from .output import print_devices, print_files, print_json, print_table
 
 if TYPE_CHECKING:
     from ..monitoring.summary import Event, Summary
@@ -43,7 +43,7 @@ def monitor(
         list[Path] | None, Option(help="A model file in place of the shipped one, once for each kind.")
     ] = None,
     profile: options.Profile = DEFAULT_PROFILE,
-    state: Annotated[Path | None, Option(help="A file that keeps the totals from run to run.")] = None,
+    state: Annotated[Path | None, Option(help="A file that keeps the totals and the learnt devices.")] = None,
     undo: Annotated[bool, Option("--undo", help="Take the file out of the state's totals.")] = False,
     redo: Annotated[bool, Option("--redo", help="Count the file afresh, in place of what it added.")] = False,
     mqtt: Annotated[
@@ -174,7 +174,9 @@ def _stopped_by_signals() -> Iterator[threading.Event]:
 
 
 def _print_event(event: "Event") -> None:
-    print(f"{event.time_s:10.2f} s  {event.event:3}  {event.watts:8,.1f} W  {event.appliance}")
+    time = f"{event.time:%Y-%m-%d %H:%M:%S}" if event.time else ""
+    device = "" if event.device is None else f"  ({event.device_text})"
+    print(f"{time}{event.time_s:10.2f} s  {event.event:3}  {event.watts:8,.1f} W  {event.appliance}{device}")
 
 
 def _print_summary(summary: "Summary") -> None:
@@ -192,3 +194,5 @@ def _print_summary(summary: "Summary") -> None:
         ]
         print_table([title, unit], [(name, f"{kwh * scale:,.3f}") for name, kwh in rows])
     print("These are two estimates of the same import. Do not add them.")
+    if summary.devices:
+        print_devices(summary.devices, unit, scale)

@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.table import Table
+
+if TYPE_CHECKING:
+    from ..monitoring.summary import DeviceSummary
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -19,6 +22,22 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*row)
     Console(markup=False, emoji=False, highlight=False).print(table)
+
+
+def print_devices(devices: Iterable["DeviceSummary"], unit: str, units_per_kwh: float) -> None:
+    print_table(
+        ["Device", "Id", "Class", "W", unit],
+        [
+            (
+                each.title,
+                str(each.id),
+                each.appliance,
+                f"{each.watts:,.0f}",
+                f"{each.kwh * units_per_kwh:,.3f}",
+            )
+            for each in devices
+        ],
+    )
 
 
 def print_figures(title: str, figures: Mapping[str, float]) -> None:

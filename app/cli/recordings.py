@@ -66,6 +66,7 @@ def classify(
     engine: options.EngineOption = options.Engine.golden,
     model: options.Model = None,
     profile: options.Profile = DEFAULT_PROFILE,
+    state: Annotated[Path | None, Option(help="A monitor's state file, to tell which device it is.")] = None,
     json: options.Json = False,
 ) -> None:
     """Name the appliance in a recording, and give the meter's readings."""
@@ -84,11 +85,13 @@ def classify(
         no_load_watts=no_load_watts,
         amperes_per_code=amperes_per_code,
     )
-    result = classify(file, design, options=reading, engine=engine)
+    result = classify(file, design, options=reading, engine=engine, state=state)
     if json:
         print_json(asdict(result))
     else:
         _print_classified(result)
+        if state:
+            print(f"Device: {result.device or 'none of those that are learnt'}")
 
 
 @reads_logs

@@ -1,4 +1,4 @@
-"""Where to publish, and as whom."""
+"""The address of an MQTT broker, and the name and password to publish under."""
 
 import os
 import re
@@ -26,8 +26,7 @@ class Broker:
     discovery: str = DEFAULT_DISCOVERY
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(_LEVEL, self.name):
-            raise InputError("--mqtt-name takes up to 64 letters, digits, - and _")
+        check_meter_name(self.name)
         if not re.fullmatch(f"{_LEVEL}(/{_LEVEL})*", self.discovery):
             raise InputError("--mqtt-discovery takes letters, digits, - and _, with / between levels")
         if self.ca_file and not self.tls:
@@ -44,7 +43,7 @@ class Broker:
         name: str = DEFAULT_NAME,
         discovery: str = DEFAULT_DISCOVERY,
     ) -> "Broker":
-        """From `[mqtt[s]://][USER@]HOST[:PORT]`. No message repeats it, in case it holds a password."""
+        """Reads `[mqtt[s]://][USER@]HOST[:PORT]`. No error repeats the address, which may hold a password."""
         scheme, _, rest = address.partition("://") if "://" in address else ("mqtt", "", address)
         if ":" in rest.rpartition("@")[0]:
             raise InputError(
@@ -65,11 +64,16 @@ class Broker:
         )
 
 
+def check_meter_name(name: str) -> None:
+    if not re.fullmatch(_LEVEL, name):
+        raise InputError("--mqtt-name takes up to 64 letters, digits, - and _")
+
+
 def _password(file: Path | None) -> str | None:
     if file is None:
         return os.environ.get(PASSWORD_VARIABLE) or None
     try:
         return file.read_text("utf-8-sig").rstrip("\r\n")
     except (OSError, UnicodeError):
-        # Not by name: someone may have given the password itself.
+        # The message leaves out the name, since someone may have given the password in its place.
         raise InputError("--mqtt-password-file must name a readable text file") from None

@@ -12,7 +12,9 @@ from ...datasets.waveforms.read import ReadOptions, read_recording
 from ...datasets.waveforms.recording import Recording
 from ...datasets.waveforms.stretch import Stretch, steady_stretch
 from ...golden.errors import InputError
-from ...golden.frontend.settings import Settings
+from ...golden.frontend.settings import LEVEL_BITS, Settings
+from ...golden.frontend.windows import MainsWindow
+from ..devices.signature import Signature
 
 Prepared = TypeVar("Prepared")
 
@@ -33,6 +35,11 @@ def read_stretch(source: Path | Recording, settings: Settings, options: ReadOpti
             "%s has only %d of %d periods to use, so the answer is less sure", name, found, settings.periods
         )
     return stretch
+
+
+def signature_of(window: MainsWindow, settings: Settings) -> Signature:
+    volts, amperes = settings.volts_per_code / 2**LEVEL_BITS, settings.amperes_per_code / 2**LEVEL_BITS
+    return Signature.of(window.voltage * volts, window.current * amperes)
 
 
 def each_recording(
