@@ -1,36 +1,39 @@
 """The page of `monitor`."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 
 import numpy as np
 
 from ...golden.transformer.appliances import READING_SECONDS
 from ..reports.page import MOST_CLASSES, MOST_EXAMPLES, MOST_PANELS, Chart, render
-from ..reports.timeline import POINTS, Panel, Steps, Timeline, means
-from .summary import KEPT_EVENTS, Event, Summary
+from ..reports.timeline import POINTS, Bars, Panel, Timeline, means
+from .summary import Event, Summary
 
 MOST_LISTED = 200  # events
 
 
 def monitor_page(summary: Summary) -> bytes:
     events, (edges, mains, estimated) = summary.events, _readings(summary)
-    steps = _steps([event for event in events[-KEPT_EVENTS:] if event.time_s >= edges[0]])
+    bars = _bars(summary, edges[0], summary.seconds)
+
+    def chart(title: str, panels: Sequence[Panel | Bars]) -> Chart:
+        return Chart.of(title, Timeline(edges, [*mains, *panels], summary.start))
+
     return render(
         "monitor.html",
         summary=summary,
-        events_chart=Chart.of("Switching events", Timeline(edges, mains + steps)) if mains or steps else None,
-        estimate_chart=Chart.of("The disaggregator's estimate", Timeline(edges, mains + estimated))
-        if estimated
-        else None,
-        drawn=sum(len(each.seconds) for each in steps),
+        events_chart=chart("When each device was on", bars) if mains or bars else None,
+        estimate_chart=chart("The disaggregator's estimate", estimated) if estimated else None,
+        drawn_runs=sum(len(each.starts) for each in bars),
+        devices=sorted((each for each in summary.devices if each.kwh), key=lambda each: -each.kwh),
         listed=events[-MOST_LISTED:],
         galleries=_galleries(events),
     )
 
 
 def _readings(summary: Summary) -> tuple[np.ndarray, list[Panel], list[Panel]]:
-    """The edges, and the panels of the mains and of the estimate. A run of under 6 s has no readings."""
+    """The timeline's edges, the panel of the mains, and those of the estimate. Under 6 s there are none."""
     start, count = summary.readings_start_s, len(summary.readings)
     end = max(summary.seconds, *(event.time_s for event in summary.events[-1:]), start + 1)
     if not count:
@@ -49,13 +52,15 @@ def _readings(summary: Summary) -> tuple[np.ndarray, list[Panel], list[Panel]]:
     return np.append(edges, [end] * len(tail)), [panel("mains", summary.readings)], estimated
 
 
-def _steps(events: Sequence[Event]) -> list[Steps]:
-    panels = []
-    for name, _ in Counter(event.appliance for event in events).most_common(MOST_PANELS):
-        own = [event for event in events if event.appliance == name]
-        watts = [event.watts if event.event == "on" else -event.watts for event in own]
-        panels.append(Steps(name, np.array([event.time_s for event in own]), np.array(watts)))
-    return panels
+def _bars(summary: Summary, since_s: float, until_s: float) -> list[Bars]:
+    """A panel for each of the devices that used most. A run that has not ended is drawn up to `until_s`."""
+    runs: dict[int, list[tuple[float, float, float]]] = defaultdict(list)
+    for run in summary.runs:
+        end_s = until_s if run.end_s is None else run.end_s
+        if end_s > max(run.start_s, since_s):
+            runs[run.device].append((run.start_s, end_s, run.joules / (end_s - run.start_s)))
+    drawn = sorted((each for each in summary.devices if each.id in runs), key=lambda each: -each.kwh)
+    return [Bars(each.title, *np.array(runs[each.id]).T) for each in drawn[:MOST_PANELS]]
 
 
 def _galleries(events: Sequence[Event]) -> dict[str, deque[Event]]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -25,18 +26,19 @@ class Panel(NamedTuple):
     truth: NDArray[np.floating] | None = None
 
 
-class Steps(NamedTuple):
-    """A panel of switching events."""
+class Bars(NamedTuple):
+    """A panel with one bar for each time in which something was on."""
 
     title: str
-    seconds: NDArray[np.floating]
-    watts: NDArray[np.floating]  # negative where an appliance switched off
+    starts: NDArray[np.floating]  # seconds
+    ends: NDArray[np.floating]
+    watts: NDArray[np.floating]  # the mean of each
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
     edges: NDArray[np.number]  # seconds
-    panels: Sequence[Panel | Steps]
+    panels: Sequence[Panel | Bars]
     start: datetime | None = None  # the time at 0 s
     remark: str = ""  # under the axis of dates
 
@@ -64,8 +66,8 @@ def timeline_picture(timeline: Timeline, *, title: str = "", inches: float = 13,
     origin, unit = _time_axis(panels[-1], timeline, narrow)
     edges = origin + timeline.edges / unit
     for number, (axes, panel) in enumerate(zip(panels, timeline.panels, strict=True)):
-        if isinstance(panel, Steps):
-            _steps(axes, origin + panel.seconds / unit, panel.watts, f"C{number}")
+        if isinstance(panel, Bars):
+            _bars(axes, origin + panel.starts / unit, origin + panel.ends / unit, panel.watts, f"C{number}")
         else:
             _panel(axes, panel, edges, f"C{number}")
         axes.set_xlim(edges[0], edges[-1])
@@ -87,12 +89,16 @@ def _panel(axes: Axes, panel: Panel, edges: NDArray[np.number], colour: str) -> 
     axes.set_ylim(lowest, max(axes.get_ylim()[1], 10))
 
 
-def _steps(axes: Axes, times: NDArray[np.floating], watts: NDArray[np.floating], colour: str) -> None:
-    axes.axhline(0, color="0.7", linewidth=0.6)
-    axes.vlines(times, 0, watts, colour, linewidth=0.8)
-    for which, marker in ((watts >= 0, "^"), (watts < 0, "v")):
-        axes.plot(times[which], watts[which], marker, color=colour, markersize=4)
-    axes.margins(y=0.15)
+def _bars(
+    axes: Axes,
+    starts: NDArray[np.floating],
+    ends: NDArray[np.floating],
+    watts: NDArray[np.floating],
+    colour: str,
+) -> None:
+    across, up = np.c_[starts, starts, ends, ends], np.outer(watts, [0, 1, 1, 0])
+    axes.add_collection(PolyCollection(list(np.dstack([across, up])), color=colour, linewidth=0.4))
+    axes.set_ylim(0, max(1.05 * watts.max(), 10))
 
 
 def _time_axis(axes: Axes, timeline: Timeline, narrow: bool) -> tuple[float, int]:

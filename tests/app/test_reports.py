@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from datetime import datetime, timedelta
 from html.parser import HTMLParser
 
 import numpy as np
@@ -7,12 +8,13 @@ import pandas as pd
 import pytest
 
 from nilm_fpga.app import evaluation
+from nilm_fpga.app.devices.tracker import DeviceRun
 from nilm_fpga.app.disaggregation import evaluation as houses
 from nilm_fpga.app.disaggregation.picture import timeline
 from nilm_fpga.app.disaggregation.report import disaggregation_page
 from nilm_fpga.app.disaggregation.result import Disaggregated
 from nilm_fpga.app.monitoring.report import monitor_page
-from nilm_fpga.app.monitoring.summary import Energies, Event, Summary
+from nilm_fpga.app.monitoring.summary import DeviceSummary, Energies, Event, Summary
 from nilm_fpga.datasets.logs.log import Log
 from nilm_fpga.golden.transformer.estimate import Estimate
 
@@ -155,11 +157,36 @@ def test_the_monitors_estimates_stay_apart_on_a_small_page():
         event_count=len(events),
         readings=np.float32([500, -200, np.nan, 900]).repeat(12_499),
         estimate={"kettle": np.full(49_996, 100, np.int16)},
+        devices=(DeviceSummary(4, ODD, ODD, "Fan", 900, 5),),
+        runs=tuple(DeviceRun(4, 150 * n, 150 * n + 3, 2700) for n in range(2000)),
     )
     page = Page(monitor_page(summary))
     assert page.size < 400_000 and "Exported 3.00 kWh" in page.text and "83:19:57.0 off" in page.text
+    assert f"Device Id kWh Share {ODD} 4 5.00 50 %" in page.text
     assert f"From switching events Appliance kWh Share {ODD} 6.00 60 % Unassigned 4.00" in page.text
     assert "on 6 s readings Appliance kWh Share kettle 7.00 70 % Unassigned 3.00" in page.text
+
+
+def test_a_devices_runs_are_bars_and_its_events_have_the_time_of_day(monkeypatch):
+    drawn, start = [], datetime(2024, 3, 1, 7, 30)
+    monkeypatch.setattr(
+        "nilm_fpga.app.reports.page.timeline_picture", lambda it, **_: drawn.append(it) or b""
+    )
+    summary = replace(
+        NOTHING,
+        seconds=100,
+        imported_kwh=1,
+        events=[Event(10, "on", "Heater", 900, 0.9, None, ODD, start + timedelta(seconds=10))],
+        devices=tuple(DeviceSummary(n, None, f"Heater {n}", "Heater", 900, n / 10) for n in (1, 2, 3)),
+        runs=(DeviceRun(1, 10, 20, 9000), DeviceRun(2, 30, 40, 500), DeviceRun(1, 60, None, 32_000)),
+        start=start,
+    )
+    assert f"2024-03-01 07:30:10 on Heater {ODD} 900" in Page(monitor_page(summary)).text
+    assert drawn[0].start == start
+    assert [(title, *map(list, values)) for title, *values in drawn[0].panels] == [
+        ("Heater 2", [30], [40], [50]),
+        ("Heater 1", [10, 60], [20, 100], [900, 800]),
+    ]
 
 
 def test_a_monitor_that_saw_nothing_or_no_whole_reading_has_a_page():
