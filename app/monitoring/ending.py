@@ -1,4 +1,4 @@
-"""The end of a file: a step needs some windows to settle, and the last window is seldom whole."""
+"""Extends a file past its end, so that a late step can settle and the last window is whole."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -16,14 +16,14 @@ _KEPT_PERIODS = 4
 
 
 class Ending:
-    """Adds time to a recording before the core sees it, and takes that time out of what the core counted."""
+    """Adds time to a recording before the core sees it, and takes it out again of what the core counted."""
 
     def __init__(self, registers: Registers, rate: float) -> None:
         self._registers, self._rate = registers, rate
         self.seconds = np.inf  # of the recording, once it has ended
 
     def continued(self, pieces: Pieces) -> Iterator[tuple[Integers, Integers]]:
-        """The pieces, and then their last mains period over and over, in phase."""
+        """Gives the pieces, and then repeats their last mains period, in phase, for a few windows."""
         registers, samples, tail = self._registers, 0, np.zeros((2, 0), np.int64)
         kept = _KEPT_PERIODS * registers.longest
         for voltage, current in pieces:
@@ -43,7 +43,7 @@ class Ending:
             yield voltage.astype(np.int64), current.astype(np.int64)
 
     def cut(self, ticks: Iterable[Tick]) -> Iterator[Tick]:
-        """Those that reach into the added time keep their events, and only the recording's own energy."""
+        """Removes the added time's energy from the ticks that reach into it. They keep their events."""
         late: list[Tick] = []
         for tick in ticks:
             if tick.end_s <= self.seconds:

@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from ...datasets.waveforms.adc import digitise
+from ...datasets.waveforms.recording import Recording
 from ...golden.classifier.classifier import analysed
 from ...golden.errors import InputError
 from ...golden.frontend.settings import Registers
 from ...golden.frontend.windows import streamed_windows
+from ...golden.house.settings import Watch
+from ...golden.house.tally import Tallier
 from ...golden.integers import Integers
 from ...golden.packets import Result
+from ...golden.seal import Frame, Speaker
 from ..design import ClassifierDesign
 from ..engines import ENGINES, RTL_ENGINES, in_float
 
@@ -35,3 +40,12 @@ def watched(
             design.model, streamed_windows(pieces, registers), registers, *revise
         )
     )
+
+
+def board_frames(recording: Recording, design: ClassifierDesign, board: int = 1) -> Iterator[Frame]:
+    """What a standalone board with that id would send on its serial line, according to the golden model."""
+    codes = digitise(recording, design.model.settings)
+    registers = Watch().registers(design.model.settings, codes.rate)
+    speaker, tallier = Speaker.of(board, design.model, registers), Tallier(registers)
+    for result, _ in watched(tallier.passing([(codes.voltage, codes.current)]), design, registers):
+        yield Frame(result, speaker, tallier.at(result))

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def listen(port: str, baud: int, stop: Event, note: Callable[[str], None]) -> Generator[Frame, None, None]:
-    """Until `stop` is set. The port must be there at first; if it goes away later, this waits for it."""
+    """Gives frames until `stop` is set. The port must be there at first; later, this waits for its return."""
     try:
         line = _opened(port, baud)
     except (OSError, ValueError, OverflowError) as error:
@@ -36,7 +36,10 @@ def listen(port: str, baud: int, stop: Event, note: Callable[[str], None]) -> Ge
 def checked(
     frames: Iterable[Frame], port: str, model: Model, board: int | None, note: Callable[[str], None]
 ) -> Iterator[Frame]:
-    """Refuses all but one board that watches a house with `model`: `board`, or else the first to speak."""
+    """Passes the frames on, but raises `InputError` unless they are from a board that monitors with `model`.
+
+    They must all be from the board with the id `board`, or if that is None, from the first one heard.
+    """
     number = model_number(model)
     for frame in frames:
         speaker = frame.speaker
@@ -77,7 +80,7 @@ def _reopened(port: str, baud: int, stop: Event) -> serial.Serial | None:
 
 
 def _frames(line: serial.Serial, stop: Event, note: Callable[[str], None]) -> Iterator[Frame]:
-    """Until `stop` is set, or the port goes away."""
+    """Gives frames until `stop` is set or the port goes away."""
     stray = 0
 
     def chunks() -> Iterator[bytes]:

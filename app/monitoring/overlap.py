@@ -1,7 +1,7 @@
-"""Knowing a recording by its samples, so that none is counted twice, however it was stored or cut.
+"""Recognises a recording by its samples, so that none is counted twice, however it was stored or cut.
 
-Each row has a hash of the rows up to it. A recording keeps a few of those as probes, and a later one is
-searched for them.
+Each row has a rolling hash of the 1,024 rows that end with it. A recording's fingerprint keeps a few of those
+hashes as probes, and each later recording is searched for them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,9 +24,7 @@ _MIXERS = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB],
 class Fingerprint:
     rows: int
     stride: int
-    probes: tuple[
-        int, ...
-    ]  # the hash of every `stride`-th row from the first full window, and of the last row
+    probes: tuple[int, ...]  # the hashes of every `stride`-th row from the 1,024th on, and of the last row
     start: float | None  # in the time column's own unit, if there is one
 
     def __post_init__(self) -> None:
@@ -57,13 +55,13 @@ class OverlapSearch:
         self._filter = np.zeros(1 << _FILTER_BITS, bool)  # spares nearly every row the search of `_wanted`
         self._filter[_filter_index(self._wanted)] = True
         self._times_seen, self._seen_at = np.zeros((2, len(self._wanted)), np.int64)
-        self._suggested: list[int] = []  # each one's offset, by the clocks
-        self._expected: dict[int, int] = {}  # those that the rows so far bear out
+        self._suggested: list[int] = []  # the offset against each other, by the time columns
+        self._expected: dict[int, int] = {}  # the suggestions that the rows so far agree with
 
     def take(
         self, voltage: NDArray[np.float64], current: NDArray[np.float64], time: NDArray[np.float64] | None
     ) -> None:
-        """The columns as they are in the file, so that no scale or polarity changes the fingerprint."""
+        """Takes the columns as they are in the file, so that no scale or polarity changes the fingerprint."""
         if not self._rows:
             self._start = None if time is None else float(time[0])
             self._suggested = [_suggested(each, time) for each in self._others]
@@ -85,8 +83,9 @@ class OverlapSearch:
     def offsets(self) -> Iterator[int | None]:
         """For each of the others, the row of it at which this recording begins; None if they share no rows.
 
-        They must agree until one of them ends. A wave that repeats exactly fits at many offsets, so only the
-        clocks can place it. Clocks that put the two apart are believed, unless one is a whole copy.
+        The two must agree until one of them ends. A wave that repeats exactly fits at many offsets, so only
+        the time columns can place it. If those say that the two do not overlap, they are believed, unless one
+        recording is a whole copy of the other.
         """
         for number, other in enumerate(self._others):
             expected = self._expected.get(number)
@@ -105,7 +104,7 @@ class OverlapSearch:
             yield next(fitting, None)
 
     def _hashes(self, voltage: NDArray[np.float64], current: NDArray[np.float64]) -> Hashes:
-        """Two running sums weigh the window's rows by a triangle, so their order counts."""
+        """Each row's hash. Summing twice gives the rows triangular weights, so their order matters."""
         # Single precision forgives a conversion between formats, and adding zero drops the sign of a zero.
         v, i = ((each.astype(np.float32) + np.float32(0)).view(np.uint32) for each in (voltage, current))
         mixed = v * _MIXERS[:1] + i * _MIXERS[1:2]
@@ -127,13 +126,13 @@ class OverlapSearch:
                 del self._expected[number]
 
     def _shared(self, other: Fingerprint, offset: int) -> NDArray[np.bool_]:
-        """Which of its probes have their whole window among the rows so far."""
+        """Which probes of `other` cover only rows that have been read, if the two lie at that offset."""
         rows = other.places - offset
         return (rows >= (_WINDOW - 1 if offset else 0)) & (rows < self._rows)
 
 
 def uncovered(rows: int, covered: Sequence[Stretch]) -> list[Stretch]:
-    """What is left of that many rows. The `covered` may overlap, and reach beyond them."""
+    """The stretches of that many rows that are not `covered`. Those may overlap, or pass the end."""
     left, reached = list[Stretch](), 0
     for start, stop in [*sorted(covered), (rows, rows)]:
         if min(start, rows) > reached:
@@ -143,7 +142,7 @@ def uncovered(rows: int, covered: Sequence[Stretch]) -> list[Stretch]:
 
 
 def _suggested(other: Fingerprint, time: NDArray[np.float64] | None) -> int:
-    """The offset by the time columns. Without them, both begin together, as when a file has grown."""
+    """The offset that the time columns imply. Without them it is 0, as when a file has grown."""
     if time is None or other.start is None or time[-1] <= time[0]:
         return 0
     return round(np.clip((time[0] - other.start) / (time[-1] - time[0]) * (len(time) - 1), -(2**61), 2**61))

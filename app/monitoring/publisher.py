@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -41,6 +41,7 @@ class Publisher:
 
         client = self._client = Client(CallbackAPIVersion.VERSION2)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
+        client.on_message = self._on_home_assistants_status
         client.will_set(self._status, topics.OFFLINE, qos=1, retain=True)
         client.reconnect_delay_set(1, _LONGEST_RETRY_S)
         if broker.user:
@@ -121,7 +122,14 @@ class Publisher:
             with self._lock:
                 self._connected = not self._closing  # `online` must not follow the last `offline`
                 self._send(self._discovery | self._energies | {self._status: topics.ONLINE}, retain=True)
+            self._client.subscribe(f"{self._broker.discovery}/{topics.STATUS}")
         self._answered.set()
+
+    def _on_home_assistants_status(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        """A broker cannot retain a removal, so Home Assistant misses any sent before it connected."""
+        if message.payload == topics.ONLINE.encode():
+            with self._lock:
+                self._send({topic: "" for topic, each in self._discovery.items() if not each}, retain=True)
 
     def _on_disconnect(self, *_: Any) -> None:
         with self._lock:

@@ -1,4 +1,4 @@
-"""The disaggregator, on readings that come one at a time."""
+"""Runs the disaggregator on readings that come one at a time."""
 
 import math
 
@@ -17,19 +17,19 @@ _FILE_STRIDES = 60  # settled at once, so that little is computed twice
 
 
 class LiveDisaggregation:
-    """An answer depends on the readings after it, so it is settled late. Then it never changes."""
+    """An answer depends on the readings after it, so it is given only once those have come, and is final."""
 
     def __init__(self, model: Disaggregator, engine: Engine | None = None, *, live: bool) -> None:
         self._model, self._engine = model, engine
         rules = max(each.min_on_s + each.min_off_s for each in model.appliances) / READING_SECONDS
-        self._before = model.stride * (1 + math.ceil(rules / model.stride))  # all that bears on an answer
+        self._before = model.stride * (1 + math.ceil(rules / model.stride))  # readings that affect an answer
         self._after, self._batch = (
             (model.stride, model.stride) if live else (self._before, _FILE_STRIDES * model.stride)
         )
         self._pending: list[float] = []
         self._next_s: float | None = None if live else 0.0  # when the reading under way began
         self.start_s = 0.0
-        self.watts = np.zeros(0, np.float32)  # those that are settled; NaN is a gap
+        self.watts = np.zeros(0, np.float32)  # the readings that have their answers; NaN is a gap
         self._answers = np.zeros((len(model.appliances), 0), np.int16)
         self.kwh = {each.name: 0.0 for each in model.appliances}
 

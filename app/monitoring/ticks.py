@@ -1,4 +1,4 @@
-"""From packets, whose counters run from the core's reset, to what happened between one and the next."""
+"""Turns packets, whose counters run from the core's reset, into the time and energy since the last one."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from ...golden.packets import Result
 from ...golden.seal import Frame
 from ...golden.transformer.appliances import READING_SECONDS
 
-LONGEST_GAP_S = 10  # after more, nobody knows what was running
+LONGEST_GAP_S = 10  # after a longer gap, nothing is known of what was running
 
 _UNWRAPPED_S = 3600  # in this time not even a full-scale signal wraps the tally
 
@@ -30,9 +30,10 @@ _RESET = Mark(-1, HouseFigures._make([0] * len(HouseFigures._fields)), Tally())
 
 @dataclass(frozen=True, eq=False)
 class Tick:
-    """A window, together with any time before it that had none, or whose packets were lost.
+    """One window, together with any time before it that had no window or whose packets were lost.
 
-    Where windows stay away, a tick has none: its result has no house, and `house` holds its mean power.
+    If no window comes for a while, there is a tick without one. Its `result.house` is None, and its `house`
+    holds only the mean power.
     """
 
     start_s: float
@@ -51,7 +52,7 @@ class Tick:
 
 
 def file_ticks(packets: Iterable[tuple[Result, Integers | None]], tallier: Tallier) -> Iterator[Tick]:
-    """For a core that starts with the recording, and loses nothing."""
+    """The ticks of a core that starts with the recording and loses no packet."""
 
     def ticks() -> Iterator[Tick]:
         last, result, polarity = _RESET, None, tallier.registers.polarity
@@ -72,7 +73,7 @@ def file_ticks(packets: Iterable[tuple[Result, Integers | None]], tallier: Talli
 
 
 def line_ticks(frames: Iterable[Frame], last: Mark | None = None) -> Iterator[Tick]:
-    """For one board, which may be reset, on a line that may lose frames. Time starts at the first.
+    """The ticks of a board that may be reset, on a line that may lose frames. The first frame is at 0 s.
 
     With the `last` mark of an earlier run on this board, the first tick holds the energy since then.
     """
@@ -96,15 +97,15 @@ def line_ticks(frames: Iterable[Frame], last: Mark | None = None) -> Iterator[Ti
 
 
 def _is_due(tick: Tick) -> bool:
-    """Time with no window joins the next window, unless that is long in coming.
+    """Whether to give this tick now. Time without a window joins the next window, or is given after 6 s.
 
-    Very long, it must wait all the same: only a window's counters tell how often the tally has wrapped.
+    A gap of an hour or more must wait for a window, whose counters tell how often the tally has wrapped.
     """
     return bool(tick.result.house) or READING_SECONDS <= tick.end_s - tick.start_s < _UNWRAPPED_S
 
 
 def _follows(last: Mark, mark: Mark, scale: HouseFigures) -> bool:
-    """Whether one core can have given both, with no reset between."""
+    """Whether both marks can be from the same core, with no reset between them."""
     old, new = last.house, mark.house
     return (
         mark.sequence >= last.sequence
@@ -130,7 +131,7 @@ def _tick(last: Mark, mark: Mark, result: Result, scale: HouseFigures, polarity:
 
 
 def _with_readings(ticks: Iterable[Tick]) -> Iterator[Tick]:
-    """A reading ends with the tick that fills its 6 s. The core's own would fall behind at each dip."""
+    """Adds a reading to each tick that completes 6 s. The core's own readings fall behind at each dip."""
     joules = seconds = elapsed = 0.0
     for tick in ticks:
         lasted = tick.end_s - tick.start_s
@@ -148,5 +149,5 @@ def _with_readings(ticks: Iterable[Tick]) -> Iterator[Tick]:
 
 
 def _scale(reading_samples: int, log_scale: int) -> HouseFigures:
-    """Figures that count nothing, but convert units."""
+    """Figures whose counters are all zero. They serve only to convert units."""
     return HouseFigures(0, reading_samples, log_scale, *[0] * (len(HouseFigures._fields) - 3))
