@@ -8,11 +8,12 @@ from pathlib import Path
 import networks
 import numpy as np
 import pytest
+from amaranth.back import rtlil
 from berts import STREAMABLE, TINY, as_model, random_transformer
 from vivado_stand_in import StandIn
 
 from nilm_fpga.app.design import Design
-from nilm_fpga.app.hardware import core_verilog, route
+from nilm_fpga.app.hardware import core_top, route
 from nilm_fpga.app.planning import fitted, plan, predicted
 from nilm_fpga.board.parts import XC7Z010, XC7Z020
 from nilm_fpga.golden.errors import InputError
@@ -90,9 +91,9 @@ def test_one_build_holds_both_cores_each_with_its_own_model(run, models, tmp_pat
 def test_a_disaggregator_has_the_predicted_dsps(tmp_path):
     # A width that is no power of two needs a multiplier for its mean.
     core = design(replace(TINY, window=4, width=6, heads=1, hidden=2)).under(TransformerPlan(1, 2, False))
-    (tmp_path / "top.v").write_text(core_verilog(core))
+    (tmp_path / "top.il").write_text(rtlil.convert(core_top(core), name=core.top, emit_src=False))
     mapping = "hierarchy -top nilm_disaggregator; synth_xilinx -flatten -run :coarse"
-    run_yosys(f"read_verilog top.v; {mapping}; tee -o cells stat", tmp_path)
+    run_yosys(f"read_rtlil top.il; {mapping}; tee -o cells stat", tmp_path)
     mapped = re.search(r"(\d+) +DSP48E1", (tmp_path / "cells").read_text())
     assert int(mapped[1]) == predicted(core).dsp
 
