@@ -45,7 +45,7 @@ def _in_words(activity: Activity) -> str:
     return activity.description + share
 
 
-class Bars:
+class ProgressBars:
     """For a terminal: a bar for each activity, which vanishes when that ends."""
 
     def __init__(self) -> None:
@@ -94,7 +94,7 @@ class _AboveTheBars(logging.Handler):
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """Shows all progress within the block: as bars on a terminal, and as plain lines anywhere else."""
-    display, ended = Bars() if sys.stderr.isatty() else PlainLines(), Event()
+    display, ended = ProgressBars() if sys.stderr.isatty() else PlainLines(), Event()
 
     def keep_fresh() -> None:
         while not ended.wait(_REFRESH_S):
