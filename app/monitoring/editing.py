@@ -1,5 +1,6 @@
 """`devices list`, `name`, `merge` and `forget`. They work whether or not a monitor is using the state."""
 
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
@@ -23,11 +24,7 @@ def list_devices(state: Path) -> list[DeviceSummary]:
 def name_device(state: Path, device_id: int, name: str) -> DeviceSummary:
     """From now on its energy counts under that name. What it used before stays where it was counted."""
 
-    def rename(loaded: State) -> LearntDevice:
-        check_name(name, loaded)
-        return loaded.devices.rename(device_id, name)
-
-    return edit(state, rename)
+    return edit(state, lambda loaded: loaded.devices.rename(device_id, checked_name(name, loaded)))
 
 
 def merge_devices(state: Path, first_id: int, second_id: int) -> DeviceSummary:
@@ -58,10 +55,15 @@ def edit(path: Path, change: Callable[[State], LearntDevice], *, create: bool = 
     return DeviceSummary.of(device, after.totals if after.devices.find(device.id) else before.totals)
 
 
-def check_name(name: str, state: State) -> None:
-    """Refuses what the totals cannot take as an entry. The device set has further rules of its own."""
-    name, entries = name.strip(), state.totals.events_kwh
+def checked_name(name: str, state: State) -> str:
+    """Refuses what the totals cannot take as an entry. The device set has further rules of its own.
+
+    Names that look the same become the same, however their accents and spaces were typed.
+    """
+    letters = (" " if unicodedata.category(each) == "Zs" else each for each in name)
+    name, entries = unicodedata.normalize("NFC", "".join(letters)).strip(), state.totals.events_kwh
     if name.casefold() in (UNKNOWN.casefold(), ALWAYS_ON.casefold()):
         raise InputError(f"{name!r} is an entry that the totals use themselves; choose another name")
     if name not in entries and len(entries) >= MOST_ENTRIES:
         raise InputError(f"the totals already hold {MOST_ENTRIES:,} names; use one of those again")
+    return name

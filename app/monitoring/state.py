@@ -91,6 +91,7 @@ def load(path: Path) -> State:
             return _state(content, version)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
         detail = f" ({error})" if isinstance(error, InputError | json.JSONDecodeError) else ""
+        detail = f" ({error} is missing)" if isinstance(error, KeyError) else detail
         raise InputError(
             f"{path} is damaged, or is no monitor's state{detail}; "
             "restore it, or move it away to start from zero"
@@ -203,8 +204,9 @@ def _entry(content: dict[str, Any], version: int) -> Entry:
 
 
 def _check_types(kind: type, *values: object) -> None:
-    if not all(type(each) is kind for each in values):
-        raise ValueError
+    for each in values:
+        if type(each) is not kind:
+            raise InputError(f"{each!r:.40} should be of type {kind.__name__}")
 
 
 def _mark(*, sequence: int, **figures: Any) -> Mark:

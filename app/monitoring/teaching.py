@@ -24,7 +24,7 @@ from ..design import ClassifierDesign, Design
 from ..devices.device import LearntDevice
 from ..support.outputs import check_outputs
 from ..support.recordings import as_recording, signature_of
-from .editing import check_name, edit
+from .editing import checked_name, edit
 from .state import State
 from .summary import DeviceSummary
 
@@ -64,11 +64,11 @@ def teach_device(
         appliances += [Answer.of(each, model.classes).appliance for each in results]
 
     def teach(loaded: State) -> LearntDevice:
-        check_name(name, loaded)
+        checked = checked_name(name, loaded)
         for other in {loaded.devices.match(each) for each in signatures}:
-            if other and other.name and other is not loaded.devices.named(name):
+            if other and other.name and other is not loaded.devices.named(checked):
                 log.warning("this also fits %r (device %d), so the two may be confused", other.name, other.id)
-        return loaded.devices.teach(name, signatures, appliances)
+        return loaded.devices.teach(checked, signatures, appliances)
 
     return edit(state, teach, create=True)
 

@@ -54,6 +54,10 @@ def test_the_default_state_is_that_of_a_monitor_with_a_broker(run):
     assert "Pump" in run("devices", "list", "--mqtt-name", "cellar")[1]
 
 
+def test_names_that_look_the_same_are_the_same(kept):
+    assert name_device(kept, 1, "Ku\u0308hl\u00a0box").name == "Kühl box"
+
+
 def test_a_merge_keeps_the_id_that_has_a_name(kept):
     assert (merged := merge_devices(kept, 1, 2)).id == 2 and merged.name == "Kettle"
 
