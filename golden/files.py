@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 from uuid import uuid4
 
 from .errors import InputError
@@ -76,6 +77,21 @@ def replacing(path: Path) -> Iterator[Path]:
         if earlier:
             _copy_rights(earlier, partial)
         partial.replace(target)
+
+
+@contextmanager
+def replacing_durably(path: Path) -> Iterator[BinaryIO]:
+    """As `replacing`, with an open file. It returns once that is on the disk, safe from a power cut."""
+    with replacing(path) as partial, partial.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+    if os.name == "posix":
+        folder = os.open(path.resolve().parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def _target(path: Path) -> Path:

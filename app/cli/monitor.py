@@ -56,6 +56,9 @@ def monitor(
     mqtt_name: Annotated[str, Option(help="This meter's name, and its topics' root.")] = DEFAULT_NAME,
     mqtt_discovery: Annotated[str, Option(help="Home Assistant's discovery prefix.")] = DEFAULT_DISCOVERY,
     report: Annotated[Path | None, Option(help="The HTML page to write at the end.")] = None,
+    record: Annotated[
+        Path | None, Option(metavar="DIR", help="Add each event's waveform to this labelled set.")
+    ] = None,
     force: options.Force = False,
     json: Annotated[bool, Option("--json", help="Print one JSON object a line, for each event.")] = False,
 ) -> None:
@@ -75,7 +78,7 @@ def monitor(
     else:
         options.not_for("file", baud=baud, new_board=new_board)
     if undo:
-        options.not_for("run with --undo", redo=redo, report=report)
+        options.not_for("run with --undo", redo=redo, report=report, record=record)
     if mqtt is None:
         broker = None
         options.not_for(
@@ -133,6 +136,7 @@ def monitor(
             broker=broker,
             redo=redo,
             report=report,
+            record=record,
             force=force,
             on_event=tell,
             stop=stop,

@@ -27,6 +27,7 @@ from .broker import Broker
 from .files import FileRun, entries_of
 from .line import checked, listen
 from .readings import LiveDisaggregation
+from .recorder import recording_to
 from .summary import Event, Summary
 from .ticks import line_ticks
 from .totals import Totals
@@ -56,6 +57,7 @@ def monitor(
     broker: Broker | None = None,
     redo: bool = False,
     report: Path | None = None,
+    record: Path | None = None,
     force: bool = False,
     on_event: Callable[[Event], None] | None = None,
     stop: threading.Event | None = None,
@@ -64,7 +66,7 @@ def monitor(
 
     Without `state`, the devices are learnt afresh and nothing is saved. With `redo`, a file replaces what it
     added before. `redo`, `options` and `watch` apply only to a file. A serial line uses only the model of
-    `design`, which must be the board's.
+    `design`, which must be the board's. Each event's waveform is added to the labelled set in `record`.
     """
     state = state_path(state, broker)
     if redo:
@@ -89,7 +91,10 @@ def monitor(
         if isinstance(source, Line)
         else open_recording(source, options or ReadOptions(), design.model.settings)
     )
-    with open_accounts(state, broker, zero, tracker.note) as accounts:
+    with (
+        open_accounts(state, broker, zero, tracker.note) as accounts,
+        recording_to(record, accounts, tracker.note, on_event) as on_event,
+    ):
         if isinstance(source, Line):
             name, seconds = source.port, _follow_line(source, design, tracker, accounts, on_event, stop)
         else:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...golden.errors import InputError
-from ...golden.files import replacing
+from ...golden.files import replacing_durably
 from ...golden.house.figures import HouseFigures
 from ...golden.house.tally import Tally
 from ...golden.seal import board_name
@@ -123,16 +122,8 @@ def save(path: Path, state: State) -> None:
     }
     # One line for each key keeps the totals readable. Full indentation would more than double the file.
     lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in content.items())
-    with replacing(path) as partial, partial.open("wb") as file:
+    with replacing_durably(path) as file:
         file.write(f"{{\n{lines}\n}}\n".encode())
-        file.flush()
-        os.fsync(file.fileno())
-    if os.name == "posix":
-        folder = os.open(path.resolve().parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
 
 
 def _totals_content(totals: Totals) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ...golden.packets import Result
 from ..devices.device import LearntDevice
 from ..devices.tracker import DeviceRun
 from .totals import Totals
@@ -25,6 +26,7 @@ class Event:
     image: NDArray[np.uint8] | None = field(default=None, compare=False, repr=False)  # V-I, of the step
     device: str | int | None = None  # the learnt device's name, or else its id; None if it is none of them
     time: datetime | None = None  # the date and the time of day, where they are known
+    packet: Result | None = field(default=None, compare=False, repr=False)  # the core's, of this step
 
     def figures(self) -> dict[str, str | float | None]:
         """The event as JSON data."""

@@ -137,7 +137,9 @@ class Tracker:
         probability = answer.probabilities.get(appliance, max(answer.probabilities.values()))
         device: LearntDevice | None = None
         label, time = device and device.label, time_of_day(self.start, time_s)
-        event = Event(time_s, "on" if on else "off", appliance, watts, probability, image, label, time)
+        event = Event(
+            time_s, "on" if on else "off", appliance, watts, probability, image, label, time, tick.result
+        )
         self._booked = self._booked.regrouped(self.devices)  # the event may have merged or dropped a device
         self._events.append(event)
         self._event_count += 1

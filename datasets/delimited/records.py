@@ -20,7 +20,7 @@ def read_records(
 ) -> dict[int, dict[str, str]]:
     """Each row's cells by column name, under its line number. Other columns are passed over."""
     lines = list(open_text(contents))
-    start, separator, names = _find_header(lines, required)
+    start, separator, names = find_header(lines, required)
     wanted = [*required, *optional]
     if twice := [name for name in wanted if names.count(name) > 1]:
         raise InputError(f"line {start}: more than one column is named {twice[0]}")
@@ -60,7 +60,7 @@ def _rows(lines: list[str], done: int, separator: str) -> Iterator[tuple[int, li
 def has_columns(opening: bytes, required: Collection[str]) -> bool:
     """Whether a file that begins so has a header with these."""
     try:
-        return bool(_find_header(list(open_text(opening)), required))
+        return bool(find_header(list(open_text(opening)), required))
     except InputError:
         return False
 
@@ -74,7 +74,8 @@ def parse_number(cell: str) -> float:
         raise InputError(f"{cell!r} is not a plain number") from None
 
 
-def _find_header(lines: list[str], required: Collection[str]) -> tuple[int, str, list[str]]:
+def find_header(lines: list[str], required: Collection[str]) -> tuple[int, str, list[str]]:
+    """The number of the first line below the header, from 0; the separator; and the columns' names."""
     layout = sniff(lines, lambda cell: _key(cell) in required, numbers=False)
     if set(required) <= set(names := list(map(_key, layout.names))):
         return layout.first, layout.separator, names

@@ -45,13 +45,17 @@ def read_labelled_set(path: Path, *, quiet: bool = False) -> list[Labelled]:
     """Checks that the waveform files exist, but does not read them. A bad row is left out, and logged."""
     if not path.is_dir():
         return _read_manifest(path, quiet)
-    with naming(path):
-        manifests = sorted(file for file in path.iterdir() if file.name.lower() == MANIFEST)
-    if manifests:
-        return _read_manifest(manifests[0], quiet)
+    if manifest := manifest_in(path):
+        return _read_manifest(manifest, quiet)
     if labelled := _read_plaid(path):
         return labelled
     raise InputError(f"{path}: holds neither a {MANIFEST} nor PLAID's metadata (such as meta_2014.json)")
+
+
+def manifest_in(folder: Path) -> Path | None:
+    """Its name may be in any letter case."""
+    with naming(folder):
+        return min((file for file in folder.iterdir() if file.name.lower() == MANIFEST), default=None)
 
 
 class Spellings:
