@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from .arith.softmax import MAX_CLASSES
 from .flags import Flags
+from .frontend.settings import POINTS
 from .identity import CORES
-from .packets import PacketType
+from .packets import PERIOD_BYTES, WORD_BYTES, PacketType, body_bytes, packet_words
 from .registers import CALIBRATION, COMMON, INTERFACE_VERSION, MAGIC, STREAMING, Register
 
 HEADER_NAME = "nilm_registers.h"
@@ -19,10 +21,18 @@ def c_header() -> str:
         **{f"PACKET_{name}": int(kind) for name, kind in PacketType.__members__.items()},
         **{f"FLAG_{name}": int(flag) for name, flag in Flags.__members__.items()},
     }
+    longest = WORD_BYTES * packet_words(body_bytes(PacketType.HOUSE, MAX_CLASSES, period=True))
     blocks = [
         ["/* The registers of a nilm-fpga core, as byte offsets. Written by nilm-fpga. */"],
         ["#ifndef NILM_REGISTERS_H", "#define NILM_REGISTERS_H"],
         [_define(name, value) for name, value in constants.items()],
+        [
+            "/* With SEND_PERIOD, a house's packet ends with its mean period, in PERIOD_BYTES more: the",
+            "   number of classes, LOG_VOLTS, and PERIOD_POINTS levels of each channel, as 32-bit words. */",
+            _define("period_bytes", PERIOD_BYTES),
+            _define("period_points", POINTS),
+            f"{_define('max_classifier_packet_bytes', longest)} /* enough for a receive buffer */",
+        ],
         *map(_definitions, COMMON),
         ["/* These two read 0, except on a disaggregator core that streams its weights. */"],
         *map(_definitions, STREAMING),

@@ -12,9 +12,9 @@ PROGRAM = f"""
 #include "{HEADER_NAME}"
 #include "{HEADER_NAME}"
 int main(void) {{
-    printf("%x %x %x %u %x %x %x %x", NILM_MAGIC, NILM_STATUS, NILM_STATUS_WHOLE_MASK,
+    printf("%x %x %x %u %x %x %x %x %u %u", NILM_MAGIC, NILM_STATUS, NILM_STATUS_WHOLE_MASK,
            NILM_VERSION_CORE_SHIFT, NILM_LOG_PACE, NILM_LOG_PACE_MASK, NILM_FLAG_NO_MAINS,
-           NILM_WEIGHTS_ADDRESS);
+           NILM_WEIGHTS_ADDRESS, NILM_PERIOD_BYTES, NILM_MAX_CLASSIFIER_PACKET_BYTES);
     return 0;
 }}
 """
@@ -47,4 +47,7 @@ def test_the_header_is_plain_c(tmp_path):
     (tmp_path / "main.c").write_text(PROGRAM)
     strict = ["-std=c89", "-pedantic", "-Wall", "-Werror"]
     subprocess.run(["cc", *strict, "main.c", "-o", "main"], cwd=tmp_path, check=True)
-    assert subprocess.check_output([tmp_path / "main"], text=True) == "4e494c4d 14 2 8 12c ffffff 10 40"
+    assert (
+        subprocess.check_output([tmp_path / "main"], text=True)
+        == "4e494c4d 14 2 8 12c ffffff 10 40 1032 1648"
+    )

@@ -15,6 +15,7 @@ from nilm_fpga.app.monitoring.recorder import as_recording, recording_to
 from nilm_fpga.app.monitoring.running import Line, monitor
 from nilm_fpga.app.monitoring.state import State
 from nilm_fpga.app.monitoring.summary import Event
+from nilm_fpga.app.monitoring.teaching import teach_device
 from nilm_fpga.app.training import train
 from nilm_fpga.datasets.waveforms.labelled import read_labelled_set
 from nilm_fpga.datasets.waveforms.stretch import steady_stretch
@@ -176,7 +177,7 @@ def test_a_spoilt_manifest_is_refused_at_the_start_but_does_not_end_a_run(home):
         home.record()
 
 
-def test_a_file_is_recorded_once_and_classify_reads_what_the_monitor_saw(tmp_path):
+def test_a_file_is_recorded_once_and_classify_and_teach_read_what_the_monitor_saw(tmp_path):
     house = write_recording(tmp_path / "house.npz", [100] * 15 + [1100] * 25 + [100] * 25)
     events = monitor(house, record=tmp_path / "set").events
     before = {path: path.read_bytes() for path in tmp_path.glob("set/**/*.*")}
@@ -186,6 +187,9 @@ def test_a_file_is_recorded_once_and_classify_reads_what_the_monitor_saw(tmp_pat
         answer = classify(each.path)
         assert answer.appliance == seen.appliance == each.appliance
         assert answer.meter["watts"] == pytest.approx(seen.watts, rel=0.002)
+    assert teach_device(tmp_path / "taught.json", "Iron", [listed[0].path]).watts == pytest.approx(
+        1000, rel=0.01
+    )
     monitor(house.rename(tmp_path / "renamed.npz"), record=tmp_path / "set", state=tmp_path / "state.json")
     assert {path: path.read_bytes() for path in tmp_path.glob("set/**/*.*")} == before
 
