@@ -57,7 +57,7 @@ CASES = {
     "train classifier, 2 epochs": "train classifier {set} --epochs 2 -o trained.safetensors",
     "train disaggregator, 10 steps": "train disaggregator {month} --steps 10 -o stepped.safetensors",
     "crossval classifier, 2 epochs": "crossval classifier {set} --epochs 2",
-    "crossval, a table of features": "crossval classifier {table}",
+    "crossval disaggregator, 10 steps": "crossval disaggregator {laboratory} --steps 10",
 }
 # Linux counts a parent's peak memory as its child's too, so the command is started from this small process.
 _LAUNCHER = """
@@ -80,7 +80,7 @@ def figures(more: Path, names: Sequence[str] = tuple(CASES)) -> Iterator[Figure]
         "switching": more / "events/microwave2_0212_1400.csv.gz",
         "day": more / "power/ukdale_6s/house_1_2014-12-07.csv.gz",
         "month": more / "power/ukdale_6s/house_1_2015-02-23_36_days.csv.gz",
-        "table": more / "whited.csv",
+        "laboratory": more / "power/lab",
         **{kind: _MODELS / f"{kind}.safetensors" for kind in ("classifier", "disaggregator")},
     }
     paths = {name: path.resolve() for name, path in inputs.items()}
