@@ -1,0 +1,1 @@
+"""Replayed houses, which are simulated: measured power traces, drawn with measured shapes on one mains."""
