@@ -22,8 +22,8 @@ class AlwaysOn:
 
     @property
     def watts(self) -> float | None:
-        """None until the base has been measured."""
-        if self._usual is None and self._seconds:
+        """None for the first minute, in which any load would seem to be always on."""
+        if self._usual is None and self._seconds >= 60:
             return max(self._joules / self._seconds, 0.0)
         return self._usual
 

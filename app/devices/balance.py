@@ -14,10 +14,11 @@ _IDENTITY = np.eye(COMPONENTS)
 # Random walks, as standard deviations after one second.
 _BASE_DRIFT = np.array([0.25, *[0.12] * (COMPONENTS - 1)])  # VA
 _UNEXPLAINED_DRIFT = 0.02  # a share of what the base has lately moved by, as it does under solar panels
-_ELEMENT_DRIFT, _OTHER_DRIFT = 0.001, 0.003  # a share of a load's size
-_CHANGING_DRIFT = 0.05  # the same, for a load that keeps changing its level
+_SUN_DRIFT = 15.0
+_ELEMENT_DRIFT, _OTHER_DRIFT = 0.001, 0.001  # a share of a load's size
+_CHANGING_DRIFT = 0.03  # the same, for a load that keeps changing its level
 _SHAPE_DRIFT = 0.15  # of a load's drift, the share that changes its shape
-_WARM_UP_S = 600.0  # a load drifts faster at first, while it warms up
+_WARM_UP_S = 4000.0  # a load drifts faster at first, while it warms up
 _BASE_MEMORY_S = 600.0
 
 _SURPRISE = 40.0  # the squared distance, in variances, beyond which a reading is no drift
@@ -35,6 +36,11 @@ class RunningLoad:
     changed_s: float  # when it last took a step
     stepped_watts: float  # what it drew just after that, at the present voltage
     changing: bool = False  # whether it keeps changing its level
+    seen: bool = True  # whether an event showed its start, and not only the balance
+    rivals: tuple[int, ...] = ()  # other devices that it may as well be
+    rushing: bool = False  # whether it was taken for an inrush, which has yet to end
+    inrush: Signature | None = None  # its first step, if it soon settled to `start`
+    base: Floats | None = None  # the base load when it last took a step
     powers: Floats = field(default_factory=lambda: np.zeros(COMPONENTS))  # the filter's estimate
 
     def __post_init__(self) -> None:
@@ -79,12 +85,13 @@ class Balance:
         covariance = np.zeros((size + COMPONENTS, size + COMPONENTS))
         covariance[:size, :size], covariance[size:, size:] = self._covariance, np.diag(noise)
         self.loads.append(load)
+        load.base = self.base.copy() if self.known else None
         self._update(np.vstack([self._means, load.start.powers]), covariance)
 
     def change(self, load: RunningLoad, powers: Floats, noise: Floats) -> None:
         self._means[self._row(load)] += powers
         self._add_noise(self._row(load), np.diag(noise))
-        load.stepped_watts = load.watts
+        load.stepped_watts, load.base = load.watts, self.base.copy() if self.known else None
 
     def fuse(self, load: RunningLoad, other: RunningLoad) -> None:
         self._fold(other, self._row(load))
@@ -117,7 +124,9 @@ class Balance:
                 load.stepped_watts *= ratio**load.exponent
         self._volts = volts
 
-    def observe(self, house: Signature, time_s: float, seconds: float, noise: Floats) -> Floats | None:
+    def observe(
+        self, house: Signature, time_s: float, seconds: float, noise: Floats, *, sunny: bool
+    ) -> Floats | None:
         """Shares out the drift of the last `seconds`. Gives a change that is no drift; the base gets it."""
         if not self.known:
             self.known = True
@@ -125,6 +134,7 @@ class Balance:
             self._usual_base = self.base.copy()
             return None
         self._drift(time_s, seconds)
+        self._covariance[0, 0] += sunny * seconds * _SUN_DRIFT**2
         before, residual = self._means.copy(), self.residual(house)
         everything = np.tile(_IDENTITY, len(self._means))
         if not self._measure(everything, residual, np.diag(noise), _SURPRISE):
@@ -133,7 +143,9 @@ class Balance:
         for row, load in enumerate(self.loads, 1):
             least, most = _FLOOR * load.stepped_watts, _CEILING * load.stepped_watts
             watts = load.powers[0]
-            if not load.changing and not least <= watts <= most and watts != before[row, 0]:
+            least, most = (least * (load.changed_s < load.started_s + 5), most + 150 * load.changing)
+            load.stepped_watts = max(load.stepped_watts, 0)
+            if not least <= watts <= most and watts != before[row, 0]:
                 refused = (watts - min(max(watts, least), most)) / (watts - before[row, 0])
                 excess = min(abs(refused), 1) * (load.powers - before[row])
                 load.powers -= excess
@@ -147,7 +159,7 @@ class Balance:
         self._add_noise(0, seconds * (np.diag(_BASE_DRIFT**2) + np.outer(wander, wander)))
         for row, load in enumerate(self.loads, 1):
             rate = _ELEMENT_DRIFT + load.looseness * (_OTHER_DRIFT - _ELEMENT_DRIFT)
-            variance = rate**2 * (1 + _WARM_UP_S / (time_s - load.started_s + 30))
+            variance = rate**2 * (1 + (0.15 + load.looseness) * _WARM_UP_S / (time_s - load.started_s + 30))
             variance = _CHANGING_DRIFT**2 if load.changing else variance
             # A load may grow as a whole, or in watts alone, as a motor does under a heavier load.
             directions = np.outer(load.powers, load.powers)

@@ -1,16 +1,19 @@
 """One learnt device."""
 
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
 from ...golden.decision import UNKNOWN
-from .clusters import Cluster, ClusterTable
-from .signature import Signature
+from .clusters import Cluster, ClusterTable, Role
+from .spread import is_element
 
 MOST_CLUSTERS = 8
 MOST_CLASSES = 8
 MOST_FORMER_IDS = 32
+
+_VARIABLE_COUNT = 12  # changes of level
 
 
 @dataclass
@@ -20,6 +23,7 @@ class Habits:
     runs: int = 0  # that were seen to begin and to end
     episodes: int = 0
     active_s: float = 0.0  # within episodes
+    longest_s: float = 0.0  # the longest that it has lately run without a step
     last_used_s: float = 0.0  # on the clock of `DeviceSet.watched_s`
 
 
@@ -29,8 +33,11 @@ class Company:
 
     hosted: int = 0  # its episodes that began while the other was at work
     host_episodes: int = 0  # the other's episodes in which that happened
-    latest_host_episode: int = 0
+    overlaps: int = 0  # its starts while the other was running
     joint_stops: int = 0  # runs that began within seconds of the other's, and ended in the same step
+
+
+Counts = TypeVar("Counts", Habits, Company)
 
 
 @dataclass(eq=False)
@@ -54,8 +61,14 @@ class LearntDevice:
     @property
     def watts(self) -> float:
         """Of its largest stage, leaving out those that are seldom seen."""
-        often = max(each.count for each in self.clusters) / 2
-        return max(each.watts for each in self.clusters if each.count >= often)
+        stages = [each for each in self.clusters if each.role is not Role.INRUSH] or self.clusters
+        often = min(max(each.count for each in stages) / 2, 3)
+        return max(each.centre.watts for each in stages if each.count >= often)
+
+    @property
+    def is_element(self) -> bool:
+        """Whether it is nothing but a heating element."""
+        return all(is_element(each.features) for each in self.clusters)
 
     @property
     def label(self) -> str | int:
@@ -70,15 +83,21 @@ class LearntDevice:
         return self.name or f"{kind} {self.id}, {size}"
 
     @property
+    def is_variable(self) -> bool:
+        """Whether it often changes its level while it runs."""
+        return bool(self.changes and self.changes.count >= _VARIABLE_COUNT)
+
+    @property
     def established(self) -> bool:
         """Whether it is more than one unexplained step."""
         return bool(self.name or self.habits.runs)
 
     def absorb(self, cluster: Cluster) -> None:
         """Joins `cluster` to the one that it fits, or else keeps it as another stage."""
-        centre = Signature(volts := float(np.exp(cluster.mean[0])), cluster.powers(volts))
-        centre.powers[-1] = cluster.features[-1] * np.exp(cluster.features[0])
-        scores = ClusterTable(self.clusters).fit(centre).scores
+        scores = ClusterTable(self.clusters).fit(cluster.centre).scores
+        scores[
+            [(each.role is Role.INRUSH) != (cluster.role is Role.INRUSH) for each in self.clusters]
+        ] = -np.inf
         if np.isfinite(scores).any():
             best = int(scores.argmax())
             self.clusters[best] = self.clusters[best].joined(cluster)

@@ -1,13 +1,14 @@
 """The devices that a home has learnt, and the edits that its owner may make."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple
 
 import numpy as np
 
 from ...golden.decision import UNKNOWN
 from ...golden.errors import InputError
-from .clusters import Cluster, ClusterTable
-from .device import MOST_CLUSTERS, MOST_FORMER_IDS, LearntDevice
+from .clusters import Cluster, ClusterTable, Role
+from .device import MOST_CLUSTERS, MOST_FORMER_IDS, Counts, LearntDevice
 from .signature import Floats, Signature
 from .spread import Fit
 
@@ -78,7 +79,9 @@ class DeviceSet:
         device.name = device.name or name
         for signature in signatures:
             # Examples are few and may be of different settings, so each stands alone while there is room.
-            (device.add if len(device.clusters) < MOST_CLUSTERS else device.absorb)(Cluster.of(signature))
+            (device.add if len(device.clusters) < MOST_CLUSTERS else device.absorb)(
+                Cluster.of(signature, Role.TAUGHT)
+            )
         for signature, appliance in zip(signatures, appliances, strict=False):
             device.vote(appliance, signature.watts)
         self._table = None
@@ -94,19 +97,29 @@ class DeviceSet:
         kept, other = self[kept_id], self[other_id]
         if kept is other:
             raise InputError(f"device {kept_id} cannot be merged with itself")
-        self.forget(other_id)
+        self.absorb(kept_id, other_id)
         kept.name = kept.name or other.name
-        kept.former_ids = [*other.former_ids, *kept.former_ids, other.id][-MOST_FORMER_IDS:]
+        for host, company in other.company.items():
+            if host != kept_id:
+                kept.company[host] = _larger(company, kept.company.get(host, company))
         for cluster in other.clusters:
             kept.absorb(cluster)
         if other.changes:
             kept.changes = kept.changes.joined(other.changes) if kept.changes else other.changes
         for appliance, weight in other.classes.items():
             kept.vote(appliance, weight)
-        # Stages share their episodes, so these counts do not add up.
-        for key, value in vars(other.habits).items():
-            setattr(kept.habits, key, max(getattr(kept.habits, key), value))
+        kept.habits = _larger(kept.habits, other.habits)
         return kept
+
+    def absorb(self, kept_id: int, stray_id: int) -> None:
+        """For a device that was only another's spoilt step: its id passes on, and its signatures do not."""
+        kept = self[kept_id]
+        for device in self:
+            # Whatever kept the stray company has kept this one's.
+            if (company := device.company.get(stray_id)) and device is not kept:
+                device.company[kept_id] = _larger(company, device.company.get(kept_id, company))
+        stray = self.forget(stray_id)
+        kept.former_ids = [*stray.former_ids, *kept.former_ids, stray.id][-MOST_FORMER_IDS:]
 
     def forget(self, device_id: int) -> LearntDevice:
         """If it is still in the house, it will be learnt again under a new id."""
@@ -126,9 +139,9 @@ class DeviceSet:
         device.vote(appliance, signature.watts)
         return device
 
-    def learn(self, device: LearntDevice, signature: Signature) -> None:
+    def learn(self, device: LearntDevice, signature: Signature, role: Role = Role.STAGE) -> None:
         """Takes a signature that is known to be of that device."""
-        device.absorb(Cluster.of(signature))
+        device.absorb(Cluster.of(signature, role))
         self._table = None
 
     def fit(
@@ -163,6 +176,11 @@ class DeviceSet:
         if not (device and device.name) and sum(bool(each.name) for each in self) >= MOST_NAMED:
             raise InputError(f"at most {MOST_NAMED} devices can have names; forget one first")
         return name
+
+
+def _larger(first: Counts, second: Counts) -> Counts:
+    """The stages of one appliance share their episodes, so their counts do not add up."""
+    return type(first)(*map(max, astuple(first), astuple(second)))
 
 
 def is_name(name: str) -> bool:

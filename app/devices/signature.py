@@ -39,9 +39,8 @@ class Signature:
         """
         waves = np.array([voltage, current], np.float64)
         voltage_phasors, current_phasors = waves @ _fourier(waves.shape[1])
-        covariance = np.cov(waves, bias=True)
-        square, watts = float(covariance[0, 0]), float(covariance[0, 1])
-        if not (np.isfinite(waves).all() and abs(voltage_phasors[0]) > 0):
+        square, watts = (waves @ (waves[0] - waves[0].mean()) / waves.shape[1]).tolist()
+        if not (square > 0 and math.isfinite(square + watts)):
             raise InputError("a signature needs one period of mains, in finite numbers")
         volts = math.sqrt(square)
         non_active = current_phasors - voltage_phasors * watts / square
@@ -49,6 +48,10 @@ class Signature:
         powers = turned.conj().view(np.float64)  # a lagging current has positive vars
         powers[0] = watts
         return Signature(volts, powers if (watts < 0) == negative else -powers)
+
+    @staticmethod
+    def of_resistor(volts: float, watts: float) -> "Signature":
+        return Signature(volts, np.append(watts, np.zeros(COMPONENTS - 1)))
 
     @property
     def watts(self) -> float:

@@ -8,21 +8,24 @@ import numpy as np
 from .signature import FEATURES, Floats
 
 
-def _per_feature(size: float, reactive: float, harmonic: float) -> Floats:
-    return np.array([size, reactive, *[harmonic] * (FEATURES - 2)])
+def _per_feature(size: float, reactive: float, harmonic: float, second: float | None = None) -> Floats:
+    return np.array([size, reactive, *[harmonic] * (FEATURES - 3), harmonic if second is None else second])
 
 
 # Standard deviations. A heating element repeats itself closely; motors and electronics do not.
-_OF_ELEMENT, _OF_OTHERS = _per_feature(0.02, 0.008, 0.005), _per_feature(0.08, 0.04, 0.016)
-_OF_DISTORTION = _per_feature(0, 0, 0.04)  # more, for each unit of harmonics
+_OF_ELEMENT, _OF_OTHERS = _per_feature(0.02, 0.008, 0.005), _per_feature(0.085, 0.03, 0.016, 0.04)
+_OF_DISTORTION = _per_feature(0, 0, 0.06)  # more, for each unit of harmonics
 _SENSOR_NOISE = _per_feature(0.7, 0.5, 0.4)  # VA
-# Of the steps of a load that keeps changing its level, such as a washer's drum.
-OF_CHANGES = _per_feature(0.7, 0.08, 0.04)
+# Of the steps of a load that keeps changing its level, such as a washer's drum, only the shape repeats.
+_SIZE_OF_CHANGES, _SECOND_OF_CHANGES = 0.7, 0.2
+# Of a step that may be spoilt by an inrush or by another load.
+INRUSH_VARIANCES = _per_feature(0.2, 0.05, 0.01) ** 2
+ROUGH_VARIANCES = _per_feature(0.7, 0.09, 0.04, 0.2) ** 2
 
 # A load is taken for an element if it is large, and if a sensor's errors explain its vars and harmonics.
 _ELEMENT_VA, _ELEMENT_IMPURITY, _SENSOR_PHASE = 400.0, 0.1, 0.12
 
-_GATE = 22.0  # the greatest squared distance, in variances, of a signature that fits
+_GATE = 16.0  # the greatest squared distance, in variances, of a signature that fits
 _DEGREES_OF_FREEDOM = 4  # of Student's t, whose heavy tails forgive one spoilt step
 
 
@@ -47,9 +50,13 @@ def fit(differences: Floats, variances: Floats) -> Fit:
 
 def looseness(features: Floats) -> float:
     """Near 0 for a large heating element, and 1 for a motor, electronics or any small load."""
-    impurity = math.hypot(max(abs(features[1]) - _SENSOR_PHASE, 0), _distortion(features))
     smallness = 1 / (1 + (math.exp(features[0]) / _ELEMENT_VA) ** 2)
-    return min(max(impurity / _ELEMENT_IMPURITY, smallness), 1.0)
+    return min(max(_impurity(features) / _ELEMENT_IMPURITY, smallness), 1.0)
+
+
+def is_element(features: Floats) -> bool:
+    """Whether it is a large heating element. These all have one shape, and differ only in size."""
+    return looseness(features) < 0.5
 
 
 def prior_variances(features: Floats) -> Floats:
@@ -60,7 +67,19 @@ def prior_variances(features: Floats) -> Floats:
     ) ** 2
 
 
-def prior_slopes(features: Floats) -> tuple[Floats, Floats]:
+def change_variances(features: Floats) -> Floats:
+    """Between the steps of one load that runs at many levels."""
+    variances = (_OF_OTHERS + _OF_DISTORTION * _distortion(features)) ** 2
+    variances[0], variances[-1] = _SIZE_OF_CHANGES**2, _SECOND_OF_CHANGES**2
+    return variances
+
+
+def is_distinctive(features: Floats) -> bool:
+    """Whether its shape is clearly not a resistor's, and so says something of whose it is."""
+    return _impurity(features) > _ELEMENT_IMPURITY / 2
+
+
+def prior_slopes(features: Floats, *, taught: bool = False) -> tuple[Floats, Floats]:
     """The mean and variance of each feature's change with the logarithm of the voltage.
 
     An element's power goes with the square of the voltage, and a regulated supply's does not change. A motor
@@ -68,9 +87,13 @@ def prior_slopes(features: Floats) -> tuple[Floats, Floats]:
     """
     loose = looseness(features)
     return (
-        _per_feature(1.8 - 0.8 * loose, 0, 0),
-        _per_feature(0.45 + 0.35 * loose, 0.05 + 0.6 * loose, 0.02 + 0.2 * loose) ** 2,
+        _per_feature(2 - loose - 0.3 * taught * (1 - loose), 0, 0),
+        _per_feature(max(0.12 + 0.68 * loose, 0.55 * taught), 0.05 + 0.6 * loose, 0.02 + 0.2 * loose) ** 2,
     )
+
+
+def _impurity(features: Floats) -> float:
+    return math.hypot(max(abs(features[1]) - _SENSOR_PHASE, 0), _distortion(features))
 
 
 def _distortion(features: Floats) -> float:

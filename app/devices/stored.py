@@ -1,13 +1,13 @@
 """A set of devices as plain JSON data, and back."""
 
 from dataclasses import asdict, fields
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ...golden.errors import InputError
-from .clusters import MEMORY, Cluster
-from .device import MOST_CLASSES, MOST_CLUSTERS, MOST_FORMER_IDS, Company, Habits, LearntDevice
+from .clusters import MEMORY, Cluster, Role
+from .device import MOST_CLASSES, MOST_CLUSTERS, MOST_FORMER_IDS, Company, Counts, Habits, LearntDevice
 from .device_set import MOST_NAMED, MOST_UNNAMED, DeviceSet, is_name
 from .signature import FEATURES
 
@@ -15,8 +15,6 @@ _MOMENTS = ("mean", "variance", "covariance")
 _LARGEST_MOMENT = 200  # they are of logarithms and of shares
 _LARGEST_NUMBER = 2**53
 _DIGITS = 6
-
-_Counts = TypeVar("_Counts", Habits, Company)
 
 
 def to_data(devices: DeviceSet) -> dict[str, Any]:
@@ -59,7 +57,7 @@ def _device_data(device: LearntDevice) -> dict[str, Any]:
 
 def _cluster_data(cluster: Cluster) -> dict[str, Any]:
     moments = {name: [float(f"{each:.{_DIGITS}g}") for each in getattr(cluster, name)] for name in _MOMENTS}
-    return {"count": cluster.count, **moments}
+    return {"role": cluster.role.value, "count": cluster.count, **moments}
 
 
 def _device(data: Any) -> LearntDevice:
@@ -71,7 +69,7 @@ def _device(data: Any) -> LearntDevice:
         _number(data["id"], int, least=1),
         name,
         [_cluster(each) for each in _sized(data["clusters"], list, MOST_CLUSTERS)],
-        None if data["changes"] is None else _cluster(data["changes"], of_changes=True),
+        None if data["changes"] is None else _cluster(data["changes"]),
         {str(appliance): _number(weight, float) for appliance, weight in classes.items()},
         [_number(each, int, least=1) for each in _sized(data["former_ids"], list, MOST_FORMER_IDS)],
         _counts(Habits, data["habits"]),
@@ -79,18 +77,18 @@ def _device(data: Any) -> LearntDevice:
     )
 
 
-def _cluster(data: Any, *, of_changes: bool = False) -> Cluster:
+def _cluster(data: Any) -> Cluster:
     mean, variance, covariance = moments = np.array(
         [[_number(each, float, least=-_LARGEST_MOMENT) for each in data[name]] for name in _MOMENTS]
     )
     valid = len(mean) == FEATURES + 1 and moments.max() <= _LARGEST_MOMENT and variance.min() >= 0
     _require(bool(valid), "a signature is not valid")
     return Cluster(
-        min(_number(data["count"], float, least=1), MEMORY), mean, variance, covariance, of_changes
+        min(_number(data["count"], float, least=1), MEMORY), mean, variance, covariance, Role(data["role"])
     )
 
 
-def _counts(kind: type[_Counts], data: Any) -> _Counts:
+def _counts(kind: type[Counts], data: Any) -> Counts:
     return kind(**{each.name: _number(data[each.name], type(each.default)) for each in fields(kind)})
 
 

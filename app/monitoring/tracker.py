@@ -13,20 +13,22 @@ from ...board.driver.answer import Answer
 from ...golden.flags import Flags
 from ...golden.house.settings import MAX_SETTLING_WINDOWS
 from ...golden.meter.formulas import READINGS
+from ...golden.packets import Result
 from ..devices.device import LearntDevice
 from ..devices.device_set import DeviceSet
+from ..devices.signature import Signature
 from ..devices.tracker import DeviceTracker
-from .loads import Loads
 from .readings import LiveDisaggregation
 from .summary import KEPT_EVENTS, DeviceSummary, Energies, Event, Snapshot, Summary
 from .ticks import LONGEST_GAP_S, Mark, Tick
 from .timing import step_time, time_of_day
-from .totals import Totals
+from .totals import ALWAYS_ON, Totals
 
 _HELD_TICKS = MAX_SETTLING_WINDOWS + 2  # no event reaches further back
 _IDLE_WATTS = 10  # less says nothing of the clamp's direction
 _EXPORT_SHARE, _EXPORT_TICKS = 0.95, 1500
 _LAST_PERIOD_S = 0.02
+_VOLTS = list(READINGS).index("volts")
 
 _CLIPPED = "the sensor clipped, so some power is too low and some events are unknown"
 _REVERSED = (
@@ -43,7 +45,7 @@ class Tracker:
     def __init__(
         self, classes: Sequence[str], readings: LiveDisaggregation, devices: DeviceSet | None = None
     ) -> None:
-        self._classes, self._readings, self._loads = classes, readings, Loads()
+        self._classes, self._readings = classes, readings
         self._device_tracker = DeviceTracker(devices)
         self._volts: float | None = None
         self.start: datetime | None = None  # the date and time at 0 s, where they are known
@@ -81,11 +83,13 @@ class Tracker:
         """Nothing happens from `end_s` on, though a step may still settle."""
         self._held.append(tick)
         self._seconds = min(tick.end_s, end_s)
+        if tick.end_s - tick.start_s > LONGEST_GAP_S:
+            self._device_tracker.resume(tick.start_s, tick.end_s)
         event = self._event(tick, end_s) if tick.house.onset and tick.house.step else None
         if tick.reading is not None:
             self._readings.add(tick.end_s, tick.reading)
         if tick.result.readings:
-            self._volts = tick.result.readings[list(READINGS).index("volts")]
+            self._volts = tick.result.readings[_VOLTS]
         if tick.result.flags & Flags.CLIPPED:
             self.note(_CLIPPED)
         if abs(tick.watts) > _IDLE_WATTS:
@@ -127,18 +131,22 @@ class Tracker:
         time_s = max([step_time(self._held), *(each.time_s for each in list(self._events)[-1:])])
         if time_s > end_s - _LAST_PERIOD_S:  # only the repeating of the last period made it a step
             return None
-        answer, watts = Answer.of(tick.result, self._classes), abs(tick.house.watts(tick.house.step))
-        appliance, on = answer.appliance, tick.house.step > 0
-        if on:
-            self._loads.switch_on(time_s, appliance, watts, tick.watts)
-        else:
-            appliance = self._loads.switch_off(time_s, appliance, watts)
+        answer, watts = Answer.of(tick.result, self._classes), tick.house.watts(tick.house.step)
+        step = _signature(tick.result, watts)
+        device, appliance = self._device_tracker.switch(time_s, tick.end_s, step, answer.appliance)
         image = None if tick.image is None else tick.image.astype(np.uint8)
         probability = answer.probabilities.get(appliance, max(answer.probabilities.values()))
-        device: LearntDevice | None = None
         label, time = device and device.label, time_of_day(self.start, time_s)
         event = Event(
-            time_s, "on" if on else "off", appliance, watts, probability, image, label, time, tick.result
+            time_s,
+            "on" if watts > 0 else "off",
+            appliance,
+            abs(watts),
+            probability,
+            image,
+            label,
+            time,
+            tick.result,
         )
         self._booked = self._booked.regrouped(self.devices)  # the event may have merged or dropped a device
         self._events.append(event)
@@ -146,14 +154,32 @@ class Tracker:
         return event
 
     def _book(self, tick: Tick) -> None:
-        start_s, end_s, shares = tick.start_s, min(tick.end_s, self._seconds), {}
-        if end_s - start_s <= LONGEST_GAP_S:
-            shares = self._loads.shares(start_s, end_s, tick.imported_j)
-        if tick.result.house:
-            self._loads.reconcile(start_s, tick.end_s, tick.watts)
-        self._booked += Totals.of(tick.imported_j, tick.exported_j, {**shares})
+        tracker, end_s = self._device_tracker, min(tick.end_s, self._seconds)
+        known = end_s - tick.start_s <= LONGEST_GAP_S
+        shares = self._shares(tick.start_s, end_s, tick.imported_j) if known else {}
+        self._booked += Totals.of(tick.imported_j, tick.exported_j, shares)
+        if tick.result.house and tick.end_s <= self._seconds and tracker.wants(tick.end_s, tick.watts):
+            tracker.observe(tick.end_s, _signature(tick.result, tick.watts))
+            self._booked = self._booked.regrouped(self.devices)
         self.mark = tick.mark
+
+    def _shares(self, start_s: float, end_s: float, imported_j: float) -> dict[LearntDevice | str, float]:
+        """Of the import. The devices come first, and then the always-on load."""
+        drawn = self._device_tracker.joules(start_s, end_s)
+        scale = min(imported_j / total, 1) if (total := sum(drawn.values())) else 0
+        always_on = (self._device_tracker.always_on_watts or 0) * max(end_s - start_s, 0)
+        shares: dict[LearntDevice | str, float] = {
+            self.devices[key]: each * scale for key, each in drawn.items()
+        }
+        return shares | {ALWAYS_ON: min(always_on, imported_j - total)}
 
     def _check_direction(self) -> None:
         if self._exporting > _EXPORT_SHARE * self._loaded:
             self.note(_REVERSED)
+
+
+def _signature(result: Result, watts: float) -> Signature:
+    """Of the step at an event, and else of the house. Older bitstreams send no period, and so no shape."""
+    if result.period is not None and result.period[0].any():
+        return Signature.of(*result.waveforms(), negative=watts < 0)
+    return Signature.of_resistor(max(result.readings[_VOLTS], 1), watts)
