@@ -79,7 +79,7 @@ def benchmark(
     if "peers" in parts:
         require("onnxruntime", extra="benchmark")
 
-    figures = _run(tasks(data, logs=logs, events=events, armhf=armhf, only=sorted(parts)), jobs)
+    figures = _run(tasks(data, logs=logs, events=events, armhf=armhf, more=more, only=sorted(parts)), jobs)
     # These are timed, and so run after all else has stopped.
     if "peers" in parts:
         figures += Task("timing ONNX Runtime", 2, partial(peers.figures, data))()
@@ -108,6 +108,7 @@ def tasks(
     logs: Path | None = None,
     events: Path | None = None,
     armhf: Path | None = None,
+    more: Path | None = None,
     only: Sequence[str] = (),
 ) -> list[Task]:
     """The tasks that `benchmark` runs in parallel, longest first.
@@ -125,7 +126,7 @@ def tasks(
     if armhf and "armhf" in parts:
         found += armhf_tasks(armhf)
     if events and "house" in parts:
-        found += house.tasks(data, events)
+        found += house.tasks(data, events, more)
     if logs and "transformer" in parts:
         found += transformer.tasks(logs)
     if logs and "seeds" in parts:

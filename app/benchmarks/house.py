@@ -25,6 +25,7 @@ from ..design import Design
 from ..monitoring.engines import watched
 from ..monitoring.running import monitor
 from ..verification import verify
+from . import replayed_samples
 from .cache import code_behind, kept_figures
 from .figures import Figure, Task
 from .tools import simulated
@@ -36,16 +37,22 @@ _MATCH_SECONDS = 1
 _TIMED_SECONDS, _TIMED_RATE = 120, 30_000
 
 
-def tasks(data: Path, runs: Path) -> list[Task]:
+def tasks(data: Path, runs: Path, more: Path | None = None) -> list[Task]:
+    """The replayed house needs the plug traces in `more`, and the recordings in and beside it."""
     computed = {
         "measured runs": (_measured, runs),
         "composed houses": (_composed, data),
         "a heater": (_heater,),
     }
-    return [
+    found = [
         *(Task(f"watch {name}", 1, partial(_computed, *work)) for name, work in computed.items()),
         Task("simulate watching a house", 8, partial(_simulated, data, runs)),
     ]
+    if more:
+        found.append(
+            Task("simulate a replayed house", 8, partial(replayed_samples.figures, more.resolve().parent))
+        )
+    return found
 
 
 def _computed(work: Callable[..., Iterator[Figure]], *folders: Path) -> list[Figure]:

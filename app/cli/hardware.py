@@ -112,7 +112,7 @@ def benchmark(
     events: Annotated[Path | None, Option(help="Off-on-off runs and their events.csv, for house.")] = None,
     logs: Annotated[Path | None, Option(help="REDD, UK-DALE and REFIT, for the disaggregator.")] = None,
     armhf: Annotated[Path | None, Option(help="Debian's armhf Python and NumPy, unpacked.")] = None,
-    more: Annotated[Path | None, Option(help="Recordings and logs not tuned to, for commands.")] = None,
+    more: Annotated[Path | None, Option(help="Recordings and logs not tuned to; plug traces.")] = None,
     only: Annotated[
         list[str] | None,
         Option(
