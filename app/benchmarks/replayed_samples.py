@@ -35,7 +35,7 @@ _MATCH_SECONDS, _MATCH_SHARE, _MATCH_WATTS = 0.5, 0.01, 1
 _SUBJECT = "A replayed house from samples"
 
 
-class Switching(NamedTuple):
+class DeviceStep(NamedTuple):
     time_s: float  # from the start of the stretch
     watts: float  # negative for an off
     device: int | None
@@ -56,7 +56,7 @@ def figures(data: Path) -> list[Figure]:
     ]
 
 
-def stretch(data: Path) -> tuple[Recording, list[Switching]]:
+def stretch(data: Path) -> tuple[Recording, list[DeviceStep]]:
     """The busiest stretch of a day as samples, and what a new tracker makes of its mean periods."""
     house = Street(data, held_out=False).house(_HOUSE, days=1)
     inputs = list(tracker_inputs(house, lambda _: UNKNOWN))
@@ -64,7 +64,7 @@ def stretch(data: Path) -> tuple[Recording, list[Switching]]:
     own = [each for each in inputs if start_s < each.end_s <= start_s + _SECONDS]
     steps = (each.signature.watts for each in own if each.began_s is not None)
     expected = [
-        Switching(event.time_s - start_s, watts, event.device)
+        DeviceStep(event.time_s - start_s, watts, event.device)
         for event, watts in zip(track(own, 1, DeviceTracker()).events, steps, strict=True)
     ]
     pieces = house.pieces(start_s, _SECONDS, _RATE)
@@ -72,14 +72,14 @@ def stretch(data: Path) -> tuple[Recording, list[Switching]]:
     return Recording(voltage, current, _RATE), expected
 
 
-def monitored(recording: Recording, design: ClassifierDesign, engine: str) -> list[Switching]:
+def monitored(recording: Recording, design: ClassifierDesign, engine: str) -> list[DeviceStep]:
     with TemporaryDirectory() as scratch:
         path, kept = Path(scratch, "house.npz"), Path(scratch, "state.json")
         np.savez(path, voltage=recording.voltage, current=recording.current, rate=recording.rate)
         events, devices = monitor(path, design, engine=engine, state=kept).events, state.load(kept).devices
     found = (devices.find(int(each.device)) if each.device else None for each in events)
     return [
-        Switching(each.time_s, _period_watts(each), device and device.id)
+        DeviceStep(each.time_s, _period_watts(each), device and device.id)
         for each, device in zip(events, found, strict=True)
     ]
 
@@ -91,7 +91,7 @@ def _period_watts(event: Event) -> float:
     return watts if event.event == "on" else -watts
 
 
-def agreement(found: Sequence[Switching], expected: Sequence[Switching]) -> Iterator[Figure]:
+def agreement(found: Sequence[DeviceStep], expected: Sequence[DeviceStep]) -> Iterator[Figure]:
     """Events are compared in their order. Both trackers number their devices as they find them."""
     pairs = list(zip(found, expected, strict=False))
     unpaired = abs(len(found) - len(expected))
@@ -107,7 +107,7 @@ def agreement(found: Sequence[Switching], expected: Sequence[Switching]) -> Iter
         yield Figure(f"{_SUBJECT}: {name} unlike the mean periods'", count + unpaired, "simulated", at_most=0)
 
 
-def _is_same_step(found: Switching, expected: Switching) -> bool:
+def _is_same_step(found: DeviceStep, expected: DeviceStep) -> bool:
     """The two have noise of their own, and their windows lie up to a period apart."""
     slack = _MATCH_WATTS + _MATCH_SHARE * abs(expected.watts)
     return (

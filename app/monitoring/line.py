@@ -15,7 +15,7 @@ from ...golden.seal import Frame, board_name, model_number
 
 _POLL_S = 0.2
 _SILENT_POLLS = 50
-_STRAY_BYTES = 2048
+_STRAY_BYTES = 6000  # more than three of the longest frames: one joined late, one spoilt and one whole
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from nilm_fpga.app import benchmarks, design
 from nilm_fpga.app.benchmarks import accuracy, armhf, cache, cores, netlists, peers, tools
 from nilm_fpga.app.benchmarks.figures import Figure
 from nilm_fpga.app.benchmarks.plot import latency_against_area
-from nilm_fpga.app.benchmarks.replayed_samples import Switching, agreement
+from nilm_fpga.app.benchmarks.replayed_samples import DeviceStep, agreement
 from nilm_fpga.app.benchmarks.untrained import example_windows, untrained
 from nilm_fpga.app.cores import convolutional
 from nilm_fpga.board.driver import checksums
@@ -165,6 +165,6 @@ def test_a_result_that_fails_or_differs_on_arm_is_missed(monkeypatch, tmp_path):
     ],
 )
 def test_an_event_from_samples_that_is_unlike_that_from_mean_periods_is_counted(second, unlike):
-    expected = [Switching(3, 80, 1), Switching(9, -500, 2)]
-    figures = list(agreement([expected[0], *map(Switching._make, second)], expected))
+    expected = [DeviceStep(3, 80, 1), DeviceStep(9, -500, 2)]
+    figures = list(agreement([expected[0], *map(DeviceStep._make, second)], expected))
     assert [each.value for each in figures[2:]] == unlike

@@ -1,3 +1,4 @@
+import io
 import json
 import logging
 import os
@@ -8,13 +9,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from types import SimpleNamespace
 
 import networks
+import numpy as np
 import pytest
 from houses import frames, line_bytes, until
 
 from nilm_fpga.app.monitoring import state
-from nilm_fpga.app.monitoring.line import checked
+from nilm_fpga.app.monitoring.line import _frames, checked
 from nilm_fpga.app.monitoring.running import Line, monitor
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.model import load_model
@@ -189,3 +192,15 @@ def test_totals_outlast_a_kill_an_outage_and_a_reset(pty, mosquitto, start, run,
     for topic in (topic for topic in first if topic.startswith("nilm-fpga/energy/")):
         values = list(map(float, first[topic] + second[topic]))
         assert values == sorted(values), topic
+
+
+@pytest.mark.parametrize(("noise", "warns"), [(1223, False), (7000, True)])
+def test_only_more_stray_bytes_than_a_late_start_explains_blame_the_baud_rate(noise, warns):
+    (frame,) = frames([0], model=MODEL)
+    frame = frame._replace(result=replace(frame.result, period=np.zeros((2, 128), int)))
+    line, notes = io.BytesIO(bytes(noise) + frame.packed()), []
+    heard = _frames(
+        SimpleNamespace(read=line.read, in_waiting=32, port="port"), threading.Event(), notes.append
+    )
+    assert next(heard) == frame
+    assert any("--baud" in each for each in notes) == warns
