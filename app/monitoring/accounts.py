@@ -39,7 +39,7 @@ class Accounts:
             tracker.devices = self.state.devices
             yield
             if self.state.devices.next_id != self._saved_next_id:
-                self.keep()
+                self.keep(publish=False)
 
     def commit(self, run: Totals, mark: Mark | None) -> None:
         """`run` is all that this run has counted from a board, up to `mark`."""

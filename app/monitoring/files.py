@@ -131,9 +131,9 @@ class FileRun:
             if self.stop.is_set():
                 break
         with accounts.tracking(tracker):
+            tracker.finish()
             if accounts.publisher:
                 accounts.publisher.snapshot(tracker.snapshot)
-            tracker.finish()
         return ending.seconds, mains
 
 

@@ -1,7 +1,11 @@
 import csv
 import json
+import re
 import threading
+from datetime import UTC, datetime, timedelta
 
+import numpy as np
+import pandas as pd
 import pytest
 from houses import write_recording
 
@@ -124,3 +128,37 @@ def test_a_damaged_state_is_refused_and_left_alone(recording, tmp_path, damage):
     with pytest.raises(InputError, match=r"damaged|version 4"):
         monitor(recording, state=path)
     assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        ("2024-03-01 23:59:59", datetime(2024, 3, 2, 0, 0, 0, 500_000)),
+        ("2024-03-01T23:59:59+02:00", datetime(2024, 3, 1, 22, 0, 0, 500_000, UTC)),
+        ((1_709_337_599, 1), datetime(2024, 3, 2, 0, 0, 0, 500_000, UTC)),
+        ((1_709_337_599, 1000), datetime(2024, 3, 2, 0, 0, 0, 500_000, UTC)),
+        ((86_400, 1), None),
+        ((10**8, 1000), None),
+    ],
+)
+def test_an_event_has_the_time_of_day_if_the_file_gives_it(run, tmp_path, first, expected):
+    table = pd.DataFrame(dict(np.load(write_recording(tmp_path / "house.npz", HEATER[:25]))))
+    if isinstance(first, str):
+        times = pd.Timestamp(first) + pd.to_timedelta(table.pop("time"), "s")
+        table.insert(0, "time", [each.isoformat(timespec="microseconds") for each in times])
+    else:
+        table.insert(
+            0, "time (s)" if first[1] == 1 else "time (ms)", (first[0] + table.pop("time")) * first[1]
+        )
+    table.to_csv(tmp_path / "house.csv", index=False)
+    time = run("monitor", "house.csv", "--json")[1]["time"]
+    if expected is None:
+        assert time is None
+    else:
+        assert abs(datetime.fromisoformat(time) - expected) < timedelta(seconds=0.05)
+
+
+def test_the_summary_lists_the_devices_even_without_a_state(run, recording, tmp_path):
+    out = run("monitor", recording)[1]
+    assert out.count("(device 1)") == 2 and re.search(r" 1, (999 W|1\.0 kW) +1 .* 0\.8\d\d", out)
+    assert list(tmp_path.iterdir()) == [recording]

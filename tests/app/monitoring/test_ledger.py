@@ -148,3 +148,18 @@ def test_version_1_keeps_its_files_and_its_board(part, kept):
     old.write_bytes(old.read_bytes() + b"more")
     with pytest.raises(InputError, match="already counted"):
         monitor(old, state=kept)
+
+
+def test_version_2_keeps_its_recordings(part, kept):
+    monitor(part(0, 4), state=kept)
+    old, keys = json.loads(kept.read_bytes()) | {"version": 2}, ("device_kwh", "merged_kwh")
+    for table in (old, *old["recordings"]):
+        for key in (*keys, "learnt", "classes", "never_counted", "named_ids"):
+            table.pop(key, None)
+    kept.write_text(json.dumps(old))
+    assert "already" in monitor(part(0, 4), state=kept).notes[0]
+    now = json.loads(kept.read_bytes())
+    assert [now["recordings"][0].pop(key) for key in keys] == [{}, {}]
+    assert now.items() >= (old | {"version": 3}).items()
+    undo(part(0, 4), state=kept)
+    assert joules(kept) == (0, 0)
