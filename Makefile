@@ -29,16 +29,25 @@ LOGS ?= ../shared/data/power
 MORE ?= ../shared/data/more
 # The part `armhf` needs Debian's qemu-user and mmdebstrap. Without them, the other parts still run.
 ARMHF ?= $(if $(and $(shell command -v qemu-arm),$(shell command -v mmdebstrap)),build/armhf)
+# The part `home-assistant` needs the Python that this Home Assistant runs on. Without it, the other parts still run.
+HOME_ASSISTANT_PYTHON ?= $(shell command -v python3.13)
+HOME_ASSISTANT ?= $(if $(HOME_ASSISTANT_PYTHON),build/home-assistant)
 
 # The part `netlists` needs Verilator too. ONLY="profiles boards" runs some parts.
-benchmark: .venv/.test $(ARMHF) $(if $(ONLY),,full-size)
+benchmark: .venv/.test $(ARMHF) $(HOME_ASSISTANT) $(if $(ONLY),,full-size)
 	$(BIN)/nilm-fpga benchmark $(DATA) --features $(FEATURES) --events $(EVENTS) --logs $(LOGS) \
-		--more $(MORE) --jobs 2 $(ARMHF:%=--armhf %) $(ONLY:%=--only %) \
+		--more $(MORE) --jobs 2 $(ARMHF:%=--armhf %) $(HOME_ASSISTANT:%=--home-assistant %) $(ONLY:%=--only %) \
 		$(if $(filter profiles,$(or $(ONLY),profiles)),--plot docs/latency-area.png --force)
 
 build/armhf:
 	rm -rf $@.partial && mkdir -p build
 	mmdebstrap --variant=extract --arch=armhf --include=python3-numpy bookworm $@.partial
+	mv $@.partial $@
+
+build/home-assistant:
+	rm -rf $@.partial && mkdir -p build
+	$(HOME_ASSISTANT_PYTHON) -m venv $@.partial
+	$@.partial/bin/python -m pip install --quiet homeassistant==2026.2.3 paho-mqtt
 	mv $@.partial $@
 
 # Retrains the models that ship in the package.

@@ -26,6 +26,7 @@ from . import (
 )
 from .armhf import tasks as armhf_tasks
 from .figures import Figure, Task
+from .home_assistant import tasks as home_assistant_tasks
 from .plot import latency_against_area
 
 LOG_PARTS = ("disaggregation", "seeds", "paper", "transformer")
@@ -41,6 +42,7 @@ PARTS = (
     "arithmetic",
     "held-out",
     "house",
+    "home-assistant",
     "faults",
     *LOG_PARTS,
 )
@@ -55,6 +57,7 @@ def benchmark(
     logs: Path | None = None,
     events: Path | None = None,
     armhf: Path | None = None,
+    home_assistant: Path | None = None,
     more: Path | None = None,
     only: Sequence[str] = (),
     plot: Path | None = None,
@@ -65,7 +68,7 @@ def benchmark(
 
     `plot` names a PNG file for the profiles' latency against their area.
     """
-    parts = _parts(only, logs, events, armhf)
+    parts = _parts(only, logs, events, armhf, home_assistant)
     if not more and "commands" in map(str.lower, only):
         raise InputError("the part commands needs --more")
     if "held-out" in parts and not features:
@@ -79,7 +82,16 @@ def benchmark(
     if "peers" in parts:
         require("onnxruntime", extra="benchmark")
 
-    figures = _run(tasks(data, logs=logs, events=events, armhf=armhf, more=more, only=sorted(parts)), jobs)
+    chosen = tasks(
+        data,
+        logs=logs,
+        events=events,
+        armhf=armhf,
+        home_assistant=home_assistant,
+        more=more,
+        only=sorted(parts),
+    )
+    figures = _run(chosen, jobs)
     # These are timed, and so run after all else has stopped.
     if "peers" in parts:
         figures += Task("timing ONNX Runtime", 2, partial(peers.figures, data))()
@@ -108,6 +120,7 @@ def tasks(
     logs: Path | None = None,
     events: Path | None = None,
     armhf: Path | None = None,
+    home_assistant: Path | None = None,
     more: Path | None = None,
     only: Sequence[str] = (),
 ) -> list[Task]:
@@ -115,7 +128,7 @@ def tasks(
 
     Each caches its slow results, so a task that was run beforehand costs `benchmark` only a few seconds.
     """
-    parts = _parts(only, logs, events, armhf)
+    parts = _parts(only, logs, events, armhf, home_assistant)
     makers = {
         "profiles": cores.profile_tasks,
         "classifier": cores.classifier_tasks,
@@ -125,6 +138,8 @@ def tasks(
     found = [task for part, make in makers.items() if part in parts for task in make(data)]
     if armhf and "armhf" in parts:
         found += armhf_tasks(armhf)
+    if home_assistant and "home-assistant" in parts:
+        found += home_assistant_tasks(home_assistant)
     if events and "house" in parts:
         found += house.tasks(data, events, more)
     if logs and "transformer" in parts:
@@ -140,9 +155,16 @@ def tasks(
     return sorted(found, key=lambda task: -task.minutes)
 
 
-def _parts(only: Sequence[str], logs: Path | None, events: Path | None, armhf: Path | None) -> set[str]:
+def _parts(
+    only: Sequence[str],
+    logs: Path | None,
+    events: Path | None,
+    armhf: Path | None,
+    home_assistant: Path | None,
+) -> set[str]:
     lacking = {"house": "--events"} if events is None else {}
     lacking |= {"armhf": "--armhf"} if armhf is None else {}
+    lacking |= {"home-assistant": "--home-assistant"} if home_assistant is None else {}
     lacking |= dict.fromkeys(LOG_PARTS, "--logs") if logs is None else {}
     lacking |= (
         {} if (faults.CHECKOUT / "tests").is_dir() else {"faults": "a clone that `make test` installed"}

@@ -112,12 +112,14 @@ def benchmark(
     events: Annotated[Path | None, Option(help="Off-on-off runs and their events.csv, for house.")] = None,
     logs: Annotated[Path | None, Option(help="REDD, UK-DALE and REFIT, for the disaggregator.")] = None,
     armhf: Annotated[Path | None, Option(help="Debian's armhf Python and NumPy, unpacked.")] = None,
+    home_assistant: Annotated[Path | None, Option(help="A virtual environment with Home Assistant.")] = None,
     more: Annotated[Path | None, Option(help="Recordings and logs not tuned to; plug traces.")] = None,
     only: Annotated[
         list[str] | None,
         Option(
             help="A part, once for each: profiles, classifier, boards, netlists, armhf, peers, "
-            "host, commands, arithmetic, held-out, house, disaggregation, seeds, paper or transformer."
+            "host, commands, arithmetic, held-out, house, home-assistant, disaggregation, seeds, paper "
+            "or transformer."
         ),
     ] = None,
     plot: Annotated[Path | None, Option(help="A PNG to write: latency against area.")] = None,
@@ -134,6 +136,7 @@ def benchmark(
         logs=logs,
         events=events,
         armhf=armhf,
+        home_assistant=home_assistant,
         more=more,
         only=only or (),
         plot=plot,

@@ -9,7 +9,7 @@ import pytest
 from berts import TINY
 
 from nilm_fpga.app import benchmarks, design
-from nilm_fpga.app.benchmarks import accuracy, armhf, cache, cores, netlists, peers, tools
+from nilm_fpga.app.benchmarks import accuracy, armhf, cache, cores, home_assistant, netlists, peers, tools
 from nilm_fpga.app.benchmarks.figures import Figure
 from nilm_fpga.app.benchmarks.plot import latency_against_area
 from nilm_fpga.app.benchmarks.replayed_samples import DeviceStep, agreement
@@ -135,6 +135,21 @@ def test_the_best_peer_is_the_fastest_that_agrees_with_torch(monkeypatch):
     found = {each.name: each.value for each in peers.compared("it", core, variants)}
     assert found["it, best float: µs"] == 12  # after torch, and the one that is wrong
     assert found["it, best float over the core at 200 MHz"] == pytest.approx(12 / (core.runs().latency / 200))
+
+
+def test_home_assistant_must_be_given_and_a_claim_about_it_can_fail(monkeypatch, tmp_path):
+    with pytest.raises(InputError, match="needs --home-assistant"):
+        benchmarks.benchmark(tmp_path, only=["home-assistant"])
+    monkeypatch.setattr(home_assistant.shutil, "which", lambda name: name)
+    with pytest.raises(ToolError, match="has no bin/python"):
+        home_assistant.tasks(tmp_path)
+
+    monkeypatch.setattr(home_assistant, "_WAIT_S", 0)
+    monkeypatch.setattr(home_assistant.HomeAssistant, "_refresh", lambda _: None)
+    home = home_assistant.HomeAssistant(None, tmp_path)
+    home.entities = {"voltage": {"state": "229.0"}, "power": {"state": "unavailable"}}
+    claims = [("voltage", 230), ("voltage", 120), ("power", 0), ("always-on", 0)]
+    assert [home.check("", lambda it=it: home.reads(*it)).met for it in claims] == [True, False, False, False]
 
 
 def test_a_result_that_fails_or_differs_on_arm_is_missed(monkeypatch, tmp_path):
