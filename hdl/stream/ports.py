@@ -51,7 +51,7 @@ class Tap(NamedTuple):
 
     valid: Value
     ready: Value
-    payload: Value
+    payload: Any
 
 
 def always_ready(shape: Any) -> stream.Signature:
@@ -111,15 +111,20 @@ def join(m: Module, source: AnyStream, sink: AnyStream, *, regroup: bool = False
 
     An always-ready source may feed any number of always-ready sinks, but no sink that could stall.
     """
-    sent, expected = source.payload.shape(), sink.payload.shape()
-    outline = _numbers if regroup else _spelt
-    if outline(sent) != outline(expected):
-        raise ValueError(f"cannot join a source of {_spelt(sent)} to a sink of {_spelt(expected)}")
+    check_layouts(source, sink, regroup=regroup)
     if not source.signature.always_ready:
         m.d.comb += source.ready.eq(sink.ready)
     elif not sink.signature.always_ready:
         raise ValueError("cannot join an always-ready source to a sink that may stall; put a Buffer between")
     m.d.comb += [bits(sink.payload).eq(bits(source.payload)), sink.valid.eq(source.valid)]
+
+
+def check_layouts(source: AnyStream | Tap, sink: AnyStream | Tap, *, regroup: bool = False) -> None:
+    """Raises a `ValueError` unless the two payloads agree as `join` requires."""
+    sent, expected = source.payload.shape(), sink.payload.shape()
+    outline = _numbers if regroup else _spelt
+    if outline(sent) != outline(expected):
+        raise ValueError(f"cannot join a source of {_spelt(sent)} to a sink of {_spelt(expected)}")
 
 
 def chain(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-from amaranth import Const, Mux, Shape, Signal, Value
+from amaranth import Cat, Const, Mux, Shape, Signal, Value
 from amaranth.lib import data
 
 from ...golden.integers import Format
@@ -38,6 +38,17 @@ def array(element: Any, *lengths: int) -> Any:
 def bits(value: Any) -> Value:
     """`value` as plain bits. Drive a wide payload through this: field by field, Icarus is much slower."""
     return Value.cast(value)
+
+
+def record(**fields: Any) -> View:
+    """The `fields` as one struct, the first in the lowest bits. Each keeps its own shape."""
+    layout = data.StructLayout({name: value.shape() for name, value in fields.items()})
+    return View(layout, Cat(fields.values()))
+
+
+def copies(value: Any, count: int) -> View:
+    """An array of `count` elements that are all `value`."""
+    return View(array(value.shape(), count), bits(value).replicate(count))
 
 
 def widened(value: Any, width: int) -> Value:

@@ -19,7 +19,7 @@ from ..bus.reader import FETCHED, OFFSET_BITS
 from ..stream.frames import FLAG_BITS, FixLength, framed
 from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, Stage, Stream, Tap, chain, fires, join
-from ..stream.values import among, bits
+from ..stream.values import among, bits, copies
 from .embedding import Embedding
 from .emit import Emitter
 from .fetch import WeightFetcher
@@ -109,9 +109,9 @@ class Disaggregator(Stage):
             Pipeline(m).register(among(fields.finish, finishes), "destination")
             for finishes in (TO_RESIDUALS, TO_WEIGHTS)
         )
-        tokens = beats(embedding.o.valid, embedding.o.payload.replicate(program.plan.vectors))
+        tokens = beats(embedding.o.valid, copies(embedding.o.payload, program.plan.vectors))
         feed(m, merge(m, [tokens, beats(scaler.o.valid & to_residuals, scaler.o.payload[0])]), adder.i)
-        feed(m, finisher.o, transpose.i, when=to_weights)
+        feed(m, beats(finisher.o.valid, finisher.o.payload[0]), transpose.i, when=to_weights)
         for source, sink in (
             (engine.o, scaler.i),
             (scaler.o, finisher.i),

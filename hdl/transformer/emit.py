@@ -18,7 +18,7 @@ from ..stream.fifo import Buffer
 from ..stream.frames import FLAG_BITS, framed
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Port, Stream, fires, join
-from ..stream.values import select
+from ..stream.values import record, select
 from .residuals import residual_reader
 from .values import beats, feed, merge
 
@@ -97,10 +97,13 @@ class Emitter(wiring.Component):
             m.d.sync += sequence.eq(sequence + 1)
         value = self._read(m, watts | margin, Cat(margin, appliance.value), appliance, reading)
         last = pipeline.register(reading.wraps, "last", cycles=latency.ANSWER)
-        answers = beats(
-            pipeline.valid(margin, cycles=latency.ANSWER), Cat(self._answer(m, value, appliance), last)
-        )
-        feed(m, merge(m, [beats(header_word, header), beats(sequence_word, sequence), answers]), buffer.i)
+        answering = pipeline.valid(margin, cycles=latency.ANSWER)
+        words = [
+            beats(header_word, record(data=header, last=Const(0, 1))),
+            beats(sequence_word, record(data=sequence, last=Const(0, 1))),
+            beats(answering, record(data=self._answer(m, value, appliance), last=last)),
+        ]
+        feed(m, merge(m, words), buffer.i)
         join(m, buffer.o, self.o)
         return m
 

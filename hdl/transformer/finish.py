@@ -10,7 +10,7 @@ from ..arith.parameter_ram import LOAD, LoadPort
 from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, always_ready, join
-from ..stream.values import among, array, bits
+from ..stream.values import among, array, copies
 from .activations import LookUp, narrow_to_bytes
 from .sequencer import instructions
 from .softmax import Exponentiate, reciprocal_of_sum
@@ -66,16 +66,14 @@ class Finisher(wiring.Component):
         )
         wiring.connect(m, wiring.flipped(self.load), look_up.load)
 
-        paths = {
-            narrow: [Finish.NARROW, *TO_WEIGHTS],
-            look_up: [Finish.LOOK_UP],
-            terms: [Finish.EXPONENTIATE],
-        }
-        for path, finishes in paths.items():
-            feed(m, self.i, path.i, when=Pipeline(m).register(among(fields.finish, finishes), "chosen"))
-        copied = [
-            beats(path.o.valid, bits(path.o.payload).replicate(scores_per_beat)) for path in (narrow, look_up)
-        ]
+        first_channel = beats(self.i.valid, self.i.payload[0])
+        for source, path, finishes in (
+            (first_channel, narrow, [Finish.NARROW, *TO_WEIGHTS]),
+            (first_channel, look_up, [Finish.LOOK_UP]),
+            (self.i, terms, [Finish.EXPONENTIATE]),
+        ):
+            feed(m, source, path.i, when=Pipeline(m).register(among(fields.finish, finishes), "chosen"))
+        copied = [beats(path.o.valid, copies(path.o.payload, scores_per_beat)) for path in (narrow, look_up)]
         feed(m, merge(m, [*copied, terms.o]), self.o)
         join(m, terms.o, reciprocals.i)
         join(m, reciprocals.o, self.reciprocals)

@@ -30,7 +30,7 @@ from ..stream.compose import Chain, Map, Parallel
 from ..stream.counter import Counter
 from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, Pipe, Port, always_ready, chain, join
-from ..stream.values import View, array, bits
+from ..stream.values import View, array, bits, record
 from .activations import narrow_to_bytes
 from .loops import Loop
 from .residuals import residual_reader, residual_write
@@ -59,7 +59,8 @@ class Mean(Pipe):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         if not self.latency:
-            feed(m, beats(self.i.valid, self.i.payload.shift_right(ceil_log2(self._width))), self.o)
+            mean = self.i.payload.shift_right(ceil_log2(self._width))
+            m.d.comb += [self.o.payload.eq(mean), self.o.valid.eq(self.i.valid)]
             return m
         total, product = (
             Signal.like(self.i.payload, name=name, reset_less=True) for name in ("sum", "product")
@@ -221,7 +222,8 @@ class LayerNorm(wiring.Component):
         feed(m, beats(read, self.reader.values), normalise.i)
         operands = chain(m, normalise.o, [("affine", affine), ("narrow", narrow_to_bytes(self._vectors))])
         join(m, operands, self.operands)
-        write = Cat(affine.o.payload, self._addresses(m, affine.o.valid), Const(-1, self._vectors))
+        every_bank = Const(2**self._vectors - 1, self._vectors)
+        write = record(values=affine.o.payload, address=self._addresses(m, affine.o.valid), banks=every_bank)
         feed(m, beats(affine.o.valid, write), self.residuals)
         return m
 

@@ -13,7 +13,7 @@ from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, Pipe, Port, always_ready
-from ..stream.values import View, array, bits
+from ..stream.values import array, bits
 from .loops import LoopNest
 from .sequencer import instructions
 from .values import WIDE, merge
@@ -60,7 +60,7 @@ class ResidualRam(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         address, written = merge(m, [each.address for each in self.readers]).payload, merge(m, self.writers)
-        write = View(residual_write(self._program), written.payload)
+        write = written.payload
         words = []
         for vector, value in enumerate(write["values"]):
             m.submodules[f"bank{vector}"] = bank = Ram(

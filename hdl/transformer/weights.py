@@ -61,7 +61,7 @@ class WeightRam(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         program, written = self._program, merge(m, [self.transposed, self.filled])
-        write = View(weight_write(program), written.payload)
+        write = written.payload
         content = np.frombuffer(self._matrices, np.uint8).reshape(-1, program.plan.lanes, program.tile_size)
         rows = []
         for lane in range(program.plan.lanes):

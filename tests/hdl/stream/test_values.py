@@ -4,7 +4,18 @@ from amaranth.lib import data
 from streams import evaluate
 
 from nilm_fpga.golden.integers import Format
-from nilm_fpga.hdl.stream.values import View, among, array, select, shape_of, signal_of, widened
+from nilm_fpga.hdl.stream.values import (
+    View,
+    among,
+    array,
+    bits,
+    copies,
+    record,
+    select,
+    shape_of,
+    signal_of,
+    widened,
+)
 
 
 def test_the_last_index_of_an_array_runs_fastest():
@@ -16,6 +27,14 @@ def test_a_signal_with_fields_takes_its_variables_name():
     pair = signal_of(layout := data.StructLayout({"low": 2, "high": signed(3)}), reset_less=True)
     assert (pair.as_value().name, pair.as_value().reset_less) == ("pair", True)
     assert View(layout, Const(0, 5)).high.shape() == signed(3)
+
+
+def test_a_record_and_copies_keep_each_values_shape_and_begin_at_bit_0():
+    def built(x):
+        return record(pair=copies(x, 2), flag=Const(1, 1))
+
+    assert built(Const(0, signed(4))).shape() == data.StructLayout({"pair": array(signed(4), 2), "flag": 1})
+    assert evaluate(lambda m, x: bits(built(x)), [(3,), (-2,)], x=signed(4)) == [0x133, 0x1EE]
 
 
 @pytest.mark.parametrize(("shape", "values"), [(signed(3), range(-4, 4)), (unsigned(3), range(8))])
