@@ -16,7 +16,9 @@ MOST_LOADS = 64  # on a net that logic drives
 
 
 def test_a_core_with_every_kind_of_layer_has_the_planned_area_shallow_logic_and_no_wide_net():
-    design = Design("cnn", networks.model(networks.tiny()), networks.VARIED_PLAN)
+    # An average of nine values needs the divider, which one of four or sixteen does not.
+    recipe = [("conv", 2, 3, 1, True), ("pool", 2, 2), ("conv", 4, 2, 1, True), ("mean", 3, 1)]
+    design = Design("cnn", networks.model(networks.build(14, recipe, 3)), networks.VARIED_PLAN)
     result, planned = synth(design), predicted(design)
     assert (result.dsp, result.lut) == (planned.dsp, pytest.approx(planned.lut, rel=0.2))
     assert 1 < result.logic_ns <= 4.5 and result.deepest_path and result.widest_net

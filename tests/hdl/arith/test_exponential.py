@@ -11,6 +11,7 @@ from nilm_fpga.hdl.arith.exponential import Exponential, FoldedExponential
     ("kind", "step", "pace", "spacing"),
     [
         (Exponential, 63, (1, 1), 1),
+        pytest.param(Exponential, 1, (1, 1), 1, marks=pytest.mark.full_size),
         (Exponential, 397, (0.6, 1), 1),
         (FoldedExponential, 127, (1, 1), FOLDED_SPACING),
         (FoldedExponential, 997, (0.5, 1), FoldedExponential.latency),

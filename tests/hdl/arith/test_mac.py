@@ -59,7 +59,10 @@ def test_interleaved_sums_of_extreme_and_random_products(products, lanes, sharin
 
 
 class Exhaust(Stage):
-    """Puts every pair of weights with 16 extreme operands through full cascades, and counts the errors."""
+    """Puts every pair of weights through full cascades, and counts the errors.
+
+    Each pair meets 2^`operand_bits` operands: all of them at 8, or else those around zero and the limits.
+    """
 
     CASES = (
         (Products(SIGNED, 4, 1), True),
@@ -67,12 +70,14 @@ class Exhaust(Stage):
         (Products(SIGNED, 4, 0), False),  # a planted fault: the borrow is left out
     )
 
-    def __init__(self):
+    def __init__(self, operand_bits):
+        self.operand_bits = operand_bits
         super().__init__(1, 32 * len(self.CASES))
         self.load, self.taps = LOAD.create(), {"errors": self.o}
 
     def elaborate(self, platform):
-        m, count, errors = Module(), Signal(21), []
+        m, count, errors = Module(), Signal(17 + self.operand_bits), []
+        *lowest, middle, highest = count[16:-1]
         m.d.sync += count.eq(count + 1)
         low, high, pipeline = count[:8].as_signed(), count[8:16].as_signed(), Pipeline(m)
         for products, lends in self.CASES:
@@ -80,7 +85,7 @@ class Exhaust(Stage):
             m.submodules += (mac := Mac(products, vectors=1, lanes=2, length=terms))
             lent = (high - (low[-1] & lends))[:8]
             weights = Cat([low] * terms, [lent] * products.dsp_terms, [high] * products.lut_terms)
-            m.d.comb += operand.eq(Cat(count[16:18], count[18].replicate(5), count[19]))
+            m.d.comb += operand.eq(Cat(lowest, middle.replicate(7 - len(lowest)), highest))
             m.d.comb += bits(mac.i.payload).eq(Cat([operand] * terms, weights, 1, 1))
             m.d.comb += mac.i.valid.eq((low != -128) & (high != -128))
             right = [
@@ -92,17 +97,20 @@ class Exhaust(Stage):
             ]
             errors.append(Signal(32))
             m.d.sync += errors[-1].eq(errors[-1] + (mac.o.valid & ~Cat(right).all()))
-        m.d.comb += [self.o.payload.eq(Cat(errors)), self.o.valid.eq(count == 2**20 + 16)]
+        m.d.comb += [self.o.payload.eq(Cat(errors)), self.o.valid.eq(count == 2 ** (len(count) - 1) + 16)]
         return m
 
 
-def test_packed_and_lut_products_are_right_for_all_pairs_of_weights():
+@pytest.mark.parametrize("operand_bits", [4, pytest.param(8, marks=pytest.mark.full_size)])
+def test_packed_and_lut_products_are_right_for_all_pairs_of_weights(operand_bits):
     """A cascade is linear, so equal terms and extreme operands reach the ends of its low lane's range."""
     always, nothing = np.ones(1, bool), np.zeros((0, 1), np.uint32)
-    stimulus = Stimulus(0, b"", nothing, nothing[:, 0], always, always, outputs=1, linger=0, limit=2**21)
-    ((signed_errors, unsigned_errors, planted),) = CxxrtlEngine(Bench(Exhaust()))(stimulus)["errors"].words
+    engine, limit = CxxrtlEngine(Bench(Exhaust(operand_bits))), 2 ** (17 + operand_bits)
+    stimulus = Stimulus(0, b"", nothing, nothing[:, 0], always, always, outputs=1, linger=0, limit=limit)
+    ((signed_errors, unsigned_errors, planted),) = engine(stimulus)["errors"].words
     assert (signed_errors, unsigned_errors) == (0, 0)
-    assert planted == 127 * 255 * 15  # each negative low weight, with any high one and any operand but 0
+    # The fault shows for each negative low weight, with any high one and any operand but 0.
+    assert planted == 127 * 255 * (2**operand_bits - 1)
 
 
 def test_operands_too_wide_to_pack_are_refused():

@@ -1,7 +1,8 @@
 from dataclasses import replace
 
 import numpy as np
-from berts import TINY, at_the_limits, extreme_readings, random_readings, random_transformer
+import pytest
+from berts import STREAMABLE, TINY, at_the_limits, extreme_readings, random_readings, random_transformer
 from streams import high
 from transformer_units import Script
 
@@ -11,9 +12,9 @@ from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
 from nilm_fpga.golden.plan.transformer.program import Program
 from nilm_fpga.golden.plan.transformer.timing import TransformerSchedule
 from nilm_fpga.golden.transformer.formats import ANSWER
-from nilm_fpga.golden.transformer.graph import CLIP
+from nilm_fpga.golden.transformer.graph import CLIP, ENCODINGS
 from nilm_fpga.golden.transformer.parameters import burst_bytes, parameter_bytes, weight_image
-from nilm_fpga.golden.transformer.shape import Shape
+from nilm_fpga.golden.transformer.shape import Shape, tile_size
 from nilm_fpga.hdl.transformer.core import Disaggregator
 from nilm_fpga.sim.disaggregator import DisaggregatorRuns
 from nilm_fpga.sim.memory import WithMemory
@@ -22,9 +23,9 @@ from nilm_fpga.sim.verify import Simulation
 SMALLEST, SMALLEST_PLAN = Shape(4, 2, 1, 1, 2, 2), TransformerPlan(1, 2, streamed=False)
 
 
-def simulation(network, plan, built_with=None):
+def simulation(network, plan, built_with=None, engine="amaranth"):
     core = built_with and DisaggregatorRuns(Program(built_with, plan)).core()
-    return Simulation(DisaggregatorRuns(Program(network, plan)), "amaranth", core=core)
+    return Simulation(DisaggregatorRuns(Program(network, plan)), engine, core=core)
 
 
 def assert_exact(result):
@@ -45,6 +46,32 @@ def test_streamed_weights_wrap_the_ring_in_each_window_with_two_scores_a_beat():
     fetched = sum(fetch.bursts for fetch in program.fetches[1:]) * burst_bytes(network)
     assert (fetched // (program.matrix_words * program.word_bytes), program.scores_per_beat) == (1, 2)
     assert_exact(simulation(network, plan).verify(random_readings(rng, shape, 2)))
+
+
+@pytest.mark.full_size
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_a_random_shape_under_a_random_plan(seed):
+    rng = np.random.default_rng(seed)
+    side, heads, depth = int(rng.choice([2, 4])), int(rng.integers(1, 4)), 1 + (seed % 3 == 0)
+    tokens, hidden, decoder = (side * rng.integers(1, [4, 7, 3])).tolist()
+    shape = Shape(2 * tokens, side * heads, heads, depth, hidden, decoder)
+    network = random_transformer(rng, shape, ENCODINGS[seed % 2], int(rng.integers(1, 4)))
+    vectors = int(rng.choice([count for count in range(1, 5) if tokens % count == 0]))
+    plan = TransformerPlan(vectors, int(rng.choice([2, tile_size(shape)])), streamed=False)
+    assert_exact(simulation(network, plan).verify(random_readings(rng, shape)))
+
+
+@pytest.mark.full_size
+def test_streamed_weights_are_fetched_again_for_each_of_three_uneven_parts():
+    rng, shape = np.random.default_rng(0), replace(STREAMABLE, window=160, width=32, heads=2, hidden=448)
+    network, plan = random_transformer(rng, shape, CLIP), TransformerPlan(2, 4, streamed=True)
+    program = Program(network, plan)
+    assert len(set(program.fetches)) < len(program.fetches) - 2
+    assert [len(part) for part in program.parts] == [13, 13, 14]
+    checker = simulation(network, plan, engine="cxxrtl")
+    windows = [*random_readings(rng, shape, 2), *extreme_readings(shape)]
+    assert_exact(checker.verify(windows))
+    assert checker.verify(windows[:2], stalls=rng).mismatches == 0
 
 
 def test_an_image_of_other_weights_gives_a_flagged_blank_packet():
