@@ -22,7 +22,9 @@ from .mutants import Mutant, drawn
 CHECKOUT = Path(__file__).resolve().parents[2]
 _COUNT, _SEED = 120, 0
 _RTL_TESTS = (Path("tests/hdl"), Path("tests/sim"))
-_TIMEOUT_S = 900  # a test that is still running then has hung, and so has caught the fault
+_TIMEOUT_S = 900
+# These tests plant faults of their own by editing the source, and fail if a mutant has reworded that line.
+_SOURCE_EDITING_TESTS = "test_proofs and is_found"
 # With --tb=line, pytest names the file in which each failure was raised.
 _RAISED_WHILE_BUILDING = re.compile(
     r"^\S*(amaranth[/\\](hdl|lib|back|utils)|nilm_fpga[/\\]hdl)\S*\.py:\d+: ", re.M
@@ -76,13 +78,16 @@ def run_tests(mutant: Mutant | None, tests: Sequence[Path]) -> Outcome:
         if mutant:
             (package / "hdl" / mutant.path).write_bytes(mutant.source)
         command = [sys.executable, "-m", "pytest", "-xq", "--tb=line", "-p", "no:cacheprovider", *tests]
+        command += ["-k", f"not ({_SOURCE_EDITING_TESTS})"]
         environment = os.environ | {"PYTHONPATH": scratch}
         try:
             done = subprocess.run(
                 command, cwd=CHECKOUT, env=environment, capture_output=True, text=True, timeout=_TIMEOUT_S
             )
         except subprocess.TimeoutExpired:
-            return Outcome.CAUGHT
+            if mutant is None:
+                raise ToolError(f"the RTL's tests take over {_TIMEOUT_S} s with no fault planted") from None
+            return Outcome.MISSED  # a busy machine looks the same as a hang, and must not raise the score
     if not done.returncode:
         return Outcome.MISSED
     tests_failed = done.returncode == 1  # and not their import, for one

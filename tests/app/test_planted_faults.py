@@ -1,3 +1,4 @@
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,7 @@ def test_only_a_failing_test_catches_a_fault(tmp_path, monkeypatch, body, outcom
         "hdl/__init__.py": "",
         "hdl/toy/one.py": source,
         "tests/sim/README": "",
+        "tests/hdl/test_proofs.py": "def test_a_fault_is_found(): assert False",
         "tests/hdl/toy/test_one.py": "from nilm_fpga.hdl.toy.one import one\ndef test(): assert one() == 1",
     }
     for name, text in files.items():
@@ -73,6 +75,19 @@ def test_mutants_that_do_not_build_are_replaced_and_those_missed_are_named(monke
     monkeypatch.setattr(faults, "run_tests", lambda mutant, _: outcomes.get(mutant, Outcome.MISSED))
     planted, caught = faults.figures(1, count=4)
     assert (planted.value, caught.value, caught.note, caught.met) == (4, 75, str(found[1]), False)
+
+
+def test_tests_that_run_out_of_time_catch_nothing(tmp_path, monkeypatch):
+    def overdue(command, **_):
+        raise subprocess.TimeoutExpired(command, 1)
+
+    (tmp_path / "hdl").mkdir()
+    (tmp_path / "hdl/__init__.py").touch()
+    monkeypatch.setattr(faults, "CHECKOUT", tmp_path)
+    monkeypatch.setattr(subprocess, "run", overdue)
+    assert faults.tried_on(next(mutants(Path("gate.py"), SOURCE))) is Outcome.MISSED
+    with pytest.raises(ToolError, match="take over"):
+        list(faults.figures(1))
 
 
 def test_tests_that_fail_anyway_catch_nothing(monkeypatch):
