@@ -1,4 +1,4 @@
-"""Reporting how far long work has come. Any folder may report; `app/progress.py` decides what is shown."""
+"""Reporting how far long work has come. Any folder may report; `app/support/progress.py` shows it."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager

@@ -30,8 +30,8 @@ class Mac(Pipe):
 
     `products_per_dsp` is 1 or 2. With 2, the weights of an even lane and of the next are packed into one DSP
     input, where a negative low weight borrows 1 from the high one. The caller does that subtraction: for the
-    terms in DSPs, an odd lane's weight must come less 1 wherever the even lane's is negative. So it is done
-    once, as weights are stored, and not in every cycle.
+    terms in DSPs, it must take 1 off an odd lane's weight wherever the even lane's is negative. The CNN can
+    then do so once, as the weights are stored, and not in every cycle.
 
     Latency: `latency.mac(products)` from the last beat. Throughput: one beat a cycle.
     """

@@ -44,14 +44,20 @@ class _Fold(Pipe):
 
 
 class RowSum(_Fold):
-    """The sum, in the shape `o`, of each `row` successive values of the shape `i`. See `_Fold`."""
+    """The sum, in the shape `o`, of each `row` successive values of the shape `i`.
+
+    Latency: `FOLD` from a row's last value. Throughput: one value a cycle.
+    """
 
     def _take(self, m: Module, folded: Signal, first: Value) -> None:
         m.d.sync += folded.eq(add_to(self.i.payload, Mux(first, 0, folded), width=len(folded)))
 
 
 class RowExtreme(_Fold):
-    """The maximum, if `largest`, or else the minimum of each `row` values of `shape`. See `_Fold`."""
+    """The maximum, if `largest`, or else the minimum of each `row` values of `shape`.
+
+    Latency: `FOLD` from a row's last value. Throughput: one value a cycle.
+    """
 
     def __init__(self, shape: Shape, *, row: int, largest: bool) -> None:
         self._largest = largest

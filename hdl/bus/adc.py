@@ -19,10 +19,11 @@ _LUT_RAM_WORDS = 64  # the most that one LUT holds
 class AdcAdapter(wiring.Component):
     """Wraps the classifier `core` so that a slow reader of `o` never stalls the samples on `i`.
 
-    An output FIFO holds up to `packets` packets of `words` words. The default is the core's longest, and less
-    will do only if `registers` are constants that rule that out. A packet that finds no room is dropped whole
-    and counted in `dropped`, and the sequence numbers show the gap. `overruns` counts the samples that were
-    lost because they came faster than the core can take them. `registers` and `load` are the core's own.
+    An output FIFO holds up to `packets` packets of `words` words. By default that is the core's longest
+    packet; give fewer words only if `registers` are tied to values that never ask for one so long. A packet
+    that finds no room is dropped whole and counted in `dropped`, and the sequence numbers show the gap.
+    `overruns` counts the samples that were lost because they came faster than the core can take them.
+    `registers` and `load` are the core's own.
 
     Latency: the core's + that of a `Buffer`, or beyond 64 words, of a `DeepBuffer`. Throughput: the core's.
     """

@@ -19,9 +19,9 @@ TOTAL_BITS = 2 * SAMPLE.bits - 1 + COUNT_BITS
 class SumWindow(Pipe):
     """Accumulates a window's `WindowTotals`: the count, Σv, Σi, Σv², Σi², Σvi, and the current's extremes.
 
-    A window runs from a sample marked `opens` up to, but without, one marked `closes`. `clipped` says that
-    one of its samples was clipped. It and `o.payload` stay until the next window closes. For timing, `i` must
-    be driven from flip-flops.
+    A window runs from a sample marked `opens` to the last sample before one marked `closes`. `clipped` says
+    that one of its samples was clipped. That flag and `o.payload` stay until the next window closes. For
+    timing, `i` must be driven from flip-flops.
 
     Latency: `TOTALS` from the sample that closes a window. Throughput: one sample a cycle.
     """

@@ -19,6 +19,7 @@ TALLY_BITS = len(Tally._fields) * SUM.bits
 class KeepTally(wiring.Component):
     """Accumulates the count, Σv, Σi and Σvi of all live samples since the reset.
 
+    `i` takes the phase-corrected samples of `Align`, which are `live` once its delay lines have filled.
     `tally` has those four sums of 64 bits, from its lowest bits up. They wrap. In the cycle in which a sample
     comes and in the next, they cover exactly the samples before it. Σvi is undefined from a reset until the
     first live sample has been added.

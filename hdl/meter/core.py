@@ -54,8 +54,9 @@ class Meter(Pipe):
     come. `totals` is from `SumWindow`, `duration` is the window's length, and `registers` gives the gains.
     All three must be stable until the readings are out.
 
-    `PeriodSums` comes first. One bit-serial multiplier then forms each of MOMENTS in turn, one unit takes
-    their logarithms, and `EvaluateFormulas` combines those. The tables are in `golden/meter/formulas.py`.
+    `PeriodSums` comes first. One bit-serial multiplier then forms each of MOMENTS in turn, which are sums of
+    products such as N × Σv² − (Σv)². One unit computes their logarithms, and `EvaluateFormulas` combines
+    those. The tables are in `golden/meter/formulas.py`.
 
     Latency: `meter_cycles` of `golden.plan.classifier.timing`. The next period may come once the readings are
     out.

@@ -45,14 +45,18 @@ def _lines() -> Iterator[tuple[str, dict]]:
 
 
 class EvaluateFormulas(Pipe):
-    """Takes the logarithm of each of MOMENTS. Gives each of FEATURES on `o`, then of READINGS on `readings`.
+    """Works out the meter's features and readings from the logarithms of a window's sums of products.
+
+    `i` brings log₂ of each of those sums, which are listed in MOMENTS of `golden.meter.formulas`. `o` then
+    gives each of that module's FEATURES in turn, and after them `readings` gives each of its READINGS.
 
     Each formula is a product of powers, so one multiply-accumulate unit forms its logarithm as a weighted
     sum. A reading is 2 to that sum, as a 32-bit float whose exponent is the sum's whole part. A feature is a
     saturated signed byte: either the whole part itself, or 2 to the sum.
 
-    `gains` has the logarithms that GAINS names. `leading` says that the current leads the voltage, which
-    makes the signed results negative. Both must be stable until the last reading is out.
+    `gains` has the calibration registers that GAINS names, which are logarithms too. `leading` says that the
+    current leads the voltage, which makes the signed results negative. Both must be stable until the last
+    reading is out.
 
     Latency: the first term is fetched `latency.SCRIPT` after the last logarithm, and the others follow
     `latency.TERM_PACE` cycles apart. A result leaves `latency.FEATURE` or `latency.READING` after its last

@@ -65,11 +65,12 @@ def encoder(encoding: str, window: int, *, pace: int) -> Pipe:
     )
 
 
-class SlidingWindow(Pipe):
+class Neighbours(Pipe):
     """Gives the six levels that each token's convolution needs: its own two, and two on either side.
 
-    A window has `window` levels, whose first and last are repeated as padding. Levels must come `pace` cycles
-    apart, and the padding at the end is shifted in at the same rate.
+    A level is a reading that has been through the input encoding. A window has `window` of them, whose first
+    and last are repeated as padding. Levels must come `pace` cycles apart, and the padding at the end is
+    shifted in at the same rate.
 
     Latency: `latency.NEIGHBOURS` from the last of the six. Throughput: one beat for every two levels.
     """
@@ -220,7 +221,7 @@ class Embedding(wiring.Component):
         pace = shape.width // 2  # two levels make a token, which takes a cycle for each channel
         self._pipes = {
             "levels": encoder(encoding, shape.window, pace=pace),
-            "window": SlidingWindow(shape.window, pace=pace),
+            "window": Neighbours(shape.window, pace=pace),
             "sums": self._convolve,
             "features": self._scale,
             "pooled": pooler(),

@@ -50,8 +50,9 @@ class Loop:
 class LoopNest:
     """The loops that order an `instruction`'s results: by panel, then group, then band.
 
-    `step` must be high once for each band. The embedding gives one token at a time, and not a whole group, so
-    `turns` adds a loop over the vectors between the group and the band.
+    A band is `tile_size` output channels, and `step` must be high once for each. The embedding gives one
+    token at a time, and not a whole group, so `turns` adds a loop over the vectors between the group and the
+    band.
     """
 
     def __init__(

@@ -32,11 +32,13 @@ def weight_write(program: Program) -> data.StructLayout:
 
 
 class WeightRam(wiring.Component):
-    """Gives the `word` of weights at `address`. It starts with `matrices`, and `program` sets its size.
+    """The RAM of the matrix engine's weights. `word` gives the `lanes` × `tile_size` weights at `address`.
 
-    `transposed` writes keys and values, and has priority. `filled` writes loaded or fetched matrices, and is
-    stalled meanwhile. `Mac` packs two lanes into one DSP, so each odd lane of `word` is less 1 wherever the
-    lane before is negative.
+    `matrices` is its initial contents, and `program` sets its size. It has two write ports: `transposed`
+    writes keys and values, and has priority, and `filled` writes loaded or fetched matrices.
+
+    `Mac` packs two lanes into one DSP, where a negative weight in the even lane borrows 1 from the odd one.
+    The RAM holds the true weights, and subtracts that 1 as it reads them.
 
     Latency: `latency.REGISTERED_READ`. A write is made `latency.MERGE` cycles after its beat.
     Throughput: one read and one write a cycle.

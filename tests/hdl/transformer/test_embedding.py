@@ -15,7 +15,7 @@ from nilm_fpga.hdl.transformer.embedding import (
     AddPositions,
     Convolve,
     Embedding,
-    SlidingWindow,
+    Neighbours,
     encoder,
     pooler,
 )
@@ -39,7 +39,7 @@ def test_the_sliding_window_repeats_both_edges_of_each_window(window, pace):
     expected = [row[at : at + 6] for row in padded for at in range(0, window, 2)]
     due = starts + pace * np.arange(3, window + 2, 2) + latency.NEIGHBOURS
     cycles = starts + pace * np.arange(window)
-    check_pipe(SlidingWindow(window, pace=pace), cycles.ravel(), levels.ravel(), due, expected)
+    check_pipe(Neighbours(window, pace=pace), cycles.ravel(), levels.ravel(), due, expected)
 
 
 @built_in_or_loaded
