@@ -62,6 +62,15 @@ def test_any_registers_on_one_build(simulation, rate, hertz, periods, lead, ampe
     assert timed.latency_cycles == timed.predicted_cycles
 
 
+@pytest.mark.full_size
+def test_a_model_with_no_meter_network_at_two_pixels_a_beat():
+    model = networks.model(networks.build(6, [("pool", 2, 2)], 2))
+    runs = ClassifierRuns(model, replace(resolve_plan(model.network), pixels=2))
+    samples = Samples(*codes(4000, periods=2), Settings(periods=1).registers(4000))
+    result = Simulation(runs, "amaranth").verify([samples])
+    assert (result.first, result.latency_cycles) == (None, result.predicted_cycles)
+
+
 def test_flags_and_recovery(simulation):
     registers = Settings(periods=2).registers(5000)
     lost = codes(5000, periods=12.5)
