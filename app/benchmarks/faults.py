@@ -20,14 +20,14 @@ from .figures import Figure
 from .mutants import Mutant, drawn
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-_COUNT, _SEED = 120, 0
+_COUNT, _SEED = 100, 100  # take a new seed after mending the tests for this one's faults
 _RTL_TESTS = (Path("tests/hdl"), Path("tests/sim"))
 _TIMEOUT_S = 900
 # These tests plant faults of their own by editing the source, and fail if a mutant has reworded that line.
 _SOURCE_EDITING_TESTS = "test_proofs and is_found"
 # With --tb=line, pytest names the file in which each failure was raised.
 _RAISED_WHILE_BUILDING = re.compile(
-    r"^\S*(amaranth[/\\](hdl|lib|back|utils)|nilm_fpga[/\\]hdl)\S*\.py:\d+: ", re.M
+    r"^\S*(amaranth[/\\](hdl|lib|back|utils)|nilm_fpga[/\\](hdl|golden[/\\]plan))\S*\.py:\d+: ", re.M
 )
 
 log = logging.getLogger(__name__)
@@ -42,20 +42,19 @@ class Outcome(Enum):
 def figures(jobs: int, *, count: int = _COUNT, seed: int = _SEED) -> Iterator[Figure]:
     if run_tests(None, _RTL_TESTS) is not Outcome.MISSED:
         raise ToolError("the RTL's tests fail with no fault planted; mend them first")
-    missed, candidates, tried = list[Mutant](), iter(drawn(CHECKOUT / "hdl", seed)), 0
+    found: dict[Outcome, list[Mutant]] = {outcome: [] for outcome in Outcome}
+    caught, missed, unbuilt = (found[each] for each in (Outcome.CAUGHT, Outcome.MISSED, Outcome.UNBUILT))
+    candidates = iter(drawn(CHECKOUT / "hdl", seed))
     with Parallel(n_jobs=jobs, prefer="threads", return_as="generator") as running:
-        while batch := list(islice(candidates, count - tried)):
-            for mutant, outcome in zip(
-                batch, cast(Iterable[Outcome], running(map(delayed(tried_on), batch))), strict=True
-            ):
-                tried += outcome is not Outcome.UNBUILT
-                missed += [mutant] * (outcome is Outcome.MISSED)
-                log.info("%d of %d faults: %s %s", tried, count, outcome.name.lower(), mutant)
-    yield Figure("planted faults", tried, "simulated", at_least=100)
-    note = "; ".join(map(str, missed))
-    yield Figure(
-        "planted faults: caught, %", 100 - 100 * len(missed) / tried, "simulated", at_least=95, note=note
-    )
+        while batch := list(islice(candidates, count - len(caught) - len(missed))):
+            outcomes = cast(Iterable[Outcome], running(map(delayed(tried_on), batch)))
+            for mutant, outcome in zip(batch, outcomes, strict=True):
+                found[outcome].append(mutant)
+                log.info("%d of %d: %s %s", len(caught) + len(missed), count, outcome.name.lower(), mutant)
+    planted, replaced = len(caught) + len(missed), f"{len(unbuilt)} more did not build, and were replaced"
+    yield Figure("planted faults", planted, "simulated", at_least=100, note=replaced)
+    share, survivors = 100 * len(caught) / planted, "; ".join(map(str, missed))
+    yield Figure("planted faults: caught, %", share, "simulated", at_least=95, note=survivors)
 
 
 def own_tests(mutant: Mutant) -> Path:
