@@ -1,6 +1,5 @@
 """BERT4NILM in integers: a window of readings in, each appliance's watts and margin out."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +10,8 @@ from ..errors import InputError
 from ..integers import Integers
 from . import operations
 from .formats import READING
-from .graph import ANSWERS, ENCODINGS, READINGS, Node, graph
+from .fused import FusedTransformer
+from .graph import ENCODINGS, READINGS, Node, graph
 from .shape import MAX_APPLIANCES, Shape
 
 # What a tensor's format would allow, but hardware does not.
@@ -49,21 +49,21 @@ class Transformer:
 
     def trace(self, readings: Integers) -> dict[str, Integers]:
         """Every node's result by name, for one window."""
-        return dict(self._results(readings))
-
-    def __call__(self, windows: Integers) -> Integers:
-        """From (window, reading) to (window, reading, appliance, watts or margin)."""
-        return np.stack([last for each in windows for name, last in self._results(each) if name == ANSWERS])
-
-    def _results(self, readings: Integers) -> Iterator[tuple[str, Integers]]:
-        """It keeps each only until its last use, so that the work stays in the cache."""
-        if readings.shape != (self.shape.window,) or not READING.holds(readings):
-            raise InputError(f"a window is {self.shape.window} readings of {READING.bits} bits")
-        live = {READINGS: readings.astype(np.int64, casting="safe")}
-        last_users = {name: node for node in self.graph for name in node.inputs}
-        yield READINGS, live[READINGS]
+        results = {READINGS: self._checked(readings)}
         for node in self.graph:
             settings = {"heads": self.shape.heads} if node.operation == "score" else {}
-            inputs = [live.pop(name) if last_users[name] is node else live[name] for name in node.inputs]
-            live[node.name] = getattr(operations, node.operation)(*inputs, **self.parts(node), **settings)
-            yield node.name, live[node.name]
+            inputs = [results[name] for name in node.inputs]
+            results[node.name] = getattr(operations, node.operation)(*inputs, **self.parts(node), **settings)
+        return results
+
+    def __call__(self, windows: Integers) -> Integers:
+        """From (window, reading) to (window, reading, appliance, watts or margin): the last of each trace."""
+        fused = FusedTransformer(
+            self.shape, self.encoding, {node.name: self.parts(node) for node in self.graph}
+        )
+        return np.stack([fused(self._checked(each)) for each in windows])
+
+    def _checked(self, readings: Integers) -> Integers:
+        if readings.shape != (self.shape.window,) or not READING.holds(readings):
+            raise InputError(f"a window is {self.shape.window} readings of {READING.bits} bits")
+        return readings.astype(np.int64, casting="safe")

@@ -1,7 +1,10 @@
 """BERT4NILM's operations in integers, on one window. Tokens are the first axis, and channels the last."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from ..arith.requantise import WEIGHT_LIMIT, requantise
 from ..integers import Integers
@@ -24,6 +27,8 @@ from .shape import TAPS
 from .tables import TERMS
 
 _EXACT_TERMS = 1024  # a float32 adds this many products of bytes without rounding
+
+_Number = TypeVar("_Number", bound=np.number)
 
 
 def clip(readings: Integers) -> Integers:
@@ -77,7 +82,7 @@ def score(
     queries: Integers, keys: Integers, multiplier: Integers, shift: Integers, *, heads: int
 ) -> Integers:
     """Each head's scaled Q × Kᵀ, shaped (query, head, key)."""
-    sums = _products(_by_head(queries, heads), _by_head(keys, heads))
+    sums = _products(by_head(queries, heads), by_head(keys, heads))
     return WIDE.saturate(sums * multiplier[:, None, None] >> shift[:, None, None]).swapaxes(0, 1)
 
 
@@ -92,7 +97,7 @@ def exponentiate(scores: Integers) -> Integers:
 
 def attend(terms: Integers, values: Integers) -> Integers:
     """The mean of each head's values, weighted by the terms, with `OPERAND_SHIFT` fraction bits."""
-    sums = _products(terms.swapaxes(0, 1), _by_head(values, terms.shape[1]).swapaxes(1, 2)).swapaxes(0, 1)
+    sums = _products(terms.swapaxes(0, 1), by_head(values, terms.shape[1]).swapaxes(1, 2)).swapaxes(0, 1)
     reciprocal = np.int64(1 << RECIPROCAL_FRACTION) // terms.sum(-1, keepdims=True)
     return (sums * reciprocal >> RECIPROCAL_FRACTION - OPERAND_SHIFT).reshape(values.shape)
 
@@ -106,13 +111,13 @@ def look_up(values: Integers, table: Integers) -> Integers:
     return _entries(table, (values >> OPERAND_SHIFT) - INDEX.min)
 
 
-def pair(tokens: Integers) -> Integers:
+def pair(tokens: NDArray[_Number]) -> NDArray[_Number]:
     """Tokens t − 1 and t side by side: what the transposed convolution needs for readings 2t − 1 and 2t."""
     padded = np.pad(tokens, ((1, 1), (0, 0)))
     return np.concatenate([padded[:-1], padded[1:]], axis=1)
 
 
-def unpair(pairs: Integers) -> Integers:
+def unpair(pairs: NDArray[_Number]) -> NDArray[_Number]:
     return pairs.reshape(2 * len(pairs), -1)[1:-1]
 
 
@@ -127,13 +132,18 @@ def _entries(table: Integers, indices: Integers) -> Integers:
     return table.take(indices.astype(np.intp, copy=False), mode="clip")
 
 
-def _by_head(values: Integers, heads: int) -> Integers:
+def by_head(values: NDArray[_Number], heads: int) -> NDArray[_Number]:
     return values.reshape(len(values), heads, -1).swapaxes(0, 1)
+
+
+def exact_type(terms: int) -> type[np.floating]:
+    """The narrowest that sums so many products of bytes without rounding."""
+    return np.float32 if terms <= _EXACT_TERMS else np.float64
 
 
 def _products(rows: Integers, weights: Integers) -> Integers:
     """`rows` × `weights`ᵀ. It is exact, but uses floats, which NumPy multiplies a hundred times faster."""
-    kind = np.float32 if rows.shape[-1] <= _EXACT_TERMS else np.float64
+    kind = exact_type(rows.shape[-1])
     return (rows.astype(kind) @ weights.astype(kind).swapaxes(-1, -2)).astype(np.int64)
 
 
