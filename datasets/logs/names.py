@@ -35,6 +35,7 @@ _APPLIANCES = {
     "fridge": r"(fridge|refrigerator)( ?freezer)?",
     "microwave": r"micro ?wave( oven)?",
     "kettle": r"kettle",
+    "tumble_dryer": r"(?<!washer )(?<!hair )(?<!spin )((tumble|clothes|laundry) ?)?dr[yi]er",
 }
 _SHARES_A_PLUG = r"\b(toaster|radio|bread ?maker|coffee|tv|lamp|light|and)\b"
 _DOMAIN = re.compile(r"^(sensor|number|input_number)\.", re.IGNORECASE)
@@ -83,7 +84,7 @@ def may_be_power(name: str) -> bool:
 
 
 def appliance_kind(name: str, *, freezers: bool = False) -> str | None:
-    """Which of the five the name mentions, unless it shares its plug. `freezers` count as fridges."""
+    """Which of the six the name mentions, unless it shares its plug. `freezers` count as fridges."""
     text = " ".join(words(name))
     if freezers:
         text = re.sub(r"\bfreezer\b", "fridge", text)
@@ -92,7 +93,7 @@ def appliance_kind(name: str, *, freezers: bool = False) -> str | None:
 
 
 def appliance_key(name: str) -> str:
-    """A user's name is one of the five only if it says nothing more: a wine fridge is its own appliance."""
+    """A user's name is one of the six only if it says nothing more: a wine fridge is its own appliance."""
     subject = parse_name(name).subject
     text = " ".join(word for word in subject if not word.isdigit() and word not in ("plug", "socket"))
     kinds = (kind for kind, pattern in _APPLIANCES.items() if re.fullmatch(rf"({pattern})s?", text))

@@ -11,14 +11,13 @@ _SETS = {"redd": r"redd", "ukdale": r"uk.?dale", "refit": r"refit"}
 _NUMBER = re.compile(r"(?:house|building)[ _-]?0*(\d{1,2})(?!\d)", re.IGNORECASE)
 _BARE = re.compile(r"h?0*([1-9]\d?)(?![a-z\d]|[-.]\d\d?[-.]\d)")  # neither "6s" nor a date
 _AFTER_SET = re.compile(rf"(?<![a-z])(?:{'|'.join(_SETS.values())})[ _-]?{_BARE.pattern}")
-_KINDS = {"f": "fridge", "w": "washer", "m": "microwave", "d": "dishwasher", "k": "kettle"}
+_KINDS = {kind[0]: kind for kind in ("fridge", "washer", "microwave", "dishwasher", "kettle", "tumble_dryer")}
 # Appliance1 to Appliance9 of each house, after the data set's own notes (Murray, Stankovic and Stankovic).
-# A dash is any other appliance, or a plug that was shared or moved, or on which the releases' notes differ
-# and the readings do not decide.
+# A dash is any other appliance, or a plug that was shared or moved, or that the notes leave in doubt.
 _PLUGS = """
-     1:fff-wd---   2:fwd-m--k-   3:-ff-dw-mk   4:fffww--mk   5:f-wd--mk-   6:fwd--mk--   7:fff-wd--k
-     8:ff-w---mk   9:fwwd-mk--  10:--ffwd-m-  11:ffwd-mk--  12:f-m------  13:--wd---mk  15:f-wd--mk-
-    16:ff--wd---  17:ff-w--m--  18:fffwwd--m  19:fw-mk----  20:ff-wd--mk  21:f-wd-----
+     1:ffftwd---   2:fwd-m--k-   3:-fftdw-mk   4:fffww--mk   5:f-wd--mk-   6:fwd--mk--   7:ffftwd--k
+     8:fftw---mk   9:fwwd-mk--  10:--ffwd-m-  11:ffwd-mk--  12:f-m------  13:--wd---mk  15:ftwd--mk-
+    16:ff--wd---  17:fftw--m--  18:fffwwd--m  19:fw-mk----  20:fftwd--mk  21:ftwd-----
 """
 _REFIT = dict(re.findall(r"(\d+):(\S+)", _PLUGS))
 REFIT_COLUMNS = {"unix", "aggregate", *(f"appliance{n}" for n in range(1, 10))}
@@ -34,7 +33,7 @@ class HouseName(NamedTuple):
         return f"{self.data_set}/{self.house}" if self.data_set else self.house
 
     def kind(self, column: str) -> str | None:
-        """Which of the five appliances a public set's column or channel holds."""
+        """Which of the six appliances a public set's column or channel holds."""
         match = re.fullmatch(r"appliance ([1-9])", " ".join(words(column)))
         if self.data_set == "refit" and match:
             return _KINDS.get(_REFIT.get(self.house, "-" * 9)[int(match[1]) - 1])

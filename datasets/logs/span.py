@@ -10,7 +10,7 @@ from ...golden.errors import InputError
 from .grid import MAX_SILENCE
 from .series import DAY, HOUR, SECOND, Series, Times
 
-MAX_INTERVAL, MAX_YEARS = 30, 10
+MAX_INTERVAL, MAX_YEARS = 60, 10
 _NONE = np.zeros(0, np.int64)
 _JITTER = 1  # second, by which a logger that aims at the longest interval may be late
 
@@ -53,11 +53,11 @@ def check_length(seconds: float) -> None:
         raise InputError(f"holds {years:.1f} years, and the limit is {MAX_YEARS}; cut it into shorter files")
 
 
-def check_interval(seconds: float, remedy: str = "export the meter's power at a finer interval") -> None:
+def check_interval(seconds: float) -> None:
     if seconds > MAX_INTERVAL + _JITTER:
         found = f"{seconds:.0f} s" + (f" ({seconds / 60:.0f} minutes)" if seconds >= 120 else "")
         needed = f"telling appliances apart needs {MAX_INTERVAL} s or less"
-        raise InputError(f"the readings are {found} apart, and {needed}; {remedy}")
+        raise InputError(f"the readings are {found} apart, and {needed}; export them at a finer interval")
 
 
 def _without_strays(days: Times, counts: Times) -> tuple[int, int]:
@@ -82,7 +82,7 @@ def _interval(series: Series, first: int, last: int) -> float:
         # Where readings come in bursts, the median is only the step within a burst.
         interval = round(float(steps[steps <= max(interval, MAX_SILENCE)].mean()), 3)
     if interval == 60 and np.sum(every == 0) > 0.6 * len(every):
-        cause = "several rows share each time, so a spreadsheet may have dropped the seconds"
-        check_interval(interval, f"{cause}: save them too, or delete the time column and give --interval")
+        cause = "several rows share each minute, so a spreadsheet may have dropped the seconds"
+        raise InputError(f"{cause}: save them too, or delete the time column and give --interval")
     check_interval(interval)
     return interval

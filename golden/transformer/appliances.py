@@ -54,4 +54,6 @@ PAPER_RULES = {
 RULES = {
     name: replace(rule, limit=max(rule.limit, PAPER_RULES["redd"].get(name, rule).limit))
     for name, rule in PAPER_RULES["ukdale"].items()
-} | _by_name(replace(PAPER_RULES["ukdale"]["kettle"], threshold=500))
+} | _by_name(
+    replace(PAPER_RULES["ukdale"]["kettle"], threshold=500), Appliance("tumble_dryer", 6000, 100, 1200, 180)
+)

@@ -99,7 +99,7 @@ def test_a_coarse_export_is_refused_with_both_intervals(shared_data, run):
     status, _, err = run(
         "disaggregate", shared_data / "as_saved" / "homewizard_p1_15min.csv", "-o", "out.csv"
     )
-    assert status == 2 and "15 min" in err and "30 s" in err
+    assert status == 2 and "15 min" in err and "60 s" in err
 
 
 def test_evaluate_knows_a_log_and_says_what_it_was_trained_on(shared_data, run):

@@ -35,10 +35,21 @@ def test_appliance_keys(key, names):
 
 @pytest.mark.parametrize(
     "name",
-    ["Kettle/Toaster", "kettle_radio", "washing_machine_microwave_breadmaker", "pressure washer", "dryer"],
+    [
+        "Kettle/Toaster",
+        "kettle_radio",
+        "washing_machine_microwave_breadmaker",
+        "pressure washer",
+        "hair dryer",
+    ],
 )
-def test_shared_plugs_and_other_machines_are_none_of_the_five(name):
+def test_shared_plugs_and_other_machines_are_none_of_the_six(name):
     assert appliance_kind(name) is None
+
+
+def test_a_dryer_is_told_from_a_washer_dryer():
+    names = ["Dryer", "TumbleDryer", "clothes_drier", "washer_dryer", "WasherDryer"]
+    assert list(map(appliance_kind, names)) == ["tumble_dryer"] * 3 + ["washer"] * 2
 
 
 @pytest.mark.parametrize(

@@ -83,16 +83,23 @@ def test_stray_times_are_left_out(read):
     assert_array_equal(read(rows([*unset, (0, 100), (6, 200)])).mains, [100, 200])
 
 
+@pytest.mark.parametrize("interval", [33, 60, 61])
+def test_readings_up_to_a_minute_apart_keep_their_energy(read, interval):
+    log = read(rows((interval * n, 100 + 900 * (n % 7 == 3)) for n in range(70)))
+    assert log.interval == interval
+    assert 6 * log.mains.sum() == pytest.approx(interval * (70 * 100 + 10 * 900), rel=0.02)
+
+
 @pytest.mark.parametrize(
     ("lines", "hints", "message"),
     [
-        (rows((60 * n, 100) for n in range(9)), {}, "60 s apart.* 30 s or less"),
-        (rows((120 * (n // 2) + n % 2, 100) for n in range(99)), {}, "(59|60) s apart"),
+        (rows((62 * n, 100) for n in range(9)), {}, "62 s apart.* 60 s or less"),
+        (rows((150 * (n // 2) + n % 2, 100) for n in range(99)), {}, "(74|75) s apart"),
         (rows((60 * (n // 10), n) for n in range(99)), {}, "dropped the seconds"),
         (rows((6 * n, 0) for n in range(40)), {}, "0 W or missing throughout"),
         (rows([(0, "unavailable"), (6, "")]), {}, "no readings"),
         (["power", "100", "200"], {}, "--interval"),
-        (["power", "100", "200"], {"interval": 60}, "60 s apart"),
+        (["power", "100", "200"], {"interval": 62}, "62 s apart"),
         (["power", "100", "200"], {"interval": nan}, "--interval must"),
     ],
 )

@@ -67,7 +67,7 @@ def test_refit_is_known_by_its_columns(write):
     rows = [f"2014-01-01 00:00:0{t},{1388534400 + t},900,1,2,4,8,16,32,64,128,256,0" for t in (0, 6)]
     log = read_log(write([header, *rows], "CLEAN_House3.csv"), appliances=True)
     watts = {key: values[0] for key, values in log.appliances.items()}
-    assert watts == {"fridge": 6, "dishwasher": 16, "washer": 32, "microwave": 128, "kettle": 256}
+    assert watts == dict(fridge=6, tumble_dryer=8, dishwasher=16, washer=32, microwave=128, kettle=256)
     assert (log.name, log.solar) == ("refit/3", True)
 
 
@@ -147,16 +147,16 @@ def test_refit_columns_agree_with_the_sets_notes(shared_data):
         for column, name in enumerate(re.findall(r"- (.*)", section)[1:], 1):
             if house.kind(f"Appliance{column}") != house.kind(name):
                 differing.add((number, column, house.kind(f"Appliance{column}")))
-    assert differing == {("10", 2, None), ("12", 4, None), ("17", 8, None)}
+    assert differing == {("5", 2, None), ("10", 2, None), ("12", 4, None), ("13", 5, None), ("17", 8, None)}
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("dsmr_reader_hour.csv", "3600 s.*30 s or less"),
-        ("home_assistant_history.csv", "60 minutes.*30 s or less"),
-        ("homewizard_p1_15min.csv", "900 s.*30 s or less"),
-        ("shelly_3em_phaseA.csv", "600 s.*30 s or less"),
+        ("dsmr_reader_hour.csv", "3600 s.*60 s or less"),
+        ("home_assistant_history.csv", "60 minutes.*60 s or less"),
+        ("homewizard_p1_15min.csv", "900 s.*60 s or less"),
+        ("shelly_3em_phaseA.csv", "600 s.*60 s or less"),
         ("redd", r"lacks its mains \(channel_1.dat and channel_2.dat\)"),
     ],
 )
