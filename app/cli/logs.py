@@ -83,9 +83,9 @@ def disaggregate(
     if json:
         print_json({**summary._asdict(), "engine": engine, "files": files})
         return
-    rows = [
-        (name, f"{energy:,.2f}", f"{summary.hours_on[name]:,.1f}") for name, energy in summary.kwh.items()
-    ]
+    answered = summary.readings > summary.gap_readings + summary.unanswered_readings
+    energies = summary.kwh.items() if answered else ()
+    rows = [(name, f"{energy:,.2f}", f"{summary.hours_on[name]:,.1f}") for name, energy in energies]
     totals = (
         ("(unassigned)", f"{summary.unassigned_kwh:,.2f}", ""),
         ("(mains)", f"{summary.mains_kwh:,.2f}", ""),

@@ -20,6 +20,8 @@ class EnergySummary(NamedTuple):
     readings: int
     gap_readings: int
     interval_s: float  # of the source
+    unanswered_readings: int  # in stretches too short for an answer; their energy is unassigned
+    unanswered: str | None  # why, in a sentence
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,19 +29,22 @@ class Disaggregated:
     log: Log
     appliances: list[str]
     estimate: Estimate
+    unanswered: str | None = None  # why some readings have no answer
 
     def summary(self) -> EnergySummary:
         _, on, known = self.estimate
         mains, energies = kwh(self.log.mains[self.log.mains > 0]), self.estimate.kwh
         hours = (on.sum(axis=1) * READING_SECONDS / 3600).tolist()
         by_name = (dict(zip(self.appliances, values, strict=True)) for values in (energies, hours))
-        skipped = sum(length for _, length in self.log.skips)
+        skipped, gaps = sum(length for _, length in self.log.skips), int(np.isnan(self.log.mains).sum())
         return EnergySummary(
             next(by_name),
             next(by_name),
             mains,
             mains - sum(energies),
             len(known) + skipped,
-            int(np.sum(~known)) + skipped,
+            gaps + skipped,
             self.log.interval,
+            int(np.sum(~known)) - gaps,
+            self.unanswered,
         )

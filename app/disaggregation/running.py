@@ -18,7 +18,7 @@ from ...golden.integers import Integers
 from ...golden.packets import read_disaggregations
 from ...golden.plan.files import DEFAULT_PROFILE
 from ...golden.progress import progress
-from ...golden.transformer.estimate import Estimate, estimate, window_count
+from ...golden.transformer.estimate import Estimate, estimate, why_unanswered, window_count
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.windows import Engine
 from ..design import Design
@@ -26,6 +26,9 @@ from ..engines import ENGINES, RTL_ENGINES
 from ..support.outputs import check_outputs
 from .result import Disaggregated
 from .table import write_table
+from .workers import WORTHWHILE_WINDOWS, on_all_cores
+
+_STEP = 32  # windows between two reports of progress
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +59,10 @@ def disaggregate(
             "solar panels hide part of the load from this mains, so appliances come out too low by day"
         )
     names = [appliance.name for appliance in loaded.appliances]
-    result = Disaggregated(source, names, estimated(source, loaded, run))
+    found = estimated(source, loaded, run)
+    result = Disaggregated(source, names, found, why_unanswered(source.mains, found.known, loaded))
+    if result.unanswered:
+        log.warning("%s", result.unanswered)
     if output:
         with replacing(output) as partial_table:
             write_table(partial_table, source, names, result.estimate)
@@ -93,16 +99,18 @@ def engine_for(model: Disaggregator, name: str, profile: str | Path = DEFAULT_PR
 
 
 def estimated(source: Log, model: Disaggregator, engine: Engine) -> Estimate:
+    total = window_count(source.mains, model)
+    shared = engine is model.network and total >= WORTHWHILE_WINDOWS
+    run = on_all_cores(model.network) if shared else engine
     # On matrices this small, threads wait on each other for longer than they work.
-    with (
-        progress(source.name or "disaggregating", window_count(source.mains, model)) as activity,
-        threadpool_limits(1),
-    ):
+    with progress(source.name or "disaggregating", total) as activity, threadpool_limits(1):
 
         def counted(windows: Integers) -> Integers:
-            answers = engine(windows)
-            activity.advance(len(windows))
-            return answers
+            answers = []
+            for part in np.split(windows, [] if shared else range(_STEP, len(windows), _STEP)):
+                answers.append(run(part))
+                activity.advance(len(part))
+            return np.concatenate(answers)
 
         return estimate(source.mains, model, counted)
 

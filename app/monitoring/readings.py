@@ -1,5 +1,6 @@
 """Runs the disaggregator on readings that come one at a time."""
 
+import logging
 import math
 
 import numpy as np
@@ -7,13 +8,15 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from ...golden.transformer.appliances import READING_SECONDS
-from ...golden.transformer.estimate import estimate, kwh
+from ...golden.transformer.estimate import estimate, kwh, why_unanswered
 from ...golden.transformer.model import Disaggregator
 from ...golden.transformer.windows import Engine
 from .summary import KEPT_READINGS
 
 _JITTER_S = 1.0  # a reading ends with a window, not on the second
 _FILE_STRIDES = 60  # settled at once, so that little is computed twice
+
+log = logging.getLogger(__name__)
 
 
 class LiveDisaggregation:
@@ -31,11 +34,11 @@ class LiveDisaggregation:
         self.start_s = 0.0
         self.watts = np.zeros(0, np.float32)  # the readings that have their answers; NaN is a gap
         self._answers = np.zeros((len(model.appliances), 0), np.int16)
-        self.kwh = {each.name: 0.0 for each in model.appliances}
+        self.kwh: dict[str, float] = {}  # empty until some reading has an answer
 
     @property
     def estimate(self) -> dict[str, NDArray[np.int16]]:
-        return dict(zip(self.kwh, self._answers, strict=True))
+        return dict(zip(self.kwh, self._answers, strict=False))
 
     def add(self, end_s: float, watts: float) -> None:
         if self._next_s is None:
@@ -54,10 +57,14 @@ class LiveDisaggregation:
     def _settle(self, count: int) -> None:
         earlier, pending = self.watts[-self._before :], np.array(self._pending, np.float32)
         with threadpool_limits(1):  # on matrices this small, threads only wait on each other
-            answers = estimate(np.concatenate([earlier, pending]), self._model, self._engine).watts
-        answers = answers[:, len(earlier) : len(earlier) + count]
-        for name, row in zip(self.kwh, answers, strict=True):
-            self.kwh[name] += kwh(row)
+            found = estimate(np.concatenate([earlier, pending]), self._model, self._engine)
+        settled = slice(len(earlier), len(earlier) + count)
+        answers, known = found.watts[:, settled], found.known[settled]
+        if reason := why_unanswered(pending[:count], known, self._model):
+            log.warning("%s", reason)
+        if known.any():
+            for appliance, row in zip(self._model.appliances, answers, strict=True):
+                self.kwh[appliance.name] = self.kwh.get(appliance.name, 0.0) + kwh(row)
         del self._pending[:count]
         self.start_s += max(len(self.watts) + count - KEPT_READINGS, 0) * READING_SECONDS
         self.watts = np.concatenate([self.watts, pending[:count]])[-KEPT_READINGS:]

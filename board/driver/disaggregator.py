@@ -1,5 +1,6 @@
 """The `disaggregator` core, as a program on the processor sees it."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from ...golden.flags import Flags
 from ...golden.identity import DISAGGREGATOR
 from ...golden.integers import Integers
 from ...golden.packets import Disaggregation, read_disaggregations
-from ...golden.transformer.estimate import Estimate, estimate
+from ...golden.transformer.estimate import Estimate, estimate, why_unanswered
 from ...golden.transformer.formats import READING
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.parameters import burst_bytes, weight_image
@@ -24,6 +25,8 @@ _CAUSES = {
     Flags.SHORT_FRAME: "the core got only a part of a window",
     Flags.LONG_FRAME: "the core got more than a window",
 }
+
+log = logging.getLogger(__name__)
 
 
 class DisaggregatorCore(Device[Disaggregator]):
@@ -45,8 +48,15 @@ class DisaggregatorCore(Device[Disaggregator]):
         return [appliance.name for appliance in self._loaded().appliances]
 
     def disaggregate(self, watts: ArrayLike) -> Estimate:
-        """For a house's readings, 6 s apart and as many as there are. NaN is a gap."""
-        return estimate(checked_mains(watts), self._loaded(), self.run)
+        """For a house's readings, 6 s apart and as many as there are. NaN is a gap.
+
+        A stretch too short for a sound answer is not `known`, and a warning is logged.
+        """
+        mains, model = checked_mains(watts), self._loaded()
+        result = estimate(mains, model, self.run)
+        if reason := why_unanswered(mains, result.known, model):
+            log.warning("%s", reason)
+        return result
 
     def run(self, windows: ArrayLike) -> Integers:
         """From (window, reading) in whole watts to (window, reading, appliance, watts or margin)."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..integers import Integers
 from .appliances import READING_SECONDS
 from .formats import READING
 from .model import Disaggregator
@@ -16,7 +17,7 @@ _JOULES_PER_KWH = 3.6e6
 
 
 class Estimate(NamedTuple):
-    """Shaped (appliance, reading). Where a reading is not `known`, the others mean nothing."""
+    """Shaped (appliance, reading). Nothing is `known` in a gap, or in too short a stretch between gaps."""
 
     watts: NDArray[np.int16]
     on: Flags
@@ -36,10 +37,26 @@ def as_readings(mains: NDArray[np.floating]) -> NDArray[np.int16]:
     return np.floor(np.clip(mains, READING.min, READING.max)).astype(np.int16)
 
 
+def _answered(mains: NDArray[np.floating], model: Disaggregator) -> Integers:
+    """The first index and the stop of each stretch that is long enough for a sound answer."""
+    stretches = runs(~np.isnan(mains))
+    return stretches[stretches[:, 1] - stretches[:, 0] >= model.least_readings]
+
+
+def why_unanswered(mains: NDArray[np.floating], known: Flags, model: Disaggregator) -> str | None:
+    """A sentence for the user, if some readings have no answer."""
+    if not (count := np.sum(~known & ~np.isnan(mains))):
+        return None
+    return (
+        f"no appliance is named for {count * READING_SECONDS / 60:,.1f} minutes of readings: telling them "
+        f"apart needs {model.least_readings * READING_SECONDS / 60:g} minutes without a gap"
+    )
+
+
 def window_count(mains: NDArray[np.floating], model: Disaggregator) -> int:
     window = model.network.shape.window
     return sum(
-        len(window_starts(stop - first, window, model.stride)) for first, stop in runs(~np.isnan(mains))
+        len(window_starts(stop - first, window, model.stride)) for first, stop in _answered(mains, model)
     )
 
 
@@ -52,9 +69,10 @@ def every_window(mains: NDArray[np.floating], window: int) -> NDArray[np.int16]:
 
 def estimate(mains: NDArray[np.floating], model: Disaggregator, engine: Engine | None = None) -> Estimate:
     """NaN is a gap, which no window spans. `engine` stands in for the model's own network."""
-    size, known = (len(model.appliances), len(mains)), ~np.isnan(mains)
-    result = Estimate(np.zeros(size, np.int16), np.zeros(size, bool), known)
-    for first, stop in runs(known):
+    size = (len(model.appliances), len(mains))
+    result = Estimate(np.zeros(size, np.int16), np.zeros(size, bool), np.zeros(len(mains), bool))
+    for first, stop in _answered(mains, model):
+        result.known[first:stop] = True
         readings, watts, on = (
             as_readings(mains[first:stop]),
             result.watts[:, first:stop],

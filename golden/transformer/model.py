@@ -27,6 +27,7 @@ class Disaggregator:
     floats: Tensors  # the network that it was quantised from
     paper: bool  # whether it answers as the paper does: windows do not overlap, and runs may be of any length
     trained_on: dict[str, Any] = field(default_factory=dict)
+    least_readings: int = 0  # fewer between two gaps get no answer
 
     def __post_init__(self) -> None:
         check_houses(self.trained_on)
@@ -35,6 +36,8 @@ class Disaggregator:
             self.network.tensors[f"{ANSWERS}.limit"]
         ):
             raise InputError("the appliances and the network disagree on the limits")
+        if type(self.least_readings) is not int or not 0 <= self.least_readings <= self.stride:
+            raise InputError(f"the least number of readings to answer lies in 0…{self.stride}")
 
     @property
     def stride(self) -> int:
@@ -69,6 +72,8 @@ def disaggregator_file(model: Disaggregator) -> bytes:
         "paper": model.paper,
         "trained_on": model.trained_on,
     }
+    if model.least_readings:
+        description["least_readings"] = model.least_readings
     return packed(DISAGGREGATOR, description, tensors)
 
 
@@ -91,9 +96,8 @@ def _disaggregator(description: Description, tensors: Tensors) -> Disaggregator:
     network = Transformer(Shape(**description["shape"]), encoding, len(appliances), integers)
     if _stored_graph(network) != description["graph"]:
         raise InputError("its graph is not that of a BERT4NILM of its shape")
-    return Disaggregator(
-        network, appliances, floats, bool(description["paper"]), dict(description["trained_on"])
-    )
+    paper, trained_on = bool(description["paper"]), dict(description["trained_on"])
+    return Disaggregator(network, appliances, floats, paper, trained_on, description.get("least_readings", 0))
 
 
 def _stored_graph(network: Transformer) -> list[dict[str, Any]]:

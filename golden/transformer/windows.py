@@ -9,7 +9,7 @@ from ..integers import Integers
 
 Engine = Callable[[Integers], Integers]  # as `Transformer.__call__`
 
-_BATCH = 32  # windows
+_BATCH = 256  # windows, enough to share among cores
 
 
 def window_starts(readings: int, window: int, stride: int) -> list[int]:

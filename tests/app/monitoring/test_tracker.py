@@ -58,7 +58,7 @@ def test_readings_in_parts_give_the_estimate_of_the_whole(live, monkeypatch):
     readings, grown = LiveDisaggregation(MODEL, threshold, live=live), []
     for at in np.flatnonzero(~np.isnan(mains)):
         readings.add(6 * (at + 1) + 0.4 * (at % 2), mains[at])
-        grown.append(readings.kwh["fridge"])
+        grown.append(readings.kwh.get("fridge", 0))
     readings.finish()
     whole = estimate(mains, MODEL, threshold)
     np.testing.assert_array_equal(readings.watts, mains)
@@ -73,3 +73,13 @@ def test_only_the_latest_readings_are_kept(monkeypatch):
         readings.add(6 * (at + 1), at)
     readings.finish()
     assert (readings.start_s, readings.watts[0], len(readings.estimate["fridge"])) == (3000, 500, 1000)
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_ten_minutes_give_no_energy_to_publish_and_a_warning(live, caplog):
+    readings = LiveDisaggregation(replace(MODEL, least_readings=101), threshold, live=live)
+    for at in range(100):
+        readings.add(6 * (at + 1), 2000)
+    readings.finish()
+    assert readings.kwh == readings.estimate == {}
+    assert "no appliance is named for 10.0 minutes" in caplog.text

@@ -56,6 +56,12 @@ def test_a_log_with_a_gap_is_estimated_with_the_weights_of_the_latest_load(core)
     assert core.disaggregate([]).watts.shape == (len(core.appliances), 0)
 
 
+def test_a_short_stretch_gets_no_answer_and_a_warning(core, caplog):
+    core.load(replace(FIRST, least_readings=20))
+    result = core.disaggregate([3000] * 19)
+    assert not result.known.any() and not any(result.kwh) and "needs 2 minutes without a gap" in caplog.text
+
+
 def test_weights_that_stay_in_the_cache_are_missed_until_the_next_load(core, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(pynq.Buffer, "flush", lambda _: None)

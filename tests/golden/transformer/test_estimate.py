@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nilm_fpga.golden.transformer.appliances import Appliance
-from nilm_fpga.golden.transformer.estimate import estimate, every_window, window_count
+from nilm_fpga.golden.transformer.estimate import estimate, every_window, why_unanswered, window_count
 from nilm_fpga.golden.transformer.status import steady
 
 MODEL = as_model(random_transformer(np.random.default_rng(0)))
@@ -100,3 +100,13 @@ def test_the_network_does_not_see_a_failed_poll_but_sees_export(failed):
     result = estimate(mains, MODEL, answering(lambda windows: seen.extend(windows) or (40, 1, 0, -1)))
     assert seen[0].tolist() == [300, 300, 310, 310, 310, 320, -5, -80, 330, 340, 350, 350]
     assert result.watts[0].tolist() == (40 * (mains > 0)).tolist()
+
+
+def test_a_stretch_under_the_models_least_gets_no_answer_and_a_reason():
+    model, seen = replace(MODEL, least_readings=5), []
+    mains = np.float32([*[100] * 4, NAN, *[200] * 5, NAN, 300])
+    result = estimate(mains, model, answering(lambda windows: seen.extend(windows) or (40, 1, 0, -1)))
+    assert result.known.tolist() == result.on[0].tolist() == (mains == 200).tolist()
+    assert result.watts[0].sum() == 5 * 40 and len(seen) == window_count(mains, model) == 1
+    assert "for 0.5 minutes of readings" in why_unanswered(mains, result.known, model)
+    assert why_unanswered(mains[4:11], result.known[4:11], model) is None
