@@ -54,7 +54,9 @@ build/home-assistant:
 model: .venv/.test
 	$(BIN)/nilm-fpga train classifier $(DATA) --features $(FEATURES) --jobs 2 \
 		-o golden/models/classifier.safetensors --force
-	$(BIN)/nilm-fpga train disaggregator $(LOGS) -o golden/models/disaggregator.safetensors --force
+	$(BIN)/nilm-fpga train disaggregator $(LOGS) $(addprefix --also $(MORE)/power/,lab minute ukdale_6s) \
+		--plugs $(MORE)/power/plugs $(addprefix --appliance ,fridge washer microwave dishwasher kettle tumble_dryer) \
+		-o golden/models/disaggregator.safetensors --force
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -146,12 +146,16 @@ def tasks(
         found += transformer.tasks(logs)
     if logs and "seeds" in parts:
         found += [
-            Task(f"train seed {n}", 40, partial(disaggregation.seed, logs, n)) for n in disaggregation.SEEDS
+            Task(f"train seed {n}", 40, partial(disaggregation.seed, logs, more, n))
+            for n in disaggregation.SEEDS
         ]
     if logs and "paper" in parts:
-        found.append(Task("train as the paper", 64, partial(disaggregation.paper, logs)))
+        found += [
+            Task(f"train the paper's {name}", 64, partial(disaggregation.paper, logs, name))
+            for name in disaggregation.PAPER_APPLIANCES
+        ]
     if logs and "disaggregation" in parts:
-        found.append(Task("score the shipped disaggregator", 1, partial(disaggregation.shipped, logs)))
+        found.append(Task("score the shipped disaggregator", 3, partial(disaggregation.shipped, logs)))
     return sorted(found, key=lambda task: -task.minutes)
 
 

@@ -5,30 +5,40 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-from ...datasets.houses.protocols import is_test_house
+from ...datasets.houses.plugs import read_plugs
+from ...datasets.houses.protocols import PROTOCOLS, is_test_house
 from ...datasets.logs.houses import read_houses
-from ...datasets.logs.log import Log
+from ...datasets.logs.log import Log, Watts
 from ...golden.errors import InputError, ToolError
-from ...golden.transformer.appliances import READING_SECONDS
-from ...golden.transformer.model import Disaggregator, load_disaggregator
+from ...golden.transformer.appliances import PAPER_RULES, READING_SECONDS, RULES
+from ...golden.transformer.model import load_disaggregator
 from ...train.transformer.recipe import PaperRecipe, RemixRecipe
 from ..disaggregation.evaluation import house_scores
-from ..disaggregation.scores import ApplianceScores
+from ..disaggregation.scores import ApplianceScores, HouseScores
 from ..disaggregation.training import trained, trained_as_paper, training_logs
 from .figures import Figure
 
 PAPER_EPOCHS = 10  # about an hour on a busy core
+PAPER_APPLIANCES = tuple(PAPER_RULES["redd"])
 SEEDS = range(3)
+_FURTHER_LOGS = ("lab", "minute", "ukdale_6s")
 _YEAR_READINGS = 365 * 86_400 // READING_SECONDS
-# The least F1 in per cent, and the most MAE in watts.
-_TARGETS = {("redd/1", "mean"): (72, 18), ("ukdale/2", "kettle"): (80, None)}
+_MINUTE = 60 // READING_SECONDS  # readings
+# The least F1 in per cent, and the most MAE in watts. REDD's other appliances must match the paper's.
+_TARGETS = {
+    ("redd/1", "mean"): (78, 15),
+    ("redd/1", "washer"): (80, PROTOCOLS["redd"].published["washer"].mae),
+    ("ukdale/2", "kettle"): (80, None),
+}
+_LEAST_ENERGY, _MOST_ENERGY = 75, 125  # per cent of the truth
+_MOST_F1_LOST = 10  # points, from a log's own interval to means of a minute
 
 
 def longest_log(logs: Path, data_set: str) -> Log:
@@ -39,33 +49,59 @@ def longest_log(logs: Path, data_set: str) -> Log:
     return max(found, key=lambda log: len(log.mains))
 
 
-def paper_model(logs: Path) -> Disaggregator:
-    redd = [log for log in training_logs(logs, None) if log.data_set == "redd"]
-    return trained_as_paper(redd, "fridge", PaperRecipe(epochs=PAPER_EPOCHS))
+def as_minute_means(log: Log) -> Log:
+    """What a meter that logs each minute's mean would have given. A minute with a gap is a gap."""
+
+    def held(watts: Watts) -> Watts:
+        return watts[: len(watts) // _MINUTE * _MINUTE].reshape(-1, _MINUTE).mean(axis=1).repeat(_MINUTE)
+
+    appliances = {name: held(watts) for name, watts in log.appliances.items()}
+    return replace(log, mains=held(log.mains), appliances=appliances, interval=60)
 
 
 def shipped(logs: Path) -> Iterator[Figure]:
-    for house, name, scores in _scores(logs, load_disaggregator(), ("redd", "ukdale")):
-        least, most = _TARGETS.get((house, name), (None, None))
-        if house == "redd/1" and scores.published and name != "mean":
-            least, most = 100 * scores.published.f1, scores.published.mae
-        yield from _figures(f"Shipped, {house}, {name}", scores, {"f1": least}, {"mae": most})
+    model = load_disaggregator()
+    for data_set in PROTOCOLS:
+        result = house_scores(log := longest_log(logs, data_set), [model])
+        for name, scores in _rows(result):
+            least, most = _TARGETS.get((result.house, name), (None, None))
+            if data_set == "redd" and scores.published and not least:
+                least, most = 100 * scores.published.f1, scores.published.mae
+            subject = f"Shipped, {result.house}, {name}"
+            yield from _figures(subject, scores, {"f1": least}, {"mae": most})
+            yield Figure(
+                f"{subject}: energy found, %", _found(scores), "computed", _MOST_ENERGY, _LEAST_ENERGY
+            )
+        slower = house_scores(as_minute_means(log), [model])
+        for name, scores in _rows(slower):
+            subject = f"Shipped, {result.house} as 60 s means, {name}"
+            least = 100 * result.mean.fixed.f1 - _MOST_F1_LOST if name == "mean" else None
+            yield Figure(f"{subject}: f1, %", 100 * scores.fixed.f1, "computed", at_least=least)
+            yield Figure(f"{subject}: mae, W", scores.fixed.mae, "computed", at_most=scores.always_off.mae)
+            yield Figure(f"{subject}: energy found, %", _found(scores), "computed")
 
 
-def seed(logs: Path, number: int) -> Iterator[Figure]:
-    model = trained(training_logs(logs, None), (), RemixRecipe(seed=number))
-    for house, name, scores in _scores(logs, model, ("redd", "ukdale")):
-        yield Figure(f"Seed {number}, {house}, {name}: f1, %", 100 * scores.fixed.f1, "computed")
-        yield Figure(f"Seed {number}, {house}, {name}: mae, W", scores.fixed.mae, "computed")
+def seed(logs: Path, more: Path | None, number: int) -> Iterator[Figure]:
+    """A training of the default length, which is far shorter than the shipped model's."""
+    further = [more / "power" / name for name in _FURTHER_LOGS] if more else []
+    houses = [log for path in (logs, *further) for log in training_logs(path, None)]
+    plugs = read_plugs(more / "power" / "plugs") if more else []
+    model = trained(houses, list(RULES) if more else (), RemixRecipe(seed=number), plugs)
+    for data_set in PROTOCOLS:
+        result = house_scores(longest_log(logs, data_set), [model])
+        for name, scores in _rows(result):
+            yield Figure(f"Seed {number}, {result.house}, {name}: f1, %", 100 * scores.fixed.f1, "computed")
+            yield Figure(f"Seed {number}, {result.house}, {name}: mae, W", scores.fixed.mae, "computed")
 
 
-def paper(logs: Path) -> Iterator[Figure]:
-    model = paper_model(logs)
-    yield Figure(
-        f"The paper's model: best of {PAPER_EPOCHS} epochs", model.trained_on["best_epoch"], "computed"
-    )
-    for house, name, scores in _scores(logs, model, ("redd",)):
-        yield from _figures(f"The paper's model, {house}, {name}", scores, {}, {})
+def paper(logs: Path, name: str) -> Iterator[Figure]:
+    redd = [log for log in training_logs(logs, None) if log.data_set == "redd"]
+    model = trained_as_paper(redd, name, PaperRecipe(epochs=PAPER_EPOCHS))
+    subject = f"The paper's model, redd/1, {name}"
+    yield Figure(f"{subject}: best of {PAPER_EPOCHS} epochs", model.trained_on["best_epoch"], "computed")
+    scores = house_scores(longest_log(logs, "redd"), [model]).appliances[name]
+    yield from _figures(subject, scores, {}, {})
+    yield Figure(f"{subject}: energy found, %", _found(scores), "computed")
 
 
 def year(logs: Path) -> Iterator[Figure]:
@@ -82,18 +118,16 @@ def year(logs: Path) -> Iterator[Figure]:
     if status:
         raise ToolError("`disaggregate` failed on a year of readings")
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    yield Figure("`disaggregate`, a year: seconds", seconds, "timed", at_most=300)
-    yield Figure("`disaggregate`, a year: peak memory, MB", megabytes, "timed", at_most=1000)
+    yield Figure("`disaggregate`, a year: seconds", seconds, "timed", at_most=90)
+    yield Figure("`disaggregate`, a year: peak memory of one process, MB", megabytes, "timed", at_most=1000)
 
 
-def _scores(
-    logs: Path, model: Disaggregator, data_sets: tuple[str, ...]
-) -> Iterator[tuple[str, str, ApplianceScores]]:
-    for data_set in data_sets:
-        result = house_scores(longest_log(logs, data_set), [model])
-        yield from ((result.house, name, scores) for name, scores in result.appliances.items())
-        if len(result.appliances) > 1:
-            yield result.house, "mean", result.mean
+def _rows(result: HouseScores) -> list[tuple[str, ApplianceScores]]:
+    return [*result.appliances.items(), ("mean", result.mean)]
+
+
+def _found(scores: ApplianceScores) -> float:
+    return 100 * scores.kwh / scores.true_kwh
 
 
 def _figures(
@@ -107,7 +141,6 @@ def _figures(
             f"{subject}: {name}, {unit}", factor * value, "computed", most.get(name), least.get(name)
         )
     yield Figure(f"{subject}: mae of always off, W", scores.always_off.mae, "computed")
-    yield Figure(f"{subject}: energy found, %", 100 * scores.kwh / scores.true_kwh, "computed")
     yield Figure(
         f"{subject}: f1 from float's, points", 100 * abs(fixed.f1 - floating.f1), "computed", at_most=1
     )

@@ -40,6 +40,14 @@ Epochs = Annotated[int | None, Option(min=1, help="Of float training: 200 for a 
 Steps = Annotated[
     int | None, Option(min=1, help=f"Of a disaggregator's training: {transformer.RemixRecipe.steps:,}.")
 ]
+Batch = Annotated[
+    int | None,
+    Option(min=1, max=4096, help=f"Windows in each of those steps: {transformer.RemixRecipe.batch}."),
+]
+Also = Annotated[list[Path] | None, Option(help="Further meter logs for a disaggregator; may be repeated.")]
+Plugs = Annotated[
+    Path | None, Option(help="A manifest of single appliances' traces, to mix into a disaggregator's houses.")
+]
 Appliances = Annotated[
     list[str] | None, Option(help="A disaggregator's appliance; may be repeated. By default all.")
 ]
@@ -78,7 +86,10 @@ def train(
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     appliance: Appliances = None,
+    also: Also = None,
+    plugs: Plugs = None,
     steps: Steps = None,
+    batch: Batch = None,
     force: options.Force = False,
     json: options.Json = False,
     *,
@@ -96,12 +107,21 @@ def train(
             jobs=jobs > 1,
             scheduler=scheduler,
         )
-        recipe = _transformer_recipe(paper, epochs, steps, seed)
-        model = train(data, output, appliances=appliance or (), recipe=recipe, hints=hints, force=force)
+        recipe = _transformer_recipe(paper, epochs, steps, batch, seed)
+        model = train(
+            data,
+            output,
+            also=also or (),
+            plugs=plugs,
+            appliances=appliance or (),
+            recipe=recipe,
+            hints=hints,
+            force=force,
+        )
     else:
         from ..training import train
 
-        not_for(kind, appliance=appliance, steps=steps, **asdict(hints))
+        not_for(kind, appliance=appliance, also=also, plugs=plugs, steps=steps, batch=batch, **asdict(hints))
         model = train(
             data,
             output,
@@ -221,7 +241,10 @@ def crossval(
     scheduler: options.Scheduler = None,
     plot: Plot = None,
     appliance: Appliances = None,
+    also: Also = None,
+    plugs: Plugs = None,
     steps: Steps = None,
+    batch: Batch = None,
     force: options.Force = False,
     json: options.Json = False,
     *,
@@ -233,12 +256,17 @@ def crossval(
 
         not_for(kind, features=features, periods=periods, image_only=image_only, output=plot)
         not_for(kind, jobs=jobs > 1, scheduler=scheduler)
-        recipe = _transformer_recipe(paper, epochs, steps, seed)
-        report_houses(crossval(data, appliances=appliance or (), recipe=recipe, hints=hints), json)
+        recipe = _transformer_recipe(paper, epochs, steps, batch, seed)
+        report_houses(
+            crossval(
+                data, also=also or (), plugs=plugs, appliances=appliance or (), recipe=recipe, hints=hints
+            ),
+            json,
+        )
         return
     from ..evaluation import crossval
 
-    not_for(kind, appliance=appliance, steps=steps, **asdict(hints))
+    not_for(kind, appliance=appliance, also=also, plugs=plugs, steps=steps, batch=batch, **asdict(hints))
     if plot:
         check_writable(plot, overwrite=force)
     lengths = periods or (PAPER_PERIODS if paper else [20])
@@ -255,13 +283,16 @@ def _recipe(paper: bool, image_only: bool, epochs: int | None, seed: int) -> Rec
 
 
 def _transformer_recipe(
-    paper: bool, epochs: int | None, steps: int | None, seed: int
+    paper: bool, epochs: int | None, steps: int | None, batch: int | None, seed: int
 ) -> transformer.RemixRecipe | transformer.PaperRecipe:
-    if steps if paper else epochs:
-        raise InputError("a disaggregator trains for --epochs with --paper, and for --steps without")
+    if (steps or batch) if paper else epochs:
+        raise InputError(
+            "a disaggregator trains for --epochs with --paper, and for --steps of --batch without"
+        )
     if paper:
         return transformer.PaperRecipe(epochs=epochs, seed=seed)
-    return transformer.RemixRecipe(steps=steps or transformer.RemixRecipe.steps, seed=seed)
+    usual = transformer.RemixRecipe(seed=seed)
+    return replace(usual, steps=steps or usual.steps, batch=batch or usual.batch)
 
 
 def _print_model(model: "Model | Disaggregator", path: Path, json: bool) -> None:

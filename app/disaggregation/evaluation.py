@@ -10,6 +10,7 @@ import numpy as np
 
 from ...datasets.houses.appliances import metered
 from ...datasets.houses.house import MeteredHouse
+from ...datasets.houses.laundry import DRYER, WASHER, shares_a_circuit, with_dryer_as_washer
 from ...datasets.houses.protocols import PROTOCOLS, is_test_house
 from ...datasets.houses.scores import PowerScores, power_scores
 from ...datasets.logs.houses import read_houses
@@ -27,7 +28,7 @@ from ...train.transformer.recipe import PaperRecipe, RemixRecipe
 from ..support.outputs import check_outputs
 from .running import engine_for, estimated, tell_notes
 from .scores import ApplianceScores, HouseScores, ScoredAppliance
-from .training import trained, trained_as_paper
+from .training import plug_traces, trained, trained_as_paper
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +70,8 @@ def evaluate(
 def crossval(
     data: Path,
     *,
+    also: Sequence[Path] = (),
+    plugs: Path | None = None,
     appliances: Sequence[str] = (),
     recipe: RemixRecipe | PaperRecipe | None = None,
     hints: Hints | None = None,
@@ -78,7 +81,8 @@ def crossval(
     The paper's recipe runs the paper's protocol: a model for each appliance, scored on the test house.
     """
     require()
-    logs = read_houses(data, hints or Hints())
+    logs = [each for path in (data, *also) for each in read_houses(path, hints or Hints())]
+    traces = plug_traces(plugs, recipe)
     tell_notes(logs)
     houses: dict[str, list[Log]] = defaultdict(list)
     for each in logs:
@@ -102,7 +106,7 @@ def crossval(
             ]
             models = [trained_as_paper(others, name, recipe) for name in tested]
         else:
-            models = [trained(others, appliances, recipe or RemixRecipe())]
+            models = [trained(others, appliances, recipe or RemixRecipe(), traces)]
         results += [result for each in own if (result := house_scores(each, models)).appliances]
     return results
 
@@ -128,7 +132,12 @@ def _compared(source: Log, model: Disaggregator) -> dict[str, ScoredAppliance]:
     if not scored.any():
         return {}
     engines = ["golden", *(["torch"] if find_spec("torch") else [])]
-    fixed, *floating = (estimated(source, model, engine_for(model, name)) for name in engines)
+    answers = [estimated(source, model, engine_for(model, name)) for name in engines]
+    names = [each.name for each in model.appliances]
+    if shares_a_circuit(source) and {WASHER, DRYER} <= set(names):
+        log.info("%s meters its washer and dryer together, so the washer's row scores their sum", source.name)
+        answers = [with_dryer_as_washer(each, names) for each in answers]
+    fixed, *floating = answers
     published = PROTOCOLS[source.data_set].published if is_test_house(source.data_set, source.house) else {}
 
     def one(row: int) -> ApplianceScores:

@@ -11,6 +11,9 @@ import numpy as np
 
 from ...datasets.houses.appliances import learnable, metered, rule_for
 from ...datasets.houses.house import MeteredHouse
+from ...datasets.houses.laundry import DRYER, with_dryer_named
+from ...datasets.houses.library import library
+from ...datasets.houses.plugs import PlugTrace, read_plugs
 from ...datasets.houses.protocols import PROTOCOLS, VALIDATION_SHARE, is_test_house
 from ...datasets.logs.houses import read_houses
 from ...datasets.logs.log import Log
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from ...train.transformer.floating import FloatModel
 
 _CALIBRATION_WINDOWS = 512
+_LEAST_SHARE = 0.5  # of a window. On held-out houses, shorter stretches are answered much worse
 
 log = logging.getLogger(__name__)
 
@@ -42,17 +46,23 @@ def train(
     data: Path,
     output: Path,
     *,
+    also: Sequence[Path] = (),
+    plugs: Path | None = None,
     appliances: Sequence[str] = (),
     recipe: RemixRecipe | PaperRecipe | None = None,
     hints: Hints | None = None,
     force: bool = False,
 ) -> Disaggregator:
-    """Trains on every house in `data` but the paper's test houses. The paper's recipe takes one appliance."""
+    """Trains on every house in `data` and `also` but the paper's test houses.
+
+    `plugs` is a manifest of single appliances' traces. The paper's recipe takes one appliance, and no plugs.
+    """
     require()
     check_writable(output, overwrite=force)
-    logs = training_logs(data, hints)
+    traces = plug_traces(plugs, recipe)
+    logs = [each for path in (data, *also) for each in training_logs(path, hints)]
     if not isinstance(recipe, PaperRecipe):
-        model = trained(logs, appliances, recipe or RemixRecipe())
+        model = trained(logs, appliances, recipe or RemixRecipe(), traces)
     elif len(names := metered(logs, appliances)) == 1:
         model = trained_as_paper(logs, names[0], recipe)
     else:
@@ -73,7 +83,15 @@ def training_logs(data: Path, hints: Hints | None) -> list[Log]:
     return logs
 
 
-def trained(logs: Sequence[Log], wanted: Sequence[str], recipe: RemixRecipe) -> Disaggregator:
+def plug_traces(manifest: Path | None, recipe: RemixRecipe | PaperRecipe | None) -> list[PlugTrace]:
+    if manifest and isinstance(recipe, PaperRecipe):
+        raise InputError("the paper trains on whole houses alone, so --plugs does not go with --paper")
+    return read_plugs(manifest) if manifest else []
+
+
+def trained(
+    logs: Sequence[Log], wanted: Sequence[str], recipe: RemixRecipe, plugs: Sequence[PlugTrace] = ()
+) -> Disaggregator:
     """For the `wanted` appliances, or else all that there is something to learn of."""
     from ...train.transformer.remixed import train_on_remixes
 
@@ -84,9 +102,12 @@ def trained(logs: Sequence[Log], wanted: Sequence[str], recipe: RemixRecipe) -> 
         logs = shaded
     appliances = learnable(logs, wanted)
     names = {appliance.name for appliance in appliances}
-    houses = [MeteredHouse.labelled(each, appliances) for each in logs if each.appliances.keys() & names]
-    network, windows = train_on_remixes(houses, appliances, recipe, _CALIBRATION_WINDOWS)
-    return _quantised(network, appliances, windows, False, _provenance(houses, recipe))
+    logs = [with_dryer_named(each) if DRYER in names else each for each in logs]
+    logs = [each for each in logs if each.appliances.keys() & names]
+    sources = library(logs, plugs, appliances, recipe.shape.window)
+    network, windows = train_on_remixes(sources, appliances, recipe, _CALIBRATION_WINDOWS)
+    model = _quantised(network, appliances, windows, False, _provenance(logs, recipe) | {"plugs": len(plugs)})
+    return replace(model, least_readings=int(_LEAST_SHARE * recipe.shape.window))
 
 
 def trained_as_paper(logs: Sequence[Log], name: str, recipe: PaperRecipe) -> Disaggregator:
@@ -101,14 +122,12 @@ def trained_as_paper(logs: Sequence[Log], name: str, recipe: PaperRecipe) -> Dis
     appliance = PAPER_RULES.get(data_set, {}).get(name) or rule_for(name, logs)
     recipe = replace(recipe, epochs=recipe.epochs or protocol.epochs, stride=recipe.stride or protocol.stride)
     logs.sort(key=lambda each: each.house != protocol.validation)
-    first, *others = houses = [MeteredHouse.labelled(each, [appliance]) for each in logs]
+    first, *others = [MeteredHouse.labelled(each, [appliance]) for each in logs]
     cut = max(len(first.mains) // VALIDATION_SHARE, recipe.shape.window)
     weight = protocol.absolute_weights.get(name, 1)
     network, epoch = train_as_paper([first[cut:], *others], [first[:cut]], appliance, weight, recipe)
     windows = _calibration(logs, recipe.shape.window)
-    return _quantised(
-        network, [appliance], windows, True, _provenance(houses, recipe) | {"best_epoch": epoch}
-    )
+    return _quantised(network, [appliance], windows, True, _provenance(logs, recipe) | {"best_epoch": epoch})
 
 
 @dataclass(frozen=True)
@@ -146,12 +165,8 @@ def quantize(
                 f"{source} is not a BERT4NILM `state_dict` from torch.save, which those options are for"
             )
         earlier, logs = load_disaggregator(source), training_logs(data, hints)
-        network, rules, paper, provenance = (
-            FloatModel.of(earlier),
-            earlier.appliances,
-            earlier.paper,
-            earlier.trained_on,
-        )
+        network, rules, paper = FloatModel.of(earlier), earlier.appliances, earlier.paper
+        provenance, least = earlier.trained_on, earlier.least_readings
     else:
         mean, deviation = facts.mean, facts.deviation
         if (
@@ -167,13 +182,10 @@ def quantize(
             raise InputError(f"{source} has {bert.output.out_features} output(s); name each with --appliance")
         logs = training_logs(data, hints)
         rules = [_stated_rule(appliance_key(name), logs, facts) for name in facts.appliances]
-        network, paper, provenance = (
-            FloatModel.standardising(with_margins(bert, rules), CLIP, mean, deviation),
-            True,
-            {},
-        )
+        network = FloatModel.standardising(with_margins(bert, rules), CLIP, mean, deviation)
+        paper, provenance, least = True, {}, 0
     windows = _calibration(logs, network.network.shape.window)
-    model = _quantised(network, rules, windows, paper, provenance)
+    model = replace(_quantised(network, rules, windows, paper, provenance), least_readings=least)
     write_files({output: disaggregator_file(model)}, overwrite=force)
     return model
 
@@ -204,7 +216,7 @@ def _calibration(logs: Sequence[Log], window: int) -> Integers:
     )
 
 
-def _provenance(houses: Sequence[MeteredHouse], recipe: RemixRecipe | PaperRecipe) -> dict[str, Any]:
+def _provenance(houses: Sequence[Log], recipe: RemixRecipe | PaperRecipe) -> dict[str, Any]:
     return {"houses": [*dict.fromkeys(house.name for house in houses)], "recipe": asdict(recipe)}
 
 

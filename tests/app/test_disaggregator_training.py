@@ -79,10 +79,10 @@ def test_a_run_that_is_cut_off_resumes_to_the_same_model(redd, tmp_path, monkeyp
 
 def test_a_test_house_is_never_read_for_training(redd, tmp_path, run):
     (redd / "house_1.csv").write_text("not a log")
-    assert train(redd, tmp_path / "model", recipe=replace(QUICK, steps=1)).trained_on["houses"] == [
-        "redd/2",
-        "redd/3",
-    ]
+    (tmp_path / "manifest.csv").write_text("file,appliance\ncabin.csv,pool pump\n")
+    sources = {"also": [write_house(tmp_path / "cabin.csv", 4), redd / "house_2.csv"], "plugs": tmp_path}
+    trained_on = train(redd, tmp_path / "model", recipe=replace(QUICK, steps=1), **sources).trained_on
+    assert (trained_on["houses"], trained_on["plugs"]) == (["redd/2", "redd/3", "cabin"], 1)
     status, _, err = run("train", "disaggregator", redd / "house_1.csv", "-o", "other")
     assert status == 2 and "only the paper's test houses" in err
 
@@ -145,6 +145,8 @@ def test_an_authors_checkpoint_is_imported(redd, tmp_path, run):
         (["train", "classifier", "--interval", 6], "--interval does not apply to a classifier"),
         (["train", "classifier", "--month-first"], "does not apply to a classifier"),
         (["train", "disaggregator", "--epochs", 3], "--epochs with --paper"),
+        (["train", "disaggregator", "--paper", "--batch", 3], "--batch without"),
+        (["train", "disaggregator", "--paper", "--plugs", "plugs"], "--plugs does not go with --paper"),
         (["train", "disaggregator", "--appliance", "sauna"], "no house meters sauna"),
     ],
 )

@@ -40,10 +40,16 @@ class Block(nn.Module):
             layer(tokens).unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for layer in (self.query, self.key, self.value)
         )
-        context = functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        context = _attention(query, key, value).transpose(1, 2).flatten(2)
         tokens = self.norm1(tokens + self.dropout(self.merge(context)))
         hidden = functional.gelu(self.expand(tokens), approximate="tanh")
         return self.norm2(tokens + self.dropout(self.reduce(hidden)))
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    if query.is_cpu and query.dtype == torch.bfloat16:  # there torch's own takes twice as long
+        return torch.softmax(query * query.shape[-1] ** -0.5 @ key.mT, -1) @ value
+    return functional.scaled_dot_product_attention(query, key, value)
 
 
 class Bert(nn.Module):
@@ -66,7 +72,10 @@ class Bert(nn.Module):
 
     def forward(self, readings: Tensor) -> Tensor:
         edged = functional.pad(readings[:, None], (TAPS // 2, TAPS // 2), mode="replicate")[:, 0]
-        features = functional.linear(edged.unfold(1, TAPS, 1), self.embed.weight[:, 0], self.embed.bias)
+        with torch.autocast(
+            readings.device.type, enabled=False
+        ):  # small steps on a large load need every bit
+            features = functional.linear(edged.unfold(1, TAPS, 1), self.embed.weight[:, 0], self.embed.bias)
         even, odd = features.unflatten(1, (-1, 2)).unbind(2)
         pooled = torch.sqrt(even * even + odd * odd + 1e-20)  # the root has no gradient at 0
         tokens = self.blocks(self.dropout(self.norm(pooled + self.positions)))

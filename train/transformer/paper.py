@@ -15,11 +15,12 @@ from ...golden.errors import InputError
 from ...golden.progress import counted
 from ...golden.transformer.appliances import NOISE_WATTS, PAPER_CEILING, Appliance
 from ...golden.transformer.graph import CLIP
+from .device import device
 from .floating import FloatModel, with_margins
 from .network import Bert, Norm
 from .objective import mask, terms
 from .recipe import PaperRecipe
-from .resuming import Checkpoint, device
+from .resuming import Checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -30,17 +31,21 @@ class _Windows:
     ) -> None:
         offsets = np.cumsum([0, *(len(house.mains) for house in houses)])
         starts = [house.starts(window, stride) + at for house, at in zip(houses, offsets, strict=False)]
-        self.starts, self._span = torch.tensor(np.concatenate(starts)), torch.arange(window)
+        self.starts, self._span = _joined(starts), torch.arange(window, device=device())
         if not len(self.starts):
             raise InputError(f"too few unbroken readings of the {appliance.name}: a window has {window}")
-        mains = torch.tensor(np.concatenate([house.mains for house in houses]))
+        mains = _joined([house.mains for house in houses])
         self.mains = torch.where(mains < NOISE_WATTS, 0, mains).clamp(max=PAPER_CEILING)
-        self.watts = torch.tensor(np.concatenate([house.watts[0] for house in houses]))
+        self.watts = _joined([house.watts[0] for house in houses])
         self.watts.clamp_(max=appliance.limit)
-        self.on = torch.tensor(np.concatenate([house.on[0] for house in houses]))
+        self.on = _joined([house.on[0] for house in houses])
 
     def at(self, starts: Tensor) -> list[Tensor]:
-        return [each[starts[:, None] + self._span].to(device()) for each in (self.mains, self.watts, self.on)]
+        return [each[starts[:, None] + self._span] for each in (self.mains, self.watts, self.on)]
+
+
+def _joined(arrays: Sequence[np.ndarray]) -> Tensor:
+    return torch.tensor(np.concatenate(arrays), device=device())
 
 
 def train_as_paper(
@@ -60,11 +65,12 @@ def train_as_paper(
 
     torch.manual_seed(recipe.seed)
     network = _initialised(Bert(recipe.shape, 1, recipe.dropout)).to(device())
-    best, optimiser = deepcopy(network), torch.optim.Adam(network.parameters(), recipe.learning_rate)
+    best = deepcopy(network)
+    optimiser = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
     # The rate is constant, so a longer run goes on from a shorter one.
     run = (
-        windows.mains.numpy(),
-        windows.watts.numpy(),
+        windows.mains.cpu().numpy(),
+        windows.watts.cpu().numpy(),
         appliance,
         absolute_weight,
         replace(recipe, epochs=0),

@@ -12,10 +12,15 @@ class RemixRecipe:
 
     shape: Shape = field(default_factory=lambda: Shape(width=64, depth=3, hidden=128, decoder=32))
     mix: Mix = field(default_factory=Mix)
-    steps: int = 15_000
-    batch: int = 12
+    steps: int = 25_000
+    batch: int = 16
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
+    # The loss is the status's cross-entropy and these. Power is a share of the appliance's limit.
+    absolute_weight: float = 3  # of the error in power, while it is on
+    square_weight: float = 8  # of its square, without which a washer's short heating is ignored
+    stake_weight: float = 2  # of the power, by which a wrong status costs more
+    energy_weight: float = 2  # of the error in the window's energy
     seed: int = 0
 
 

@@ -2,41 +2,44 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...datasets.houses.house import MeteredHouse
-from ...datasets.houses.remix import RemixedWindow, Remixer
+from ...datasets.houses.library import Habit, Library
 from ...golden.integers import Integers
 from ...golden.progress import counted
 from ...golden.transformer.appliances import Appliance
-from ...golden.transformer.estimate import as_readings
 from ...golden.transformer.formats import ROOT_FRACTION
 from ...golden.transformer.graph import ROOT
-from .floating import FloatModel, levels
+from .device import compiled, device, has_bfloat16
+from .floating import FloatModel
 from .muon import Muon
 from .network import Bert
 from .recipe import RemixRecipe
-from .resuming import Checkpoint, device
+from .remixer import Remix, Remixer
+from .resuming import Checkpoint
+from .thresholds import set_thresholds
 
 _MEAN = _DEVIATION = 10 << ROOT_FRACTION  # of levels: √100 W
 _WARM_STEPS, _COOLING = 40, 0.6  # the rate rises, holds, and falls to 0 over that share of the steps
 _SAVE_STEPS = 500
-_POWER_WEIGHT, _BRIEF_WEIGHT = 2, 3
+_MIXED_STEPS = 8  # whose windows are mixed at once
+_COMPILED_WINDOWS = 100_000  # fewer are learnt before a minute of compiling has paid
+_BRIEF_WEIGHT = 3
 _WAVES, _SHORTEST_WAVE, _GLANCE = 8, 8, 3  # of the first positions; the last two in tokens
 
 log = logging.getLogger(__name__)
 
 
 def train_on_remixes(
-    houses: Sequence[MeteredHouse], appliances: Sequence[Appliance], recipe: RemixRecipe, samples: int
+    library: Library, appliances: Sequence[Appliance], recipe: RemixRecipe, samples: int
 ) -> tuple[FloatModel, Integers]:
     """The network, and `samples` windows like those that it learnt from."""
-    remixer = Remixer(houses, appliances, recipe.shape.window, recipe.mix)
+    remixer = Remixer(library, appliances, recipe.shape.window, recipe.mix, device())
     torch.manual_seed(recipe.seed)
     network = _initialised(Bert(recipe.shape, 2 * len(appliances))).to(device())
     layers = (network.blocks, network.upsample, network.decode)
@@ -46,44 +49,72 @@ def train_on_remixes(
         "adam": torch.optim.Adam(others, betas=(0.9, 0.98), fused=True),
         "muon": Muon(matrices, recipe.learning_rate, recipe.weight_decay),
     }
-    checkpoint = Checkpoint((houses, appliances, recipe), {"network": network, **optimisers})
+    checkpoint = Checkpoint((library, appliances, recipe), {"network": network, **optimisers})
     limits = torch.tensor([[each.limit] for each in appliances], device=device())
-    weights = torch.tensor([[_BRIEF_WEIGHT if brief else 1] for brief in remixer.brief], device=device())
+    weights = torch.tensor(
+        [[_BRIEF_WEIGHT if habit == Habit.BRIEF else 1] for habit in library.habits[:-1]], device=device()
+    )
+    loss_of = compiled(_loss) if recipe.steps * recipe.batch >= _COMPILED_WINDOWS else _loss
+    halved = has_bfloat16()
 
-    losses = []
-    for step in counted(range(checkpoint.restore().get("step", 0), recipe.steps), "steps"):
-        batch = remixer.batch(np.random.default_rng([recipe.seed, step]), recipe.batch)
-        loss = _loss(network, batch, limits, weights)
+    losses, first = [], checkpoint.restore().get("step", 0)
+    batches = _batches(remixer, recipe, first)
+    for step in counted(range(first, recipe.steps), "steps"):
+        loss = loss_of(network, next(batches), limits, weights, recipe, halved)
         network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         pace = min((step + 1) / _WARM_STEPS, 1, (1 - step / recipe.steps) / _COOLING)
         for optimiser in optimisers.values():
-            optimiser.param_groups[0]["lr"] = recipe.learning_rate * pace
+            for group in optimiser.param_groups:
+                group["lr"] = recipe.learning_rate * pace
             optimiser.step()
-        losses.append(loss.item())
+        losses.append(loss.detach())
         if (done := step + 1) % _SAVE_STEPS == 0 or done == recipe.steps:
-            log.info("step %d of %d: loss %.3f", done, recipe.steps, np.mean(losses[-_SAVE_STEPS:]))
+            log.info("step %d of %d: loss %.3f", done, recipe.steps, torch.stack(losses).mean())
             checkpoint.save(step=done)
+            losses.clear()
 
-    shown = remixer.batch(np.random.default_rng([recipe.seed, recipe.steps]), samples)
-    return FloatModel.standardising(network, ROOT, _MEAN, _DEVIATION), _readings(shown)
+    shown = remixer.batch([recipe.seed, recipe.steps], samples).mains
+    model = FloatModel.standardising(network, ROOT, _MEAN, _DEVIATION)
+    log.info("on from the logits %s", set_thresholds(model, appliances, library.backgrounds))
+    return model, shown.long().cpu().numpy()
 
 
-def _readings(batch: RemixedWindow) -> Integers:
-    return as_readings(batch.mains).astype(np.int64)
-
-
-def _loss(network: Bert, batch: RemixedWindow, limits: Tensor, weights: Tensor) -> Tensor:
-    """Power is learnt only where the appliance is on, since the status decides whether it is used."""
-    inputs, watts, on = (
-        torch.tensor(each, dtype=torch.float32, device=limits.device)
-        for each in (levels(ROOT, _readings(batch)), batch.watts, batch.on)
+def _batches(remixer: Remixer, recipe: RemixRecipe, first: int) -> Iterator[Remix]:
+    """From step `first` on. Each depends on the seed and its step alone, so a run resumes exactly."""
+    blocks = (
+        remixer.batch([recipe.seed, number], _MIXED_STEPS * recipe.batch)
+        for number in count(first // _MIXED_STEPS)
     )
-    outputs = network((inputs - _MEAN) / _DEVIATION)
-    status = functional.binary_cross_entropy_with_logits(outputs[:, 1::2], on, reduction="none")
-    power = (outputs[:, ::2] - (watts.nan_to_num() / limits).clamp(max=1)).abs() * on
-    return ((status + _POWER_WEIGHT * power) * weights * ~watts.isnan()).sum(dim=1).mean()
+    batches = (
+        Remix(*parts)
+        for block in blocks
+        for parts in zip(*(each.contiguous().split(recipe.batch) for each in block), strict=True)
+    )
+    return islice(batches, first % _MIXED_STEPS, None)
+
+
+def root_levels(readings: Tensor) -> Tensor:
+    """The golden model's `root`, bit for bit, for a batch on any device."""
+    above = readings - readings.amin(dim=-1, keepdim=True)
+    return (above.double() * 4**ROOT_FRACTION).sqrt().floor().float()
+
+
+def _loss(
+    network: Bert, batch: Remix, limits: Tensor, weights: Tensor, recipe: RemixRecipe, halved: bool
+) -> Tensor:
+    """With `halved`, the network's products are in bfloat16."""
+    with torch.autocast(limits.device.type, torch.bfloat16, enabled=halved):
+        outputs = network((root_levels(batch.mains) - _MEAN) / _DEVIATION).float()
+    power, logits, truth = outputs[:, ::2], outputs[:, 1::2], (batch.watts / limits).clamp(max=1)
+    stake = 1 + recipe.stake_weight * torch.where(batch.on, truth, power.detach().clamp(0, 1))
+    status = stake * functional.binary_cross_entropy_with_logits(logits, batch.on.float(), reduction="none")
+    error = (power - truth).abs() * batch.on
+    each_reading = (status + recipe.absolute_weight * error + recipe.square_weight * error**2) * batch.trust
+    surplus = (logits.sigmoid() * power.clamp(min=0) - truth * batch.on) * batch.trust
+    energy = surplus.mean(dim=-1, keepdim=True).abs()
+    return ((each_reading + recipe.energy_weight * energy) * weights).sum(dim=1).mean()
 
 
 @torch.no_grad()

@@ -38,7 +38,3 @@ class Checkpoint:
     def save(self, **progress: Any) -> None:
         with replacing(self._path) as partial:
             torch.save({name: part.state_dict() for name, part in self._parts.items()} | progress, partial)
-
-
-def device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")

@@ -5,12 +5,14 @@ import pytest
 
 from nilm_fpga.datasets.houses.appliances import learnable, metered, rule_for
 from nilm_fpga.datasets.houses.house import MeteredHouse
-from nilm_fpga.datasets.houses.mix import Mix
-from nilm_fpga.datasets.houses.remix import Remixer
+from nilm_fpga.datasets.houses.laundry import shares_a_circuit, with_dryer_as_washer, with_dryer_named
+from nilm_fpga.datasets.houses.plugs import read_plugs
 from nilm_fpga.datasets.houses.scores import power_scores
 from nilm_fpga.datasets.logs.log import Log
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.transformer.appliances import RULES
+from nilm_fpga.golden.transformer.estimate import Estimate
+from nilm_fpga.golden.transformer.status import runs
 
 NAN = np.nan
 FRIDGE, KETTLE = BOTH = [RULES["fridge"], RULES["kettle"]]
@@ -34,34 +36,40 @@ def test_labels_drop_noise_and_are_unknown_without_a_channel_or_a_mains():
     assert house.starts(2, 1).tolist() == [2]
 
 
-def test_remixed_appliances_are_in_the_mains_and_a_missing_channel_stays_unknown():
-    fridge, kettle = pulses(100, 40, 100), pulses(2000, 10, 300)
-    logs = [
-        Log(fridge + kettle + 50, {"fridge": fridge, "kettle": kettle}),
-        Log(fridge + 20_000, {"fridge": fridge}),
-    ]
-    remixer = Remixer(
-        [MeteredHouse.labelled(log, BOTH) for log in logs], BOTH, 64, Mix(crowded=0, apparent=1)
+def test_plug_traces_keep_their_idle_hours_and_lose_their_gaps(tmp_path):
+    rows = [f"{1_700_000_000 + 6 * at},{2000 * (at % 100 == 5)}" for at in [*range(200), *range(900, 1000)]]
+    (tmp_path / "a.csv").write_text("\n".join(["time,watts", *rows]))
+    (tmp_path / "manifest.csv").write_text(
+        "file,appliance\na.csv,Freezer\na.csv,Clothes dryer\na.csv,Hair dryer"
     )
-    mains, watts, on = remixer.batch(np.random.default_rng(0), 200)
-    unmetered = mains.min(axis=1) > 10_000
-    assert 50 < unmetered.sum() < 150 and remixer.brief == [False, True]
-    assert np.isnan(watts[unmetered, 1]).all() and not np.isnan(watts[~unmetered]).any()
-    assert np.ptp(mains - watts.sum(axis=1), axis=1)[~unmetered].max() < 0.01
-    assert watts[~unmetered, 1][on[~unmetered, 1]].min() > 500
-    assert len(np.unique(watts[~unmetered, 1].max(axis=1))) > 30
+    traces = read_plugs(tmp_path)
+    assert [trace.appliance for trace in traces] == ["fridge", "tumble_dryer", "hair_dryer"]
+    assert traces[0].watts.tolist() == [2000 * (at % 100 == 5) for at in range(300)]
 
 
-def test_a_second_background_brings_its_own_unknowns():
-    fridge, kettle = pulses(100, 40, 100), pulses(2000, 10, 300)
-    hidden = pulses(20_000, 1, 2)
-    logs = [
-        Log(fridge + kettle, {"fridge": fridge, "kettle": kettle}),
-        Log(fridge + hidden, {"fridge": fridge}),
-    ]
-    remixer = Remixer([MeteredHouse.labelled(log, BOTH) for log in logs], BOTH, 64, Mix(crowded=1, coarse=0))
-    mains, watts, _ = remixer.batch(np.random.default_rng(0), 100)
-    assert np.isnan(watts[:, 1]).all(axis=1).tolist() == (mains.max(axis=1) > 10_000).tolist()
+@pytest.mark.parametrize(
+    ("manifest", "message"),
+    [
+        ("name,kind\na.csv,kettle", "has the columns file and appliance"),
+        ("file,appliance\na.csv,", "a file and an appliance in every row"),
+        ("file,appliance\nb.csv,kettle", "b.csv: no such file"),
+    ],
+)
+def test_a_faulty_manifest_of_plugs_is_refused(manifest, message, tmp_path):
+    (tmp_path / "manifest.csv").write_text(manifest)
+    with pytest.raises(InputError, match=message):
+        read_plugs(tmp_path)
+
+
+def test_redds_laundry_circuit_trains_the_dryer_and_scores_both_machines():
+    logs = [Log(np.zeros(9), {"washer": np.ones(9)}, data_set="redd", house=house) for house in "34"]
+    assert [list(with_dryer_named(log).appliances) for log in logs] == [["tumble_dryer"], ["washer"]]
+    assert not shares_a_circuit(Log(np.zeros(9), {"washer": np.ones(9)}, data_set="ukdale", house="3"))
+    watts = np.zeros((2, 1000), np.int16)
+    watts[0, 100:300], watts[1, 250:500], watts[1, 700:900] = 200, 3000, 3000
+    joint = with_dryer_as_washer(Estimate(watts, watts > 0, np.ones(1000, bool)), ["washer", "tumble_dryer"])
+    assert joint.watts[0, [99, 100, 250, 300, 700]].tolist() == [0, 200, 3200, 3000, 3000]
+    assert runs(joint.on[0]).tolist() == [[100, 500]]
 
 
 def test_a_users_appliances_get_rules_that_suit_them():
