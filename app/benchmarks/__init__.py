@@ -16,6 +16,7 @@ from . import (
     boards,
     commands,
     cores,
+    devices,
     disaggregation,
     faults,
     house,
@@ -42,6 +43,7 @@ PARTS = (
     "arithmetic",
     "held-out",
     "house",
+    "devices",
     "home-assistant",
     "faults",
     *LOG_PARTS,
@@ -69,8 +71,8 @@ def benchmark(
     `plot` names a PNG file for the profiles' latency against their area.
     """
     parts = _parts(only, logs, events, armhf, home_assistant)
-    if not more and "commands" in map(str.lower, only):
-        raise InputError("the part commands needs --more")
+    for part in sorted({"commands", "devices"} & {each.lower() for each in only if not more}):
+        raise InputError(f"the part {part} needs --more")
     if "held-out" in parts and not features:
         raise InputError("the held-out scores need --features; or name the other parts with --only")
     if plot and "profiles" not in parts:
@@ -142,6 +144,8 @@ def tasks(
         found += home_assistant_tasks(home_assistant)
     if events and "house" in parts:
         found += house.tasks(data, events, more)
+    if more and "devices" in parts:
+        found += devices.tasks(data, more)
     if logs and "transformer" in parts:
         found += transformer.tasks(logs)
     if logs and "seeds" in parts:

@@ -2,19 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ...board.driver.answer import Answer
 from ...datasets.replayed.house import ReplayedHouse
 from ...datasets.replayed.packets import packets
 from ...datasets.replayed.scores import TrackedEvent, TrackedHouse
 from ...datasets.replayed.traces import DAY_READINGS
+from ...golden.classifier.classifier import analyse
 from ...golden.decision import UNKNOWN
+from ...golden.frontend.settings import POINTS
+from ...golden.frontend.windows import MainsWindow, windows
+from ...golden.model import Model
 from ...golden.transformer.appliances import READING_SECONDS
 from ..devices.signature import Floats, Signature
 from ..devices.tracker import READING_S, DeviceTracker
 
+_RATE = 50 * POINTS
 _MERGE_CHECK_READINGS = 50  # a device remembers only its latest former ids
 
 
@@ -24,6 +31,16 @@ class TrackerInput(NamedTuple):
     began_s: float | None  # None unless it is an event
     cause: int
     appliance: str
+
+
+def class_of(model: Model, period: Floats) -> str:
+    """The golden classifier's answer for a step's mean period, as if that were a window of its own."""
+    settings = replace(model.settings, periods=1)
+    registers, units = settings.registers(_RATE), [[settings.volts_per_code], [settings.amperes_per_code]]
+    voltage, current = np.tile(np.rint(period / units), 3).astype(np.int64)
+    window = next(windows(voltage, current, registers))
+    assert isinstance(window, MainsWindow)
+    return Answer.of(analyse(model, window, registers).result(), model.classes).appliance
 
 
 def tracker_inputs(house: ReplayedHouse, classify: Callable[[Floats], str]) -> Iterator[TrackerInput]:

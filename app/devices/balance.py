@@ -7,22 +7,31 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .signature import COMPONENTS, Floats, Signature, features_of
-from .spread import looseness, prior_slopes
+from .spread import GATE, ROUGH_VARIANCES, distance, is_element, looseness, prior_slopes, prior_variances
 
 _IDENTITY = np.eye(COMPONENTS)
 
 # Random walks, as standard deviations after one second.
-_BASE_DRIFT = np.array([0.25, *[0.12] * (COMPONENTS - 1)])  # VA
-_UNEXPLAINED_DRIFT = 0.02  # a share of what the base has lately moved by, as it does under solar panels
-_SUN_DRIFT = 15.0
-_ELEMENT_DRIFT, _OTHER_DRIFT = 0.001, 0.001  # a share of a load's size
-_CHANGING_DRIFT = 0.03  # the same, for a load that keeps changing its level
+_BASE_NOISE = np.diag([0.25, *[0.12] * (COMPONENTS - 1)]) ** 2  # VA
+_UNEXPLAINED_DRIFT = 0.02  # more, as a share of what the base has lately moved by
+_SUN_DRIFT, _SUN_NOISE = (
+    15.0,
+    16,
+)  # under clouds: watts, and a factor on the base's variance in other directions
+_LOAD_DRIFT, _CHANGING_DRIFT = (
+    0.001,
+    0.03,
+)  # a share of a load's size, and of one that keeps changing its level
+_DRIFT_IN_SUN = 0.02  # of a load's variance; the sun's trends are no random walk, and would pull it along
 _SHAPE_DRIFT = 0.15  # of a load's drift, the share that changes its shape
-_WARM_UP_S = 4000.0  # a load drifts faster at first, while it warms up
+# While a motor warms up, its variance grows faster by this time over its age. That makes about 15 % in a run.
+_WARM_UP_S, _START_S = 4000.0, 30.0
 _BASE_MEMORY_S = 600.0
 
 _SURPRISE = 40.0  # the squared distance, in variances, beyond which a reading is no drift
-_CEILING, _FLOOR = 1.15, 0.4  # how far a steady load may drift from what its steps add up to
+# Shares of what a load's steps add up to: the least that it may sag to, and by how much an element may rise.
+_FLOOR, _RISE = 0.4, 0.07
+_CHANGING_WATTS = 150.0  # how much further up one that keeps changing may go
 
 
 @dataclass(eq=False)
@@ -54,6 +63,27 @@ class RunningLoad:
     def watts(self) -> float:
         return max(float(self.powers[0]), 0.0)
 
+    @property
+    def steady(self) -> bool:
+        """Whether it has kept the level at which it started or settled."""
+        return self.changed_s == self.started_s and not self.changing
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The watts between which it may drift."""
+        most = (1 + _RISE * (1 + self.looseness)) * self.stepped_watts + _CHANGING_WATTS * self.changing
+        return _FLOOR * self.stepped_watts * self.steady, most
+
+    def is_like(self, start: Signature) -> bool:
+        features = start.features()
+        return distance(features - self.start.features(), 2 * prior_variances(features)) <= GATE
+
+    def has_shape(self, features: Floats) -> bool:
+        """Roughly, at any size. An element's stage is never a smaller load's."""
+        difference = features_of(self.powers) - features
+        same_kind = is_element(features) == is_element(self.start.features())
+        return same_kind and distance(difference[1:], ROUGH_VARIANCES[1:]) <= GATE
+
 
 class Balance:
     """The state is the powers of the base and of each load, with the covariance of their errors.
@@ -74,6 +104,10 @@ class Balance:
 
     def residual(self, house: Signature) -> Floats:
         return house.powers - self._means.sum(axis=0)
+
+    def fall_since(self, load: RunningLoad) -> Floats:
+        """Of the base, since the load's last step."""
+        return np.zeros(COMPONENTS) if load.base is None else load.base - self.base
 
     def variances(self, loads: Sequence[RunningLoad]) -> Floats:
         """Of the sum of their powers."""
@@ -113,7 +147,8 @@ class Balance:
     def shift_base(self, powers: Floats, *, for_good: bool = False) -> None:
         """`for_good` says that this is a load that switched, and no sign of a base that wanders."""
         self._means[0] += powers
-        self._usual_base += powers * for_good
+        if for_good:
+            self._usual_base += powers
 
     def follow_voltage(self, volts: float) -> None:
         if self._volts:
@@ -124,48 +159,46 @@ class Balance:
                 load.stepped_watts *= ratio**load.exponent
         self._volts = volts
 
-    def observe(
-        self, house: Signature, time_s: float, seconds: float, noise: Floats, *, sunny: bool
-    ) -> Floats | None:
-        """Shares out the drift of the last `seconds`. Gives a change that is no drift; the base gets it."""
-        if not self.known:
-            self.known = True
-            self.shift_base(self.residual(house))
-            self._usual_base = self.base.copy()
-            return None
-        self._drift(time_s, seconds)
-        self._covariance[0, 0] += sunny * seconds * _SUN_DRIFT**2
-        before, residual = self._means.copy(), self.residual(house)
-        everything = np.tile(_IDENTITY, len(self._means))
-        if not self._measure(everything, residual, np.diag(noise), _SURPRISE):
-            self.shift_base(residual)
-            return residual
-        for row, load in enumerate(self.loads, 1):
-            least, most = _FLOOR * load.stepped_watts, _CEILING * load.stepped_watts
-            watts = load.powers[0]
-            least, most = (least * (load.changed_s < load.started_s + 5), most + 150 * load.changing)
-            load.stepped_watts = max(load.stepped_watts, 0)
-            if not least <= watts <= most and watts != before[row, 0]:
-                refused = (watts - min(max(watts, least), most)) / (watts - before[row, 0])
-                excess = min(abs(refused), 1) * (load.powers - before[row])
-                load.powers -= excess
-                self.shift_base(excess)
-        return None
+    def begin(self, house: Signature) -> None:
+        """With the first reading, all that the loads do not explain is the base."""
+        self.known = True
+        self.shift_base(self.residual(house), for_good=True)
+        self._usual_base = self.base.copy()
+        for load in self.loads:
+            load.base = self.base.copy()
 
-    def _drift(self, time_s: float, seconds: float) -> None:
+    def drift(self, time_s: float, seconds: float, sun: Floats | None) -> None:
+        """Lets `seconds` pass. `sun` is the direction in which solar panels move the base, while they do."""
         unexplained = self.base - self._usual_base
         self._usual_base += unexplained * -math.expm1(-seconds / _BASE_MEMORY_S)
-        wander = _UNEXPLAINED_DRIFT * unexplained
-        self._add_noise(0, seconds * (np.diag(_BASE_DRIFT**2) + np.outer(wander, wander)))
+        wander = _UNEXPLAINED_DRIFT * unexplained if sun is None else _SUN_DRIFT * sun
+        self._add_noise(
+            0, seconds * (_BASE_NOISE * (1 if sun is None else _SUN_NOISE) + np.outer(wander, wander))
+        )
         for row, load in enumerate(self.loads, 1):
-            rate = _ELEMENT_DRIFT + load.looseness * (_OTHER_DRIFT - _ELEMENT_DRIFT)
-            variance = rate**2 * (1 + (0.15 + load.looseness) * _WARM_UP_S / (time_s - load.started_s + 30))
-            variance = _CHANGING_DRIFT**2 if load.changing else variance
+            warming = (_SHAPE_DRIFT + load.looseness) * _WARM_UP_S / (time_s - load.started_s + _START_S)
+            variance = _CHANGING_DRIFT**2 if load.changing else _LOAD_DRIFT**2 * (1 + warming)
+            variance *= 1 if sun is None else _DRIFT_IN_SUN
             # A load may grow as a whole, or in watts alone, as a motor does under a heavier load.
             directions = np.outer(load.powers, load.powers)
             directions += _SHAPE_DRIFT**2 * directions.trace() * load.looseness * _IDENTITY
             directions[0, 0] += load.watts**2
             self._add_noise(row, seconds * variance * directions)
+
+    def observe(self, house: Signature, noise: Floats) -> Floats | None:
+        """Shares out the drift since the last reading. The base takes any other change, which is given."""
+        before, residual = self._means.copy(), self.residual(house)
+        if not self._measure(np.tile(_IDENTITY, len(self._means)), residual, np.diag(noise), _SURPRISE):
+            self.shift_base(residual)
+            return residual
+        for load, earlier in zip(self.loads, before[1:], strict=True):
+            least, most = load.limits
+            watts, moved = load.powers[0], load.powers - earlier
+            if moved[0] and not least <= watts <= most:
+                refused = min(abs((watts - min(max(watts, least), most)) / moved[0]), 1) * moved
+                load.powers -= refused
+                self.shift_base(refused)
+        return None
 
     def _measure(self, selector: Floats, residual: Floats, noise: Floats, gate: float) -> bool:
         shared = selector @ self._covariance

@@ -54,6 +54,14 @@ class Cluster:
     def features(self) -> Floats:
         return self.mean[1:]
 
+    @property
+    def spread(self) -> Floats:
+        """The variances of its features at its usual voltage."""
+        return self.posterior[2]
+
+    def distance(self, signature: Signature) -> float:
+        return float(ClusterTable([self]).fit(signature).distance[0])
+
     @cached_property
     def centre(self) -> Signature:
         size, shape = math.exp(self.features[0]), self.features[1:]

@@ -7,11 +7,13 @@ import numpy as np
 
 from ...golden.decision import UNKNOWN
 from .clusters import Cluster, ClusterTable, Role
+from .signature import Signature
 from .spread import is_element
 
 MOST_CLUSTERS = 8
 MOST_CLASSES = 8
 MOST_FORMER_IDS = 32
+BRISK_S = 60.0
 
 _VARIABLE_COUNT = 12  # changes of level
 
@@ -21,6 +23,7 @@ class Habits:
     """How a device has been used. An episode is a spell of use: runs with only short pauses between them."""
 
     runs: int = 0  # that were seen to begin and to end
+    steps: int = 0  # changes of level
     episodes: int = 0
     active_s: float = 0.0  # within episodes
     longest_s: float = 0.0  # the longest that it has lately run without a step
@@ -83,14 +86,28 @@ class LearntDevice:
         return self.name or f"{kind} {self.id}, {size}"
 
     @property
-    def is_variable(self) -> bool:
+    def has_many_levels(self) -> bool:
         """Whether it often changes its level while it runs."""
         return bool(self.changes and self.changes.count >= _VARIABLE_COUNT)
 
     @property
+    def is_brisk(self) -> bool:
+        """Whether it seldom keeps one level for a minute, as a washer's drum does."""
+        return self.has_many_levels and self.habits.steps * BRISK_S > self.habits.active_s
+
+    @property
+    def has_dependent_stage(self) -> bool:
+        return any(each.role is Role.DEPENDENT for each in self.clusters)
+
+    @property
+    def main(self) -> Cluster:
+        """The stage that is seen most."""
+        return max(self.clusters, key=lambda each: (each.role is not Role.INRUSH, each.count))
+
+    @property
     def established(self) -> bool:
         """Whether it is more than one unexplained step."""
-        return bool(self.name or self.habits.runs)
+        return bool(self.name or self.habits.runs or self.changes)
 
     def absorb(self, cluster: Cluster) -> None:
         """Joins `cluster` to the one that it fits, or else keeps it as another stage."""
@@ -109,6 +126,11 @@ class LearntDevice:
         if len(self.clusters) == MOST_CLUSTERS:
             self.clusters.remove(min(self.clusters, key=lambda each: each.count))
         self.clusters.append(cluster)
+
+    def learn_change(self, step: Signature) -> None:
+        change = Cluster.of(step, Role.CHANGES)
+        self.habits.steps += 1
+        self.changes = self.changes.joined(change) if self.changes else change
 
     def vote(self, appliance: str, weight: float) -> None:
         if appliance != UNKNOWN:

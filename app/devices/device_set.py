@@ -10,7 +10,7 @@ from ...golden.errors import InputError
 from .clusters import Cluster, ClusterTable, Role
 from .device import MOST_CLUSTERS, MOST_FORMER_IDS, Counts, LearntDevice
 from .signature import Floats, Signature
-from .spread import Fit
+from .spread import GATE, Fit
 
 MOST_UNNAMED, MOST_NAMED = 64, 64
 MOST_NAME_CHARACTERS = 64
@@ -57,8 +57,12 @@ class DeviceSet:
     def match(self, signature: Signature) -> LearntDevice | None:
         """The device that a load with positive watts is, or None if it is none of them."""
         entries, fit = self.fit(signature)
-        scores = fit.scores
-        return entries[int(scores.argmax())][0] if np.isfinite(scores).any() else None
+        # Each of a device's examples covers a part of what it may draw, so each need not reach so far.
+        examples = np.array(
+            [sum(each.role is Role.TAUGHT for each in device.clusters) for device, _ in entries]
+        )
+        near = fit.distance <= GATE * (0.62 + 0.26 / np.maximum(examples, 1))
+        return entries[int(np.where(near, fit.log_density, -np.inf).argmax())][0] if near.any() else None
 
     def teach(
         self, name: str, signatures: Sequence[Signature], appliances: Sequence[str] = ()
@@ -143,6 +147,12 @@ class DeviceSet:
         """Takes a signature that is known to be of that device."""
         device.absorb(Cluster.of(signature, role))
         self._table = None
+
+    def relearn(self, device: LearntDevice, signature: Signature) -> LearntDevice:
+        """For a new device whose first step has turned out to be only its inrush."""
+        device.clusters = []
+        self.learn(device, signature)
+        return device
 
     def fit(
         self, signature: Signature, noise: Floats | float = 0.0

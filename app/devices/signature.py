@@ -16,6 +16,8 @@ ORDERS = (1, 3, 5, 7, 2)
 COMPONENTS = 2 * len(ORDERS)
 FEATURES = COMPONENTS - 1
 
+LEAST_WATTS = 10.0  # less is no load
+
 _LEAST_SIZE = 1e-3  # VA; it keeps the logarithm finite
 
 

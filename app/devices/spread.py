@@ -25,7 +25,7 @@ ROUGH_VARIANCES = _per_feature(0.7, 0.09, 0.04, 0.2) ** 2
 # A load is taken for an element if it is large, and if a sensor's errors explain its vars and harmonics.
 _ELEMENT_VA, _ELEMENT_IMPURITY, _SENSOR_PHASE = 400.0, 0.1, 0.12
 
-_GATE = 16.0  # the greatest squared distance, in variances, of a signature that fits
+GATE = 16.0  # the greatest squared distance, in variances, of a signature that fits
 _DEGREES_OF_FREEDOM = 4  # of Student's t, whose heavy tails forgive one spoilt step
 
 
@@ -38,7 +38,7 @@ class Fit(NamedTuple):
     @property
     def scores(self) -> Floats:
         """The log densities, and -inf where the signature is too far off to fit at all."""
-        return np.where(self.distance <= _GATE, self.log_density, -np.inf)
+        return np.where(self.distance <= GATE, self.log_density, -np.inf)
 
 
 def fit(differences: Floats, variances: Floats) -> Fit:
@@ -46,6 +46,11 @@ def fit(differences: Floats, variances: Floats) -> Fit:
     distance = (differences**2 / variances).sum(axis=-1)
     tails = (_DEGREES_OF_FREEDOM + FEATURES) * np.log1p(distance / _DEGREES_OF_FREEDOM)
     return Fit(distance, -0.5 * (tails + np.log(variances).sum(axis=-1)))
+
+
+def distance(differences: Floats, variances: Floats) -> float:
+    """Squared, in variances."""
+    return float(differences @ (differences / variances))
 
 
 def looseness(features: Floats) -> float:
@@ -61,15 +66,19 @@ def is_element(features: Floats) -> bool:
 
 def prior_variances(features: Floats) -> Floats:
     """Between the runs of one load, at one voltage."""
-    spread = _OF_ELEMENT + looseness(features) * (_OF_OTHERS - _OF_ELEMENT)
-    return (spread + _OF_DISTORTION * _distortion(features)) ** 2 + (
-        _SENSOR_NOISE / math.exp(features[0])
-    ) ** 2
+    return _variances(_OF_ELEMENT + looseness(features) * (_OF_OTHERS - _OF_ELEMENT), features)
+
+
+def tracked_variances(features: Floats) -> Floats:
+    """Between a load's stop and what the balance has made of it, which has followed its size."""
+    variances = prior_variances(features)
+    variances[0] = variances[0] / 4 + _OF_ELEMENT[0] ** 2 / 2
+    return variances
 
 
 def change_variances(features: Floats) -> Floats:
     """Between the steps of one load that runs at many levels."""
-    variances = (_OF_OTHERS + _OF_DISTORTION * _distortion(features)) ** 2
+    variances = _variances(_OF_OTHERS, features)
     variances[0], variances[-1] = _SIZE_OF_CHANGES**2, _SECOND_OF_CHANGES**2
     return variances
 
@@ -90,6 +99,12 @@ def prior_slopes(features: Floats, *, taught: bool = False) -> tuple[Floats, Flo
         _per_feature(2 - loose - 0.3 * taught * (1 - loose), 0, 0),
         _per_feature(max(0.12 + 0.68 * loose, 0.55 * taught), 0.05 + 0.6 * loose, 0.02 + 0.2 * loose) ** 2,
     )
+
+
+def _variances(spread: Floats, features: Floats) -> Floats:
+    return (spread + _OF_DISTORTION * _distortion(features)) ** 2 + (
+        _SENSOR_NOISE / math.exp(features[0])
+    ) ** 2
 
 
 def _impurity(features: Floats) -> float:

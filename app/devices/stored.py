@@ -1,6 +1,6 @@
 """A set of devices as plain JSON data, and back."""
 
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ def to_data(devices: DeviceSet) -> dict[str, Any]:
     """Its size is bounded, since the devices and all that each holds are."""
     return {
         "next_id": devices.next_id,
-        "watched_s": devices.watched_s,
+        "watched_s": float(devices.watched_s),
         "devices": [_device_data(each) for each in devices],
     }
 
@@ -47,17 +47,21 @@ def _device_data(device: LearntDevice) -> dict[str, Any]:
         "id": device.id,
         "name": device.name,
         "former_ids": list(device.former_ids),
-        "classes": dict(device.classes),
+        "classes": {appliance: float(weight) for appliance, weight in device.classes.items()},
         "clusters": [_cluster_data(each) for each in device.clusters],
         "changes": _cluster_data(device.changes) if device.changes else None,
-        "habits": asdict(device.habits),
-        "company": {str(other): asdict(counts) for other, counts in device.company.items()},
+        "habits": _counts_data(device.habits),
+        "company": {str(other): _counts_data(counts) for other, counts in device.company.items()},
     }
 
 
 def _cluster_data(cluster: Cluster) -> dict[str, Any]:
     moments = {name: [float(f"{each:.{_DIGITS}g}") for each in getattr(cluster, name)] for name in _MOMENTS}
     return {"role": cluster.role.value, "count": cluster.count, **moments}
+
+
+def _counts_data(counts: Habits | Company) -> dict[str, float]:
+    return {each.name: type(each.default)(getattr(counts, each.name)) for each in fields(counts)}
 
 
 def _device(data: Any) -> LearntDevice:

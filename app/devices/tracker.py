@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 from ...golden.decision import UNKNOWN
 from .device_set import DeviceSet
-from .household import Attribution, Household
+from .household import Household
 from .signature import Signature
+from .switchboard import Attribution
 
 KEPT_RUNS = 2_000
-READING_S = 5.5  # the least time between two readings of the house
+READING_S = 5.5  # the usual time between two readings of the house
 
+_PROMPT_S = 1.5  # the time after an event or a surprise
 _STEADY_S, _STEADY_WATTS = 40.0, 5.0  # while the power keeps within this, readings may be that far apart
 _BRIDGED_S = 300.0  # after a shorter gap, the balance shows what has switched
 _KEPT_LEVELS = 64  # more than ever wait for `joules`
@@ -47,11 +49,11 @@ class DeviceTracker:
 
     @property
     def devices(self) -> DeviceSet:
-        return self._household.devices
+        return self._household.activity.devices
 
     @devices.setter
     def devices(self, devices: DeviceSet) -> None:
-        self._household.devices = devices
+        self._household.activity.devices = devices
 
     def switch(
         self, time_s: float, settled_s: float, step: Signature, appliance: str = UNKNOWN
@@ -61,15 +63,18 @@ class DeviceTracker:
         A step down has negative watts. A step up that fits no device makes a new one.
         """
         self._advance(time_s)
-        self._settled_s, self._read_watts = settled_s, math.inf
+        self._settled_s = settled_s
         attribution = self._household.switch(step, appliance)
         self._record()
         return attribution
 
     def wants(self, time_s: float, watts: float) -> bool:
         """Whether `observe` would use the window that ended then, in which the house drew `watts`."""
-        steady = abs(watts - self._read_watts) < _STEADY_WATTS and self._household.calm
-        return time_s > self._settled_s and time_s - self._read_s >= (_STEADY_S if steady else READING_S)
+        if self._household.is_surprised or self._read_s < self._settled_s:
+            wait_s = _PROMPT_S
+        else:
+            wait_s = _STEADY_S if abs(watts - self._read_watts) < _STEADY_WATTS else READING_S
+        return time_s > self._settled_s and time_s - self._read_s >= wait_s
 
     def observe(self, time_s: float, house: Signature) -> None:
         """Holds the running devices against the whole house, in a window without an event that ended then."""
@@ -83,7 +88,7 @@ class DeviceTracker:
         """After a gap from `lost_s` until `time_s`. Over a long one, nobody knows what has kept running."""
         self._advance(lost_s)
         if time_s - lost_s > _BRIDGED_S:
-            self._household.interrupt(time_s)
+            self._household.restart(time_s)
             self._settled_s = time_s
             self._record(lost_s)
 
@@ -109,8 +114,8 @@ class DeviceTracker:
 
     @property
     def always_on_watts(self) -> float | None:
-        """The load that never switches off, which is no device's. None before the first `observe`."""
-        return self._household.always_on.watts
+        """The load that never switches off, which is no device's. None for the first minute."""
+        return self._household.base.always_on_watts
 
     @property
     def runs(self) -> list[DeviceRun]:
@@ -122,7 +127,7 @@ class DeviceTracker:
         ]
 
     def _advance(self, time_s: float) -> None:
-        seconds = max(time_s - self._household.time_s, 0)
+        seconds = max(time_s - self._household.activity.time_s, 0)
         self._household.advance(time_s)
         for device_id, run in self._open_runs.items():
             self._open_runs[device_id] = replace(
@@ -130,8 +135,11 @@ class DeviceTracker:
             )
 
     def _record(self, time_s: float | None = None) -> None:
-        time_s, watts = self._household.time_s if time_s is None else time_s, defaultdict[int, float](float)
-        for load in self._household.balance.loads:
+        time_s, watts = (
+            self._household.activity.time_s if time_s is None else time_s,
+            defaultdict[int, float](float),
+        )
+        for load in self._household.board.balance.loads:
             if not load.rivals:
                 watts[load.device] += load.watts
         self._levels.append((time_s, dict(watts)))

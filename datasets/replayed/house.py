@@ -56,6 +56,10 @@ class ReplayedHouse:
     lost_share: float  # of its packets
     seed: int
 
+    @property
+    def has_panels(self) -> bool:
+        return any(each.kind == background.PANELS for each in self.appliances)
+
     def power(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
         """The rms voltage in each interval, and each appliance's mean watts as (appliance, interval)."""
         level, nominal = self._nominal(starts, ends)

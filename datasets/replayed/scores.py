@@ -32,13 +32,20 @@ class TrackedHouse:
     watts: Mapping[int, Floats]  # of each device, every 6 s
     kept: Collection[int]  # the devices that it still had at the end
 
-    def owners(self) -> dict[int, int]:
-        """A device stands for the appliance whose steps up began most of the energy that it was given."""
+    def owners(self, truth: Floats) -> dict[int, int]:
+        """A device stands for the appliance whose steps up began most of the energy that it was given.
+
+        One that no event started stands for the appliance whose power was nearest to its own.
+        """
         starts: dict[int, list[TrackedEvent]] = defaultdict(list)
         for event in self.events:
             if event.up and event.device in self.watts:
                 starts[event.device].append(event)
-        owners = {}
+        owners = {
+            device: int(np.abs(truth[:, watts > 0] - watts[watts > 0]).sum(axis=1).argmin())
+            for device, watts in self.watts.items()
+            if device not in starts
+        }
         for device, own in starts.items():
             readings = [min(int(each.time_s / READING_SECONDS), len(self.watts[device]) - 1) for each in own]
             energies = np.add.reduceat(self.watts[device], readings)
@@ -75,10 +82,10 @@ def true_watts(house: ReplayedHouse) -> Floats:
 
 
 def given_watts(tracked: TrackedHouse, truth: Floats) -> Floats:
-    """Like `truth`, with one more row for devices that no step up has started."""
-    given, owners = np.zeros((len(truth) + 1, truth.shape[1])), tracked.owners()
+    """What each appliance's devices got, as (appliance, reading)."""
+    given, owners = np.zeros_like(truth), tracked.owners(truth)
     for device, watts in tracked.watts.items():
-        given[owners.get(device, -1)] += watts
+        given[owners[device]] += watts
     return given
 
 
@@ -87,15 +94,15 @@ def score(kinds: Sequence[str], truth: Floats, tracked: TrackedHouse) -> Trackin
 
     So is what the background's devices got in excess while a measured appliance lacked as much.
     """
-    measured, owners, given = np.isin(kinds, KINDS), tracked.owners(), given_watts(tracked, truth)
-    excess = np.maximum(given[:-1] - np.maximum(truth, 0), 0)
-    right = np.minimum(given[:-1], truth)[measured]
+    measured, owners, given = np.isin(kinds, KINDS), tracked.owners(truth), given_watts(tracked, truth)
+    excess = np.maximum(given - np.maximum(truth, 0), 0)
+    right = np.minimum(given, truth)[measured]
     lacking = (truth[measured] - right).sum(axis=0)
-    wrong = excess[measured].sum() + np.minimum(excess[~measured].sum(axis=0) + given[-1], lacking).sum()
+    wrong = excess[measured].sum() + np.minimum(excess[~measured].sum(axis=0), lacking).sum()
 
     true_wh, given_wh = (
         each.reshape(len(kinds), -1, DAY_READINGS).sum(axis=2) * READING_SECONDS / 3600
-        for each in (truth, given[:-1])
+        for each in (truth, given)
     )
     near = np.abs(given_wh - true_wh) <= _FRIDGE_TOLERANCE * true_wh
     over = (given_wh > _OVER_SHARE * true_wh) & (given_wh - true_wh > _OVER_WH)
