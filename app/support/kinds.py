@@ -1,16 +1,20 @@
 """Tells whether a file or a data set is for a classifier or for a disaggregator."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from ...datasets.contents import naming, open_contents
 from ...datasets.delimited.chunks import MAX_BYTES
 from ...datasets.delimited.records import has_columns
-from ...datasets.waveforms.labelled import MANIFEST
+from ...datasets.waveforms.labelled import MANIFEST, class_folder_files
 from ...datasets.waveforms.plaid import read_plaid
+from ...datasets.waveforms.read import ReadOptions, read_recording
 from ...golden.container import CLASSIFIER, DISAGGREGATOR, kind_of
+from ...golden.errors import InputError
 from ...golden.extras import require
 
 _OPENING_BYTES = 2**16
+_FILES_TRIED, _LARGEST_TRIED = 3, 2**24
 _LABELLED_COLUMNS = (["file"], ["appliance", "house"])  # they mark a manifest, or a table of features
 
 
@@ -18,6 +22,7 @@ def kind_of_data(data: Path) -> str:
     """A labelled set, even a faulty one, is for a classifier. Anything else is taken for meter logs."""
     if data.is_dir():
         labelled = any(file.name.lower() == MANIFEST for file in data.iterdir()) or read_plaid(data)
+        labelled = labelled or _holds_waveforms(data)
     else:
         opening = _opening(data)
         labelled = data.name.lower() == MANIFEST or any(
@@ -34,6 +39,15 @@ def kind_of_network(source: Path, *, otherwise: str = CLASSIFIER) -> str:
     from ...train.transformer.authors import read_checkpoint
 
     return DISAGGREGATOR if read_checkpoint(source) else otherwise
+
+
+def _holds_waveforms(folder: Path) -> bool:
+    """Meter logs may lie in a folder for each house, as recordings do for each class, so a few are tried."""
+    for file in class_folder_files(folder)[:_FILES_TRIED]:
+        with suppress(InputError):
+            if file.stat().st_size <= _LARGEST_TRIED:
+                return bool(read_recording(file, ReadOptions()).rate)
+    return False
 
 
 def _opening(path: Path) -> bytes:

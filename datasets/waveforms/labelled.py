@@ -1,6 +1,8 @@
-"""Labelled sets of recordings: a manifest, or PLAID as published."""
+"""Labelled sets of recordings: a manifest, a folder for each class, or PLAID as published."""
 
 import logging
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,14 +10,18 @@ from ...golden.errors import InputError
 from ..contents import naming, read_contents
 from ..delimited.cells import plain
 from ..delimited.records import parse_number, read_records
+from ..formats import suffix_of
 from . import plaid
-from .appliances import APPLIANCES, OTHER
+from .appliances import CLASSES, OTHER
 from .read import ReadOptions, pair_of, read_recording
 from .recording import Recording
 
 MANIFEST = "manifest.csv"
 _NUMBERS = ("rate", "voltage_scale", "current_scale")
 _FAULTS_SHOWN = 20
+_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".cfg", ".npy", ".npz", ".mat", ".h5", ".hdf5", ".wav", ".flac")
+_HIDDEN = (".", "~", "__")  # what macOS, editors and archivers leave behind
+_NOTES = {MANIFEST, "readme.txt", "notes.txt", "license.txt", "licence.txt", "scalefactors.txt"}
 
 log = logging.getLogger(__name__)
 
@@ -47,9 +53,12 @@ def read_labelled_set(path: Path, *, quiet: bool = False) -> list[Labelled]:
         return _read_manifest(path, quiet)
     if manifest := manifest_in(path):
         return _read_manifest(manifest, quiet)
-    if labelled := _read_plaid(path):
+    if labelled := _read_plaid(path) or _read_class_folders(path):
         return labelled
-    raise InputError(f"{path}: holds neither a {MANIFEST} nor PLAID's metadata (such as meta_2014.json)")
+    raise InputError(
+        f"{path}: holds neither a {MANIFEST} nor PLAID's metadata (such as meta_2014.json), nor a folder of "
+        "recordings for each class"
+    )
 
 
 def manifest_in(folder: Path) -> Path | None:
@@ -70,7 +79,7 @@ class Spellings:
 
 
 def _read_plaid(folder: Path) -> list[Labelled]:
-    spell = Spellings(*APPLIANCES, OTHER)
+    spell = Spellings(*CLASSES, OTHER)
     labelled = []
     for record in plaid.read_plaid(folder):
         appliance = spell(record.appliance)
@@ -80,8 +89,37 @@ def _read_plaid(folder: Path) -> list[Labelled]:
     return labelled
 
 
+def _read_class_folders(folder: Path) -> list[Labelled]:
+    """The set is one house. A folder within a class's is one device, and so is a file that is in none."""
+    appliances, house, labelled = Spellings(*CLASSES, OTHER), folder.resolve().name, []
+    for path in class_folder_files(folder):
+        name, device, *_ = path.relative_to(folder).parts
+        spaced = Spellings(*CLASSES)(re.sub("[-_]", " ", name))  # as in washing_machine
+        appliance = spaced if spaced in CLASSES else appliances(name)
+        labelled.append(Labelled(appliance, f"{name}/{device}", house, "", path, ReadOptions()))
+    return labelled
+
+
+def class_folder_files(folder: Path) -> list[Path]:
+    """The recordings in the folders of `folder`, at any depth. Of a pair of files, it gives one."""
+    with naming(folder):
+        files = sorted(file for child in folder.iterdir() for file in child.glob("**/*") if file.is_file())
+    return [file for file in files if _is_recording(file, folder)]
+
+
+def _is_recording(file: Path, folder: Path) -> bool:
+    hidden = any(part.startswith(_HIDDEN) for part in file.relative_to(folder).parts)
+    if hidden or suffix_of(file) not in _SUFFIXES or file.name.lower() in _NOTES:
+        return False
+    if suffix_of(file) == ".dat":  # COMTRADE's samples are read through their .cfg file
+        return not any(file.with_suffix(suffix).exists() for suffix in (".cfg", ".CFG"))
+    with suppress(InputError):  # a missing channel is reported when the file is read
+        return file == (pair_of(file, ReadOptions()) or (file,))[0]
+    return True
+
+
 def _read_manifest(manifest: Path, quiet: bool) -> list[Labelled]:
-    appliances, devices, houses = Spellings(*APPLIANCES, OTHER), Spellings(), Spellings()
+    appliances, devices, houses = Spellings(*CLASSES, OTHER), Spellings(), Spellings()
     labelled, first_lines, faults = [], {}, []
     with naming(manifest):
         rows = read_records(

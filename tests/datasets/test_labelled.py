@@ -195,3 +195,18 @@ def test_published_2018_metadata(shared_data, tmp_path):
     records = published(shared_data, tmp_path, ["metadata_submetered.json"], 1876)
     assert Counter(record.group for record in records) == {"PLAID 1": 1026, "PLAID 2": 718, "PLAID lab": 132}
     assert len({record.house for record in records if record.group != "PLAID lab"}) == 64
+
+
+def test_a_folder_for_each_class_is_a_set_of_one_house(tmp_path):
+    touch(
+        tmp_path, "washing_machine/1.csv", "desk_lamp/old/1.WAV", "desk_lamp/old/day 2/2.csv.gz", "fan/a.cfg"
+    )
+    touch(tmp_path, "fan/a.dat", "fan/README.txt", "fan/._b.csv", "fan/photo.jpg", ".git/x.csv", "loose.csv")
+    records = read_labelled_set(tmp_path)
+    assert [(each.appliance, each.device, each.path.name) for each in records] == [
+        ("desk_lamp", "desk_lamp/old", "1.WAV"),
+        ("desk_lamp", "desk_lamp/old", "2.csv.gz"),
+        ("Fan", "fan/a.cfg", "a.cfg"),
+        ("Washing Machine", "washing_machine/1.csv", "1.csv"),
+    ]
+    assert {each.house for each in records} == {tmp_path.name}
