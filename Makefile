@@ -52,7 +52,8 @@ build/home-assistant:
 
 # Retrains the models that ship in the package.
 model: .venv/.test
-	$(BIN)/nilm-fpga train classifier $(DATA) --features $(FEATURES) --jobs 2 \
+	$(BIN)/nilm-fpga train classifier $(DATA) --also $(MORE)/waveforms \
+		--features $(FEATURES) --features $(MORE)/whited.csv --jobs 2 \
 		-o golden/models/classifier.safetensors --force
 	$(BIN)/nilm-fpga train disaggregator $(LOGS) $(addprefix --also $(MORE)/power/,lab minute ukdale_6s) \
 		--plugs $(MORE)/power/plugs $(addprefix --appliance ,fridge washer microwave dishwasher kettle tumble_dryer) \

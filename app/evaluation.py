@@ -5,16 +5,19 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..datasets.examples import Example, batch, read_examples
 from ..datasets.features import is_feature_table
 from ..datasets.scores import REFUSED, score
+from ..datasets.splits import RECORDING, HeldOut, split
 from ..datasets.waveforms.appliances import OTHER
 from ..datasets.waveforms.labelled import read_labelled_set
+from ..golden.arith.softmax import PROBABILITY_FRACTION
 from ..golden.branch import IMAGE, Branch
-from ..golden.decision import UNKNOWN, Classification, Decision
+from ..golden.decision import CONFIDENT, UNKNOWN, Classification, Decision
 from ..golden.errors import InputError
 from ..golden.extras import require
 from ..golden.files import write_files
@@ -25,7 +28,10 @@ from ..train.recipe import Recipe
 from .scoring.results import Evaluation, LabelledAnswer
 from .support.outputs import check_outputs
 from .support.workers import workers
-from .training import train_folds
+from .training import Paths, further_examples, in_folds, train_folds
+
+if TYPE_CHECKING:
+    from ..train.folds import Folds
 
 log = logging.getLogger(__name__)
 
@@ -59,8 +65,8 @@ def evaluate(
         cautions.append(f"the model has no class {', '.join(foreign)}, so those recordings count as wrong")
     for caution in cautions:
         log.warning("%s", caution)
-    answers = _answers(loaded.branches, loaded.decision, loaded.classes, examples)
-    results = _evaluations(answers, loaded.settings.periods, tuple(loaded.branches))
+    answers = answers_of(loaded.branches, loaded.decision, loaded.classes, examples)
+    results = evaluations_of(answers, loaded.settings.periods, tuple(loaded.branches))
     if report:
         from .scoring.report import classes_page
 
@@ -78,39 +84,57 @@ def files_of(data: Path) -> list[Path]:
 def crossval(
     data: Path,
     *,
-    features: Path | None = None,
+    also: Paths = None,
+    features: Paths = None,
     periods: Sequence[int] = (20,),
     recipe: Recipe | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
 ) -> list[Evaluation]:
-    """Scores each house with a model that never saw it, in training, quantisation or choosing its threshold.
+    """Scores each house with a model that never saw it, in training, quantisation or choosing its decision.
 
-    Where there are two networks, each is also scored alone. A second call resumes the first.
+    A set of one house is split by device or by recording instead, as each result's `split` says. `also` and
+    `features` are trained on, and not scored. Where there are two networks, each is also scored alone. A
+    second call resumes the first.
     """
     require()
     evaluations = []
     for settings in [Settings(periods=count) for count in periods]:
         examples = read_examples(data, settings)
-        houses = sorted({example.label.house for example in examples})
-        if len(houses) < 2:
-            raise InputError(
-                f"{data} has one house, and leaving one out needs two; fill in its `house` column"
+        by, names = split([example.label for example in examples])
+        if by == RECORDING:
+            log.warning(
+                "%s is split by recording. A device's recordings are near copies, so the scores say how well "
+                "these same devices are known again, and little about others",
+                data,
             )
+        tests = defaultdict(list)
+        for example, name in zip(examples, names, strict=True):
+            tests[HeldOut(name)].append(example)
+        everything = [*in_folds(examples, names), *further_examples(also, features, settings)]
         with workers(jobs, scheduler):
-            folds = train_folds(examples, features, houses, settings, recipe or Recipe())
-        for branches in dict.fromkeys([tuple(folds.branches), *((branch,) for branch in folds.branches)]):
-            answers = []
-            for house in houses:
-                networks = {branch: folds.trained(branch, house).branch for branch in branches}
-                held_out = [example for example in examples if example.label.house == house]
-                classes = folds.trained(branches[0], house).classes
-                answers += _answers(networks, folds.decision(branches, house), classes, held_out)
-            evaluations += _evaluations(answers, settings.periods, branches)
+            folds = train_folds(everything, list(tests), settings, recipe or Recipe())
+        own = [branch for branch in folds.branches if any(branch in each.inputs for each in examples)]
+        for branches in dict.fromkeys([tuple(own), *((branch,) for branch in own)]):
+            answers = held_out_answers(folds, branches, tests)
+            evaluations += evaluations_of(answers, settings.periods, branches, by)
     return evaluations
 
 
-def _answers(
+def held_out_answers(
+    folds: "Folds", branches: Sequence[str], tests: Mapping[HeldOut, Sequence[Example]]
+) -> list[LabelledAnswer]:
+    """For each part's examples, from the model of these `branches` that was trained without that part."""
+    answers = []
+    for part, examples in tests.items():
+        networks = {branch: folds.trained(branch, part).branch for branch in branches}
+        answers += answers_of(
+            networks, folds.decision(branches, part), folds.classes(branches, part), examples
+        )
+    return answers
+
+
+def answers_of(
     branches: Mapping[str, Branch], decision: Decision, classes: Sequence[str], examples: Sequence[Example]
 ) -> list[LabelledAnswer]:
     refused = [
@@ -133,13 +157,13 @@ def _answers(
         floating = names(
             decision(**{name: float_logits(branch, inputs[name]) for name, branch in branches.items()})
         )
-    return refused + list(
-        map(LabelledAnswer, labels, names(fixed), floating, np.take(classes, fixed.winners).tolist(), images)
-    )
+    guesses = np.take(classes, fixed.winners).tolist()
+    sureness = (fixed.probabilities.max(axis=1) / 2**PROBABILITY_FRACTION).tolist()
+    return refused + list(map(LabelledAnswer, labels, names(fixed), floating, guesses, images, sureness))
 
 
-def _evaluations(
-    answers: Sequence[LabelledAnswer], periods: int, branches: tuple[str, ...]
+def evaluations_of(
+    answers: Sequence[LabelledAnswer], periods: int, branches: tuple[str, ...], by: str | None = None
 ) -> list[Evaluation]:
     evaluations = []
     for group in sorted({answer.label.group for answer in answers}):
@@ -150,6 +174,7 @@ def _evaluations(
         labels = [answer.label for answer in scored]
         same = [answer.fixed == answer.floating for answer in members if answer.fixed != REFUSED]
         with_float = all(answer.floating for answer in members)
+        confident = [a for a in members if a.probability >= CONFIDENT and a.fixed != UNKNOWN]
         others = defaultdict(list)
         for answer in members:
             if answer.label.appliance == OTHER:
@@ -168,6 +193,10 @@ def _evaluations(
                 others_caught=sum(map(sum, others.values())),
                 other_devices=(sum(2 * sum(caught) > len(caught) for caught in others.values()), len(others)),
                 right_answers_lost=sum(a.fixed == UNKNOWN and a.guess == a.label.appliance for a in scored),
+                confident=len(confident),
+                confident_right=sum(a.fixed == a.label.appliance for a in confident),
+                confident_others=sum(a.label.appliance == OTHER for a in confident),
+                split=by,
             )
         )
     return evaluations

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from ..datasets.examples import Example, batch, read_examples, table_examples
 from ..datasets.pool import TrainingPool
-from ..datasets.waveforms.appliances import APPLIANCES, OTHER
+from ..datasets.splits import HeldOut, split
+from ..datasets.waveforms.appliances import APPLIANCES, CLASSES, OTHER
 from ..datasets.waveforms.labelled import Spellings
 from ..golden.branch import BRANCHES, IMAGE, METER
 from ..golden.errors import InputError
@@ -17,7 +18,7 @@ from ..golden.files import check_writable
 from ..golden.frontend.settings import Settings
 from ..golden.model import Model, load_model, save_model
 from ..golden.progress import progress
-from ..train.recipe import Recipe
+from ..train.recipe import PAPER, Recipe
 from .support.workers import workers
 
 if TYPE_CHECKING:
@@ -27,14 +28,36 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+Paths = Path | Sequence[Path] | None
+
+
+def further_examples(also: Paths, features: Paths, settings: Settings) -> list[Example]:
+    """From labelled sets and tables of features that are trained on, and not scored."""
+
+    def listed(paths: Paths) -> Sequence[Path]:
+        return [paths] if isinstance(paths, Path) else paths or ()
+
+    return [
+        *(example for data in listed(also) for example in read_examples(data, settings)),
+        *(example for table in listed(features) for example in table_examples(table)),
+    ]
+
+
+def in_folds(examples: Sequence[Example], folds: Sequence[str]) -> list[Example]:
+    """With the name of its fold as each one's house, which is what training leaves out."""
+    return [
+        replace(example, label=replace(example.label, house=fold))
+        for example, fold in zip(examples, folds, strict=True)
+    ]
+
+
 def train_folds(
-    examples: Sequence[Example],
-    features: Path | None,
-    held_out: Sequence[str | None],
-    settings: Settings,
-    recipe: Recipe,
+    examples: Sequence[Example], held_out: Sequence[HeldOut | None], settings: Settings, recipe: Recipe
 ) -> "Folds":
-    """Trains the image and meter networks, leaving out one for which there are no inputs or no steps."""
+    """Trains the image and meter networks, leaving out one for which there are no inputs or no steps.
+
+    Only a model with both networks learns to be unsure, from held-out recordings.
+    """
     from ..train.folds import Folds
 
     wanted = BRANCHES if recipe.meter_steps else [IMAGE]
@@ -42,11 +65,17 @@ def train_folds(
     if not branches:
         raise InputError("a table of features has no images; leave out --paper and --image-only")
     log.info("making the training inputs")
-    everything = [*examples, *(table_examples(features) if features else [])]
+    # The CNN has outputs for the paper's classes, so any other needs the meter's network.
+    simulated = dict.fromkeys(CLASSES if METER in branches else APPLIANCES, recipe.simulated)
     pool = TrainingPool.build(
-        everything, settings, copies=recipe.copies, simulated=recipe.simulated, seed=recipe.seed
+        examples,
+        settings,
+        copies=recipe.copies,
+        simulated=simulated | {OTHER: 2 * recipe.simulated},
+        seed=recipe.seed,
     )
-    return Folds(pool, examples, branches, held_out, recipe, cautious=METER in branches)
+    recorded = [example for example in examples if IMAGE in example.inputs and METER in branches]
+    return Folds(pool, recorded, branches, held_out, recipe)
 
 
 @progress("training")
@@ -54,33 +83,38 @@ def train(
     data: Path,
     output: Path,
     *,
-    features: Path | None = None,
+    also: Paths = None,
+    features: Paths = None,
     periods: int = 20,
     recipe: Recipe | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
     force: bool = False,
 ) -> Model:
-    """Trains on all of a labelled set. `features` adds a table for the meter's network to learn from."""
+    """Trains on all of a labelled set. `also` adds further sets, and `features` tables for the meter."""
     require()
     check_writable(output, overwrite=force)
     settings, recipe = Settings(periods=periods), recipe or Recipe()
     examples = read_examples(data, settings)
-    used = [
-        example.label.house for example in examples if example.origin and example.label.appliance != OTHER
-    ]
     batch(examples, IMAGE)  # refuses a set without images, as every model has a CNN
+    further = further_examples(also, features, settings)
+    dealt = in_folds(examples, split([example.label for example in examples]).folds)
     with workers(jobs, scheduler):
-        folds = train_folds(examples, features, [None], settings, recipe)
+        folds = train_folds([*dealt, *further], [None], settings, recipe)
+    used = [example for example in (*examples, *further) if example.origin]
     model = Model(
         {branch: folds.trained(branch, None).branch for branch in folds.branches},
-        folds.trained(IMAGE, None).classes,
+        folds.classes(folds.branches, None),
         settings,
         folds.decision(folds.branches, None),
-        {"houses": folds.houses, "recordings": len(used), "recipe": asdict(recipe)},
+        {
+            "houses": sorted({example.label.house for example in used}),
+            "recordings": sum(IMAGE in e.inputs and e.label.appliance != OTHER for e in used),
+            "recipe": asdict(recipe),
+        },
     )
     if METER in model.branches and not model.decision.threshold:
-        log.warning("there are too few houses to hold any out, so this model is never unsure")
+        log.warning("no class is in enough houses or devices to hold one out, so this model is never unsure")
     save_model(model, output, overwrite=force)
     return model
 
@@ -117,19 +151,18 @@ def quantize(
     }
     settings = replace(earlier.settings if earlier else Settings(), **chosen)
     outputs = class_count(networks[IMAGE], settings.image_size)
+    outputs = len(earlier.classes) if earlier else outputs
 
     examples = read_examples(data, settings)
     classes = classes or (
         earlier.classes if earlier else sorted({e.label.appliance for e in examples} - {OTHER})
     )
-    classes = list(map(Spellings(*APPLIANCES, *(example.label.appliance for example in examples)), classes))
+    classes = list(map(Spellings(*CLASSES, *(example.label.appliance for example in examples)), classes))
     if len(classes) != outputs:
         raise InputError(
             f"the network has {outputs} outputs and there are {len(classes)} names; give --classes"
         )
-    branches = {
-        name: quantise(net, batch(examples, name), recipe or Recipe()) for name, net in networks.items()
-    }
+    branches = {name: quantise(net, batch(examples, name), recipe or PAPER) for name, net in networks.items()}
     model = Model(branches, tuple(classes), settings)
     if earlier:
         model = replace(model, decision=earlier.decision, trained_on=earlier.trained_on)

@@ -1,6 +1,7 @@
 """What the networks see of measured and simulated appliances, all made by the golden front end."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +17,9 @@ from ..golden.frontend.settings import LEVEL_BITS, POINTS, Registers, Settings
 from ..golden.frontend.windows import MainsWindow, oriented, windows
 from ..golden.meter.meter import meter
 from ..golden.progress import counted
-from .features import Row, is_feature_table, read_feature_table
+from .features import ELSEWHERE_SHARE, Row, is_feature_table, read_feature_table, sensor_lead
 from .simulated.circuits import STEPS
-from .simulated.sensor import coarsened, measure, simulate
+from .simulated.sensor import COARSE_SHARE, coarsened, measure, simulate
 from .waveforms.adc import digitise
 from .waveforms.labelled import Label, read_labelled_set
 from .waveforms.recording import Recording
@@ -27,7 +28,6 @@ from .waveforms.stretch import Stretch, steady_stretch
 Inputs = dict[str, NDArray[np.integer]]  # for each branch; in a batch, the first axis counts examples
 
 _SIZE_SPREAD = 0.3  # a sensor's gain error, or a larger or smaller appliance of the kind
-_COARSE_SHARE = 0.35  # of the simulated sensors have a 12-bit converter
 
 log = logging.getLogger(__name__)
 
@@ -77,10 +77,29 @@ def batch(examples: Iterable[Example], branch: str) -> NDArray[np.integer]:
     return np.array(inputs)
 
 
-def variations(example: Example, count: int, settings: Settings, rng: Generator) -> Inputs:
-    """The example's own inputs, then `count` of the same appliance through simulated sensors."""
+def sensor_leads(examples: Iterable[Example]) -> dict[str, float]:
+    """The phase error of each house's recordings, in radians. A house is taken to have one sensor."""
+    lags = defaultdict(list)
+    for example in examples:
+        if isinstance(example.origin, Stretch):
+            voltage, current = np.fft.rfft([example.origin.window.voltage, example.origin.window.current])[
+                :, 1
+            ]
+            lags[example.label.house].append((example.label, float(np.angle(voltage / current))))
+    return {house: sensor_lead(own) for house, own in lags.items()}
+
+
+def variations(
+    example: Example, count: int, settings: Settings, rng: Generator, *, lead: float, other_sensors: bool
+) -> Inputs:
+    """The example's own inputs, then `count` of the same appliance through simulated sensors.
+
+    Most copies of a recording are first rid of its own sensor's `lead`, in radians. Without
+    `other_sensors`, a table's row varies only as appliances of its kind do.
+    """
     if isinstance(example.origin, Row):
-        return {METER: np.vstack([example.inputs[METER], example.origin.varied(count, rng).astype(np.int8)])}
+        varied = example.origin.varied(count, rng, other_sensors=other_sensors)
+        return {METER: np.vstack([example.inputs[METER], varied.astype(np.int8)])}
     assert example.origin
     window, steps = example.origin.window, np.arange(STEPS) * POINTS / STEPS
     voltage, current = (
@@ -91,7 +110,11 @@ def variations(example: Example, count: int, settings: Settings, rng: Generator)
         )
     )
     gains = np.exp(rng.normal(0, _SIZE_SPREAD, count))
-    copies = (measure(rng, voltage, gain * current, periods=settings.periods + 2) for gain in gains)
+    delays = (rng.random(count) < ELSEWHERE_SHARE) * round(lead / (2 * np.pi) * STEPS)
+    copies = (
+        measure(rng, voltage, gain * np.roll(current, delay), periods=settings.periods + 2)
+        for gain, delay in zip(gains, delays, strict=True)
+    )
     return _stacked([example.inputs, *(_steady_inputs(copy, settings, rng) for copy in copies)])
 
 
@@ -101,7 +124,7 @@ def simulated_inputs(appliance: str, count: int, settings: Settings, rng: Genera
 
 
 def _steady_inputs(recording: Recording, settings: Settings, rng: Generator) -> Inputs:
-    codes = digitise(coarsened(recording, rng) if rng.random() < _COARSE_SHARE else recording, settings)
+    codes = digitise(coarsened(recording, rng) if rng.random() < COARSE_SHARE else recording, settings)
     registers = settings.registers(codes.rate)
     window = next(windows(codes.voltage, codes.current, registers))
     assert isinstance(window, MainsWindow)

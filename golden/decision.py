@@ -11,6 +11,7 @@ from .errors import InputError
 from .integers import Format, Integers
 
 UNKNOWN = "unknown"
+CONFIDENT = 0.9  # the probability from which an answer counts as confident, and at which it is calibrated
 SHARE = Format(8, signed=False)
 SHARE_FRACTION = 7
 

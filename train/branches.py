@@ -16,10 +16,11 @@ import torch
 from safetensors import safe_open
 
 from ..datasets.pool import TrainingPool, TrainingSet
+from ..datasets.splits import HeldOut
 from ..golden.branch import IMAGE, Branch
 from ..golden.files import cache_folder, write_files
 from ..golden.progress import progress
-from . import networks, sequential
+from . import networks, sequential, symmetry
 from .networks import fit_image, fit_meter, input_layout, meter_network, paper_network
 from .quantise import quantise
 from .recipe import Recipe
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 
 class BranchFit(NamedTuple):
     branch: str
-    without: frozenset[str]  # houses
+    without: frozenset[HeldOut]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ def train_branches(
 def _checkpoint(branch: str, data: TrainingSet, recipe: Recipe) -> Path:
     """Named by the data, the recipe and the code, so that a change in any of them picks up no stale one."""
     recipe = replace(recipe, meter_steps=0) if branch == IMAGE else replace(recipe, epochs=0, draws=0)
-    code = [getsource(module) for module in (networks, sequential, getmodule(quantise)) if module]
+    code = [getsource(module) for module in (networks, sequential, symmetry, getmodule(quantise)) if module]
     key = joblib.hash((branch, vars(data), recipe, code, version("nilm-fpga"), torch.__version__))
     return cache_folder(_CACHE) / f"{key}.safetensors"
 
@@ -81,7 +82,7 @@ def _train(branch: str, data: TrainingSet, recipe: Recipe) -> bytes:
     try:
         with _SEEDING, torch.random.fork_rng():
             torch.manual_seed(recipe.seed)
-            network = (paper_network if branch == IMAGE else meter_network)(len(data.classes))
+            network = (paper_network if branch == IMAGE else meter_network)(data.outputs)
         (fit_image if branch == IMAGE else fit_meter)(network, data, recipe)
         trained = quantise(network.eval(), data.inputs, recipe)
     finally:

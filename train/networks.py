@@ -1,12 +1,15 @@
 """The two networks in torch, and their training."""
 
+import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.optim.swa_utils import AveragedModel
+from torch.nn import functional
+from torch.optim.lr_scheduler import OneCycleLR
 
 from ..datasets.pool import TrainingSet
 from ..golden.branch import FEATURE_LAYOUT
@@ -14,11 +17,12 @@ from ..golden.cnn.layers import MapShape, image_layout
 from ..golden.meter.formulas import FEATURES
 from ..golden.progress import counted
 from .recipe import Recipe
+from .symmetry import tie
 
 _BATCH = 256
 _METER_BATCH = 256
 _METER_RATE = 1e-2
-_METER_DECAY = 0.05
+_METER_DECAY = 0.15
 
 
 def paper_network(classes: int) -> nn.Sequential:
@@ -69,19 +73,35 @@ def logits(network: nn.Module, inputs: NDArray[np.integer]) -> Tensor:
 def _step(
     network: nn.Module, optimiser: torch.optim.Optimizer, data: TrainingSet, batch: NDArray[np.integer]
 ) -> None:
+    """The target for a device of no class is an equal probability for every class."""
+    classes = len(data.classes)
+    targets = np.vstack([np.eye(classes), np.full(classes, 1 / classes)]).astype(np.float32)
+    answers = functional.pad(network(as_input(data.inputs[batch])), (0, classes - data.outputs))
     optimiser.zero_grad()
-    answers = network(as_input(data.inputs[batch]))
-    nn.functional.cross_entropy(answers, torch.from_numpy(data.labels[batch])).backward()
+    functional.cross_entropy(answers, torch.from_numpy(targets[data.labels[batch]])).backward()
     optimiser.step()
 
 
-def fit_image(network: nn.Module, data: TrainingSet, recipe: Recipe) -> None:
-    """Trains in place. It keeps the mean of the last epochs' weights, so no score picks an epoch."""
+def _pooled_first(network: nn.Sequential) -> nn.Sequential:
+    """The same layers and results, with each ReLU moved behind its max pool, where it has less to do."""
+    layers = list(network)
+    for n, (first, second) in enumerate(pairwise(network)):
+        if isinstance(first, nn.ReLU) and isinstance(second, nn.MaxPool2d):
+            layers[n : n + 2] = second, first
+    return nn.Sequential(*layers)
+
+
+def fit_image(network: nn.Sequential, data: TrainingSet, recipe: Recipe) -> None:
+    """Trains in place, and keeps the last epoch, so that no score picks one."""
     rng, count = np.random.default_rng(recipe.seed), len(data.labels)
+    network = _pooled_first(network)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]  # twice as fast on a CPU
-    optimiser = torch.optim.Adam(network.parameters(), lr=recipe.learning_rate, fused=True)
-    average = AveragedModel(network)
-    for epochs_left in counted(range(recipe.epochs)[::-1], "this network"):
+    optimiser = torch.optim.AdamW(
+        network.parameters(), lr=recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+    )
+    steps = recipe.epochs * math.ceil((count if data.chances is None else recipe.draws) / recipe.batch)
+    schedule = OneCycleLR(optimiser, recipe.learning_rate, total_steps=steps) if recipe.one_cycle else None
+    for _ in counted(range(recipe.epochs), "this network"):
         order = (
             rng.permutation(count)
             if data.chances is None
@@ -89,16 +109,17 @@ def fit_image(network: nn.Module, data: TrainingSet, recipe: Recipe) -> None:
         )
         for batch in np.split(order, range(recipe.batch, len(order), recipe.batch)):
             _step(network, optimiser, data, batch)
-        if epochs_left < recipe.averaged_epochs:
-            average.update_parameters(network)
-    network.load_state_dict(average.module.state_dict())
+            if schedule:
+                schedule.step()
+            if recipe.tied:
+                tie(network.parameters())
 
 
 def fit_meter(network: nn.Module, data: TrainingSet, recipe: Recipe) -> None:
     """Trains in place, for `recipe.meter_steps` batches."""
     rng = np.random.default_rng(recipe.seed)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_METER_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _METER_RATE, total_steps=recipe.meter_steps)
+    schedule = OneCycleLR(optimiser, _METER_RATE, total_steps=recipe.meter_steps)
     for batch in rng.choice(len(data.labels), (recipe.meter_steps, _METER_BATCH), p=data.chances):
         _step(network, optimiser, data, batch)
         schedule.step()

@@ -18,6 +18,7 @@ from .layers import ActivationScale, Demand, TorchLayer
 from .networks import as_input, input_layout, input_scale
 from .recipe import Recipe
 from .sequential import import_layers
+from .symmetry import are_tied, tie
 
 _CALIBRATION_INPUTS = 1024
 _TUNING_RATE = 1e-5
@@ -61,9 +62,14 @@ def _calibrate(layers: list[TorchLayer], source: ActivationScale, values: Tensor
 def _fine_tune(
     original: list[TorchLayer], scales: _Scales, batch: Callable[[], Tensor], steps: int
 ) -> list[TorchLayer]:
-    """Trains a copy that rounds like the hardware to give the probabilities of the `original`."""
+    """Trains a copy that rounds like the hardware to give the probabilities of the `original`.
+
+    Weights that are tied stay so.
+    """
     tuned = [layer.trainable() for layer in original]
-    optimiser = torch.optim.Adam([each for layer in tuned for each in layer.parameters()], lr=_TUNING_RATE)
+    parameters = [each for layer in tuned for each in layer.parameters()]
+    tied = are_tied(parameters)
+    optimiser = torch.optim.Adam(parameters, lr=_TUNING_RATE)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in counted(range(steps), "fine-tuning"):
         exact = rounded = batch().contiguous(memory_format=torch.channels_last)
@@ -73,4 +79,6 @@ def _fine_tune(
         functional.cross_entropy(rounded, exact.softmax(dim=1)).backward()
         optimiser.step()
         schedule.step()
+        if tied:
+            tie(parameters)
     return tuned

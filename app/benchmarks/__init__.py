@@ -11,6 +11,7 @@ from joblib import Parallel, delayed
 from ...golden.errors import InputError
 from ...golden.extras import require
 from ...golden.files import check_writable, write_files
+from ...golden.model import load_model
 from . import (
     accuracy,
     boards,
@@ -73,8 +74,8 @@ def benchmark(
     parts = _parts(only, logs, events, armhf, home_assistant)
     for part in sorted({"commands", "devices"} & {each.lower() for each in only if not more}):
         raise InputError(f"the part {part} needs --more")
-    if "held-out" in parts and not features:
-        raise InputError("the held-out scores need --features; or name the other parts with --only")
+    if "held-out" in parts and not (features and more):
+        raise InputError("the held-out scores need --features and --more; or name other parts with --only")
     if plot and "profiles" not in parts:
         raise InputError("the plot is of the profiles; add --only profiles")
     if plot:
@@ -107,8 +108,9 @@ def benchmark(
         figures += house.speed()
     if "arithmetic" in parts:
         figures += [*accuracy.arithmetic(), *accuracy.meter(data), *accuracy.agreement(data)]
-    if "held-out" in parts and features:
-        figures += accuracy.held_out(data, features, jobs)
+        figures += accuracy.coarse_converter(data, load_model())
+    if "held-out" in parts and features and more:
+        figures += accuracy.held_out(data, features, more, jobs)
     if "faults" in parts:
         figures += faults.figures(jobs)
     if plot:

@@ -113,7 +113,7 @@ def benchmark(
     logs: Annotated[Path | None, Option(help="REDD, UK-DALE and REFIT, for the disaggregator.")] = None,
     armhf: Annotated[Path | None, Option(help="Debian's armhf Python and NumPy, unpacked.")] = None,
     home_assistant: Annotated[Path | None, Option(help="A virtual environment with Home Assistant.")] = None,
-    more: Annotated[Path | None, Option(help="Recordings and logs not tuned to; plug traces.")] = None,
+    more: Annotated[Path | None, Option(help="Further recordings, features, logs and plug traces.")] = None,
     only: Annotated[
         list[str] | None,
         Option(

@@ -30,13 +30,16 @@ class DataSet(StrEnum):
 ModelOutput = Annotated[Path, Option("--output", "-o", help="The model file to write.")]
 Paper = Annotated[bool, Option("--paper", help="As the paper does: its network, recipe and data alone.")]
 Features = Annotated[
-    Path | None, Option(help="PLAID's table of features, for the meter's network to learn from too.")
+    list[Path] | None,
+    Option(help="A table of features, for the meter's network to learn from too; may be repeated."),
 ]
 Data = Annotated[
     Path,
-    Argument(help="For a classifier a manifest, its folder, or PLAID's; for a disaggregator, meter logs."),
+    Argument(help="For a classifier a manifest or a folder of recordings; for a disaggregator, meter logs."),
 ]
-Epochs = Annotated[int | None, Option(min=1, help="Of float training: 200 for a classifier, or the paper's.")]
+Epochs = Annotated[
+    int | None, Option(min=1, help=f"Of float training: {Recipe.epochs} for a classifier, or the paper's.")
+]
 Steps = Annotated[
     int | None, Option(min=1, help=f"Of a disaggregator's training: {transformer.RemixRecipe.steps:,}.")
 ]
@@ -44,7 +47,9 @@ Batch = Annotated[
     int | None,
     Option(min=1, max=4096, help=f"Windows in each of those steps: {transformer.RemixRecipe.batch}."),
 ]
-Also = Annotated[list[Path] | None, Option(help="Further meter logs for a disaggregator; may be repeated.")]
+Also = Annotated[
+    list[Path] | None, Option(help="Further data of the same kind to train on; may be repeated.")
+]
 Plugs = Annotated[
     Path | None, Option(help="A manifest of single appliances' traces, to mix into a disaggregator's houses.")
 ]
@@ -80,13 +85,13 @@ def train(
     paper: Paper = False,
     epochs: Epochs = None,
     seed: Seed = Recipe.seed,
+    also: Also = None,
     features: Features = None,
     periods: options.Periods = None,
     image_only: options.ImageOnly = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     appliance: Appliances = None,
-    also: Also = None,
     plugs: Plugs = None,
     steps: Steps = None,
     batch: Batch = None,
@@ -121,10 +126,11 @@ def train(
     else:
         from ..training import train
 
-        not_for(kind, appliance=appliance, also=also, plugs=plugs, steps=steps, batch=batch, **asdict(hints))
+        not_for(kind, appliance=appliance, plugs=plugs, steps=steps, batch=batch, **asdict(hints))
         model = train(
             data,
             output,
+            also=also,
             features=features,
             periods=20 if periods is None else periods,
             recipe=_recipe(paper, image_only, epochs, seed),
@@ -231,6 +237,7 @@ def crossval(
     paper: Paper = False,
     epochs: Epochs = None,
     seed: Seed = Recipe.seed,
+    also: Also = None,
     features: Features = None,
     periods: Annotated[
         list[int] | None,
@@ -241,7 +248,6 @@ def crossval(
     scheduler: options.Scheduler = None,
     plot: Plot = None,
     appliance: Appliances = None,
-    also: Also = None,
     plugs: Plugs = None,
     steps: Steps = None,
     batch: Batch = None,
@@ -266,13 +272,13 @@ def crossval(
         return
     from ..evaluation import crossval
 
-    not_for(kind, appliance=appliance, also=also, plugs=plugs, steps=steps, batch=batch, **asdict(hints))
+    not_for(kind, appliance=appliance, plugs=plugs, steps=steps, batch=batch, **asdict(hints))
     if plot:
         check_writable(plot, overwrite=force)
     lengths = periods or (PAPER_PERIODS if paper else [20])
     recipe = _recipe(paper, image_only, epochs, seed)
     results = crossval(
-        data, features=features, periods=lengths, recipe=recipe, jobs=jobs, scheduler=scheduler
+        data, also=also, features=features, periods=lengths, recipe=recipe, jobs=jobs, scheduler=scheduler
     )
     report_classes(results, plot, force, json)
 

@@ -51,11 +51,14 @@ def report_classes(results: Sequence["Evaluation"], plot: Path | None, force: bo
 
 
 def _print_evaluation(result: "Evaluation") -> None:
+    from ...golden.decision import CONFIDENT
     from ..scoring.results import SCORES
 
     print(
         f"{result.title}: {result.scored} of {result.recordings} recordings scored, {result.refused} refused"
     )
+    if result.split:
+        print(f"Split by {result.split}: each is answered by a model that never saw it")
     columns = {"fixed": result.fixed} | ({"float": result.floating} if result.floating else {})
     print_table(
         ["", *columns],
@@ -70,6 +73,7 @@ def _print_evaluation(result: "Evaluation") -> None:
         if devices
         else ""
     )
+    print(f"Of {result.confident} answers at {CONFIDENT} or more, {result.confident_right} are right")
     labels, f_scores = result.fixed.labels, result.fixed.f_score_by_class
     print_table(
         ["Label \\ answer", *map(str, range(len(labels))), "F"],

@@ -24,6 +24,7 @@ class LabelledAnswer(NamedTuple):
     floating: str | None  # None without torch
     guess: str  # the likeliest class in fixed point, even where the answer is `unknown`
     image: NDArray[np.integer] | None = None
+    probability: float = 0.0  # of the `guess`
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Evaluation:
     others_caught: int  # recordings labelled `other` that were answered `unknown`
     other_devices: tuple[int, int]  # those answered `unknown` in most of their recordings, and all
     right_answers_lost: int  # recordings answered `unknown` whose likeliest class was right
+    confident: int  # recordings given a class at a probability of CONFIDENT or more
+    confident_right: int  # those of them whose class is right
+    confident_others: int  # those of them that are labelled `other`, and so wrong
+    split: str | None  # what `crossval` left out: a house, a device or a recording
 
     @property
     def title(self) -> str:

@@ -58,7 +58,7 @@ def _corrected_supply(rng: Generator, voltage: Wave) -> Wave:
 
 
 def _air_conditioner(rng: Generator, voltage: Wave) -> Wave:
-    if rng.random() < 0.15:
+    if rng.random() < 0.35:
         return _inverter(rng, voltage)
     return _induction_motor(rng, voltage, _angle(rng, 30, 50), run_capacitor=rng.uniform(0.45, 1.1))
 
@@ -132,8 +132,8 @@ def _washing_machine(rng: Generator, voltage: Wave) -> Wave:
     return unit(load) + rng.uniform(0.1, 0.5) * unit(circuits.iron_core(voltage, rng.uniform(0.3, 2)))
 
 
-def _car_charger(rng: Generator, voltage: Wave) -> Wave:
-    """A power-factor corrector behind its filter's capacitors. It follows the mains or a sine of its own."""
+def _power_factor_corrector(rng: Generator, voltage: Wave) -> Wave:
+    """A boost converter behind its filter's capacitors. It follows the mains, or a sine of its own."""
     sine = circuits.filtered(voltage, np.eye(circuits.STEPS // 2 + 1, dtype=complex)[1])
     followed = sine + rng.uniform(0, 1) * (voltage - sine)
     drawn = circuits.dead_band(followed, log_uniform(rng, 0.01, 0.2))
@@ -145,6 +145,11 @@ def _dimmed_load(rng: Generator, voltage: Wave) -> Wave:
     """A lamp or an element behind a dimmer, which cuts off the start or the end of each half period."""
     angle = _angle(rng, 40, 135)
     return circuits.triac(voltage, angle) if rng.random() < 0.7 else voltage - circuits.triac(voltage, angle)
+
+
+def _half_wave_element(rng: Generator, voltage: Wave) -> Wave:
+    """A hair iron or a soldering iron, which a diode or a thyristor holds at part of its power."""
+    return voltage - rng.uniform(0.6, 1) * np.minimum(voltage, 0)
 
 
 def _capacitive_dropper(rng: Generator, voltage: Wave) -> Wave:
@@ -177,7 +182,7 @@ CIRCUITS = {
     "Air Conditioner": ApplianceCircuit(_air_conditioner, (250, 3000)),
     "Compact Fluorescent Lamp": ApplianceCircuit(_compact_fluorescent_lamp, (10, 50)),
     "Fan": ApplianceCircuit(_fan, (20, 150)),
-    "Fridge": ApplianceCircuit(_fridge, (50, 1100)),
+    "Fridge": ApplianceCircuit(_fridge, (50, 700)),
     "Hairdryer": ApplianceCircuit(_hairdryer, (300, 2200)),
     "Heater": ApplianceCircuit(_heater, (300, 3000)),
     "Incandescent Light Bulb": ApplianceCircuit(_incandescent_light_bulb, (25, 150)),
@@ -188,14 +193,18 @@ CIRCUITS = {
 }
 # Loads that the paper's classes lack. One of a name's circuits is drawn for each appliance.
 FURTHER_CIRCUITS = {
-    ELECTRIC_VEHICLE: (ApplianceCircuit(_car_charger, (1200, 11_000)),),
+    ELECTRIC_VEHICLE: (ApplianceCircuit(_power_factor_corrector, (1200, 11_000)),),
     OTHER: (
         ApplianceCircuit(_dimmed_load, (15, 600)),
         ApplianceCircuit(_capacitive_dropper, (8, 40)),
         ApplianceCircuit(_choke_ballast, (30, 200)),
-        ApplianceCircuit(_hand_tool, (40, 400)),
-        ApplianceCircuit(_laptop, (4, 20)),  # a phone's charger, or a set-top box
-        ApplianceCircuit(_laptop, (150, 500)),  # a television, or a desktop computer
+        ApplianceCircuit(_hand_tool, (40, 300)),
+        ApplianceCircuit(_hand_tool, (200, 700)),
+        ApplianceCircuit(_laptop, (4, 60)),  # a phone's charger, or a set-top box
+        ApplianceCircuit(_laptop, (20, 300)),  # a monitor, or a desktop computer
+        ApplianceCircuit(_power_factor_corrector, (60, 400)),  # a television, or a projector
+        ApplianceCircuit(_power_factor_corrector, (400, 2000)),  # an induction hob
+        ApplianceCircuit(_half_wave_element, (30, 300)),
     ),
 }
 

@@ -10,7 +10,8 @@ from .circuits import STEPS, Wave
 
 _RATES = (4_000, 6_000, 8_000, 12_000, 16_000, 30_000)
 _HARMONICS = {3: 0.015, 5: 0.015, 7: 0.008, 9: 0.003, 11: 0.003, 13: 0.002}  # typical share of the voltage
-_PHASE_ERROR_DEGREES = 4.0  # deviation; clamps and transformers reach about ±10°
+PHASE_ERROR_DEGREES = 4.0  # deviation; clamps and transformers reach about ±10°
+COARSE_SHARE = 0.35  # of the sensors that a network is trained for have a 12-bit converter
 COARSE_AMPERES = (0.04, 0.08)  # one step of 12 bits that span ±80 to ±160 A, as behind a 100 A clamp
 _COARSE_VOLTS = 0.25
 
@@ -32,7 +33,7 @@ def measure(
     """Samples one repeating period, in volts and amperes, through a sensor drawn at random."""
     rate, hertz = rate or float(rng.choice(_RATES)), rng.choice((50, 60)) + rng.normal(0, 0.05)
     time = rng.random() + np.arange(round(periods * rate / hertz)) * hertz / rate
-    phase_error = rng.normal(0, _PHASE_ERROR_DEGREES) / 360
+    phase_error = rng.normal(0, PHASE_ERROR_DEGREES) / 360
     # A clamp's core droops at low frequencies; its filter rolls off the high ones.
     droop, roll_off = np.radians(log_uniform(rng, 0.1, 6)), np.radians(log_uniform(rng, 0.2, 3))
     current = circuits.low_pass(circuits.high_pass(current, droop), roll_off)

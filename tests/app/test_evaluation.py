@@ -1,6 +1,7 @@
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from nilm_fpga.app.evaluation import crossval, evaluate
 from nilm_fpga.app.training import train, train_folds
 from nilm_fpga.datasets.examples import read_examples
 from nilm_fpga.datasets.simulated.sensor import simulate
-from nilm_fpga.datasets.waveforms.appliances import APPLIANCES
+from nilm_fpga.datasets.splits import HeldOut
+from nilm_fpga.datasets.waveforms.appliances import APPLIANCES, CLASSES
 from nilm_fpga.golden.cnn.parameters import parameter_bytes
 from nilm_fpga.golden.errors import InputError, ToolError
 from nilm_fpga.golden.frontend.settings import Settings
@@ -35,16 +37,57 @@ def test_a_fold_owes_nothing_to_its_held_out_house(simulated_set):
         for example in examples
     ]
 
-    def trained(examples, house):
-        folds = train_folds(examples, None, [house], Settings(), QUICK)
+    def trained(examples, name):
+        house = HeldOut(name)
+        folds = train_folds(examples, [house], Settings(), QUICK)
         networks = [folds.trained(branch, house) for branch in ("image", "meter")]
         weights = [parameter_bytes(each.branch.network) for each in networks]
         return networks[0].classes, weights, folds.decision(folds.branches, house)
 
     classes, _, decision = first = trained(examples, "A")
-    assert (classes, decision.threshold > 0) == (APPLIANCES, True)
+    assert (classes, decision.threshold > 0) == (CLASSES, True)
     assert first == trained(swapped, "A")
     assert trained(examples, "B") != trained(swapped, "B")
+
+
+def test_a_fold_owes_nothing_to_its_held_out_device(simulated_set):
+    first, *rest = read_examples(simulated_set, Settings())
+    device = HeldOut(first.label.house, first.label.device)
+
+    def trained(example):
+        folds = train_folds([example, *rest], [device], Settings(), QUICK)
+        weights = [parameter_bytes(folds.trained(branch, device).branch.network) for branch in folds.branches]
+        return weights, folds.decision(folds.branches, device)
+
+    assert trained(first) == trained(replace(rest[-1], label=first.label))
+
+
+def test_one_house_in_class_folders_is_split_by_device_or_recording_and_says_which(run, tmp_path, caplog):
+    rng = np.random.default_rng(0)
+    for appliance, device, number in product(("Heater", "Laptop"), "ab", (1, 2)):
+        recording = simulate(appliance, rng, rate=4000)
+        for folder in (f"devices/{appliance}/{device}", f"files/{appliance}"):
+            (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+            np.savez(tmp_path / folder / f"{device}{number}.npz", **asdict(recording))
+    recipe = replace(PAPER, epochs=1, tuning_steps=1)
+    assert [result.split for result in crossval(tmp_path / "devices", recipe=recipe)] == ["device"]
+    assert "near copies" not in caplog.text
+    (result,) = crossval(tmp_path / "files", recipe=recipe)
+    assert (result.split, result.scored) == ("recording", 8)
+    assert "split by recording" in caplog.text
+    assert "8 of 8 recordings scored" in run("evaluate", tmp_path / "files")[1]
+
+
+def test_train_fits_no_fold_that_knows_none_of_its_held_out_classes(simulated_set, tmp_path, monkeypatch):
+    data, real, fitted = shutil.copytree(simulated_set, tmp_path / "data"), branches._train, []
+    rows = [f"{n}.npy,thing {n},house {n},4000" for n in (1, 2, 3)]
+    (data / "manifest.csv").write_text("\n".join(["file,appliance,house,rate", *rows]))
+    for n in (1, 2, 3):
+        recording = simulate("Heater", np.random.default_rng(n), rate=4000)
+        np.save(data / f"{n}.npy", [recording.voltage, recording.current])
+    monkeypatch.setattr(branches, "_train", lambda *given: fitted.append(given[0]) or real(*given))
+    model = train(data, tmp_path / "model", recipe=QUICK)
+    assert (fitted, model.decision.threshold) == (["image", "meter"], 0)
 
 
 def test_crossval_learns_what_other_houses_have_and_no_more(simulated_set):
@@ -119,6 +162,7 @@ def test_a_table_of_features_scores_the_meter_alone_and_makes_no_model(shared_da
         ("PLAID 2", ("meter",)),
     ]
     assert results[1].fixed.f_score_by_class["Compact Fluorescent Lamp"] > 0.5
+    assert not any("unknown" in result.fixed.labels for result in results)
     with pytest.raises(InputError, match="needs recordings"):
         train(table, tmp_path / "model", recipe=QUICK)
 
@@ -129,6 +173,7 @@ def test_refused_and_unknown_count_as_wrong_and_trained_houses_are_named(simulat
     (data / "manifest.csv").write_text((data / "manifest.csv").read_text().replace("Vacuum", "other"))
     model = train(data, tmp_path / "model", recipe=QUICK)
     assert (model.trained_on["houses"], model.trained_on["recordings"]) == (["A", "B", "C"], 35)
+    assert (model.classes, model.image_classes) == (CLASSES, APPLIANCES)
 
     for name, threshold in (("bold", 0), ("shy", 2**15 + 1)):
         save_model(replace(model, decision=replace(model.decision, threshold=threshold)), tmp_path / name)
@@ -136,6 +181,7 @@ def test_refused_and_unknown_count_as_wrong_and_trained_houses_are_named(simulat
     assert (bold.scored, bold.refused, bold.others_caught, bold.right_answers_lost) == (36, 1, 0, 0)
     assert bold.fixed.confusion[bold.fixed.labels.index("Fridge")][bold.fixed.labels.index("(refused)")] == 1
     assert (shy.fixed.accuracy, shy.others_caught, shy.other_devices) == (0, 4, (4, 4))
+    assert shy.confident == 0
     assert shy.right_answers_lost == round(36 * bold.fixed.accuracy) > 0
     assert "trained on 3 of these houses" in caplog.text
     assert "no load" in caplog.text

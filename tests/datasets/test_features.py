@@ -38,3 +38,12 @@ def test_a_row_as_ratios(tmp_path, power):
 def test_a_bad_row_is_named(tmp_path, row, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, HEADER + row)
+
+
+def test_a_table_without_peaks_names_devices_and_shows_its_sensors_phase_error(tmp_path):
+    text = "house,device,appliance,p,q,s,i_rms,h1,h3,h5,h7,thd\n"
+    text += "lab,kettle,Heater,100,-10,100,1,1,0,0,0,0\nlab,charger,other,9,0,9,1,1,0.6,0.8,0,1\n"
+    (kettle, sine), (charger, pulses) = read(tmp_path, text)
+    assert (kettle.device, charger.device) == ("kettle", "charger")
+    assert (sine.crest, pulses.crest) == pytest.approx((2**0.5, 2.4))
+    assert pulses.sensor_lead == pytest.approx(np.arctan(0.1))

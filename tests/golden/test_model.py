@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import networks
 import numpy as np
@@ -22,6 +23,22 @@ def test_a_loaded_network_computes_what_the_saved_one_did(tmp_path):
     assert np.array_equal(
         load_model(tmp_path / "model").network(images).probabilities, network(images).probabilities
     )
+
+
+def test_a_file_from_before_the_setting_orient_keeps_its_periods_as_they_are(tmp_path):
+    with safe_open(SHIPPED, "numpy") as file:
+        description, tensors = json.loads(file.metadata()["nilm_fpga"]), file.get_tensors()
+    assert description["front_end"].pop("orient")
+    safetensors.numpy.save_file(tensors, tmp_path / "model", {"nilm_fpga": json.dumps(description)})
+    assert load_model(tmp_path / "model").settings.registers(4000).orient == 0
+
+
+def test_only_the_meters_network_may_know_further_classes():
+    model = networks.model(networks.tiny(), seed=1, further=1)
+    assert model.without_meter().classes == model.classes[:-1]
+    fewer = networks.model(networks.build(6, [("pool", 2, 2)], 2), seed=1)
+    with pytest.raises(InputError, match="more outputs"):
+        replace(fewer, branches=fewer.branches | {"image": model.branches["image"]})
 
 
 @pytest.mark.parametrize(
