@@ -31,7 +31,6 @@ from .replay import class_of, track, tracker_inputs
 _TEACHING_TARGETS = {1: 88, 3: 95}  # by the recordings that each device is taught with
 _TEACHING_ROUNDS = 10
 _RUNS_A_DAY, _NEW_A_DAY, _USUAL_DEVICES = 60, 4, 12  # in the year
-_SEASON_DAYS = 90
 
 Recordings = Mapping[str, Sequence[Signature]]  # by device
 
@@ -120,7 +119,7 @@ def teaching_round(
             yield every.match(signature) is every.named(name), others.match(signature) is None
 
 
-def year(days: int = 365) -> Iterator[Figure]:
+def year(days: int = 365, season_days: int = 90) -> Iterator[Figure]:
     """Made-up loads, of which some come each day that have never been seen before, and never are again."""
     rng, tracker = np.random.default_rng(0), DeviceTracker()
     base, usual = Signature.of_resistor(230, 150), [_made_up_load(rng) for _ in range(_USUAL_DEVICES)]
@@ -139,17 +138,20 @@ def year(days: int = 365) -> Iterator[Figure]:
                 tracker.observe(time_s + 6, Signature(230, powers))
                 tracker.joules(time_s, time_s + 6)
         seconds.append(time.process_time() - started)
-        memory.append(_bytes_held(tracker) if day + 1 in (_SEASON_DAYS, days) else 0)
+        memory.append(_bytes_held(tracker) if day + 1 in (season_days, days) else 0)
     state = json.dumps(to_data(from_data(to_data(tracker.devices))))
-    slowing = np.median(seconds[-_SEASON_DAYS // 2 :]) / np.median(seconds[_SEASON_DAYS // 2 : _SEASON_DAYS])
+    slowing = np.median(seconds[-season_days // 2 :]) / np.median(seconds[season_days // 2 : season_days])
     subject = "A year of events"
     yield Figure(f"{subject}: events", 2 * days * (_RUNS_A_DAY + _NEW_A_DAY), "computed")
     yield Figure(f"{subject}: the devices' state, kB", len(state) / 1e3, "computed", at_most=500)
     yield Figure(f"{subject}: memory, MB", memory[-1] / 1e6, "computed")
-    growth = memory[-1] / memory[_SEASON_DAYS - 1]
-    yield Figure(f"{subject}: memory over that after 90 days", growth, "computed", at_most=1.1)
+    growth = memory[-1] / memory[season_days - 1]
+    yield Figure(f"{subject}: memory over that after {season_days} days", growth, "computed", at_most=1.1)
     yield Figure(
-        f"{subject}: time for an event over that after 90 days", float(slowing), "timed", at_most=1.5
+        f"{subject}: time for an event over that after {season_days} days",
+        float(slowing),
+        "timed",
+        at_most=1.5,
     )
 
 

@@ -145,7 +145,7 @@ class Balance:
             self._delete(load)
 
     def shift_base(self, powers: Floats, *, for_good: bool = False) -> None:
-        """`for_good` says that this is a load that switched, and no sign of a base that wanders."""
+        """`for_good` says that a load of the base's own has switched, which is no sign of wandering."""
         self._means[0] += powers
         if for_good:
             self._usual_base += powers
@@ -162,7 +162,7 @@ class Balance:
     def begin(self, house: Signature) -> None:
         """With the first reading, all that the loads do not explain is the base."""
         self.known = True
-        self.shift_base(self.residual(house), for_good=True)
+        self.shift_base(self.residual(house))
         self._usual_base = self.base.copy()
         for load in self.loads:
             load.base = self.base.copy()

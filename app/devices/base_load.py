@@ -11,6 +11,7 @@ _BIN_S, _BINS = 300.0, 288  # a day
 _FIRST_BIN_S = 60.0  # in less time any load would seem to be always on
 _IDLE_BINS = 6  # with that many in which nothing ran, the others are not needed
 _GENERATING_S = 2 * 86_400.0  # for this long after any export, the house is taken to have solar panels
+_FALLEN_SHARE = 0.85  # of the always-on load; the base does not wander below that
 _SUNNY_SHARE = 0.7  # of the always-on load; a lower base is the sun's doing
 _FLAT_WATTS, _FLAT_S = 15.0, 600.0  # no sunshine keeps this steady for this long
 _EXPORT_WATTS, _EXPORT_MEMORY_S = 300.0, 600.0  # from which the sun's shape is learnt, and over what time
@@ -39,12 +40,26 @@ class BaseLoad:
         return self._since_export_s < _GENERATING_S
 
     @property
+    def is_proven(self) -> bool:
+        """Whether the base has been watched for longer than most loads run."""
+        return len(self._bins) > _BINS // 4
+
+    @property
     def always_on_watts(self) -> float | None:
         return None if self.always_on is None else max(float(self.always_on[0]), 0.0)
+
+    def is_above(self, watts: float) -> bool:
+        """Whether the always-on load is clearly more than that, and the sun is not the reason."""
+        return not self.generating and 0 <= watts < _FALLEN_SHARE * (self.always_on_watts or 0) - LEAST_WATTS
 
     def shortfall(self, base: Floats) -> Floats:
         """How far the base lies below the always-on load, as it does if a load is wrongly thought to run."""
         return np.zeros(COMPONENTS) if self.always_on is None else self.without_sun(self.always_on - base)
+
+    def start_afresh(self) -> None:
+        """For when something that had been on all along has stopped."""
+        self._bins.clear()
+        self._sum, self._seconds, self.always_on = np.zeros(COMPONENTS), 0.0, None
 
     def without_sun(self, powers: Floats) -> Floats:
         """The part that sunshine cannot explain."""
@@ -52,6 +67,8 @@ class BaseLoad:
 
     def add(self, house: Signature, base: Floats, seconds: float, *, idle: bool) -> None:
         """`idle` says that no device runs."""
+        if self.is_above(house.watts):
+            self.start_afresh()
         self._follow_sun(house, base, seconds)
         self._sum, self._seconds, self._idle = (
             self._sum + base * seconds,

@@ -22,6 +22,7 @@ _VARIABLE_COUNT = 12  # changes of level
 class Habits:
     """How a device has been used. An episode is a spell of use: runs with only short pauses between them."""
 
+    starts: int = 0
     runs: int = 0  # that were seen to begin and to end
     steps: int = 0  # changes of level
     episodes: int = 0
@@ -37,6 +38,7 @@ class Company:
     hosted: int = 0  # its episodes that began while the other was at work
     host_episodes: int = 0  # the other's episodes in which that happened
     overlaps: int = 0  # its starts while the other was running
+    joint_starts: int = 0  # its starts that followed the other's within seconds
     joint_stops: int = 0  # runs that began within seconds of the other's, and ended in the same step
 
 
@@ -107,7 +109,7 @@ class LearntDevice:
     @property
     def established(self) -> bool:
         """Whether it is more than one unexplained step."""
-        return bool(self.name or self.habits.runs or self.changes)
+        return bool(self.name or self.habits.runs or self.habits.starts > 1 or self.changes)
 
     def absorb(self, cluster: Cluster) -> None:
         """Joins `cluster` to the one that it fits, or else keeps it as another stage."""

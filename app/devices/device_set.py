@@ -15,6 +15,9 @@ from .spread import GATE, Fit
 MOST_UNNAMED, MOST_NAMED = 64, 64
 MOST_NAME_CHARACTERS = 64
 
+# As shares of the gate: how near a recording must be to match, and how much further if there is one example.
+_MATCH_GATE, _SOLE_GATE = 0.62, 0.26
+
 
 class DeviceSet:
     """Iterating gives the devices by rising id. Each edit checks its input first, and raises `InputError`.
@@ -61,7 +64,8 @@ class DeviceSet:
         examples = np.array(
             [sum(each.role is Role.TAUGHT for each in device.clusters) for device, _ in entries]
         )
-        near = fit.distance <= GATE * (0.62 + 0.26 / np.maximum(examples, 1))
+        near = fit.distance <= GATE * (_MATCH_GATE + _SOLE_GATE / np.maximum(examples, 1))
+        near &= np.array([cluster.role is not Role.INRUSH for _, cluster in entries], bool)
         return entries[int(np.where(near, fit.log_density, -np.inf).argmax())][0] if near.any() else None
 
     def teach(

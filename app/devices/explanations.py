@@ -107,9 +107,11 @@ class Explainer:
         """
         entries, fitted = self._devices.fit(step, _feature_noise(step, self._noise))
         scores, found = fitted.scores, []
+        # An inrush is only loosely known, and would fit every heater.
+        may_rush = not running and not is_element(step.features())
         for index in np.flatnonzero(np.isfinite(scores)):
             device, cluster = entries[index]
-            if not (running and cluster.role is Role.INRUSH) and may_start(self._activity, device, cluster):
+            if (may_rush or cluster.role is not Role.INRUSH) and may_start(self._activity, device, cluster):
                 twin = any(each.is_like(step) for each in self._loads_of(device) if each is not running)
                 rate = self._start_rate(device, cluster) * (_TWIN_ODDS if twin else 1)
                 found.append((_score(scores[index], step, rate), device))
@@ -229,16 +231,13 @@ class Explainer:
 
     def _changes(self, step: Signature) -> Iterator[Explanation]:
         """Of devices that keep changing their level. `step` has positive watts, whichever way it went."""
-        features = step.features()
+        if is_element(features := step.features()):
+            return  # any heater would fit
         for device, episode in self._activity.episodes.items():
             changing = (device.has_many_levels or episode.is_changing) and not self._activity.is_frequent(
                 device
             )
-            if (
-                device.changes
-                and changing
-                and (is_element(device.changes.features) or not is_element(features))
-            ):
+            if device.changes and changing:
                 fitted = ClusterTable([device.changes]).fit(step, _feature_noise(step, self._noise))
                 own = tuple(
                     each for each in self._loads_of(device) if each.changing or each.has_shape(features)

@@ -19,7 +19,7 @@ _NOISE_VA, _NOISE_SHARE = 0.7, 0.002  # of one window's powers, and more for eac
 _RESTLESS_S = 60.0  # over which the house's own movement between two readings is averaged
 _STEP_SHARE = 0.1  # of the variance of that movement, which falls within the two seconds of a step
 # A cloud's step is below these watts, and within this ratio of the sun's largest movement in about this time.
-_CLOUD_WATTS, _CLOUD_RATIO, _CLOUD_MEMORY_S = 500.0, 4, 600.0
+_CLOUD_WATTS, _CLOUD_RATIO, _CLOUD_MEMORY_S = 500.0, 6, 900.0
 _CHANGING_S = 300.0  # a load has stopped changing after this long without a step
 _LEAST_UNSEEN_WATTS = 100.0  # a smaller rise without an event makes no new device
 
@@ -56,7 +56,7 @@ class Household:
 
     def restart(self, time_s: float) -> None:
         """Forgets what was running, and moves the clock on without counting that time as watched."""
-        self.activity.time_s, self.board.balance = time_s, Balance()
+        self.activity.time_s, self.activity.episodes, self.board.balance = time_s, {}, Balance()
         self._forget_surprises()
 
     def switch(self, step: Signature, appliance: str) -> Attribution:
@@ -65,10 +65,14 @@ class Household:
         explanation = board.explainer(step).best()
         if self._is_cloud(step, explanation):
             board.balance.shift_base(step.powers)
-            self._cloud_watts = max(self._cloud_watts, abs(step.watts))
+            self._note_cloud(step.watts)
             return Attribution(None, appliance)
         if not explanation and step.watts > 0:
             explanation = board.discovery(step)
+        reduced = [each for each in explanation.changed_loads if _is_resistive(each.start)]
+        if self.base.sunny and reduced and step.watts < 0:
+            # What such a step seems to leave of a resistor is the sun's movement.
+            explanation = Explanation(0, tuple(reduced), rough=True)
         if explanation.started and self.base.sunny and not explanation.settled:
             # Under the sun a missed stop is likelier than two loads of one kind.
             device, start = explanation.started
@@ -76,7 +80,11 @@ class Household:
                 each for each in board.balance.loads if each.device == device.id and each.is_like(start)
             ]:
                 board.balance.release(twin)
-        return board.apply(explanation, step, appliance)
+        attribution = board.apply(explanation, step, appliance)
+        ran_from_start = (explanation.unseen or not explanation) and not self.base.is_proven
+        if ran_from_start and (self.base.always_on is None or self.base.is_above(board.balance.base[0])):
+            self.base.start_afresh()
+        return attribution
 
     def observe(self, house: Signature, seconds: float) -> None:
         """`seconds` is the time since the last reading."""
@@ -110,7 +118,7 @@ class Household:
             self._forget_surprises()
 
     def _explain_surprises(self, step: Signature, *, steady: bool) -> Explanation:
-        sudden = steady and self._surprise_count == 1 and step.size > _CLOUD_WATTS
+        sudden = steady and self._surprise_count == 1 and step.watts < -_CLOUD_WATTS
         if abs(step.watts) < LEAST_WATTS or (self.base.sunny and _is_resistive(step) and not sudden):
             return Explanation()
         explainer = self.board.explainer(step, self._surprised_s)
@@ -125,8 +133,11 @@ class Household:
 
     def _is_cloud(self, step: Signature, explanation: Explanation) -> bool:
         """The edge of a cloud is a step in a resistor's shape, among other movements of its size."""
-        if not self.base.sunny or step.size > min(_CLOUD_RATIO * self._cloud_watts, _CLOUD_WATTS):
+        if not self.base.sunny:
             return False
+        if step.size > min(_CLOUD_RATIO * self._cloud_watts, _CLOUD_WATTS):
+            # A running load's change of level is never sure enough to be told from the first cloud.
+            return _is_resistive(step) and step.watts > 0 and bool(explanation.changed)
         stop = bool(explanation.stopped) and not explanation.rough
         if _is_resistive(step):
             return not (stop and _is_resistive(explanation.stopped[0].start))
@@ -142,7 +153,19 @@ class Household:
                 if load.watts > _CLOUD_WATTS and abs(residual[0] + load.watts) < load.watts / 3:
                     self.board.balance.stop([load])
                     return
-            self._cloud_watts = max(self._cloud_watts, min(abs(residual[0]), _CLOUD_WATTS))
+            self._note_cloud(float(residual[0]))
+
+    def _note_cloud(self, watts: float) -> None:
+        """A small resistor that has only just started was then this cloud's first edge."""
+        self._cloud_watts = max(self._cloud_watts, min(abs(watts), _CLOUD_WATTS))
+        for load in list(self.board.balance.loads):
+            young = self.activity.time_s - load.started_s < _RESTLESS_S
+            if (
+                young
+                and _is_resistive(load.start)
+                and load.watts < min(_CLOUD_RATIO * abs(watts), _CLOUD_WATTS)
+            ):
+                self.board.balance.release(load)
 
     def _forget_surprises(self) -> None:
         self._surprises, self._surprise_count = np.zeros(COMPONENTS), 0

@@ -13,7 +13,8 @@ from .switchboard import Switchboard
 _INRUSH_OVER_S = 10.0
 _OUTLASTED = 1.3  # times a rival's longest run, after which the load is not the rival's
 _OVERDUE, _OVERDUE_S = 3, 120.0  # times its device's longest run, and a margin, after which a load is suspect
-_UNPROVEN_S = 1800.0  # for which a new resistor is believed under the sun
+_UNPROVEN_S = 1800.0  # for which a new device is believed under the sun
+_STILL_S = 900.0  # a brisk device's motor keeps no level for so long
 _KNOWN_RUNS = 3  # from which that longest run is trusted
 _BASE_WANDER = 0.06  # the share of the always-on load by which the base may lie below it
 _ALIGNED = 0.75  # the cosine of the angle between a shortfall and the load that explains it
@@ -25,13 +26,17 @@ def review(board: Switchboard, base: BaseLoad, volts: float) -> None:
         if load.watts < LEAST_WATTS / 2:
             board.balance.release(load)
             return
-        if _identify_again(board, load, volts) or _outlast_rivals(board, load) or _expire(board, base, load):
+        if (
+            _identify_again(board, base, load, volts)
+            or _outlast_rivals(board, load)
+            or _expire(board, base, load)
+        ):
             return
     if load := _missing(board, base):
         board.balance.release(load)
 
 
-def _identify_again(board: Switchboard, load: RunningLoad, volts: float) -> bool:
+def _identify_again(board: Switchboard, base: BaseLoad, load: RunningLoad, volts: float) -> bool:
     """For a load that was taken for an inrush or a brisk device, and has not gone on to behave as one."""
     device, seconds = board.device_of(load), board.activity.time_s - load.started_s
     alone = device.is_brisk and load.steady and len(board.activity.episodes[device].steps) <= 1
@@ -40,7 +45,11 @@ def _identify_again(board: Switchboard, load: RunningLoad, volts: float) -> bool
         return False
     load.recognise(Signature(volts, load.powers.copy()))
     found = board.explainer(load.start).starts(load.start, load)
-    board.hand_over(load, next((each for _, each in found if not (stray and each.is_brisk)), None))
+    known = next((each for _, each in found if not (stray and each.is_brisk)), None)
+    if known or not base.sunny:
+        board.hand_over(load, known)
+    else:
+        board.balance.release(load)
     return True
 
 
@@ -59,11 +68,13 @@ def _expire(board: Switchboard, base: BaseLoad, load: RunningLoad) -> bool:
     """A load that runs far longer than its device ever has is another's, or its stop was missed."""
     device, seconds = board.device_of(load), board.activity.time_s - load.changed_s
     habits, resistor = device.habits, not is_distinctive(load.start.features())
-    if base.sunny and resistor:
+    if device.is_brisk and seconds > _STILL_S and not is_element(load.start.features()):
+        board.balance.release(load)
+        return True
+    if base.sunny and (resistor or habits.runs <= 1):
         # The balance cannot vouch for it, so it is believed for little longer than it has been seen to run.
-        if expired := seconds > (
-            _OUTLASTED * habits.longest_s + _OVERDUE_S if habits.runs > 1 else _UNPROVEN_S
-        ):
+        limit_s = _OUTLASTED * habits.longest_s + _OVERDUE_S if habits.runs > 1 else _UNPROVEN_S
+        if expired := seconds > min(limit_s, 2 * _UNPROVEN_S):
             habits.longest_s = min(seconds, max(habits.longest_s, _UNPROVEN_S))
             habits.runs += device.is_element
             board.balance.release(load)
@@ -88,7 +99,7 @@ def _missing(board: Switchboard, base: BaseLoad) -> RunningLoad | None:
     balance, best, least_miss = board.balance, None, np.inf
     shortfall = base.shortfall(balance.base)
     least = max(_BASE_WANDER * (base.always_on_watts or 0), LEAST_WATTS)
-    # Weak sunshine also lowers the base, in the shape of a resistor.
+
     for load in balance.loads:
         powers = base.without_sun(load.powers)
         size = size_of(powers)

@@ -10,8 +10,9 @@ from .clusters import Cluster, Role
 from .device import Company, LearntDevice
 from .spread import is_element
 
-_PROOFS = 3  # joint stops, or episodes together; one fewer with a host that runs at many levels
-_MOSTLY, _OFTEN = 0.75, 0.5  # shares of a device's episodes
+_PROOFS = 3  # joint starts, stops or episodes; one fewer with a host that runs at many levels
+_LEAD_S = 4.0  # a controller starts its stages this fast; a person seldom does
+_MOSTLY, _OFTEN = 0.75, 0.5  # shares of a device's starts or episodes
 _CHANCE = 0.005  # of two devices' meetings, below which they are no coincidence
 _HOST_SHARE = 0.25  # a device that is at work for more of the time meets everything
 _LEAST_HOST_WATTS = 25.0
@@ -41,9 +42,11 @@ def hosted_rate(activity: Activity, device: LearntDevice) -> float:
     return max((device.company[each.id].hosted / (each.habits.active_s + 1) for each in hosts), default=0)
 
 
-def note_start(activity: Activity, device: LearntDevice, running: set[int]) -> None:
+def note_start(activity: Activity, device: LearntDevice, loads: Sequence[RunningLoad]) -> None:
     """Counts the device's company, and makes it a stage of its host once that is beyond chance."""
     new_episode = activity.episodes[device].began_s == activity.time_s
+    running = {each.device for each in loads}
+    device.habits.starts += 1
     for host, episode in activity.episodes.items():
         if host is not device and activity.is_at_work(host):
             company = device.company.setdefault(host.id, Company())
@@ -51,6 +54,9 @@ def note_start(activity: Activity, device: LearntDevice, running: set[int]) -> N
             company.host_episodes += device.id not in episode.guests
             company.overlaps += host.id in running
             episode.guests.add(device.id)
+    if leader := _leader(activity, device, loads):
+        activity.merge(leader, device)
+        return
     for host, company in _companions(activity, device):
         proofs = _PROOFS - (activity.is_variable(host) and _is_usual(host, company))
         if company.host_episodes >= proofs and activity.share(host) ** company.host_episodes < _CHANCE:
@@ -76,6 +82,18 @@ def note_joint_stop(activity: Activity, loads: Sequence[RunningLoad]) -> None:
 def hosts_of(activity: Activity, device: LearntDevice) -> list[LearntDevice]:
     """The devices that it has seldom been seen without, and that have often brought it."""
     return [host for host, company in _companions(activity, device) if _is_usual(host, company)]
+
+
+def _leader(activity: Activity, device: LearntDevice, loads: Sequence[RunningLoad]) -> LearntDevice | None:
+    """A device that this one nearly always follows within seconds, and seldom starts without."""
+    recent = {each.device for each in loads if each.seen and activity.time_s - each.started_s < _LEAD_S}
+    for leader in (activity.devices[each] for each in sorted(recent - {device.id})):
+        company = device.company.setdefault(leader.id, Company())
+        company.joint_starts += 1
+        follows = company.joint_starts >= max(_PROOFS, _MOSTLY * leader.habits.starts)
+        if follows and company.overlaps >= _MOSTLY * device.habits.starts and not leader.is_element:
+            return leader
+    return None
 
 
 def _is_hosting(activity: Activity, host: LearntDevice) -> bool:

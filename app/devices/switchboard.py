@@ -100,14 +100,14 @@ class Switchboard:
         time_s = self.activity.time_s
         load = RunningLoad(device.id, appliance, step, time_s, time_s, step.watts, seen=seen)
         nearest = device.clusters[int(ClusterTable(device.clusters).fit(step).log_density.argmax())]
-        load.rushing = nearest.role is Role.INRUSH
+        load.rushing = nearest.role is Role.INRUSH and not is_element(step.features())
         self.balance.start(load, self.noise)
         self.activity.enter(device)
         return load
 
     def _learn_start(self, device: LearntDevice, step: Signature, appliance: str) -> LearntDevice:
         device.vote(appliance, step.watts)
-        stages.note_start(self.activity, device, {each.device for each in self.balance.loads})
+        stages.note_start(self.activity, device, self.balance.loads)
         device = self.activity.devices.find(device.id) or device
         duplicates.gather_levels(self.activity, device, step)
         return device

@@ -35,21 +35,21 @@ class TrackedHouse:
     def owners(self, truth: Floats) -> dict[int, int]:
         """A device stands for the appliance whose steps up began most of the energy that it was given.
 
-        One that no event started stands for the appliance whose power was nearest to its own.
+        A run that no event began counts for the appliance whose power was nearest to its own.
         """
-        starts: dict[int, list[TrackedEvent]] = defaultdict(list)
+        starts: dict[int | None, dict[int, int]] = defaultdict(dict)
         for event in self.events:
-            if event.up and event.device in self.watts:
-                starts[event.device].append(event)
-        owners = {
-            device: int(np.abs(truth[:, watts > 0] - watts[watts > 0]).sum(axis=1).argmin())
-            for device, watts in self.watts.items()
-            if device not in starts
-        }
-        for device, own in starts.items():
-            readings = [min(int(each.time_s / READING_SECONDS), len(self.watts[device]) - 1) for each in own]
-            energies = np.add.reduceat(self.watts[device], readings)
-            owners[device] = int(np.bincount([each.cause for each in own], energies).argmax())
+            if event.up:
+                starts[event.device][int(event.time_s / READING_SECONDS)] = event.cause
+        owners = {}
+        for device, watts in self.watts.items():
+            causes, runs = starts[device], np.flatnonzero(np.diff(watts > 0, prepend=False, append=False))
+            for first, stop in runs.reshape(-1, 2).tolist():
+                if first not in causes and first - 1 not in causes:
+                    causes[first] = int(np.abs(truth[:, first:stop] - watts[first:stop]).sum(axis=1).argmin())
+            readings = sorted(each for each in causes if each < len(watts))
+            energies = np.add.reduceat(watts, readings)
+            owners[device] = int(np.bincount([causes[each] for each in readings], energies).argmax())
         return owners
 
 

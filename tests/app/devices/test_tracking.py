@@ -178,6 +178,26 @@ def test_stages_that_start_in_turn_and_stop_together_become_one_device():
     assert counts == [3, 1]
 
 
+def test_stages_that_start_in_turn_become_one_device_though_no_stop_is_seen():
+    devices = DeviceSet()
+    for count in (3, 3, 1):
+        scene = Scene(30)
+        for shape, watts, on_s in ((RESISTOR, 40, 15), (MOTOR, 135, 17.5), (MAGNETRON, 940, 20)):
+            scene.run(shape, watts, on_s, 99)
+        scene.play(DeviceTracker(devices))
+        assert len(devices) == count
+
+
+def test_loads_that_follow_each_other_only_at_times_stay_apart():
+    scene = Scene(1000)
+    for at in range(10, 900, 100):
+        (
+            scene.run(MOTOR, 100, at, at + 30),
+            scene.run(RESISTOR, 1000, at + (3 if at % 200 < 100 else 50), at + 70),
+        )
+    assert set(scene.play()[0]) == {1, 2}
+
+
 def test_a_dishwashers_heater_joins_its_pump_and_a_kettle_of_that_size_stays_apart():
     scene, kettle, dishwasher = Scene(27 * HOUR), 0, 0
     for at in range(2 * HOUR, 27 * HOUR, 7 * HOUR):
