@@ -122,7 +122,9 @@ class Explainer:
             _START_RATE * (_FAMILIAR if device.name else min(cluster.count, _FAMILIAR)),
             device.habits,
         )
-        if device in self._activity.episodes:
+        if device in self._activity.episodes and (
+            device.is_element or not self._activity.is_frequent(device)
+        ):
             restart_rate = (max(habits.runs - habits.episodes, 0) + 1) / (habits.active_s + 1 / _STOP_RATE)
             rate += restart_rate * cluster.count / (cluster.count + 2)
         if cluster.role is Role.DEPENDENT:

@@ -13,7 +13,7 @@ from .clusters import ClusterTable, Role
 from .device import LearntDevice
 from .explanations import INRUSH_S, Explainer, Explanation
 from .signature import COMPONENTS, LEAST_WATTS, Floats, Signature
-from .spread import is_element
+from .spread import GATE, is_element
 
 MOST_LOADS = 24
 
@@ -135,8 +135,13 @@ class Switchboard:
         device.habits.runs += 1
         if timed or not device.habits.longest_s:
             self._note_duration(load)
-        if load.seen and not load.changing and not load.rushing:
-            dependent = device.has_dependent_stage and is_element(load.start.features())
+        element = is_element(load.start.features())
+        # Each size of element that a device is given would also claim every other heater of that size.
+        novel = element and not any(
+            each.role is not Role.INRUSH and each.distance(load.start) <= GATE for each in device.clusters
+        )
+        if load.seen and not (load.changing or load.rushing or novel):
+            dependent = element and device.has_dependent_stage
             devices.learn(device, load.start, Role.DEPENDENT if dependent else Role.STAGE)
         if load.inrush:
             devices.learn(device, load.inrush, Role.INRUSH)
