@@ -12,6 +12,7 @@ from .decision import UNKNOWN, Decision
 from .errors import InputError
 from .files import write_files
 from .frontend.settings import Settings
+from .text import is_printable
 
 SHIPPED = SHIPPED_FOLDER / "classifier.safetensors"
 
@@ -25,7 +26,7 @@ class Model:
     trained_on: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        names = {name for name in self.classes if isinstance(name, str) and name.isprintable() and name}
+        names = {name for name in self.classes if isinstance(name, str) and is_printable(name)}
         outputs = self.branches.get(METER, self.branches[IMAGE]).network.classes
         if not len(names - {UNKNOWN}) == len(self.classes) == outputs:
             raise InputError(f"each of {outputs} outputs needs its own name, other than `{UNKNOWN}`")

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...golden.decision import UNKNOWN
 from ...golden.errors import InputError
+from ...golden.text import is_printable, without_joiners
 from .clusters import Cluster, ClusterTable, Role
 from .device import MOST_CLUSTERS, MOST_FORMER_IDS, Counts, LearntDevice
 from .signature import Floats, Signature
@@ -53,9 +54,8 @@ class DeviceSet:
         )
 
     def named(self, name: str) -> LearntDevice | None:
-        """Case does not count."""
-        wanted = name.strip().casefold()
-        return next((each for each in self if each.name and each.name.casefold() == wanted), None)
+        """Neither case nor joiners count."""
+        return next((each for each in self if each.name and folded(each.name) == folded(name)), None)
 
     def match(self, signature: Signature) -> LearntDevice | None:
         """The device that a load with positive watts is, or None if it is none of them."""
@@ -198,4 +198,12 @@ def _larger(first: Counts, second: Counts) -> Counts:
 
 
 def is_name(name: str) -> bool:
-    return 0 < len(name) <= MOST_NAME_CHARACTERS and name.isprintable() and not name.isdecimal()
+    visible = folded(name)
+    return (
+        len(name) <= MOST_NAME_CHARACTERS and is_printable(name) and bool(visible) and not visible.isdecimal()
+    )
+
+
+def folded(name: str) -> str:
+    """Names that give the same text here are one name."""
+    return without_joiners(name).strip().casefold()

@@ -8,7 +8,7 @@ import numpy as np
 from ...golden.errors import InputError
 from .clusters import MEMORY, Cluster, Role
 from .device import MOST_CLASSES, MOST_CLUSTERS, MOST_FORMER_IDS, Company, Counts, Habits, LearntDevice
-from .device_set import MOST_NAMED, MOST_UNNAMED, DeviceSet, is_name
+from .device_set import MOST_NAMED, MOST_UNNAMED, DeviceSet, folded, is_name
 from .signature import FEATURES
 
 _MOMENTS = ("mean", "variance", "covariance")
@@ -32,7 +32,7 @@ def from_data(data: Any) -> DeviceSet:
         next_id = _number(data["next_id"], int, least=1)
         devices = [_device(each) for each in _sized(data["devices"], list, MOST_NAMED + MOST_UNNAMED)]
         ids = [number for each in devices for number in (each.id, *each.former_ids)]
-        names = [each.name.casefold() for each in devices if each.name]
+        names = [folded(each.name) for each in devices if each.name]
         _require(len(set(ids)) == len(ids) and max(ids, default=0) < next_id, "an id is used twice")
         _require(len(set(names)) == len(names), "a name is used twice")
         _require(all(set(each.company) <= set(ids) for each in devices), "a companion is missing")

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...golden.decision import UNKNOWN
 from ...golden.errors import InputError
 from ..devices.device import LearntDevice
+from ..devices.device_set import folded
 from .locks import StateLocks
 from .state import State, check_exists, load, save
 from .summary import DeviceSummary
@@ -23,7 +24,6 @@ def list_devices(state: Path) -> list[DeviceSummary]:
 
 def name_device(state: Path, device_id: int, name: str) -> DeviceSummary:
     """From now on its energy counts under that name. What it used before stays where it was counted."""
-
     return edit(state, lambda loaded: loaded.devices.rename(device_id, checked_name(name, loaded)))
 
 
@@ -62,7 +62,7 @@ def checked_name(name: str, state: State) -> str:
     """
     letters = (" " if unicodedata.category(each) == "Zs" else each for each in name)
     name, entries = unicodedata.normalize("NFC", "".join(letters)).strip(), state.totals.events_kwh
-    if name.casefold() in (UNKNOWN.casefold(), ALWAYS_ON.casefold()):
+    if folded(name) in (UNKNOWN, ALWAYS_ON):
         raise InputError(f"{name!r} is an entry that the totals use themselves; choose another name")
     if name not in entries and len(entries) >= MOST_ENTRIES:
         raise InputError(f"the totals already hold {MOST_ENTRIES:,} names; use one of those again")

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ...datasets.waveforms.stretch import Stretch
 from ...golden.frontend.image import draw
 from ...golden.frontend.settings import LEVEL_BITS, POINTS, Settings
+from ...golden.text import without_joiners
 
 if TYPE_CHECKING:
     from ...datasets.scores import Scores
@@ -75,7 +76,7 @@ def trajectory_picture(image: NDArray[np.integer]) -> bytes:
 
 def caption(text: str, most: int) -> str:
     """Shortens a text to one printable line of at most `most` characters."""
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    text = "".join(letter if letter.isprintable() else " " for letter in without_joiners(text))
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 

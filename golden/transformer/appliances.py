@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ..errors import InputError
+from ..text import is_printable
 from .formats import ANSWER
 
 READING_SECONDS = 6
@@ -20,7 +21,7 @@ class Appliance:
 
     def __post_init__(self) -> None:
         # The name heads a column, where a spreadsheet would take a leading sign for a formula.
-        if not (isinstance(self.name, str) and self.name[:1].isalnum() and self.name.isprintable()):
+        if not (isinstance(self.name, str) and self.name[:1].isalnum() and is_printable(self.name)):
             raise InputError(f"an appliance's name begins with a letter or a digit, unlike {self.name!r}")
         numbers = self.limit, self.threshold, self.min_on_s, self.min_off_s
         if not all(type(number) is int and number >= 0 for number in numbers):

@@ -1,11 +1,13 @@
 import json
 import random
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from houses import resistor, taught
 
+from nilm_fpga.app.design import Design
 from nilm_fpga.app.monitoring import editing, state
 from nilm_fpga.app.monitoring.accounts import open_accounts
 from nilm_fpga.app.monitoring.broker import Broker
@@ -58,6 +60,18 @@ def test_names_that_look_the_same_are_the_same(kept):
     assert name_device(kept, 1, "Ku\u0308hl\u00a0box").name == "Kühl box"
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["لباس\u200cشویی", "👩\u200d🍳", "🏴\U000e0067\U000e0062\U000e007f", "\U0001faff"],
+    ids=["Persian", "joined emoji", "flag", "newer than Python"],
+)
+def test_a_name_in_any_script_is_kept_and_may_become_a_class(kept, name):
+    name_device(kept, 1, name)
+    assert list_devices(kept)[0].name == name
+    model = Design.of(profile=None).model
+    assert replace(model, classes=(name, *model.classes[1:])).classes[0] == name
+
+
 def test_a_merge_keeps_the_id_that_has_a_name(kept):
     assert (merged := merge_devices(kept, 1, 2)).id == 2 and merged.name == "Kettle"
 
@@ -71,6 +85,10 @@ def test_a_merge_keeps_the_id_that_has_a_name(kept):
         (["name", 1, "a\x1b[2Jb"], "printable"),
         (["name", 1, " "], "1 to 64"),
         (["name", 1, "12"], "not a number"),
+        (["name", 1, "1\u200d2"], "not a number"),
+        (["name", 1, "\u200d \u200c"], "1 to 64"),
+        (["name", 1, "Ket\u200ctle"], "already called 'Kettle'"),
+        (["name", 1, "a\u202eb"], "printable"),
         (["name", 1, "Unknown"], "totals use"),
         (["name", 1, ALWAYS_ON.upper()], "totals use"),
         (["merge", 2, 2], "itself"),
