@@ -75,6 +75,10 @@ class HomeAssistant:
     def has(self, part: str) -> bool:
         return any(part in key for key in self.entities)
 
+    def shut_down(self) -> None:
+        """It saves its entities first."""
+        self._process.communicate(timeout=_WAIT_S)
+
     def _refresh(self) -> None:
         assert self._process.stdin and self._process.stdout
         print(file=self._process.stdin, flush=True)
@@ -126,8 +130,17 @@ def _figures(python: Path, mosquitto: str) -> Iterator[Figure]:
                 "loses a device forgotten while monitor and broker were away",
                 lambda: not home.has("devices-1"),
             )
-        note = "; ".join(home.complaints)
-        yield Figure("Home Assistant: complaints", len(home.complaints), "simulated", at_most=0, note=note)
+            complaints = home.complaints
+            home.shut_down()
+            forget_device(state, 3)
+            home = HomeAssistant(running.enter_context(_process(command, errors)), errors)
+            yield home.check(
+                "loses a device forgotten while it was shut down",
+                lambda: home.reads("energy-events-Fridge", 0.5) and not home.has("devices-"),
+            )
+        complaints += home.complaints
+        note = "; ".join(complaints)
+        yield Figure("Home Assistant: complaints", len(complaints), "simulated", at_most=0, note=note)
 
 
 def _while_running(home: HomeAssistant, state: Path) -> Iterator[Figure]:

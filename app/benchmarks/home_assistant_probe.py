@@ -49,7 +49,10 @@ async def main(folder: str, broker_port: str, http_port: str) -> None:
         discovery_keys={},
         subentries_data=[],
     )
-    await hass.config_entries.async_add(entry)
+    if stored := hass.config_entries.async_entries("mqtt"):  # this is a restart
+        await hass.config_entries.async_setup(stored[0].entry_id)
+    else:
+        await hass.config_entries.async_add(entry)
     await hass.async_start()
     logged.flush()  # what it says of its own start is not about the monitor
 

@@ -47,17 +47,29 @@ def discovery_messages(broker: Broker, state: State) -> dict[str, str]:
         topics.topic(broker, topics.device_path(id_, topics.ENERGY)): "" for id_ in state.retired_ids
     }
     for path, kind, title in _entities(state):
-        config = {
-            "name": title,
-            "unique_id": f"{broker.name}-{_object_id(path)}",
-            "state_topic": topics.topic(broker, path),
-            "device": {"identifiers": [broker.name], "name": broker.name, "model": "nilm-fpga monitor"},
-            "origin": {"name": "nilm-fpga"},
-        }
-        if kind is not _KWH:  # a total stays true while the monitor is off
-            config["availability_topic"] = topics.topic(broker, topics.STATUS)
-        messages[_config_topic(broker, path, kind)] = json.dumps(config | kind.settings)
+        messages[_config_topic(broker, path, kind)] = _config(broker, path, kind, title)
     return messages
+
+
+def withdrawn_configs(broker: Broker, state: State) -> dict[str, str]:
+    """A message for each entity that `discovery_messages` removes, which would make it again."""
+    return {
+        _config_topic(broker, path, kind): _config(broker, path, kind, "Removed")
+        for path, kind in _withdrawn(state)
+    }
+
+
+def _config(broker: Broker, path: str, kind: EntityKind, title: str) -> str:
+    config = {
+        "name": title,
+        "unique_id": f"{broker.name}-{_object_id(path)}",
+        "state_topic": topics.topic(broker, path),
+        "device": {"identifiers": [broker.name], "name": broker.name, "model": "nilm-fpga monitor"},
+        "origin": {"name": "nilm-fpga"},
+    }
+    if kind is not _KWH:  # a total stays true while the monitor is off
+        config["availability_topic"] = topics.topic(broker, topics.STATUS)
+    return json.dumps(config | kind.settings)
 
 
 def _entities(state: State) -> Iterator[tuple[str, EntityKind, str]]:

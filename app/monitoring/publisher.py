@@ -14,7 +14,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from ...golden.errors import InputError
 from . import topics
 from .broker import PASSWORD_VARIABLE, Broker
-from .discovery import discovery_messages
+from .discovery import discovery_messages, withdrawn_configs
 from .state import State
 from .summary import Event, Snapshot
 
@@ -37,6 +37,7 @@ class Publisher:
         self._lock, self._answered = threading.Lock(), threading.Event()
         self._connected, self._closing, self._refusal = False, False, None
         self._discovery: dict[str, str] = {}
+        self._cleared: set[str] = set()  # the topics of entities that were removed after a restart
         self.state(state)
 
         client = self._client = Client(CallbackAPIVersion.VERSION2)
@@ -90,6 +91,7 @@ class Publisher:
         with self._lock:
             changed = {topic: each for topic, each in discovery.items() if self._discovery.get(topic) != each}
             self._discovery, self._energies = discovery, topics.energy_messages(self._broker, state)
+            self._withdrawn = withdrawn_configs(self._broker, state)
             self._named_ids = [each.id for each in state.devices if each.name]
             self._send(changed | self._energies, retain=True)
 
@@ -126,10 +128,19 @@ class Publisher:
         self._answered.set()
 
     def _on_home_assistants_status(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
-        """A broker cannot retain a removal, so Home Assistant misses any sent before it connected."""
+        """A broker cannot retain a removal, so Home Assistant misses any sent before it connected.
+
+        It also ignores the removal of an entity that it has not been told of since it started, and keeps that
+        one as unavailable. So each is announced once more, and then removed.
+        """
         if message.payload == topics.ONLINE.encode():
             with self._lock:
-                self._send({topic: "" for topic, each in self._discovery.items() if not each}, retain=True)
+                missed = {
+                    topic: each for topic, each in self._withdrawn.items() if topic not in self._cleared
+                }
+                self._send(missed)
+                self._send(dict.fromkeys(missed, ""), retain=True)
+                self._cleared = set(self._withdrawn)
 
     def _on_disconnect(self, *_: Any) -> None:
         with self._lock:

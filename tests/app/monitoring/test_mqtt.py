@@ -162,7 +162,7 @@ def test_a_named_device_is_published_live_and_removed_however_late(mosquitto, pt
             until(lambda: heard[config.format(20)][-1] == "")
             assert heard[config.format(30)] == [""]
             single("homeassistant/status", "online", hostname="127.0.0.1", port=mosquitto.port)
-            until(lambda: heard[config.format(30)] == ["", ""])
+            until(lambda: [*map(bool, heard[config.format(30)])] == [False, True, False])
         finally:
             stop.set()
         (event,) = run.result().events
