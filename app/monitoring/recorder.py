@@ -139,7 +139,12 @@ class Recorder:
         return {"appliance": label, "model_label": label, "device": cell}
 
     def _manifest(self) -> Manifest:
-        return Manifest(manifest_in(self._folder) or self._folder / MANIFEST, COLUMNS)
+        return Manifest(manifest_path(self._folder), COLUMNS)
+
+
+def manifest_path(folder: Path) -> Path:
+    """The folder's manifest, or where its first one goes."""
+    return (folder.is_dir() and manifest_in(folder)) or folder / MANIFEST
 
 
 @contextmanager

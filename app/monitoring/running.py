@@ -27,7 +27,7 @@ from .broker import Broker
 from .files import FileRun, entries_of
 from .line import checked, listen
 from .readings import LiveDisaggregation
-from .recorder import recording_to
+from .recorder import manifest_path, recording_to
 from .summary import Event, Summary
 from .ticks import line_ticks
 from .totals import Totals
@@ -72,6 +72,7 @@ def monitor(
     if redo:
         _check_state(state, "--redo")
     inputs = [source if isinstance(source, Path) else None, disaggregator]
+    inputs.append(record and manifest_path(record))
     check_outputs([state], inputs, force=True)
     check_outputs([report], [*inputs, state], force=force)
     design = design or Design.of(profile=DEFAULT_PROFILE if engine in RTL_ENGINES else None)

@@ -194,6 +194,13 @@ def test_a_file_is_recorded_once_and_classify_and_teach_read_what_the_monitor_sa
     assert {path: path.read_bytes() for path in tmp_path.glob("set/**/*.*")} == before
 
 
+@pytest.mark.parametrize("output", ["state", "report"])
+def test_no_other_output_may_replace_the_manifest(tmp_path, output):
+    house = write_recording(tmp_path / "house.npz", [100] * 5)
+    with pytest.raises(InputError, match="named twice"):
+        monitor(house, record=tmp_path / "set", force=True, **{output: tmp_path / "set" / "manifest.csv"})
+
+
 def test_a_board_is_recorded(tmp_path, pty, caplog):
     caplog.set_level("INFO", "nilm_fpga")
     (board, port), stop = pty, threading.Event()
