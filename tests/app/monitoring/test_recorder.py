@@ -224,8 +224,6 @@ def test_a_board_is_recorded(tmp_path, pty, caplog):
 def test_train_takes_the_set(home, tmp_path):
     home.devices.rename(1, "Kettle")
     home.record(event(2000, 1), event(2001, 1), event(80, 2), event(81, 2), event(30, appliance="unknown"))
-    recipe = Recipe(
-        epochs=1, averaged_epochs=1, draws=8, copies=1, simulated=1, tuning_steps=1, meter_steps=3
-    )
+    recipe = Recipe(epochs=1, draws=8, copies=1, simulated=1, tuning_steps=1, meter_steps=3)
     model = train(home.folder, tmp_path / "mine.safetensors", recipe=recipe)
     assert (model.classes, model.trained_on["recordings"]) == (("Fridge", "Kettle"), 4)
