@@ -10,6 +10,7 @@ import numpy as np
 from ...board.driver.answer import Answer
 from ...datasets.replayed.house import ReplayedHouse
 from ...datasets.replayed.packets import packets
+from ...datasets.replayed.profile import Floats
 from ...datasets.replayed.scores import TrackedEvent, TrackedHouse
 from ...datasets.replayed.traces import DAY_READINGS
 from ...golden.classifier.classifier import analyse
@@ -18,7 +19,7 @@ from ...golden.frontend.settings import POINTS
 from ...golden.frontend.windows import MainsWindow, windows
 from ...golden.model import Model
 from ...golden.transformer.appliances import READING_SECONDS
-from ..devices.signature import Floats, Signature
+from ..devices.signature import Signature
 from ..devices.tracker import READING_S, DeviceTracker
 
 _RATE = 50 * POINTS

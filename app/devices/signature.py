@@ -90,4 +90,5 @@ def features_of(powers: Floats) -> Floats:
 @cache
 def _fourier(points: int) -> NDArray[np.complex128]:
     """Takes a period to the rms phasors of ORDERS."""
-    return np.exp(-2j * np.pi * np.outer(np.arange(points), ORDERS) / points) * math.sqrt(2) / points
+    waves = np.exp(-2j * np.pi * np.outer(np.arange(points), ORDERS) / points)
+    return np.asarray(waves * math.sqrt(2) / points, np.complex128)

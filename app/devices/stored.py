@@ -60,7 +60,7 @@ def _cluster_data(cluster: Cluster) -> dict[str, Any]:
     return {"role": cluster.role.value, "count": cluster.count, **moments}
 
 
-def _counts_data(counts: Habits | Company) -> dict[str, float]:
+def _counts_data(counts: Habits | Company) -> dict[str, Any]:
     return {each.name: type(each.default)(getattr(counts, each.name)) for each in fields(counts)}
 
 

@@ -114,7 +114,7 @@ class DeviceTracker:
 
     @property
     def always_on_watts(self) -> float | None:
-        """The load that never switches off, which is no device's. None for the first minute."""
+        """The load that never switches off, which is no device's. None for a minute or so at first."""
         return self._household.base.always_on_watts
 
     @property

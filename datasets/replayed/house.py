@@ -36,7 +36,9 @@ class ReplayedMains:
         level += 0.012 * np.round(0.6 * background.wandering(times, 7200, rng))
         distortion = np.isin(ORDERS, (3, 5, 7)) * rng.uniform(0.005, 0.025, len(ORDERS))
         phases = np.exp(2j * np.pi * rng.random(len(ORDERS)))
-        return ReplayedMains(volts, hertz, PowerProfile(times, level), distortion * phases)
+        return ReplayedMains(
+            volts, hertz, PowerProfile(times, level), np.asarray(distortion * phases, np.complex128)
+        )
 
     def shape(self, times: Floats) -> Phasors:
         """With an rms of 1, as (time, order)."""
@@ -89,7 +91,7 @@ class ReplayedHouse:
 
     def _nominal(self, starts: Floats, ends: Floats) -> tuple[Floats, list[tuple[ReplayedStage, Floats]]]:
         """The voltage as a share of the nominal, and the watts that each stage would draw at the nominal."""
-        nominal = [
+        nominal: list[tuple[ReplayedStage, Floats]] = [
             (stage, (stage.profile.joules(ends) - stage.profile.joules(starts)) / (ends - starts))
             for each in self.appliances
             for stage in each.stages

@@ -52,12 +52,14 @@ def packets(house: ReplayedHouse, spacing_s: float) -> Iterator[ReplayedPacket]:
             earlier = iter(house.mean_periods(edges[references], edges[references + 1], rng))
             periods = house.mean_periods(edges[batch], edges[batch + 1], rng)
             for window, period in zip(batch.tolist(), periods, strict=True):
-                event = ()
+                began_s, cause = None, -1
                 if step := steps.get(window):
                     period[1] -= next(earlier)[1]
-                    cause = np.abs(watts[:, window] - watts[:, step.reference]).argmax()
-                    event = (float(edges[step.onset] + window_s / 2), int(cause))
-                yield ReplayedPacket(float(edges[window + 1]), period, period[0] @ period[1] < 0, *event)
+                    cause = int(np.abs(watts[:, window] - watts[:, step.reference]).argmax())
+                    began_s = float(edges[step.onset] + window_s / 2)
+                yield ReplayedPacket(
+                    float(edges[window + 1]), period, period[0] @ period[1] < 0, began_s, cause
+                )
 
 
 def find_steps(volts: Floats, watts: Floats) -> Iterator[FoundStep]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...golden.transformer.appliances import READING_SECONDS
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 
 _EDGE_S = 1e-3  # how long a switching takes
 _STEP_WATTS = 12  # a smaller change between two readings is drift

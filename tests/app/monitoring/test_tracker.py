@@ -83,3 +83,21 @@ def test_ten_minutes_give_no_energy_to_publish_and_a_warning(live, caplog):
     readings.finish()
     assert readings.kwh == readings.estimate == {}
     assert "no appliance is named for 10.0 minutes" in caplog.text
+
+
+def test_a_load_that_sags_on_a_base_load_is_one_device_and_the_base_is_always_on():
+    sagging = np.linspace(200, 110, 500)
+    summary = tracked([300] * 200 + [*300 + sagging] + [300] * 300)
+    assert [(each.event, each.device) for each in summary.events] == [("on", 1), ("off", 1)]
+    # The always-on load is first known at the third reading of a steady house, 80 s in.
+    joules = {name: kwh * 3.6e6 for name, kwh in summary.by_events.kwh.items()}
+    assert joules == pytest.approx({"Heater": sagging.sum() * 0.4, "always on": 300 * (400 - 80)}, rel=0.05)
+
+
+def test_an_off_whose_packet_was_lost_is_mended():
+    sent = frames([300] * 50 + [1300] * 100 + [300] * 500)
+    tracker = Tracker(["Fan", "Heater", "Lamp"], LiveDisaggregation(MODEL, threshold, live=False))
+    for tick in line_ticks([RESET, *(each for each in sent if each.result.house.step >= 0)]):
+        tracker.take(tick)
+    assert not tracker.snapshot.running
+    assert tracker.totals.events_kwh["Heater"] * 3.6e6 == pytest.approx(40_000, rel=0.1)
