@@ -45,7 +45,7 @@ class Episode:
         self.changes += other.changes
 
 
-class Activity:
+class HouseActivity:
     """The devices, the clock, and the episodes that are under way."""
 
     def __init__(self, devices: DeviceSet) -> None:

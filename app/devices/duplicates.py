@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .activity import HOUR_S, TOGETHER_S, Activity
+from .activity import HOUR_S, TOGETHER_S, HouseActivity
 from .clusters import Cluster, Role
 from .device import Company, LearntDevice
 from .signature import Floats, Signature
@@ -25,7 +25,7 @@ _DURATION_RATIO = 2.5  # resistors whose runs differ by more are different thing
 _FORSAKEN_S = 6 * HOUR_S
 
 
-def gather_levels(activity: Activity, device: LearntDevice, step: Signature) -> None:
+def gather_levels(activity: HouseActivity, device: LearntDevice, step: Signature) -> None:
     """A load that runs at many levels is first taken for several devices of one shape, which take turns."""
     features, episodes = step.features(), activity.episodes
     episodes[device].steps.append((activity.time_s, features))
@@ -55,7 +55,9 @@ def gather_levels(activity: Activity, device: LearntDevice, step: Signature) -> 
             return
 
 
-def absorb_stray(activity: Activity, device: LearntDevice, run: Sequence[Signature], seconds: float) -> bool:
+def absorb_stray(
+    activity: HouseActivity, device: LearntDevice, run: Sequence[Signature], seconds: float
+) -> bool:
     """After a device's first run: whether it was only an odd run of a device that is often seen."""
     distances: dict[LearntDevice, float] = {}
     for other in activity.devices:
@@ -68,7 +70,7 @@ def absorb_stray(activity: Activity, device: LearntDevice, run: Sequence[Signatu
     return activity.knows_habits and _absorb(activity, device, distances)
 
 
-def merge_duplicate(activity: Activity, device: LearntDevice) -> None:
+def merge_duplicate(activity: HouseActivity, device: LearntDevice) -> None:
     """Two devices of about one signature that never run together are one."""
     if not activity.is_variable(device):
         for other in activity.devices:
@@ -78,7 +80,7 @@ def merge_duplicate(activity: Activity, device: LearntDevice) -> None:
                 return
 
 
-def tidy(activity: Activity) -> None:
+def tidy(activity: HouseActivity) -> None:
     """Clears away unnamed devices that were seen once or twice, hours ago, if near another or brief."""
     for device in activity.devices:
         habits = device.habits
@@ -105,7 +107,7 @@ def tidy(activity: Activity) -> None:
             activity.devices.forget(device.id)
 
 
-def _absorb(activity: Activity, stray: LearntDevice, distances: dict[LearntDevice, float]) -> bool:
+def _absorb(activity: HouseActivity, stray: LearntDevice, distances: dict[LearntDevice, float]) -> bool:
     nearest = min(distances, key=distances.__getitem__, default=None)
     if stray.name or not nearest or distances[nearest] > GATE:
         return False
@@ -122,7 +124,7 @@ def _rough_distance(features: Floats, device: LearntDevice, among_changes: bool)
     return min(distances, default=math.inf)
 
 
-def _are_duplicates(activity: Activity, first: LearntDevice, second: LearntDevice) -> bool:
+def _are_duplicates(activity: HouseActivity, first: LearntDevice, second: LearntDevice) -> bool:
     one, two = first.main, second.main
     if (
         distance(one.features - two.features, 4 * ROUGH_VARIANCES) > GATE / 2
@@ -145,7 +147,7 @@ def _are_duplicates(activity: Activity, first: LearntDevice, second: LearntDevic
     return close or (activity.knows_habits and expected > _MISSED_OVERLAPS * (1 + overlaps))
 
 
-def _vary_alike(activity: Activity, first: LearntDevice, second: LearntDevice) -> bool:
+def _vary_alike(activity: HouseActivity, first: LearntDevice, second: LearntDevice) -> bool:
     if not (
         first.changes and second.changes and activity.is_variable(first) and activity.is_variable(second)
     ):

@@ -7,7 +7,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from .activity import TOGETHER_S, Activity
+from .activity import TOGETHER_S, HouseActivity
 from .balance import Balance, RunningLoad
 from .clusters import Cluster, ClusterTable, Role
 from .device import LearntDevice
@@ -71,7 +71,7 @@ class Explainer:
     """The simplest kind of explanation that fits the step at all wins, and within a kind the likeliest."""
 
     def __init__(
-        self, activity: Activity, balance: Balance, step: Signature, noise: Floats, time_s: float
+        self, activity: HouseActivity, balance: Balance, step: Signature, noise: Floats, time_s: float
     ) -> None:
         """`noise` is the variance of the step's powers, and `time_s` the earliest that it may have begun."""
         self._activity, self._balance, self._devices = activity, balance, activity.devices

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from . import duplicates
-from .activity import HOUR_S, Activity
+from .activity import HOUR_S, HouseActivity
 from .balance import Balance
 from .base_load import BaseLoad
 from .device_set import DeviceSet
@@ -32,7 +32,7 @@ class Household:
     """
 
     def __init__(self, devices: DeviceSet) -> None:
-        self.activity, self.base = Activity(devices), BaseLoad()
+        self.activity, self.base = HouseActivity(devices), BaseLoad()
         self.board = Switchboard(self.activity)
         self._restlessness = np.zeros(COMPONENTS)  # the variance of the house's movement between two readings
         self._cloud_watts = 0.0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from .activity import TOGETHER_S, Activity
+from .activity import TOGETHER_S, HouseActivity
 from .balance import RunningLoad
 from .clusters import Cluster, Role
 from .device import Company, LearntDevice
@@ -18,7 +18,7 @@ _HOST_SHARE = 0.25  # a device that is at work for more of the time meets everyt
 _LEAST_HOST_WATTS = 25.0
 
 
-def may_start(activity: Activity, device: LearntDevice, cluster: Cluster) -> bool:
+def may_start(activity: HouseActivity, device: LearntDevice, cluster: Cluster) -> bool:
     """Whether the company is right for that stage of the device to start now.
 
     A kettle's element and a dishwasher's may be the same size, but the dishwasher's only heats while its
@@ -36,13 +36,13 @@ def may_start(activity: Activity, device: LearntDevice, cluster: Cluster) -> boo
     )
 
 
-def hosted_rate(activity: Activity, device: LearntDevice) -> float:
+def hosted_rate(activity: HouseActivity, device: LearntDevice) -> float:
     """How often in a second it starts in the company that is now at work."""
     hosts = [each for each in hosts_of(activity, device) if activity.is_at_work(each)]
     return max((device.company[each.id].hosted / (each.habits.active_s + 1) for each in hosts), default=0)
 
 
-def note_start(activity: Activity, device: LearntDevice, loads: Sequence[RunningLoad]) -> None:
+def note_start(activity: HouseActivity, device: LearntDevice, loads: Sequence[RunningLoad]) -> None:
     """Counts the device's company, and makes it a stage of its host once that is beyond chance."""
     new_episode = activity.episodes[device].began_s == activity.time_s
     running = {each.device for each in loads}
@@ -66,7 +66,7 @@ def note_start(activity: Activity, device: LearntDevice, loads: Sequence[Running
             return
 
 
-def note_joint_stop(activity: Activity, loads: Sequence[RunningLoad]) -> None:
+def note_joint_stop(activity: HouseActivity, loads: Sequence[RunningLoad]) -> None:
     """Loads that start one after another and stop in one step, time and again, are one device's."""
     for first, second in permutations([each for each in loads if each.seen and not each.changing], 2):
         earlier, later = activity.devices.find(first.device), activity.devices.find(second.device)
@@ -79,12 +79,14 @@ def note_joint_stop(activity: Activity, loads: Sequence[RunningLoad]) -> None:
                 activity.merge(earlier, later)
 
 
-def hosts_of(activity: Activity, device: LearntDevice) -> list[LearntDevice]:
+def hosts_of(activity: HouseActivity, device: LearntDevice) -> list[LearntDevice]:
     """The devices that it has seldom been seen without, and that have often brought it."""
     return [host for host, company in _companions(activity, device) if _is_usual(host, company)]
 
 
-def _leader(activity: Activity, device: LearntDevice, loads: Sequence[RunningLoad]) -> LearntDevice | None:
+def _leader(
+    activity: HouseActivity, device: LearntDevice, loads: Sequence[RunningLoad]
+) -> LearntDevice | None:
     """A device that this one nearly always follows within seconds, and seldom starts without."""
     recent = {each.device for each in loads if each.seen and activity.time_s - each.started_s < _LEAD_S}
     for leader in (activity.devices[each] for each in sorted(recent - {device.id})):
@@ -96,12 +98,12 @@ def _leader(activity: Activity, device: LearntDevice, loads: Sequence[RunningLoa
     return None
 
 
-def _is_hosting(activity: Activity, host: LearntDevice) -> bool:
+def _is_hosting(activity: HouseActivity, host: LearntDevice) -> bool:
     """One step of a brisk device proves nothing, since it has so many signatures that others' steps fit."""
     return activity.is_at_work(host) and (not host.is_brisk or len(activity.episodes[host].steps) > 1)
 
 
-def _companions(activity: Activity, device: LearntDevice) -> list[tuple[LearntDevice, Company]]:
+def _companions(activity: HouseActivity, device: LearntDevice) -> list[tuple[LearntDevice, Company]]:
     return [
         (host, company)
         for host_id, company in device.company.items()
@@ -117,12 +119,12 @@ def _is_usual(host: LearntDevice, company: Company) -> bool:
     return company.host_episodes >= _OFTEN * host.habits.episodes * (0.6 if host.has_many_levels else 1)
 
 
-def _may_host(activity: Activity, device: LearntDevice) -> bool:
+def _may_host(activity: HouseActivity, device: LearntDevice) -> bool:
     seldom = activity.share(device) < _HOST_SHARE and not activity.is_frequent(device)
     return activity.knows_habits and seldom and not device.is_element
 
 
-def _awaits_heater(activity: Activity, host: LearntDevice) -> bool:
+def _awaits_heater(activity: HouseActivity, host: LearntDevice) -> bool:
     return (
         host.habits.episodes <= _PROOFS
         and activity.is_at_work(host)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...golden.decision import UNKNOWN
 from . import duplicates, stages
-from .activity import Activity
+from .activity import HouseActivity
 from .balance import Balance, RunningLoad
 from .clusters import ClusterTable, Role
 from .device import LearntDevice
@@ -30,7 +30,7 @@ class Attribution(NamedTuple):
 class Switchboard:
     """Keeps the running loads and the devices in step with each other."""
 
-    def __init__(self, activity: Activity) -> None:
+    def __init__(self, activity: HouseActivity) -> None:
         self.activity, self.balance = activity, Balance()
         self.noise: Floats = np.ones(COMPONENTS)  # the variance of a step's powers
 
