@@ -37,8 +37,8 @@ def test_labels_drop_noise_and_are_unknown_without_a_channel_or_a_mains():
 
 
 def test_plug_traces_keep_their_idle_hours_and_lose_their_gaps(tmp_path):
-    rows = [f"{1_700_000_000 + 6 * at},{2000 * (at % 100 == 5)}" for at in [*range(200), *range(900, 1000)]]
-    (tmp_path / "a.csv").write_text("\n".join(["time,watts", *rows]))
+    rows = [f"{1_700_000_000 + 6 * at},{2 * (at % 100 == 5)}" for at in [*range(200), *range(900, 1000)]]
+    (tmp_path / "a.csv").write_text("\n".join(["time,Power (kW)", *rows]))
     (tmp_path / "manifest.csv").write_text(
         "file,appliance\na.csv,Freezer\na.csv,Clothes dryer\na.csv,Hair dryer"
     )
@@ -50,8 +50,8 @@ def test_plug_traces_keep_their_idle_hours_and_lose_their_gaps(tmp_path):
 @pytest.mark.parametrize(
     ("manifest", "message"),
     [
-        ("name,kind\na.csv,kettle", "has the columns file and appliance"),
-        ("file,appliance\na.csv,", "a file and an appliance in every row"),
+        ("name,kind\na.csv,kettle", "names the columns file and appliance"),
+        ("file,appliance\na.csv,", "line 2 has no appliance"),
         ("file,appliance\nb.csv,kettle", "b.csv: no such file"),
     ],
 )
