@@ -49,9 +49,8 @@ def read_numbers(stream: BinaryIO, whole: Callable[[], bytes], knows: Knows) -> 
             chunk = parse(line, block, layout, set(range(width)), mark="," if commas else ".")
             chunk = chunk._replace(cells=chunk.cells.dropna(how="all"))
             values = np.array([floats(cells, commas) for _, cells in chunk.cells.items()]).T
-            zoneless = any(
-                re.fullmatch(_ZONELESS, str(cell).strip()) for cell in chunk.cells[:1].to_numpy().flat
-            )
+            first_row = chunk.cells[:1].to_numpy().flat
+            zoneless = any(re.fullmatch(_ZONELESS, str(cell).strip()) for cell in first_row)
             yield Numbers(layout, head[: layout.first], values, chunk.locate, zoneless)
 
 

@@ -18,9 +18,7 @@ _IDENTIFIES = re.compile(r"\b(phase|ch|channel|circuit|device|meter|sensor|node|
 _CALENDAR = re.compile(r"\b(sec|seconds?|min|minutes?|hours?|day|ms|zone|timezone|tz|dst|offset)\b")
 _CODE = re.compile(r"\d+(\.0)?|\d+\.\d+\.\d+|\w*[^\W\d].*")  # 12, OBIS's 16.7.0, 0x1A, or a name among them
 EXPORTS = r"(?i)\s*(export(ed|ing)?|fee?d[ _-]?in|einspeisung|returned|to[ _-]?grid|out|reverse)\s*"
-_DIRECTION = re.compile(
-    r"(?i)\b(import|export|bezug|einspeisung|delivered|from.grid|dir(ection)?$|flow|richtung)"
-)
+_FLOW = r"(?im)\b(import|export|bezug|einspeisung|delivered|from.grid|dir(ection)?$|flow|richtung)"
 _MOST_WATCHED, _MOST_NUMBERS = 8, 64
 
 
@@ -40,7 +38,7 @@ class Columns:
         fewest = 1 if self.clock or self.changes_only else 2
         self.labels = [column for column in self.labels if len(cells[column] - {""}) >= fewest]
         free = [column for column in keys if column not in self.labels + self.unit]
-        self.direction = [c for c in free if c in texts and any(map(_DIRECTION.search, [keys[c], *cells[c]]))]
+        self.direction = [c for c in free if c in texts and re.search(_FLOW, "\n".join({keys[c]} | cells[c]))]
         named = [c for c in free if keys[c] and (table.layout.header or any(cells[c]))]
         idle = [c for c in texts if parse_name(keys[c]).quantity == "power" or all(map(is_missing, cells[c]))]
         self.readings = [column for column in named if column not in texts or column in idle]

@@ -50,8 +50,7 @@ class TimeGrid(NamedTuple):
         """
         means, latest, filled = self._bin(series, until_changed)
         filled[0] = True  # nothing is held before the first reading
-        silences = runs(~filled)
-        lengths = np.diff(silences)[:, 0]
+        lengths = np.diff(silences := runs(~filled))[:, 0]
         latest[~filled] = np.repeat(latest[silences[:, 0] - 1], lengths)
         if until_changed:
             for begin, end in runs(np.isnan(latest)):

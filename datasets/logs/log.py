@@ -36,5 +36,4 @@ class Log:
         places, lengths = np.array([(0, 0), *self.skips]).T
         skipped = np.cumsum(lengths)[np.searchsorted(places, readings, side="right") - 1]
         hours = np.searchsorted(self.setbacks, readings, side="right")
-        seconds = (readings + skipped) * READING_SECONDS - 3600 * hours
-        return self.start + pd.to_timedelta(seconds, unit="s")
+        return self.start + pd.to_timedelta((readings + skipped) * READING_SECONDS - 3600 * hours, unit="s")

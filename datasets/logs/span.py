@@ -12,7 +12,6 @@ from .series import DAY, HOUR, SECOND, Series, Times
 
 MAX_INTERVAL, MAX_YEARS = 60, 10
 _NONE = np.zeros(0, np.int64)
-_JITTER = 1  # second, by which a logger that aims at the longest interval may be late
 
 
 class Span(NamedTuple):
@@ -54,7 +53,7 @@ def check_length(seconds: float) -> None:
 
 
 def check_interval(seconds: float) -> None:
-    if seconds > MAX_INTERVAL + _JITTER:
+    if seconds > MAX_INTERVAL + 1:  # a logger that aims at the longest interval may be a second late
         found = f"{seconds:.0f} s" + (f" ({seconds / 60:.0f} minutes)" if seconds >= 120 else "")
         needed = f"telling appliances apart needs {MAX_INTERVAL} s or less"
         raise InputError(f"the readings are {found} apart, and {needed}; export them at a finer interval")

@@ -20,8 +20,7 @@ CODES = np.array([*_LIMITS, *_NINES, -1, -99, -99.9, -999, -999.9, -999.99], np.
 
 
 def mains_scale(samples: list[Watts], name: str) -> float:
-    sample = np.abs(np.concatenate(samples))
-    sample = sample[(sample != 0) & (sample <= _PEAK_WATTS)]
+    sample = np.abs(np.concatenate([each[(each != 0) & (np.abs(each) <= _PEAK_WATTS)] for each in samples]))
     high = float(np.percentile(sample, 99)) if len(sample) else _FEWEST_WATTS
     if high >= _FEWEST_WATTS:
         return 1.0
