@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from berts import TINY, as_model, random_transformer
+from berts import TINY, as_model, random_readings, random_transformer
 
+from nilm_fpga.app.disaggregation import workers
 from nilm_fpga.golden.transformer.model import disaggregator_file
 
-NAMES = ["fridge", "washer", "microwave", "dishwasher", "kettle"]
+NAMES = ["fridge", "washer", "microwave", "dishwasher", "kettle", "tumble_dryer"]
 
 
 @pytest.fixture
@@ -49,12 +50,33 @@ def test_a_log_gives_a_table_a_plot_and_the_energies(log, run, tmp_path):
 
 
 def test_it_runs_without_torch_and_without_times(tmp_path):
-    (tmp_path / "log.csv").write_text("watts\n" + "300\n" * 7)
+    (tmp_path / "log.csv").write_text("watts\n" + "300\n" * 24)
     code = "import sys; sys.modules['torch'] = None; from nilm_fpga.app.cli import main; main()"
-    arguments = ["disaggregate", "log.csv", "--interval", "30", "-o", "out.csv"]
+    arguments = ["disaggregate", "log.csv", "--interval", "60", "-o", "out.csv"]
     subprocess.run([sys.executable, "-c", code, *arguments], cwd=tmp_path, check=True)
     table = pd.read_csv(tmp_path / "out.csv")
-    assert table.shape == (35, 10) and not table[["kettle", "microwave"]].any(axis=None)
+    assert (
+        table.shape == (240, 12)
+        and table.notna().all(axis=None)
+        and not table[["kettle", "microwave"]].any(axis=None)
+    )
+
+
+def test_ten_minutes_get_no_answer_and_the_reason(run, tmp_path, caplog):
+    (tmp_path / "log.csv").write_text("watts\n" + "200\n" * 40 + "2200\n" * 20 + "200\n" * 40)
+    arguments = ["log.csv", "--interval", 6, "-o", "out.csv", "--no-plot", "--json"]
+    status, result, _ = run("disaggregate", *arguments)
+    assert status == 0 and pd.read_csv(tmp_path / "out.csv").isna().to_numpy().sum() == 100 * 12
+    assert "minutes without a gap" in result["unanswered"] and "named for 10.0 minutes" in caplog.text
+    assert (result["unanswered_readings"], result["gap_readings"]) == (100, 0)
+    assert not any(result["kwh"].values()) and result["unassigned_kwh"] == pytest.approx(0.1)
+
+
+def test_several_processes_give_what_one_does(monkeypatch):
+    monkeypatch.setattr(workers, "cpu_count", lambda: 2)
+    network = random_transformer(rng := np.random.default_rng(0))
+    windows = random_readings(rng, network.shape, 17)
+    assert np.array_equal(workers.on_all_cores(network)(windows), network(windows))
 
 
 def test_float_is_close_to_fixed_point(log, run):

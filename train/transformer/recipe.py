@@ -12,7 +12,7 @@ class RemixRecipe:
 
     shape: Shape = field(default_factory=lambda: Shape(width=64, depth=3, hidden=128, decoder=32))
     mix: Mix = field(default_factory=Mix)
-    steps: int = 25_000
+    steps: int = 15_000
     batch: int = 16
     learning_rate: float = 3e-3
     weight_decay: float = 0.05

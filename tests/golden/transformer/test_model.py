@@ -8,6 +8,7 @@ from nilm_fpga.golden import model as classifier
 from nilm_fpga.golden.container import kind_of
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.tensors import read_tensors
+from nilm_fpga.golden.transformer.estimate import estimate
 from nilm_fpga.golden.transformer.model import SHIPPED, disaggregator_file, load_disaggregator
 
 
@@ -23,9 +24,19 @@ def test_the_shipped_model_has_the_larger_limits_and_never_saw_a_test_house():
         ("microwave", 3000, 200),
         ("dishwasher", 2500, 10),
         ("kettle", 3100, 500),
+        ("tumble_dryer", 6000, 100),
     ]
     houses = set(model.trained_on["houses"])
     assert {"redd/2", "ukdale/3", "refit/20"} <= houses and not houses & {"redd/1", "ukdale/2"}
+
+
+def test_a_file_that_names_no_least_stretch_answers_any(tmp_path):
+    tensors, metadata = read_tensors(SHIPPED.read_bytes())
+    description = json.loads(metadata["nilm_fpga"])
+    del description["least_readings"]
+    safetensors.numpy.save_file(tensors, tmp_path / "model", {"nilm_fpga": json.dumps(description)})
+    assert estimate(np.float32([100]), load_disaggregator(tmp_path / "model")).known.all()
+    assert not estimate(np.float32([100]), load_disaggregator()).known.any()
 
 
 def test_each_kind_refuses_the_other_by_name():
@@ -49,10 +60,11 @@ def test_each_kind_refuses_the_other_by_name():
         (lambda d, t: d["appliances"][0].update(name="kettle_on"), "different columns"),
         (lambda d, t: d["appliances"][0].update(limit=500), "disagree on the limits"),
         (lambda d, t: d["appliances"][0].update(min_on_s="60"), "whole numbers"),
+        (lambda d, t: d.update(least_readings=241), "least number of readings"),
         (lambda d, t: t["outputs.weight"].fill(-128), "cannot hold"),
         (lambda d, t: t["outputs.shift"].fill(9), "cannot hold"),
         (lambda d, t: t["embedded.gain"].fill(2**17), "cannot hold"),
-        (lambda d, t: t.update({"outputs.bias": np.zeros(10)}), "damaged"),
+        (lambda d, t: t.update({"outputs.bias": np.zeros(12)}), "damaged"),
         (lambda d, t: t.pop("tanh.table"), "damaged"),
     ],
 )
