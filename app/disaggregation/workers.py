@@ -20,6 +20,6 @@ def on_all_cores(network: Transformer) -> Engine:
             return network(windows)
         with parallel_config("loky", inner_max_num_threads=1):
             shares = Parallel(workers)(delayed(network)(part) for part in np.array_split(windows, workers))
-        return np.concatenate(list(shares))
+        return np.concatenate([np.asarray(share) for share in shares])
 
     return answers

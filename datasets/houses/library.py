@@ -111,7 +111,7 @@ def _habit(statuses: Sequence[Flags]) -> Habit:
 
 def _donor(data_set: str, interval: float, watts: Watts, on: Flags, window: int) -> Donor:
     """Only what lies near a run is kept. A short run is drawn as often as a long one."""
-    near = maximum_filter1d(on, 2 * window + 1)
+    near = maximum_filter1d(on, 2 * window + 1) > 0
     watts, on = np.where(watts[near] >= NOISE_WATTS, watts[near], 0), on[near]
     firsts, stops = runs(on).T
     places = np.linspace(firsts, stops - 1, _RUN_PLACES, dtype=np.int64).ravel()

@@ -82,9 +82,9 @@ class _Attention:
     """It keeps its large arrays, since fresh memory for each would cost more than the arithmetic."""
 
     def __init__(self, tokens: int) -> None:
-        self._terms, self._scores, self._distances, self._running = (
-            np.empty((tokens, tokens), kind) for kind in (np.float32, np.float64, np.intp, np.int32)
-        )
+        size = (tokens, tokens)
+        self._terms, self._scores = np.empty(size, np.float32), np.empty(size, np.float64)
+        self._distances, self._running = np.empty(size, np.intp), np.empty(size, np.int32)
 
     def __call__(self, queries: Operands, keys: Operands, values: Operands, gain: float) -> Wide:
         """One head's context, not yet rounded."""
