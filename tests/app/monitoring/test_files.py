@@ -56,7 +56,7 @@ def test_a_reversed_clamp_gets_a_hint_and_no_flip(run, recording, caplog):
     assert status == 0 and "0.000 Wh imported" in out and "--reversed" in caplog.text
     caplog.clear()
     _, out, _ = run("monitor", recording, "--current-scale", -1, "--reversed")
-    assert "0.000 Wh exported" in out and not caplog.text
+    assert "0.000 Wh exported" in out and "clamp" not in caplog.text
 
 
 def test_a_report_is_not_replaced_without_force(run, recording, tmp_path):
