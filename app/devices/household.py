@@ -35,6 +35,7 @@ class Household:
         self.activity, self.base = HouseActivity(devices), BaseLoad()
         self.board = Switchboard(self.activity)
         self._restlessness = np.zeros(COMPONENTS)  # the variance of the house's movement between two readings
+        self._began_s = devices.watched_s
         self._cloud_watts = 0.0
         self._surprises: Floats = np.zeros(COMPONENTS)
         self._surprise_count, self._surprised_s = 0, 0.0
@@ -57,6 +58,7 @@ class Household:
     def restart(self, time_s: float) -> None:
         """Forgets what was running, and moves the clock on without counting that time as watched."""
         self.activity.time_s, self.activity.episodes, self.board.balance = time_s, {}, Balance()
+        self._began_s = self.activity.devices.watched_s
         self._forget_surprises()
 
     def switch(self, step: Signature, appliance: str) -> Attribution:
@@ -80,8 +82,8 @@ class Household:
                 each for each in board.balance.loads if each.device == device.id and each.is_like(start)
             ]:
                 board.balance.release(twin)
+        ran_from_start = self._may_have_run_from_start(step, explanation)
         attribution = board.apply(explanation, step, appliance)
-        ran_from_start = (explanation.unseen or not explanation) and not self.base.is_proven
         if ran_from_start and (self.base.always_on is None or self.base.is_above(board.balance.base[0])):
             self.base.start_afresh()
         return attribution
@@ -109,6 +111,19 @@ class Household:
         self.base.add(house, balance.base, seconds, idle=not balance.loads)
         if not self.is_surprised:
             review(self.board, self.base, house.volts)
+
+    def _may_have_run_from_start(self, step: Signature, explanation: Explanation) -> bool:
+        """Whether the step may end a load that was on all along, and so passed for always on.
+
+        If it ends a load that was followed badly instead, `review` needs the base's fall to mend that.
+        """
+        if self.base.is_proven:
+            return False
+        if explanation.unseen:
+            return explanation.unseen.habits.last_used_s <= self._began_s
+        return not explanation and not any(
+            each.has_shape((-step).features()) for each in self.board.balance.loads
+        )
 
     def _mend(self, step: Signature, *, steady: bool) -> None:
         if explanation := self._explain_surprises(step, steady=steady):

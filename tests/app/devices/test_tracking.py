@@ -96,6 +96,14 @@ def test_the_stop_of_what_ran_from_the_start_is_no_devices_and_ends_no_other_loa
     assert scene.play() == ([1, None, 1], {1: approx(joules, rel=0.01)})
 
 
+@pytest.mark.parametrize(("shape", "watts"), [(RESISTOR, 150), (PUMP, 120)], ids=["resistor", "pump"])
+def test_a_motor_whose_start_hid_in_a_new_loads_does_not_run_on_for_good(shape, watts):
+    scene = Scene(900)
+    joules = scene.run(MOTOR, 100, 10, 40) + scene.run(MOTOR, 100, 100.2, 200)
+    scene.run(shape, watts, 100, 300)
+    assert scene.play()[1][1] <= joules and not scene.tracker.running
+
+
 @pytest.mark.parametrize(("on", "off"), [("unknown", "Washing Machine"), ("Fan", "Heater")])
 def test_a_run_is_one_device_whatever_classes_its_steps_get(on, off):
     scene = Scene(40)
