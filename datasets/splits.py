@@ -25,12 +25,12 @@ def is_held_out(label: Label, parts: Collection[HeldOut]) -> bool:
     return HeldOut(label.house) in parts or HeldOut(label.house, label.device) in parts
 
 
-class Split(NamedTuple):
+class Partition(NamedTuple):
     by: str  # the largest thing that is never on both sides: a HOUSE, a DEVICE or a RECORDING
     folds: list[str]  # the name of each label's fold
 
 
-def split(labels: Sequence[Label]) -> Split:
+def split(labels: Sequence[Label]) -> Partition:
     """Each house is a fold. A single house is dealt into up to FOLDS, with every class spread over them.
 
     It is dealt by device if most classes have two or more, since a class cannot be learnt without its only
@@ -41,9 +41,9 @@ def split(labels: Sequence[Label]) -> Split:
     if len({label.house for label in labels}) > 1:
         # A manifest without houses makes each device a house of its own.
         named = any(label.house != label.device for label in labels)
-        return Split(HOUSE if named else RECORDING if single else DEVICE, [label.house for label in labels])
+        return Partition(HOUSE if named else RECORDING if single else DEVICE, [label.house for label in labels])
     counts = Counter(appliance for appliance, *_ in set(devices) if appliance != OTHER)
     by_device = not single and 2 * sum(count > 1 for count in counts.values()) > len(counts)
     units = devices if by_device else [(*device, f"{n:09}") for n, device in enumerate(devices)]
     folds = {unit: f"fold {n % FOLDS + 1}" for n, unit in enumerate(sorted(set(units)))}
-    return Split(DEVICE if by_device else RECORDING, [folds[unit] for unit in units])
+    return Partition(DEVICE if by_device else RECORDING, [folds[unit] for unit in units])
