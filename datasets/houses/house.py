@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...golden.transformer.appliances import NOISE_WATTS, Appliance
 from ...golden.transformer.status import Flags, runs, steady
 from ..logs.log import Log, Watts
+from ..logs.names import appliance_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,8 @@ class MeteredHouse:
     @classmethod
     def labelled(cls, log: Log, appliances: Sequence[Appliance]) -> "MeteredHouse":
         unmetered = np.full_like(log.mains, np.nan)
-        watts = np.stack([log.appliances.get(appliance.name, unmetered) for appliance in appliances])
+        keys = [each.name if each.name in log.appliances else appliance_key(each.name) for each in appliances]
+        watts = np.stack([log.appliances.get(key, unmetered) for key in keys])
         watts[watts < NOISE_WATTS] = 0
         on = np.stack(
             [steady(row >= each.threshold, each) for row, each in zip(watts, appliances, strict=True)]

@@ -10,7 +10,7 @@ from nilm_fpga.datasets.houses.plugs import read_plugs
 from nilm_fpga.datasets.houses.scores import power_scores
 from nilm_fpga.datasets.logs.log import Log
 from nilm_fpga.golden.errors import InputError
-from nilm_fpga.golden.transformer.appliances import RULES
+from nilm_fpga.golden.transformer.appliances import RULES, Appliance
 from nilm_fpga.golden.transformer.estimate import Estimate
 from nilm_fpga.golden.transformer.status import runs
 
@@ -34,6 +34,11 @@ def test_labels_drop_noise_and_are_unknown_without_a_channel_or_a_mains():
     assert np.array_equal(house.watts, [[NAN] * 5, [0, NAN, 600, 600, NAN]], equal_nan=True)
     assert house.on.tolist() == [[False] * 5, [False, False, True, True, False]]
     assert house.starts(2, 1).tolist() == [2]
+
+
+def test_a_model_finds_its_appliance_under_another_spelling():
+    log = Log(np.float32([900, 900]), {"tumble_dryer": np.float32([0, 800])})
+    assert MeteredHouse.labelled(log, [Appliance("dryer", 3000, 100)]).watts.tolist() == [[0, 800]]
 
 
 def test_plug_traces_keep_their_idle_hours_and_lose_their_gaps(tmp_path):
