@@ -41,7 +41,9 @@ def split(labels: Sequence[Label]) -> Partition:
     if len({label.house for label in labels}) > 1:
         # A manifest without houses makes each device a house of its own.
         named = any(label.house != label.device for label in labels)
-        return Partition(HOUSE if named else RECORDING if single else DEVICE, [label.house for label in labels])
+        return Partition(
+            HOUSE if named else RECORDING if single else DEVICE, [label.house for label in labels]
+        )
     counts = Counter(appliance for appliance, *_ in set(devices) if appliance != OTHER)
     by_device = not single and 2 * sum(count > 1 for count in counts.values()) > len(counts)
     units = devices if by_device else [(*device, f"{n:09}") for n, device in enumerate(devices)]

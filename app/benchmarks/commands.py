@@ -29,6 +29,8 @@ CASES = {
     "classify, 10 minutes": "classify long.csv --rate 10000",
     "monitor, 30 seconds": "monitor {switching} --rate 10000",
     "monitor, 10 minutes": "monitor long.csv --rate 10000 --report monitor.html",
+    "devices teach, 24 periods": "devices teach Car {recording} --rate 30720 --state home.json",
+    "devices list": "devices list --state home.json",
     "disaggregate, a day": "disaggregate {day} -o day.csv",
     "disaggregate, 36 days": "disaggregate {month} -o month.csv",
     "verify cnn, a recording": "verify {recording} --rate 30720",

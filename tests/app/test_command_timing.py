@@ -13,7 +13,8 @@ def test_every_command_is_timed_with_options_that_it_has():
     cases = [shlex.split(case) for case in commands.CASES.values() if case != "--help"]
     assert known.keys() - {case[0] for case in cases} == {"benchmark", "download", "flash"}
     for name, *words in cases:
-        options = {option for each in known[name].params for option in (*each.opts, *each.secondary_opts)}
+        command = known[name].commands[words[0]] if name == "devices" else known[name]
+        options = {option for each in command.params for option in (*each.opts, *each.secondary_opts)}
         assert {word for word in words if word.startswith("-")} <= options
 
 

@@ -122,7 +122,7 @@ def test_the_released_state_opens_whole(shared_data, part, kept):
     undo(part(0, 2), state=kept)
     now = json.loads(kept.read_bytes())
     assert (now["version"], now["recordings"], released.pop("version")) == (3, [], 1)
-    assert now["events_kwh"].pop(ALWAYS_ON, 0) == 0
+    assert now["events_kwh"].pop(ALWAYS_ON, 0) == now["events_kwh"].pop("Electric Vehicle") == 0
     for key, value in released.items():
         assert now[key] == pytest.approx(value, abs=1e-15), key
 

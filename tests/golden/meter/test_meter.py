@@ -59,9 +59,8 @@ def test_loads_from_5_watts_to_10_kilowatts(volts, watts):
 def test_features_are_those_of_plaids_table_on_any_mains_and_calibration():
     coarse = Settings(volts_per_code=0.05, amperes_per_code=0.02)
     us, current = metered(120, 5, 0.4, hertz=60)
-    row = Row(
-        120 * current.std(), 0.4, np.abs(current).max() / current.std(), tuple(RATIOS), np.linalg.norm(RATIOS)
-    )
+    rms = current.std()
+    row = Row(120 * rms, 0.4, np.abs(current).max() / rms, tuple(RATIOS), np.linalg.norm(RATIOS), rms)
     for result in (us, metered(230, 600 / 230, 0.4, rate=8000, settings=coarse)[0]):
         assert np.abs(result.features - row.encoded())[:-1].max() <= 1
         assert result.features[-1] < -70  # under 1 % remains

@@ -180,7 +180,7 @@ def test_no_result_comes_from_half_of_each_model(monkeypatch):
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [
-        ("returned=fires(self.o)", "returned=self.o.valid"),
+        ("fires(self.i), returned=fires(self.o)", "fires(self.i), returned=self.o.valid"),
         ("self.i.ready.eq(room.available)", "self.i.ready.eq(1)"),
         ("read.en.eq(has_room(self.o))", "read.en.eq(1)"),
     ],
