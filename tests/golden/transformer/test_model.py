@@ -61,6 +61,8 @@ def test_each_kind_refuses_the_other_by_name():
         (lambda d, t: d["appliances"][0].update(limit=500), "disagree on the limits"),
         (lambda d, t: d["appliances"][0].update(min_on_s="60"), "whole numbers"),
         (lambda d, t: d.update(least_readings=241), "least number of readings"),
+        (lambda d, t: d.update(run_margins=[0]), "run margin"),
+        (lambda d, t: d.update(run_margins=["1"] * 6), "run margin"),
         (lambda d, t: t["outputs.weight"].fill(-128), "cannot hold"),
         (lambda d, t: t["outputs.shift"].fill(9), "cannot hold"),
         (lambda d, t: t["embedded.gain"].fill(2**17), "cannot hold"),
