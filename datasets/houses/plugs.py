@@ -1,5 +1,7 @@
 """Single appliances, each metered at its plug, with no mains beside them."""
 
+import logging
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,16 +10,22 @@ import numpy as np
 from ...golden.errors import InputError
 from ..contents import naming, read_contents
 from ..delimited.records import read_records
+from ..logs.columns import Columns
 from ..logs.grid import TimeGrid
-from ..logs.hints import Hints
+from ..logs.hints import NO_HINTS, Hints
 from ..logs.log import Watts
-from ..logs.names import appliance_key, parse_name
+from ..logs.mains import listed
+from ..logs.names import appliance_key, may_be_power, parse_name
 from ..logs.public import HouseName
 from ..logs.span import find_span
 from ..logs.table import open_table
 from ..logs.text import read_text
+from ..logs.units import without_codes
+from ..waveforms.labelled import MANIFEST, manifest_in
 
-MANIFEST = "manifest.csv"
+_LEAST_WATTS = 25  # a trace that stays below has nothing to teach
+
+log = logging.getLogger(__name__)
 
 
 class PlugTrace(NamedTuple):
@@ -29,7 +37,7 @@ class PlugTrace(NamedTuple):
 
 def read_plugs(path: Path) -> list[PlugTrace]:
     """From a manifest with the columns `file` and `appliance`, or from its folder."""
-    manifest = path / MANIFEST if path.is_dir() else path
+    manifest = (manifest_in(path) or path / MANIFEST) if path.is_dir() else path
     with naming(manifest):
         if not (rows := read_records(read_contents(manifest), required=("file", "appliance"))):
             raise InputError("lists no plug traces")
@@ -37,16 +45,45 @@ def read_plugs(path: Path) -> list[PlugTrace]:
 
 
 def _trace(folder: Path, file: str, appliance: str) -> PlugTrace:
-    """The last column is the power. The checks of a mains would take hours at 0 W for a fault."""
-    with naming(path := folder / file):
-        column = open_table(path).names[-1]
-        hints = Hints(mains=(column,), unit="kW" if parse_name(column).watts_per_unit == 1000 else "W")
-        _, series, unit, _ = read_text(path, HouseName("", file), hints, False, None).mains[0]
-        if not series.has_readings:
-            raise InputError("its last column holds no watts")
-        span = find_span([series])
-        watts = TimeGrid.covering(span.first, span.last, span.interval, span.hours).sample(series) * (
-            unit or 1
-        )
+    with naming(path := folder / file.replace("\\", "/")):  # a manifest written on Windows
+        watts, interval = _watts(path)
+    if watts.max(initial=0) < _LEAST_WATTS:
+        log.warning("%s never draws %d W; if it is in kW, say so in its column's name", path, _LEAST_WATTS)
     key = appliance_key(appliance)
-    return PlugTrace(file, "fridge" if key == "freezer" else key, watts[~np.isnan(watts)], span.interval)
+    return PlugTrace(file, "fridge" if key == "freezer" else key, watts, interval)
+
+
+def _watts(path: Path) -> tuple[Watts, float]:
+    """With the interval. It is not read as a mains, whose checks would take hours at 0 W for a fault."""
+    table = open_table(path)
+    columns = Columns(table, NO_HINTS)
+    if not columns.clock:
+        raise InputError("needs a column of times")
+    names = table.sample[columns.labels[0]] if columns.labels else [table.names[c] for c in columns.readings]
+    name = _powers_among(names)[-1]
+    named_unit = parse_name(name).watts_per_unit
+    hints = Hints(mains=(name,), unit="kW" if named_unit == 1000 else "W")
+    channels = read_text(path, HouseName("", path.name), hints, bool(columns.labels), None)
+    others = [each.name for own in channels.appliances.values() for each in own]
+    if len(rivals := _powers_among([name, *others])) > 1:  # series in rows have no order that would decide
+        raise InputError(f"cannot tell which of {listed(rivals)} is the appliance's power; export only that")
+    _, series, unit, _ = channels.mains[0]
+    scale = 1e-3 if named_unit == 1e-3 else unit or 1
+    series = without_codes(series, name, scale, notes := [])
+    for note in notes:
+        log.info("%s: %s", path.name, note)
+    if not series.has_readings:
+        raise InputError(f"{name!r} holds no watts")
+    span = find_span([series], statistics_first=channels.changes_only)
+    grid = TimeGrid.covering(span.first, span.last, span.interval, span.hours)
+    watts = grid.sample(series, until_changed=channels.changes_only)
+    return watts[~np.isnan(watts)] * scale, span.interval
+
+
+def _powers_among(names: Iterable[str]) -> list[str]:
+    """The likeliest: a name that says power beats one that does not say, and real power beats apparent."""
+    distinct = list(dict.fromkeys(names))
+    doubts = {n: (parse_name(n).apparent, not parse_name(n).quantity) for n in distinct if may_be_power(n)}
+    if not doubts:
+        raise InputError(f"found no power among {listed(distinct)}; name its column `power`")
+    return [name for name, doubt in doubts.items() if doubt == min(doubts.values())]

@@ -52,6 +52,69 @@ def test_plug_traces_keep_their_idle_hours_and_lose_their_gaps(tmp_path):
     assert traces[0].watts.tolist() == [2000 * (at % 100 == 5) for at in range(300)]
 
 
+KETTLE_WATTS = [2000.5 * (at % 100 < 40) for at in range(201)]
+
+
+def one_plug(folder, header, row, kept=lambda at: True):
+    """The watts that are read from a kettle's file, whose `row` is formatted for each reading."""
+    times = np.datetime64("2024-03-14T06:00:00") + 6 * np.arange(len(KETTLE_WATTS))
+    rows = [
+        row.format(time=times[at], at=at, lot=at // 150, w=watts, kw=watts / 1000, mw=watts * 1000)
+        for at, watts in enumerate(KETTLE_WATTS)
+        if kept(at)
+    ]
+    (folder / "logs").mkdir()
+    (folder / "logs" / "a.csv").write_text("\n".join([header, *rows]))
+    (folder / "Manifest.csv").write_text("file,appliance\nlogs\\a.csv,kettle")  # as on Windows
+    return read_plugs(folder)[0].watts.tolist()
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("time,power,voltage", "{time},{w},231.5"),
+        ("time,Power (W),Apparent power (VA),Energy (kWh)", "{time},{w},7.5,{at}"),
+        ("time,kitchen,Current (A)", "{time},{w},{kw}"),
+        ("time,mains,kettle", "{time},3000,{w}"),
+        ("power,time", "{w},{time}"),
+        ("time,power (mW)", "{time},{mw}"),
+    ],
+)
+def test_a_plugs_power_is_found_by_its_name(header, row, tmp_path):
+    assert one_plug(tmp_path, header, row) == pytest.approx(KETTLE_WATTS)
+
+
+def test_a_plug_in_home_assistant_stays_idle_until_its_next_row(tmp_path):
+    row = "sensor.kettle_power,{w},{time}Z"
+    watts = one_plug(tmp_path, "entity_id,state,last_changed", row, lambda at: at % 100 <= 40)
+    assert watts == KETTLE_WATTS
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "message"),
+    [
+        ("time,voltage,Energy (kWh)", "{time},231.5,{at}", "no power among 'voltage', 'Energy"),
+        ("entity_id,state,last_changed", "sensor.kettle_{lot}_power,{w},{time}Z", "which of 'sensor"),
+        ("power", "{w}", "needs a column of times"),
+    ],
+)
+def test_a_plugs_file_that_leaves_its_power_in_doubt_is_refused(header, row, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        one_plug(tmp_path, header, row)
+
+
+def test_a_plugs_error_code_is_no_reading(tmp_path):
+    rows = [f"{1_700_000_000 + 6 * at},{65535 if at == 20 else 100}" for at in range(50)]
+    (tmp_path / "a.csv").write_text("\n".join(["time,power", *rows]))
+    (tmp_path / "manifest.csv").write_text("file,appliance\na.csv,fridge")
+    assert read_plugs(tmp_path)[0].watts.tolist() == [100] * 50
+
+
+def test_a_plug_that_may_be_in_kilowatts_gets_a_warning(tmp_path, caplog):
+    one_plug(tmp_path, "time,power", "{time},{kw}")
+    assert "a.csv never draws 25 W" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("manifest", "message"),
     [
