@@ -66,10 +66,11 @@ def check_one_series(times: Times, values: Watts, name: str, interval: float) ->
     for clashes, most in ((same, len(times) / 50 + 1), (jumps, len(times) / 4 + 5), (again, 50)):
         if clashes.sum() > most:
             at = int(np.argmax(clashes))
+            minutes = ". If a spreadsheet dropped the seconds, save them too" * (interval == 60)
             raise InputError(
                 f"{name!r} has several values at one time, such as {values[at]:g} and {values[at + 1]:g} at "
                 f"{pd.Timestamp(times[at], unit='ms').floor('s')}, and no column tells them apart; export "
-                f"each series with its name. If the clock was set back, {CUT} or give --timezone"
+                f"each series with its name. If the clock was set back, {CUT} or give --timezone{minutes}"
             )
 
 

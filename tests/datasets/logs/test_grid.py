@@ -96,6 +96,7 @@ def test_readings_up_to_a_minute_apart_keep_their_energy(read, interval):
         (rows((62 * n, 100) for n in range(9)), {}, "62 s apart.* 60 s or less"),
         (rows((150 * (n // 2) + n % 2, 100) for n in range(99)), {}, "(74|75) s apart"),
         (rows((60 * (n // 10), n) for n in range(99)), {}, "dropped the seconds"),
+        (rows((33 * n // 60 * 60, n) for n in range(99)), {}, "dropped the seconds"),
         (rows((6 * n, 0) for n in range(40)), {}, "0 W or missing throughout"),
         (rows([(0, "unavailable"), (6, "")]), {}, "no readings"),
         (["power", "100", "200"], {}, "--interval"),
