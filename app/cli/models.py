@@ -217,7 +217,8 @@ def evaluate(
         except InputError as error:
             if model or not data.is_dir():
                 raise
-            raise InputError(f"{error} ({data} has no manifest.csv, so it was read as meter logs)") from None
+            cause = "has no manifest.csv, nor folders of recordings that need no options"
+            raise InputError(f"{error} ({data} {cause}, so it was read as meter logs)") from None
     else:
         from ..evaluation import evaluate, files_of
 

@@ -94,10 +94,29 @@ def _read_class_folders(folder: Path) -> list[Labelled]:
     appliances, house, labelled = Spellings(*CLASSES, OTHER), folder.resolve().name, []
     for path in class_folder_files(folder):
         name, device, *_ = path.relative_to(folder).parts
-        spaced = Spellings(*CLASSES)(re.sub("[-_]", " ", name))  # as in washing_machine
-        appliance = spaced if spaced in CLASSES else appliances(name)
+        appliance = _standard_class(name) or appliances(name)
         labelled.append(Labelled(appliance, f"{name}/{device}", house, "", path, ReadOptions()))
+    _check_are_classes(folder, {each.device for each in labelled})
     return labelled
+
+
+def _standard_class(name: str) -> str | None:
+    spaced = Spellings(*CLASSES)(re.sub("[-_]", " ", name))  # as in washing_machine
+    return spaced if spaced in CLASSES else None
+
+
+def _check_are_classes(folder: Path, devices: set[str]) -> None:
+    """Refuses folders that are sets of their own, such as `train` and `test`, or houses."""
+    pairs = sorted(device.split("/") for device in devices)
+    names, holders = list(dict.fromkeys(name for name, _ in pairs)), {}
+    if owner := next((name for name in names if manifest_in(folder / name)), None):
+        raise InputError(f"{folder / owner} has a manifest of its own, so it is a set and not a class")
+    for name, device in [] if any(map(_standard_class, names)) else pairs:
+        if (inner := _standard_class(device)) and (first := holders.setdefault(inner, name)) != name:
+            raise InputError(
+                f"{folder}: {first} and {name} both have a folder for {inner}, so they are sets and not "
+                f"classes; give one of them, or write a {MANIFEST}"
+            )
 
 
 def class_folder_files(folder: Path) -> list[Path]:

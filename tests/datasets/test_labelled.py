@@ -210,3 +210,21 @@ def test_a_folder_for_each_class_is_a_set_of_one_house(tmp_path):
         ("Washing Machine", "washing_machine/1.csv", "1.csv"),
     ]
     assert {each.house for each in records} == {tmp_path.name}
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (["train/fan/1.csv", "train/desk_lamp/1.csv", "test/Fan/1.csv"], "test and train .* not classes"),
+        (["home/1.csv", "home/Manifest.csv", "office/1.csv"], "home has a manifest of its own"),
+    ],
+)
+def test_folders_of_whole_sets_are_not_taken_for_classes(files, message, tmp_path):
+    touch(tmp_path, *files)
+    with pytest.raises(InputError, match=message):
+        read_labelled_set(tmp_path)
+
+
+def test_a_device_may_be_named_as_a_class(tmp_path):
+    touch(tmp_path, "cooling/fan/1.csv", "heating/heater/1.csv")
+    assert [each.appliance for each in read_labelled_set(tmp_path)] == ["cooling", "heating"]
