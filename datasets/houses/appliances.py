@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def metered(logs: Sequence[Log], wanted: Sequence[str] = ()) -> list[str]:
-    """The `wanted` appliances under the names that `logs` give them, or else all, the usual five first."""
+    """The `wanted` appliances under the names that `logs` give them, or else all, the usual six first."""
     found = dict.fromkeys(name for log in logs for name in log.appliances)
     names = [*dict.fromkeys(map(appliance_key, wanted))] or [
         *dict.fromkeys(n for n in (*RULES, *found) if n in found)
@@ -59,7 +59,7 @@ def learnable(logs: Sequence[Log], wanted: Sequence[str] = ()) -> list[Appliance
 
 
 def rule_for(name: str, logs: Sequence[Log]) -> Appliance:
-    """The usual five have theirs, with the limit raised to suit a user's own. Others get one by size."""
+    """The usual six have theirs, with the limit raised to suit a user's own. Others get one by size."""
     own = [log.appliances[name] for log in logs if name in log.appliances and not log.data_set]
     watts = np.concatenate([np.empty(0), *(each[~np.isnan(each)] for each in own)])
     standby = float(np.percentile(watts, 1)) if len(watts) else 0
