@@ -9,7 +9,7 @@ from .branch import Tensors
 from .errors import InputError
 from .tensors import read_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 differs only in lacking some keys, whose defaults give its answers
 MAX_BYTES = 64 * 2**20
 SHIPPED_FOLDER = Path(__file__).with_name("models")
 KINDS = CLASSIFIER, DISAGGREGATOR = "classifier", "disaggregator"
@@ -38,7 +38,7 @@ def unpacked(
     try:
         tensors, metadata = read_tensors(path.read_bytes())
         description = json.loads(metadata[_METADATA_KEY])
-        if description["version"] != FORMAT_VERSION:
+        if description["version"] not in range(1, FORMAT_VERSION + 1):
             raise InputError(f"format version {description['version']!r} needs a later release of nilm-fpga")
         if description["kind"] not in (wanted := [kinds] if isinstance(kinds, str) else kinds):
             raise InputError(f"it holds a {description['kind']!r}, and a {' or a '.join(wanted)} is needed")

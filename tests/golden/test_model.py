@@ -25,10 +25,11 @@ def test_a_loaded_network_computes_what_the_saved_one_did(tmp_path):
     )
 
 
-def test_a_file_from_before_the_setting_orient_keeps_its_periods_as_they_are(tmp_path):
+def test_a_file_of_version_1_keeps_its_periods_as_they_are(tmp_path):
     with safe_open(SHIPPED, "numpy") as file:
         description, tensors = json.loads(file.metadata()["nilm_fpga"]), file.get_tensors()
     assert description["front_end"].pop("orient")
+    description["version"] = 1
     safetensors.numpy.save_file(tensors, tmp_path / "model", {"nilm_fpga": json.dumps(description)})
     assert load_model(tmp_path / "model").settings.registers(4000).orient == 0
 
@@ -44,7 +45,7 @@ def test_only_the_meters_network_may_know_further_classes():
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda d, t: d.update(version=2), "needs a later release"),
+        (lambda d, t: d.update(version=3), "needs a later release"),
         (lambda d, t: d.update(kind="disaggregator"), "a classifier is needed"),
         (lambda d, t: d["classes"].pop(), "its own name"),
         (lambda d, t: d["graph"][1].update(inputs=["conv2"]), "from a dense layer"),

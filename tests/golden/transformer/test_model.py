@@ -30,12 +30,14 @@ def test_the_shipped_model_has_the_larger_limits_and_never_saw_a_test_house():
     assert {"redd/2", "ukdale/3", "refit/20"} <= houses and not houses & {"redd/1", "ukdale/2"}
 
 
-def test_a_file_that_names_no_least_stretch_answers_any(tmp_path):
+def test_a_file_of_version_1_answers_any_stretch_and_keeps_every_run(tmp_path):
     tensors, metadata = read_tensors(SHIPPED.read_bytes())
     description = json.loads(metadata["nilm_fpga"])
-    del description["least_readings"]
+    description = {key: description[key] for key in description.keys() - {"least_readings", "run_margins"}}
+    description["version"] = 1
     safetensors.numpy.save_file(tensors, tmp_path / "model", {"nilm_fpga": json.dumps(description)})
     assert estimate(np.float32([100]), load_disaggregator(tmp_path / "model")).known.all()
+    assert load_disaggregator(tmp_path / "model").run_margins == ()
     assert not estimate(np.float32([100]), load_disaggregator()).known.any()
 
 
@@ -50,7 +52,7 @@ def test_each_kind_refuses_the_other_by_name():
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda d, t: d.update(version=2), "later release"),
+        (lambda d, t: d.update(version=3), "later release"),
         (lambda d, t: d["shape"].update(width=32), "is shaped"),
         (lambda d, t: d["shape"].update(depth=10**9), "depth lies in"),
         (lambda d, t: d["shape"].update(heads=3), "heads must divide"),
