@@ -57,7 +57,7 @@ model: .venv/.test
 		-o golden/models/classifier.safetensors --force
 	$(BIN)/nilm-fpga train disaggregator $(LOGS) $(addprefix --also $(MORE)/power/,lab minute ukdale_6s) \
 		--plugs $(MORE)/power/plugs $(addprefix --appliance ,fridge washer microwave dishwasher kettle tumble_dryer) \
-		-o golden/models/disaggregator.safetensors --force
+		--steps 32000 --batch 32 -o golden/models/disaggregator.safetensors --force
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv

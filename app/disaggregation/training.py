@@ -94,7 +94,6 @@ def trained(
 ) -> Disaggregator:
     """For the `wanted` appliances, or else all that there is something to learn of."""
     from ...train.transformer.remixed import train_on_remixes
-    from ...train.transformer.thresholds import set_thresholds
 
     # Panels break the rule that appliances add up to the mains, which is what there is to learn.
     shaded = [each for each in logs if not each.solar]
@@ -107,9 +106,8 @@ def trained(
     logs = [each for each in logs if each.appliances.keys() & names]
     sources = library(logs, plugs, appliances, recipe.shape.window)
     network, windows = train_on_remixes(sources, appliances, recipe, _CALIBRATION_WINDOWS)
-    run_margins = set_thresholds(network, appliances, sources.backgrounds)
     model = _quantised(network, appliances, windows, False, _provenance(logs, recipe) | {"plugs": len(plugs)})
-    return replace(model, least_readings=int(_LEAST_SHARE * recipe.shape.window), run_margins=run_margins)
+    return replace(model, least_readings=int(_LEAST_SHARE * recipe.shape.window))
 
 
 def trained_as_paper(logs: Sequence[Log], name: str, recipe: PaperRecipe) -> Disaggregator:
@@ -168,7 +166,7 @@ def quantize(
             )
         earlier, logs = load_disaggregator(source), training_logs(data, hints)
         network, rules, paper = FloatModel.of(earlier), earlier.appliances, earlier.paper
-        provenance, least, run_margins = earlier.trained_on, earlier.least_readings, earlier.run_margins
+        provenance, least = earlier.trained_on, earlier.least_readings
     else:
         mean, deviation = facts.mean, facts.deviation
         if (
@@ -185,10 +183,9 @@ def quantize(
         logs = training_logs(data, hints)
         rules = [_stated_rule(appliance_key(name), logs, facts) for name in facts.appliances]
         network = FloatModel.standardising(with_margins(bert, rules), CLIP, mean, deviation)
-        paper, provenance, least, run_margins = True, {}, 0, ()
+        paper, provenance, least = True, {}, 0
     windows = _calibration(logs, network.network.shape.window)
-    model = _quantised(network, rules, windows, paper, provenance)
-    model = replace(model, least_readings=least, run_margins=run_margins)
+    model = replace(_quantised(network, rules, windows, paper, provenance), least_readings=least)
     write_files({output: disaggregator_file(model)}, overwrite=force)
     return model
 

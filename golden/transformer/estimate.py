@@ -1,6 +1,5 @@
 """From a house's readings to each appliance's watts and status."""
 
-from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..integers import Integers
 from .appliances import READING_SECONDS
 from .formats import READING
 from .model import Disaggregator
-from .status import Flags, runs, status
+from .status import Flags, runs, steady
 from .windows import Engine, blended, window_starts, windows_at
 
 _CHUNK, _DROPOUT = 2**16, 30  # readings
@@ -85,9 +84,9 @@ def estimate(mains: NDArray[np.floating], model: Disaggregator, engine: Engine |
         ):
             part = slice(done, done := done + len(answers))
             watts[:, part], margins[:, part] = answers.T
-        for row, (appliance, run_margin) in enumerate(zip_longest(model.appliances, model.run_margins)):
+        for row, appliance in enumerate(model.appliances):
             likely = margins[row] >= 0
-            on[row] = likely if model.paper else status(margins[row], appliance, run_margin)
+            on[row] = likely if model.paper else steady(likely, appliance, open_ends=True)
             watts[row] *= on[row] & likely
         for part in (slice(at, at + _CHUNK) for at in range(0, len(readings), _CHUNK)):
             watts[:, part] = _within(readings[part], watts[:, part], margins[:, part])

@@ -11,7 +11,6 @@ from ..container import DISAGGREGATOR, SHIPPED_FOLDER, Description, check_houses
 from ..errors import InputError
 from ..integers import Format
 from .appliances import Appliance
-from .formats import ANSWER
 from .graph import ANSWERS
 from .network import Transformer
 from .shape import Shape
@@ -29,7 +28,6 @@ class Disaggregator:
     paper: bool  # whether it answers as the paper does: windows do not overlap, and runs may be of any length
     trained_on: dict[str, Any] = field(default_factory=dict)
     least_readings: int = 0  # fewer between two gaps get no answer
-    run_margins: tuple[int | None, ...] = ()  # for each appliance, the least mean margin of a run, if any
 
     def __post_init__(self) -> None:
         check_houses(self.trained_on)
@@ -40,10 +38,6 @@ class Disaggregator:
             raise InputError("the appliances and the network disagree on the limits")
         if type(self.least_readings) is not int or not 0 <= self.least_readings <= self.stride:
             raise InputError(f"the least number of readings to answer lies in 0…{self.stride}")
-        if len(self.run_margins) not in (0, len(self.appliances)) or not all(
-            each is None or (type(each) is int and 0 <= each <= ANSWER.max) for each in self.run_margins
-        ):
-            raise InputError(f"each appliance's run margin is null, or lies in 0…{ANSWER.max:,}")
 
     @property
     def stride(self) -> int:
@@ -80,8 +74,6 @@ def disaggregator_file(model: Disaggregator) -> bytes:
     }
     if model.least_readings:
         description["least_readings"] = model.least_readings
-    if model.run_margins:
-        description["run_margins"] = model.run_margins
     return packed(DISAGGREGATOR, description, tensors)
 
 
@@ -105,8 +97,7 @@ def _disaggregator(description: Description, tensors: Tensors) -> Disaggregator:
     if _stored_graph(network) != description["graph"]:
         raise InputError("its graph is not that of a BERT4NILM of its shape")
     paper, trained_on = bool(description["paper"]), dict(description["trained_on"])
-    least, run_margins = description.get("least_readings", 0), tuple(description.get("run_margins", ()))
-    return Disaggregator(network, appliances, floats, paper, trained_on, least, run_margins)
+    return Disaggregator(network, appliances, floats, paper, trained_on, description.get("least_readings", 0))
 
 
 def _stored_graph(network: Transformer) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""When an appliance is on: how long a run or a pause must last, and how sure a run must be."""
+"""The paper's rule for how long a run or a pause must last."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,16 +27,3 @@ def steady(on: Flags, appliance: Appliance, *, open_ends: bool = False) -> Flags
         cut = open_ends and (first == 0 or stop == len(on))
         result[first:stop] = cut or (stop - first) * READING_SECONDS >= appliance.min_on_s
     return result
-
-
-def status(margins: NDArray[np.signedinteger], appliance: Appliance, run_margin: int | None) -> Flags:
-    """The steady runs of margins that are not negative, less those whose mean margin is under `run_margin`.
-
-    A load that only resembles the appliance tends to stay just above the threshold, and a true run far above.
-    """
-    on = steady(margins >= 0, appliance, open_ends=True)
-    if run_margin is not None:
-        lengths = np.diff(runs(on))[:, 0].astype(np.int64)
-        sums = np.add.reduceat(margins[on], (lengths.cumsum() - lengths).astype(np.intp), dtype=np.int64)
-        on[on] = np.repeat(sums >= run_margin * lengths, lengths.astype(np.intp))
-    return on

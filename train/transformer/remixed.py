@@ -22,6 +22,7 @@ from .network import Bert
 from .recipe import RemixRecipe
 from .remixer import Remix, Remixer
 from .resuming import Checkpoint
+from .thresholds import set_thresholds
 
 _MEAN = _DEVIATION = 10 << ROOT_FRACTION  # of levels: √100 W
 _WARM_STEPS, _COOLING = 40, 0.6  # the rate rises, holds, and falls to 0 over that share of the steps
@@ -75,7 +76,9 @@ def train_on_remixes(
             losses.clear()
 
     shown = remixer.batch([recipe.seed, recipe.steps], samples).mains
-    return FloatModel.standardising(network, ROOT, _MEAN, _DEVIATION), shown.long().cpu().numpy()
+    model = FloatModel.standardising(network, ROOT, _MEAN, _DEVIATION)
+    log.info("on from the logits %s", set_thresholds(model, appliances, library.backgrounds))
+    return model, shown.long().cpu().numpy()
 
 
 def _batches(remixer: Remixer, recipe: RemixRecipe, first: int) -> Iterator[Remix]:

@@ -102,18 +102,6 @@ def test_the_network_does_not_see_a_failed_poll_but_sees_export(failed):
     assert result.watts[0].tolist() == (40 * (mains > 0)).tolist()
 
 
-def test_a_run_is_kept_only_if_its_mean_margin_reaches_the_models():
-    rules = tuple(replace(each, min_on_s=0, min_off_s=6) for each in MODEL.appliances)
-    model = replace(MODEL, appliances=rules, run_margins=(20, None))
-    margins = np.array([20, 20, -9, -9, 39, 0, -9, -9, 50, -9, 19, -9, -9, 30_000, 30_000])
-    engine = answering(lambda windows: (7, windows - 100, 0, windows - 100))
-    result = estimate(np.float32(margins + 100), model, engine)
-    assert np.flatnonzero(result.on[0]).tolist() == [0, 1, 8, 9, 10, 13, 14]
-    assert np.flatnonzero(result.watts[0]).tolist() == [0, 1, 8, 10, 13, 14]
-    assert np.flatnonzero(result.on[1]).tolist() == [0, 1, 4, 5, 8, 9, 10, 13, 14]
-    assert not estimate(np.float32([50] * 9), model, engine).on.any()
-
-
 def test_a_stretch_under_the_models_least_gets_no_answer_and_a_reason():
     model, seen = replace(MODEL, least_readings=5), []
     mains = np.float32([*[100] * 4, NAN, *[200] * 5, NAN, 300])

@@ -30,14 +30,13 @@ def test_the_shipped_model_has_the_larger_limits_and_never_saw_a_test_house():
     assert {"redd/2", "ukdale/3", "refit/20"} <= houses and not houses & {"redd/1", "ukdale/2"}
 
 
-def test_a_file_of_version_1_answers_any_stretch_and_keeps_every_run(tmp_path):
+def test_a_file_of_version_1_answers_any_stretch(tmp_path):
     tensors, metadata = read_tensors(SHIPPED.read_bytes())
     description = json.loads(metadata["nilm_fpga"])
-    description = {key: description[key] for key in description.keys() - {"least_readings", "run_margins"}}
+    del description["least_readings"]
     description["version"] = 1
     safetensors.numpy.save_file(tensors, tmp_path / "model", {"nilm_fpga": json.dumps(description)})
     assert estimate(np.float32([100]), load_disaggregator(tmp_path / "model")).known.all()
-    assert load_disaggregator(tmp_path / "model").run_margins == ()
     assert not estimate(np.float32([100]), load_disaggregator()).known.any()
 
 
@@ -63,8 +62,6 @@ def test_each_kind_refuses_the_other_by_name():
         (lambda d, t: d["appliances"][0].update(limit=500), "disagree on the limits"),
         (lambda d, t: d["appliances"][0].update(min_on_s="60"), "whole numbers"),
         (lambda d, t: d.update(least_readings=241), "least number of readings"),
-        (lambda d, t: d.update(run_margins=[0]), "run margin"),
-        (lambda d, t: d.update(run_margins=["1"] * 6), "run margin"),
         (lambda d, t: t["outputs.weight"].fill(-128), "cannot hold"),
         (lambda d, t: t["outputs.shift"].fill(9), "cannot hold"),
         (lambda d, t: t["embedded.gain"].fill(2**17), "cannot hold"),
