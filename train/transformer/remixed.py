@@ -77,7 +77,7 @@ def train_on_remixes(
 
     shown = remixer.batch([recipe.seed, recipe.steps], samples).mains
     model = FloatModel.standardising(network, ROOT, _MEAN, _DEVIATION)
-    log.info("on from the logits %s", set_thresholds(model, appliances, library.backgrounds))
+    log.info("on from the logits %s", set_thresholds(model, appliances, library, recipe.mix.unmetered))
     return model, shown.long().cpu().numpy()
 
 
