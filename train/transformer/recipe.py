@@ -8,7 +8,7 @@ from ...golden.transformer.shape import Shape
 
 @dataclass(frozen=True)
 class RemixRecipe:
-    """The shipped model's, though that ran for longer. docs/disaggregation.md says how each setting was chosen."""
+    """The shipped model's, but for its length. docs/disaggregation.md says how each setting was chosen."""
 
     shape: Shape = field(default_factory=lambda: Shape(width=64, depth=3, hidden=128, decoder=32))
     mix: Mix = field(default_factory=Mix)
