@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from ...train.transformer.floating import FloatModel
 
 _CALIBRATION_WINDOWS = 512
-_LEAST_SHARE = 0.5  # of a window. In shorter stretches, over half of the energy is wrong
+_LEAST_SHARE = 0.5  # of a window. In shorter stretches, a third of the energy or more is wrong
 
 log = logging.getLogger(__name__)
 
