@@ -1,87 +1,51 @@
-"""What each device has been doing lately."""
+"""What the house has been doing lately, and how often that makes each stage start."""
 
 import math
-from collections import deque
-from dataclasses import dataclass, field
+from collections.abc import Collection
 
+from .clusters import Role
 from .device import LearntDevice
 from .device_set import DeviceSet
-from .signature import Floats
+from .load import Load
+from .sensor import phase_error
+from .signature import Floats, size_of
 
 TOGETHER_S = 30.0  # steps within this time of each other may well be one appliance's
-HOUR_S = 3600.0
+HOUR_S, DAY_S = 3600.0, 86_400.0
+EPISODE_PAUSE_S = 900.0  # after this long a device is no longer at work
 
-_WORK_PAUSE_S, _EPISODE_PAUSE_S = 180.0, 900.0  # after these a device is not at work, and its episode ends
-_CHANGE_MEMORY_S = 180.0
-_CHANGING_COUNT = 1.5  # recent changes of level, from which more are expected
-_KEPT_STEPS = 8
-_FADING = 0.98  # what is left of a device's longest run after each episode
+_WORK_PAUSE_S = 180.0  # the same for a load
+_LEAD_S, _LEADER_WATTS = 300.0, 25.0
+LEAST_SHAPE, _RECTIFIER = 0.05, 0.5  # vars and harmonics over the size: of more than a resistor, and of that
+_PRIOR_S = 6 * HOUR_S  # for which a new house counts as having been watched
 _FREQUENT_EPISODES, _FREQUENT_S = 4, 4 * HOUR_S
-
-
-@dataclass
-class Episode:
-    """A device's spell of use: runs with only short pauses between them."""
-
-    began_s: float
-    busy_s: float  # when it last ran
-    guests: set[int] = field(default_factory=set)  # the devices that have started during it
-    steps: deque[tuple[float, Floats]] = field(default_factory=lambda: deque(maxlen=_KEPT_STEPS))  # features
-    changes: float = 0.0  # of level; the count fades
-
-    @property
-    def is_changing(self) -> bool:
-        return self.changes >= _CHANGING_COUNT
-
-    @property
-    def change_rate(self) -> float:
-        """In each second."""
-        return self.changes / _CHANGE_MEMORY_S
-
-    def join(self, other: "Episode") -> None:
-        """For when the two devices have become one."""
-        self.began_s, self.busy_s = min(self.began_s, other.began_s), max(self.busy_s, other.busy_s)
-        self.guests |= other.guests
-        self.changes += other.changes
+_BACKGROUND_SHARE = 0.4  # a device that is at work for more of the time meets everything
+REJOINS = 0.2  # that every stage counts for
 
 
 class HouseActivity:
-    """The devices, the clock, and the episodes that are under way."""
+    """The devices, the clock, and the loads that are in use, whether on or pausing."""
 
     def __init__(self, devices: DeviceSet) -> None:
         self.devices, self.time_s = devices, -math.inf
-        self.episodes: dict[LearntDevice, Episode] = {}
+        self.loads: list[Load] = []
+        self.phase_error = phase_error(devices)
 
-    def advance(self, time_s: float, running: set[LearntDevice]) -> None:
+    def advance(self, time_s: float) -> None:
         seconds = max(time_s - self.time_s, 0) if self.time_s > -math.inf else 0.0
         self.time_s = max(time_s, self.time_s)
         self.devices.watched_s += seconds
-        for device, episode in list(self.episodes.items()):
-            episode.busy_s = self.time_s if device in running else episode.busy_s
-            episode.changes *= math.exp(-seconds / _CHANGE_MEMORY_S)
-            device.habits.active_s += seconds * self.is_at_work(device)
-            device.habits.last_used_s = self.devices.watched_s
-            if self.time_s - episode.busy_s > _EPISODE_PAUSE_S:
-                del self.episodes[device]
-                if not device.established:
-                    self.devices.forget(device.id)
-
-    def enter(self, device: LearntDevice) -> Episode:
-        """For a device that has just taken a step. It begins an episode, unless it is in one."""
-        if device not in self.episodes:
-            self.episodes[device] = Episode(self.time_s, self.time_s)
-            device.habits.episodes += 1
-            device.habits.longest_s *= _FADING
-        self.episodes[device].busy_s = self.time_s
-        return self.episodes[device]
+        self.devices.recent_s += seconds
+        for load in self.loads:
+            load.joules += load.watts * seconds
 
     def follow_edits(self) -> None:
-        episodes: dict[LearntDevice, Episode] = {}
-        for former, episode in self.episodes.items():
-            device = self.devices.find(former.id)
-            if device and episodes.setdefault(device, episode) is not episode:
-                episodes[device].join(episode)
-        self.episodes = episodes
+        """Takes up the devices' merges. A device that has been merged, named or shared is no longer provisional."""
+        for load in self.loads:
+            if device := self.devices.find(load.device):
+                load.provisional &= device.id == load.device and not (device.name or device.habits.runs)
+                load.provisional &= len(device.clusters) == 1
+                load.device = device.id
 
     def merge(self, first: LearntDevice, second: LearntDevice) -> None:
         """The named one keeps its id, or else the older. Two named devices are left as they are."""
@@ -90,22 +54,68 @@ class HouseActivity:
             self.devices.merge(kept.id, other.id)
             self.follow_edits()
 
+    def watched(self, time_s: float) -> float:
+        """That time on the devices' clock."""
+        return max(self.devices.watched_s - (self.time_s - time_s), 0.0)
+
+    def device_of(self, load: Load) -> LearntDevice:
+        return self.devices[load.device]
+
+    def is_at_work(self, load: Load) -> bool:
+        return load.on or self.time_s - load.stepped_s < _WORK_PAUSE_S
+
+    def shape_of(self, load: Load) -> Floats:
+        """Its vars and odd harmonics over its size, without the sensor's error."""
+        shape = load.signature.features()[1:-1]
+        shape[0] -= self.phase_error
+        return shape
+
+    def may_lead(self, load: Load) -> bool:
+        """Whether it is a motor that has just stepped, as a programme's does before it heats."""
+        if load.is_element or load.cycling or self.time_s - load.stepped_s > _LEAD_S:
+            return False
+        shape = self.shape_of(load)
+        motor = size_of(shape) > LEAST_SHAPE and size_of(shape[1:]) < _RECTIFIER
+        return load.signature.watts > _LEADER_WATTS and (motor or load.variable or load.pulses > 1)
+
+    def pauses(self) -> dict[int, float]:
+        """For how long each device that has been used has been idle."""
+        now_s = self.devices.watched_s
+        pauses = {each.id: now_s - each.habits.last_used_s for each in self.devices if each.habits.runs}
+        for load in self.loads:
+            idle_s = 0.0 if load.on else self.time_s - load.stepped_s
+            pauses[load.device] = min(pauses.get(load.device, math.inf), idle_s)
+        return pauses
+
+    def start_rates(self, at_work: Collection[int]) -> Floats:
+        """In each second, for each stage in the devices' table. `at_work` are ids."""
+        table = self.devices.table
+        rates = table.uses * self.rate_of_one
+        for device in filter(None, map(self.devices.find, at_work)):
+            own = table.ids == device.id
+            rates[own] += (table.rejoins[own] + REJOINS) / (device.habits.active_s + 2 * EPISODE_PAUSE_S)
+        return rates
+
     @property
-    def knows_habits(self) -> bool:
-        """Whether the house has been watched for long enough to tell a habit from chance."""
-        return self.devices.watched_s > HOUR_S
-
-    def is_at_work(self, device: LearntDevice) -> bool:
-        return device in self.episodes and self.time_s - self.episodes[device].busy_s < _WORK_PAUSE_S
-
-    def is_frequent(self, device: LearntDevice) -> bool:
-        """Whether it cycles round the clock, as a fridge does, and so runs no programme."""
-        return device.habits.episodes >= max(_FREQUENT_EPISODES, self.devices.watched_s / _FREQUENT_S)
-
-    def is_variable(self, device: LearntDevice) -> bool:
-        """Whether it runs at many levels. What a frequent device seems to have of them is others' steps."""
-        return device.has_many_levels and not self.is_frequent(device)
+    def rate_of_one(self) -> float:
+        """Of something that has lately happened once."""
+        return 1 / (self.devices.recent_s + _PRIOR_S)
 
     def share(self, device: LearntDevice) -> float:
-        """Of the time, in which it is at work."""
-        return device.habits.active_s / max(self.devices.watched_s, 1)
+        """Of the time since it was first used, in which it is at work."""
+        watched_s = self.devices.watched_s
+        return device.habits.active_s / max(
+            watched_s - device.habits.first_used_s, min(watched_s, DAY_S / 2), 1
+        )
+
+    def is_frequent(self, device: LearntDevice) -> bool:
+        """Whether it cycles round the clock, as a fridge does."""
+        known_s = self.devices.watched_s - device.habits.first_used_s
+        often = device.habits.episodes >= max(_FREQUENT_EPISODES, known_s / _FREQUENT_S)
+        return often and all(each.role is not Role.CHANGES for each in device.clusters)
+
+    def is_background(self, device: LearntDevice) -> bool:
+        """Whether it is at work so much that this says nothing of what else may start."""
+        return self.is_frequent(device) or (
+            self.share(device) > _BACKGROUND_SHARE and device.habits.active_s > DAY_S / 4
+        )

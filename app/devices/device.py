@@ -7,37 +7,34 @@ import numpy as np
 
 from ...golden.decision import UNKNOWN
 from .clusters import Cluster, ClusterTable, Role
-from .signature import Signature
-from .spread import is_element
 
 MOST_CLUSTERS = 8
 MOST_CLASSES = 8
 MOST_FORMER_IDS = 32
-BRISK_S = 60.0
-
-_VARIABLE_COUNT = 12  # changes of level
 
 
 @dataclass
 class Habits:
-    """How a device has been used. An episode is a spell of use: runs with only short pauses between them."""
+    """How a device has been used. An episode is a spell of uses with only short pauses between them."""
 
     starts: int = 0
-    runs: int = 0  # that were seen to begin and to end
-    steps: int = 0  # changes of level
+    runs: int = 0  # uses that have ended
+    clear_runs: int = 0  # those that events began and ended, with no other device's steps to spoil them
     episodes: int = 0
     active_s: float = 0.0  # within episodes
-    longest_s: float = 0.0  # the longest that it has lately run without a step
-    last_used_s: float = 0.0  # on the clock of `DeviceSet.watched_s`
+    joules: float = 0.0
+    first_used_s: float = 0.0  # on the clock of `DeviceSet.watched_s`
+    last_used_s: float = 0.0
 
 
 @dataclass
 class Company:
     """How often a device has been seen together with one other."""
 
-    hosted: int = 0  # its episodes that began while the other was at work
-    host_episodes: int = 0  # the other's episodes in which that happened
-    overlaps: int = 0  # its starts while the other was running
+    hosted: int = 0  # its uses that met the other at work
+    meetings: int = 0  # those of them that were an hour or more after the one before
+    met_s: float = 0.0  # the last of them
+    overlaps: int = 0  # its uses that began while the other was running
     joint_starts: int = 0  # its starts that followed the other's within seconds
     joint_stops: int = 0  # runs that began within seconds of the other's, and ended in the same step
 
@@ -52,7 +49,6 @@ class LearntDevice:
     id: int  # from 1, and never used again
     name: str | None = None
     clusters: list[Cluster] = field(default_factory=list)  # one for each of its stages or levels
-    changes: Cluster | None = None  # of the steps that it takes while it runs
     classes: dict[str, float] = field(default_factory=dict)  # the classifier's votes, weighted by watts
     former_ids: list[int] = field(default_factory=list)  # of the latest devices that were merged into it
     habits: Habits = field(default_factory=Habits)
@@ -66,14 +62,17 @@ class LearntDevice:
     @property
     def watts(self) -> float:
         """Of its largest stage, leaving out those that are seldom seen."""
-        stages = [each for each in self.clusters if each.role is not Role.INRUSH] or self.clusters
+        stages = self.stages
         often = min(max(each.count for each in stages) / 2, 3)
         return max(each.centre.watts for each in stages if each.count >= often)
 
     @property
-    def is_element(self) -> bool:
-        """Whether it is nothing but a heating element."""
-        return all(is_element(each.features) for each in self.clusters)
+    def stages(self) -> list[Cluster]:
+        return [each for each in self.clusters if each.role is not Role.INRUSH] or self.clusters
+
+    @property
+    def has_element(self) -> bool:
+        return any(each.is_element for each in self.stages)
 
     @property
     def label(self) -> str | int:
@@ -87,36 +86,10 @@ class LearntDevice:
         size = f"{self.watts / 1000:.1f} kW" if round(self.watts) >= 1000 else f"{self.watts:.0f} W"
         return self.name or f"{kind} {self.id}, {size}"
 
-    @property
-    def has_many_levels(self) -> bool:
-        """Whether it often changes its level while it runs."""
-        return bool(self.changes and self.changes.count >= _VARIABLE_COUNT)
-
-    @property
-    def is_brisk(self) -> bool:
-        """Whether it seldom keeps one level for a minute, as a washer's drum does."""
-        return self.has_many_levels and self.habits.steps * BRISK_S > self.habits.active_s
-
-    @property
-    def has_dependent_stage(self) -> bool:
-        return any(each.role is Role.DEPENDENT for each in self.clusters)
-
-    @property
-    def main(self) -> Cluster:
-        """The stage that is seen most."""
-        return max(self.clusters, key=lambda each: (each.role is not Role.INRUSH, each.count))
-
-    @property
-    def established(self) -> bool:
-        """Whether it is more than one unexplained step."""
-        return bool(self.name or self.habits.runs or self.habits.starts > 1 or self.changes)
-
     def absorb(self, cluster: Cluster) -> None:
         """Joins `cluster` to the one that it fits, or else keeps it as another stage."""
         scores = ClusterTable(self.clusters).fit(cluster.centre).scores
-        scores[
-            [(each.role is Role.INRUSH) != (cluster.role is Role.INRUSH) for each in self.clusters]
-        ] = -np.inf
+        scores[[not _is_one_kind(each.role, cluster.role) for each in self.clusters]] = -np.inf
         if np.isfinite(scores).any():
             best = int(scores.argmax())
             self.clusters[best] = self.clusters[best].joined(cluster)
@@ -129,13 +102,12 @@ class LearntDevice:
             self.clusters.remove(min(self.clusters, key=lambda each: each.count))
         self.clusters.append(cluster)
 
-    def learn_change(self, step: Signature) -> None:
-        change = Cluster.of(step, Role.CHANGES)
-        self.habits.steps += 1
-        self.changes = self.changes.joined(change) if self.changes else change
-
     def vote(self, appliance: str, weight: float) -> None:
         if appliance != UNKNOWN:
             self.classes[appliance] = self.classes.get(appliance, 0.0) + weight
         if len(self.classes) > MOST_CLASSES:
             del self.classes[min(self.classes, key=self.classes.__getitem__)]
+
+
+def _is_one_kind(first: Role, second: Role) -> bool:
+    return first is second or {first, second} == {Role.STAGE, Role.TAUGHT}

@@ -1,17 +1,20 @@
 """The devices that a home has learnt, and the edits that its owner may make."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ...golden.decision import UNKNOWN
 from ...golden.errors import InputError
 from ...golden.text import is_printable, without_joiners
-from .clusters import Cluster, ClusterTable, Role
-from .device import MOST_CLUSTERS, MOST_FORMER_IDS, Counts, LearntDevice
-from .signature import Floats, Signature
-from .spread import GATE, Fit
+from .clusters import Cluster, Role
+from .device import MOST_CLUSTERS, MOST_FORMER_IDS, Company, Counts, LearntDevice
+from .signature import Signature
+from .spread import GATE
+from .stage_table import StageTable
 
 MOST_UNNAMED, MOST_NAMED = 64, 64
 MOST_NAME_CHARACTERS = 64
@@ -27,11 +30,18 @@ class DeviceSet:
     drops unnamed devices by itself, so look up an id that you kept with `find`.
     """
 
-    def __init__(self, devices: Iterable[LearntDevice] = (), next_id: int = 1, watched_s: float = 0) -> None:
+    def __init__(
+        self,
+        devices: Iterable[LearntDevice] = (),
+        next_id: int = 1,
+        watched_s: float = 0,
+        recent_s: float = 0,
+    ) -> None:
         self._devices = {each.id: each for each in sorted(devices, key=lambda each: each.id)}
         self.next_id = next_id
         self.watched_s = watched_s  # for how long trackers have watched the house, over all runs
-        self._table: tuple[list[tuple[LearntDevice, Cluster]], ClusterTable] | None = None
+        self.recent_s = recent_s  # the same, but it fades as the stages' recent uses do
+        self._table: StageTable | None = None
 
     def __iter__(self) -> Iterator[LearntDevice]:
         return iter(list(self._devices.values()))
@@ -59,13 +69,13 @@ class DeviceSet:
 
     def match(self, signature: Signature) -> LearntDevice | None:
         """The device that a load with positive watts is, or None if it is none of them."""
-        entries, fit = self.fit(signature)
+        entries, fit = self.table.entries, self.table.fit(signature)
         # Each of a device's examples covers a part of what it may draw, so each need not reach so far.
         examples = np.array(
             [sum(each.role is Role.TAUGHT for each in device.clusters) for device, _ in entries]
         )
         near = fit.distance <= GATE * (_MATCH_GATE + _SOLE_GATE / np.maximum(examples, 1))
-        near &= np.array([cluster.role is not Role.INRUSH for _, cluster in entries], bool)
+        near &= ~self.table.inrush
         return entries[int(np.where(near, fit.log_density, -np.inf).argmax())][0] if near.any() else None
 
     def teach(
@@ -97,7 +107,7 @@ class DeviceSet:
 
     def rename(self, device_id: int, name: str) -> LearntDevice:
         device = self[device_id]
-        device.name = self._checked_name(name, device)
+        device.name, self._table = self._checked_name(name, device), None
         return device
 
     def merge(self, kept_id: int, other_id: int) -> LearntDevice:
@@ -105,29 +115,14 @@ class DeviceSet:
         kept, other = self[kept_id], self[other_id]
         if kept is other:
             raise InputError(f"device {kept_id} cannot be merged with itself")
-        self.absorb(kept_id, other_id)
-        kept.name = kept.name or other.name
-        for host, company in other.company.items():
-            if host != kept_id:
-                kept.company[host] = _larger(company, kept.company.get(host, company))
+        self._unite(kept, other, max)
         for cluster in other.clusters:
             kept.absorb(cluster)
-        if other.changes:
-            kept.changes = kept.changes.joined(other.changes) if kept.changes else other.changes
-        for appliance, weight in other.classes.items():
-            kept.vote(appliance, weight)
-        kept.habits = _larger(kept.habits, other.habits)
         return kept
 
-    def absorb(self, kept_id: int, stray_id: int) -> None:
-        """For a device that was only another's spoilt step: its id passes on, and its signatures do not."""
-        kept = self[kept_id]
-        for device in self:
-            # Whatever kept the stray company has kept this one's.
-            if (company := device.company.get(stray_id)) and device is not kept:
-                device.company[kept_id] = _larger(company, device.company.get(kept_id, company))
-        stray = self.forget(stray_id)
-        kept.former_ids = [*stray.former_ids, *kept.former_ids, stray.id][-MOST_FORMER_IDS:]
+    def absorb(self, kept: LearntDevice, stray: LearntDevice) -> None:
+        """For a device that was only another's use. Its id and its counts pass on, but not its signatures."""
+        self._unite(kept, stray, operator.add)
 
     def forget(self, device_id: int) -> LearntDevice:
         """If it is still in the house, it will be learnt again under a new id."""
@@ -147,29 +142,54 @@ class DeviceSet:
         device.vote(appliance, signature.watts)
         return device
 
-    def learn(self, device: LearntDevice, signature: Signature, role: Role = Role.STAGE) -> None:
-        """Takes a signature that is known to be of that device."""
-        device.absorb(Cluster.of(signature, role))
+    def learn(self, device: LearntDevice, cluster: Cluster, stage: Cluster | None = None) -> None:
+        """Takes what is known to be of that device, and with `stage` of that one of its clusters."""
+        if stage:
+            device.clusters[device.clusters.index(stage)] = stage.joined(cluster)
+        else:
+            device.absorb(cluster)
         self._table = None
 
-    def relearn(self, device: LearntDevice, signature: Signature) -> LearntDevice:
-        """For a new device whose first step has turned out to be only its inrush."""
-        device.clusters = []
-        self.learn(device, signature)
-        return device
+    def relearn(self, device: LearntDevice, clusters: Iterable[Cluster]) -> None:
+        device.clusters, self._table = list(clusters), None
 
-    def fit(
-        self, signature: Signature, noise: Floats | float = 0.0
-    ) -> tuple[list[tuple[LearntDevice, Cluster]], Fit]:
-        """Every cluster with its device, and how the signature fits each."""
-        if self._table is None:
-            entries = [(device, cluster) for device in self for cluster in device.clusters]
-            self._table = entries, ClusterTable([cluster for _, cluster in entries])
-        return self._table[0], self._table[1].fit(signature, noise)
+    def fade(self, share: float) -> None:
+        """Keeps that share of what is known of how often each stage is used."""
+        self.recent_s *= share
+        for device in self:
+            usages = iter([replace(each.usage, recent=each.usage.recent * share) for each in device.clusters])
+            self.relearn(device, (replace(each, usage=next(usages)) for each in device.clusters))
+
+    @property
+    def table(self) -> StageTable:
+        self._table = self._table or StageTable(self)
+        return self._table
+
+    def _unite(self, kept: LearntDevice, other: LearntDevice, combine: Callable[[Any, Any], Any]) -> None:
+        """Counts add up over separate uses, but not over stages that share their episodes."""
+        for device in self:
+            if device is not kept and (company := device.company.get(other.id)):
+                device.company[kept.id] = _combined(company, device.company.get(kept.id, Company()), combine)
+        for host, company in other.company.items():
+            if host != kept.id:
+                kept.company[host] = _combined(company, kept.company.get(host, Company()), combine)
+        for appliance, weight in other.classes.items():
+            kept.vote(appliance, weight)
+        first, second = kept.habits, other.habits
+        kept.habits = replace(
+            _combined(first, second, combine),
+            runs=first.runs + second.runs,
+            joules=first.joules + second.joules,
+            first_used_s=min(first.first_used_s, second.first_used_s),
+            last_used_s=max(first.last_used_s, second.last_used_s) if second.runs else first.last_used_s,
+        )
+        self.forget(other.id)
+        kept.name = kept.name or other.name
+        kept.former_ids = [*other.former_ids, *kept.former_ids, other.id][-MOST_FORMER_IDS:]
 
     def _new(self) -> LearntDevice:
         device = self._devices[self.next_id] = LearntDevice(self.next_id)
-        device.habits.last_used_s = self.watched_s
+        device.habits.first_used_s = device.habits.last_used_s = self.watched_s
         self.next_id, self._table = self.next_id + 1, None
         return device
 
@@ -192,9 +212,17 @@ class DeviceSet:
         return name
 
 
-def _larger(first: Counts, second: Counts) -> Counts:
-    """The stages of one appliance share their episodes, so their counts do not add up."""
-    return type(first)(*map(max, astuple(first), astuple(second)))
+def _combined(first: Counts, second: Counts, combine: Callable[[Any, Any], Any]) -> Counts:
+    counts = type(first)(*map(combine, vars(first).values(), vars(second).values()))
+    if isinstance(counts, Company) and isinstance(first, Company) and isinstance(second, Company):
+        # Two meetings within an hour are one.
+        counts.meetings -= (
+            combine is operator.add
+            and bool(first.meetings and second.meetings)
+            and abs(first.met_s - second.met_s) < 3600
+        )
+        counts.met_s = max(first.met_s, second.met_s)
+    return counts
 
 
 def is_name(name: str) -> bool:

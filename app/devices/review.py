@@ -1,119 +1,90 @@
-"""Second thoughts about a running load, from how long it has run and from what the base load has done."""
+"""Finding a load that is thought to run, and does not. It takes its own powers out of the base."""
+
+import math
 
 import numpy as np
 
-from .activity import TOGETHER_S
-from .balance import RunningLoad
 from .base_load import BaseLoad
-from .device import BRISK_S
-from .signature import LEAST_WATTS, Signature, size_of
-from .spread import is_distinctive, is_element
+from .gaussians import IDENTITY, WATTS, along, distances, log_density
+from .load import Load
+from .signature import LEAST_WATTS, Floats, size_of
 from .switchboard import Switchboard
 
-_INRUSH_OVER_S = 10.0
-_OUTLASTED = 1.3  # times a rival's longest run, after which the load is not the rival's
-_OVERDUE, _OVERDUE_S = 3, 120.0  # times its device's longest run, and a margin, after which a load is suspect
-_UNPROVEN_S = 1800.0  # for which a new device is believed under the sun
-_STILL_S = 900.0  # a brisk device's motor keeps no level for so long
-_KNOWN_RUNS = 3  # from which that longest run is trusted
-_BASE_WANDER = 0.06  # the share of the always-on load by which the base may lie below it
-_ALIGNED = 0.75  # the cosine of the angle between a shortfall and the load that explains it
+# How far the base wanders in the long run: as a share of the always-on load, and in VA for its small loads.
+_WANDER, _SMALL_LOADS, _WANDER_S = 0.1, 7.0, 1800.0
+_LEAST_WANDER = 0.05  # of that variance, in however short a time
+_ANY_RISE = 8.0  # a squared distance
+_SHAPE_SLACK = 1.3
+_SUN_WATTS, _SUN_ERROR = 3000.0, 0.003  # the latter is of the direction of its powers
+# The odds that a stop is missed: of a steady load, under the sun, and of one that has changed its level.
+_MISSED, _MISSED_IN_SUN, _MISSED_CHANGE = 0.03, 0.15, 0.3
+_MISSED_IF_SMALL = 0.5  # more, for one near the least step
 
 
-def review(board: Switchboard, base: BaseLoad, volts: float) -> None:
-    """Mends at most one load at a time, since that changes what the others should be held against."""
-    for load in board.balance.loads:
-        if load.watts < LEAST_WATTS / 2:
-            board.balance.release(load)
-            return
-        if (
-            _identify_again(board, base, load, volts)
-            or _outlast_rivals(board, load)
-            or _expire(board, base, load)
-        ):
-            return
-    if load := _missing(board, base):
-        board.balance.release(load)
+def review(board: Switchboard, base: BaseLoad) -> None:
+    """Releases at most one load at a time, since that changes what the others should be held against.
 
-
-def _identify_again(board: Switchboard, base: BaseLoad, load: RunningLoad, volts: float) -> bool:
-    """For a load that was taken for an inrush or a brisk device, and has not gone on to behave as one."""
-    device, seconds = board.device_of(load), board.activity.time_s - load.started_s
-    alone = device.is_brisk and load.steady and len(board.activity.episodes[device].steps) <= 1
-    stray = alone and seconds > 2 * BRISK_S and not is_element(load.start.features())
-    if not stray and not (load.rushing and seconds > _INRUSH_OVER_S):
-        return False
-    load.recognise(Signature(volts, load.powers.copy()))
-    found = board.explainer(load.start).starts(load.start, load)
-    known = next((each for _, each in found if not (stray and each.is_brisk)), None)
-    if known or not base.sunny:
-        board.hand_over(load, known)
-    else:
-        board.balance.release(load)
-    return True
-
-
-def _outlast_rivals(board: Switchboard, load: RunningLoad) -> bool:
-    if not load.rivals:
-        return False
-    seconds = board.activity.time_s - load.changed_s
-    devices = {found for each in (load.device, *load.rivals) if (found := board.activity.devices.find(each))}
-    if sum(seconds < _OUTLASTED * each.habits.longest_s + TOGETHER_S for each in devices) > 1:
-        return False
-    board.hand_over(load, max(devices, key=lambda each: (each.habits.longest_s, each.id)))
-    return True
-
-
-def _expire(board: Switchboard, base: BaseLoad, load: RunningLoad) -> bool:
-    """A load that runs far longer than its device ever has is another's, or its stop was missed."""
-    device, seconds = board.device_of(load), board.activity.time_s - load.changed_s
-    habits, resistor = device.habits, not is_distinctive(load.start.features())
-    if device.is_brisk and seconds > _STILL_S and not is_element(load.start.features()):
-        board.balance.release(load)
-        return True
-    if base.sunny and (resistor or habits.runs <= 1):
-        # The balance cannot vouch for it, so it is believed for little longer than it has been seen to run.
-        limit_s = _OUTLASTED * habits.longest_s + _OVERDUE_S if habits.runs > 1 else _UNPROVEN_S
-        if expired := seconds > min(limit_s, 2 * _UNPROVEN_S):
-            habits.longest_s = min(seconds, max(habits.longest_s, _UNPROVEN_S))
-            habits.runs += device.is_element
-            board.balance.release(load)
-        return expired
-    known = habits.runs >= _KNOWN_RUNS and board.activity.knows_habits and not device.name and not load.rivals
-    if not known or seconds < _OVERDUE * habits.longest_s + _OVERDUE_S:
-        return False
-    if resistor and load.seen and load.steady and not device.has_dependent_stage:
-        found = board.explainer(load.start).starts(load.start, load)
-        board.hand_over(load, next((each for _, each in found if each.habits.longest_s > seconds / 2), None))
-    else:
-        habits.longest_s *= 1.5  # so that a device whose habits have changed is soon trusted again
-        board.balance.release(load)
-    return True
-
-
-def _missing(board: Switchboard, base: BaseLoad) -> RunningLoad | None:
-    """The load that best explains a fall of the base, below its always-on level or since that load began.
-
-    A load that is thought to run, and does not, takes its own powers out of the base.
+    A load has gone if the base would be more as it was before, and as it usually is, without it. The longer
+    it has outlasted its device's usual runs, the less evidence that takes.
     """
-    balance, best, least_miss = board.balance, None, np.inf
-    shortfall = base.shortfall(balance.base)
-    least = max(_BASE_WANDER * (base.always_on_watts or 0), LEAST_WATTS)
+    now, time_s = board.balance.base, board.activity.time_s
+    if not (loads := [each for each in board.balance.loads if each.on and each.base is not None]):
+        return
+    wander = _SMALL_LOADS**2 * (IDENTITY + WATTS)
+    sun = 0 * IDENTITY
+    if base.always_on is not None:
+        wander += along(_WANDER * base.always_on)
+    if base.sunny:
+        sun = along(_SUN_WATTS * base.sun) + (_SUN_ERROR * size_of(now)) ** 2 * IDENTITY
+    powers = np.array([each.powers for each in loads])
+    shares = np.array([min((time_s - each.started_s) / _WANDER_S + _LEAST_WANDER, 1) for each in loads])
+    moved, spreads = now - np.array([each.base for each in loads]), shares[:, None, None] * wander + sun
+    for load, own, spread in zip(loads, moved, spreads, strict=True):
+        if load.variable and _trim(board, load, own, spread, sunny=base.sunny):
+            return
+    evidence = _evidence(moved, powers, spreads)
+    if base.always_on is not None:
+        above = np.tile(now - base.always_on, (len(loads), 1))
+        evidence = (
+            evidence + _evidence(above, powers, [wander + sun] * len(loads), floor=not base.sunny)
+        ) / 2
+    odds = evidence + [_prior_odds(board, each, sunny=base.sunny) for each in loads]
+    if odds.max() > 0:
+        board.release(loads[int(odds.argmax())])
 
-    for load in balance.loads:
-        powers = base.without_sun(load.powers)
-        size = size_of(powers)
-        if size < LEAST_WATTS + base.sunny * load.watts / 10:
-            continue
-        fall = base.without_sun(balance.fall_since(load))
-        if (
-            size > 2 * LEAST_WATTS
-            and size_of(fall - powers) < size / 4
-            and (base.sunny or not base.generating)
-        ):
-            return load
-        explained = float(shortfall @ powers) / size
-        miss = size_of(shortfall - powers)
-        if explained > max(least, size / 2, _ALIGNED * size_of(shortfall)) and miss < least_miss:
-            best, least_miss = load, miss
-    return best
+
+def _evidence(
+    moved: Floats, powers: Floats, spreads: Floats | list[Floats], *, floor: bool = False
+) -> Floats:
+    """For each load, the logarithm of how much better the base's movement is explained without it.
+
+    With `floor`, no rise is very unlikely, since it may be a load whose start was missed.
+    """
+    both = np.vstack([moved, moved + powers])
+    fits = distances(both, np.concatenate([spreads] * 2))[0]
+    densities = log_density(np.where(floor & (both[:, 0] > 0), np.minimum(fits, _ANY_RISE), fits), 0 * fits)
+    return densities[len(powers) :] - densities[: len(powers)]
+
+
+def _trim(board: Switchboard, load: Load, moved: Floats, spread: Floats, *, sunny: bool) -> bool:
+    """The errors of a load's many steps add up. It gives back what the base has lost in its shape."""
+    step = load.usual_step
+    weights = np.linalg.solve(spread, step)
+    excess = step * min(-(weights @ moved) / (weights @ step + 1), load.watts / max(step[0], 1))
+    if sunny and step[1:] @ step[1:] > 0:
+        # Only its vars and harmonics can be followed, so they say how many watts it may have.
+        share = max((load.powers - excess)[1:] @ step[1:] / (step[1:] @ step[1:]), 0)
+        excess = excess * (excess[0] > 0)
+        excess[0] = max(excess[0], load.watts - _SHAPE_SLACK * share * step[0])
+    if trimmed := excess[0] > LEAST_WATTS:
+        board.balance.shift_base(excess)
+        board.balance.change(load, -excess, IDENTITY)
+    return bool(trimmed)
+
+
+def _prior_odds(board: Switchboard, load: Load, *, sunny: bool) -> float:
+    """The logarithm of the odds that it has stopped unseen by now."""
+    lasting = load.chance_of_lasting(board.activity.time_s - load.stepped_s)
+    missed = _MISSED_CHANGE if not load.steady or load.variable else _MISSED_IN_SUN if sunny else _MISSED
+    missed += _MISSED_IF_SMALL * min(2 * LEAST_WATTS / max(load.watts, 1), 1) ** 2
+    return math.log(missed * (1.02 - lasting) / lasting)

@@ -17,10 +17,8 @@ _OF_ELEMENT, _OF_OTHERS = _per_feature(0.02, 0.008, 0.005), _per_feature(0.085, 
 _OF_DISTORTION = _per_feature(0, 0, 0.06)  # more, for each unit of harmonics
 _SENSOR_NOISE = _per_feature(0.7, 0.5, 0.4)  # VA
 # Of the steps of a load that keeps changing its level, such as a washer's drum, only the shape repeats.
-_SIZE_OF_CHANGES, _SECOND_OF_CHANGES = 0.7, 0.2
-# Of a step that may be spoilt by an inrush or by another load.
+_SIZE_OF_CHANGES, _SECOND_OF_CHANGES = 0.5, 0.2
 INRUSH_VARIANCES = _per_feature(0.2, 0.05, 0.01) ** 2
-ROUGH_VARIANCES = _per_feature(0.7, 0.09, 0.04, 0.2) ** 2
 
 # A load is taken for an element if it is large, and if a sensor's errors explain its vars and harmonics.
 _ELEMENT_VA, _ELEMENT_IMPURITY, _SENSOR_PHASE = 400.0, 0.1, 0.12
@@ -67,13 +65,6 @@ def is_element(features: Floats) -> bool:
 def prior_variances(features: Floats) -> Floats:
     """Between the runs of one load, at one voltage."""
     return _variances(_OF_ELEMENT + looseness(features) * (_OF_OTHERS - _OF_ELEMENT), features)
-
-
-def tracked_variances(features: Floats) -> Floats:
-    """Between a load's stop and what the balance has made of it, which has followed its size."""
-    variances = prior_variances(features)
-    variances[0] = variances[0] / 4 + _OF_ELEMENT[0] ** 2 / 2
-    return variances
 
 
 def change_variances(features: Floats) -> Floats:

@@ -1,135 +1,104 @@
 """Telling from the company that devices keep which of them are stages of one appliance."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from .activity import TOGETHER_S, HouseActivity
-from .balance import RunningLoad
-from .clusters import Cluster, Role
+from .activity import HOUR_S, LEAST_SHAPE, TOGETHER_S, HouseActivity
 from .device import Company, LearntDevice
-from .spread import is_element
+from .hosts import hosts_of
+from .load import Load
 
-_PROOFS = 3  # joint starts, stops or episodes; one fewer with a host that runs at many levels
+_PROOFS = 3  # joint starts, stops or meetings
 _LEAD_S = 4.0  # a controller starts its stages this fast; a person seldom does
-_MOSTLY, _OFTEN = 0.75, 0.5  # shares of a device's starts or episodes
-_CHANCE = 0.005  # of two devices' meetings, below which they are no coincidence
-_HOST_SHARE = 0.25  # a device that is at work for more of the time meets everything
-_LEAST_HOST_WATTS = 25.0
+_MOSTLY, _OFTEN = 0.75, 0.3  # shares of a device's starts, uses or episodes
+_PAUSE_S, _MINOR_JOULES = 300.0, 54_000.0
+_ALIGNED = 0.95
+_SURE = 0.96  # the probability at which a device becomes a stage of its host
 
 
-def may_start(activity: HouseActivity, device: LearntDevice, cluster: Cluster) -> bool:
-    """Whether the company is right for that stage of the device to start now.
-
-    A kettle's element and a dishwasher's may be the same size, but the dishwasher's only heats while its
-    pump, its host, is at work. So an element that has only been seen with a host needs that host. And one
-    that starts beside a possible host, which is too new to have shown its heater, is kept apart for now.
-    """
-    if cluster.role is Role.DEPENDENT:
-        return _is_hosting(activity, device)
-    if device.name or not device.is_element:
-        return True
-    if hosts := hosts_of(activity, device):
-        return any(_is_hosting(activity, each) for each in hosts)
-    return activity.is_at_work(device) or not any(
-        _awaits_heater(activity, each) for each in activity.episodes
-    )
-
-
-def hosted_rate(activity: HouseActivity, device: LearntDevice) -> float:
-    """How often in a second it starts in the company that is now at work."""
-    hosts = [each for each in hosts_of(activity, device) if activity.is_at_work(each)]
-    return max((device.company[each.id].hosted / (each.habits.active_s + 1) for each in hosts), default=0)
-
-
-def note_start(activity: HouseActivity, device: LearntDevice, loads: Sequence[RunningLoad]) -> None:
-    """Counts the device's company, and makes it a stage of its host once that is beyond chance."""
-    new_episode = activity.episodes[device].began_s == activity.time_s
-    running = {each.device for each in loads}
+def note_start(activity: HouseActivity, load: Load) -> None:
+    """A device that nearly always follows another within seconds is a stage of it."""
+    device = activity.device_of(load)
     device.habits.starts += 1
-    for host, episode in activity.episodes.items():
-        if host is not device and activity.is_at_work(host):
-            company = device.company.setdefault(host.id, Company())
-            company.hosted += new_episode
-            company.host_episodes += device.id not in episode.guests
-            company.overlaps += host.id in running
-            episode.guests.add(device.id)
-    if leader := _leader(activity, device, loads):
-        activity.merge(leader, device)
-        return
-    for host, company in _companions(activity, device):
-        proofs = _PROOFS - (activity.is_variable(host) and _is_usual(host, company))
-        if company.host_episodes >= proofs and activity.share(host) ** company.host_episodes < _CHANCE:
-            if device.is_element and not device.name:
-                device.clusters = [replace(each, role=Role.DEPENDENT) for each in device.clusters]
-            activity.merge(host, device)
-            return
+    for other in activity.loads:
+        if other.on and other.seen and other.steady and activity.time_s - other.started_s < _LEAD_S:
+            leader = activity.devices.find(other.device)
+            if leader and leader is not device and not other.is_element:
+                company = device.company.setdefault(leader.id, Company())
+                company.joint_starts += 1
+                if company.joint_starts >= max(
+                    _PROOFS, _MOSTLY * leader.habits.starts, _OFTEN * device.habits.episodes
+                ):
+                    activity.merge(leader, device)
+                    return
 
 
-def note_joint_stop(activity: HouseActivity, loads: Sequence[RunningLoad]) -> None:
+def note_joint_stop(activity: HouseActivity, loads: Sequence[Load]) -> None:
     """Loads that start one after another and stop in one step, time and again, are one device's."""
-    for first, second in permutations([each for each in loads if each.seen and not each.changing], 2):
+    for first, second in permutations([each for each in loads if each.seen and not each.variable], 2):
         earlier, later = activity.devices.find(first.device), activity.devices.find(second.device)
         if earlier and later and earlier is not later and 0 < second.started_s - first.started_s < TOGETHER_S:
             company = later.company.setdefault(earlier.id, Company())
             company.joint_stops += 1
-            if company.joint_stops >= max(
-                _PROOFS, _OFTEN * max(earlier.habits.episodes, later.habits.episodes)
-            ):
+            if company.joint_stops >= max(_PROOFS, max(earlier.habits.episodes, later.habits.episodes) / 2):
                 activity.merge(earlier, later)
 
 
-def hosts_of(activity: HouseActivity, device: LearntDevice) -> list[LearntDevice]:
-    """The devices that it has seldom been seen without, and that have often brought it."""
-    return [host for host, company in _companions(activity, device) if _is_usual(host, company)]
+def adopter(activity: HouseActivity, load: Load) -> LearntDevice | None:
+    """For a use that is of no known stage: the device whose programme it most probably was a part of.
 
-
-def _leader(
-    activity: HouseActivity, device: LearntDevice, loads: Sequence[RunningLoad]
-) -> LearntDevice | None:
-    """A device that this one nearly always follows within seconds, and seldom starts without."""
-    recent = {each.device for each in loads if each.seen and activity.time_s - each.started_s < _LEAD_S}
-    for leader in (activity.devices[each] for each in sorted(recent - {device.id})):
-        company = device.company.setdefault(leader.id, Company())
-        company.joint_starts += 1
-        follows = company.joint_starts >= max(_PROOFS, _MOSTLY * leader.habits.starts)
-        if follows and company.overlaps >= _MOSTLY * device.habits.starts and not leader.is_element:
-            return leader
+    That is one which was at work throughout, and has a motor of its shape or has used far more.
+    """
+    for other in sorted(load.company, key=lambda each: -each.joules):
+        host = activity.devices.find(other.device)
+        if (
+            not host
+            or host.id == load.device
+            or other.is_element
+            or load.is_element
+            or activity.is_background(host)
+        ):
+            continue
+        throughout = other.began_s < load.began_s + TOGETHER_S and (
+            other.on or other.stepped_s > load.stepped_s - _PAUSE_S
+        )
+        working = (other.variable or other in load.beside) and activity.time_s - other.began_s > 3 * _PAUSE_S
+        if (
+            throughout
+            and working
+            and load.joules < max(other.joules, host.habits.joules / (host.habits.episodes + 1))
+        ):
+            programme = other.variable or (host.has_element and len(host.stages) > 1)
+            if (programme and load.joules < _MINOR_JOULES) or (
+                other.pulses > 1 and _have_one_shape(activity, load, other)
+            ):
+                return host
     return None
 
 
-def _is_hosting(activity: HouseActivity, host: LearntDevice) -> bool:
-    """One step of a brisk device proves nothing, since it has so many signatures that others' steps fit."""
-    return activity.is_at_work(host) and (not host.is_brisk or len(activity.episodes[host].steps) > 1)
+def _have_one_shape(activity: HouseActivity, first: Load, second: Load) -> bool:
+    """At another level, a motor's vars and harmonics keep their proportions."""
+    one, two = activity.shape_of(first), activity.shape_of(second)
+    smaller, larger = sorted(math.sqrt(each @ each) for each in (one, two))
+    return smaller > max(LEAST_SHAPE, larger / 3) and one @ two > _ALIGNED * smaller * larger
 
 
-def _companions(activity: HouseActivity, device: LearntDevice) -> list[tuple[LearntDevice, Company]]:
-    return [
-        (host, company)
-        for host_id, company in device.company.items()
-        if company.hosted >= _MOSTLY * device.habits.episodes
-        and (host := activity.devices.find(host_id))
-        and host.id == host_id
-        and _may_host(activity, host)
-    ]
-
-
-def _is_usual(host: LearntDevice, company: Company) -> bool:
-    # Not every wash is a hot one.
-    return company.host_episodes >= _OFTEN * host.habits.episodes * (0.6 if host.has_many_levels else 1)
-
-
-def _may_host(activity: HouseActivity, device: LearntDevice) -> bool:
-    seldom = activity.share(device) < _HOST_SHARE and not activity.is_frequent(device)
-    return activity.knows_habits and seldom and not device.is_element
-
-
-def _awaits_heater(activity: HouseActivity, host: LearntDevice) -> bool:
-    return (
-        host.habits.episodes <= _PROOFS
-        and activity.is_at_work(host)
-        and _may_host(activity, host)
-        and host.watts >= _LEAST_HOST_WATTS
-        and not any(is_element(each.features) for each in host.clusters)
-        and not any(each.is_element and host in hosts_of(activity, each) for each in activity.devices)
-    )
+def note_use(activity: HouseActivity, load: Load) -> None:
+    """Counts the company of a use that is over, and joins its device to a host once that is beyond chance."""
+    devices, device, began_s = activity.devices, activity.device_of(load), activity.watched(load.began_s)
+    running = {devices.find(each.device) for each in load.beside}
+    for host in {devices.find(each.device) for each in load.company}:
+        if host and host is not device:
+            company = device.company.setdefault(host.id, Company())
+            company.meetings += not company.hosted or began_s - company.met_s > HOUR_S
+            company.hosted, company.met_s = company.hosted + 1, began_s
+            company.overlaps += host in running
+    hosts = hosts_of(activity, device, device.stages[0])
+    host = devices[max(hosts, key=hosts.__getitem__, default=device.id)]
+    if host is not device and hosts[host.id] > _SURE and device.company[host.id].meetings >= 2:
+        if host.habits.runs and not (host.has_element and device.has_element):
+            usages = iter([replace(each.usage, rejoins=each.usage.uses) for each in device.clusters])
+            devices.relearn(device, [replace(each, usage=next(usages)) for each in device.clusters])
+            activity.merge(host, device)

@@ -9,12 +9,14 @@ from ...golden.errors import InputError
 from .clusters import MEMORY, Cluster, Role
 from .device import MOST_CLASSES, MOST_CLUSTERS, MOST_FORMER_IDS, Company, Counts, Habits, LearntDevice
 from .device_set import MOST_NAMED, MOST_UNNAMED, DeviceSet, folded, is_name
-from .signature import FEATURES
+from .signature import FEATURES, Floats
+from .usage import Usage
 
 _MOMENTS = ("mean", "variance", "covariance")
+_HISTOGRAMS = ("lengths", "pulses", "pauses")
 _LARGEST_MOMENT = 200  # they are of logarithms and of shares
 _LARGEST_NUMBER = 2**53
-_DIGITS = 6
+_DIGITS, _COUNT_DECIMALS = 6, 3
 
 
 def to_data(devices: DeviceSet) -> dict[str, Any]:
@@ -22,6 +24,7 @@ def to_data(devices: DeviceSet) -> dict[str, Any]:
     return {
         "next_id": devices.next_id,
         "watched_s": float(devices.watched_s),
+        "recent_s": float(devices.recent_s),
         "devices": [_device_data(each) for each in devices],
     }
 
@@ -36,7 +39,9 @@ def from_data(data: Any) -> DeviceSet:
         _require(len(set(ids)) == len(ids) and max(ids, default=0) < next_id, "an id is used twice")
         _require(len(set(names)) == len(names), "a name is used twice")
         _require(all(set(each.company) <= set(ids) for each in devices), "a companion is missing")
-        return DeviceSet(devices, next_id, _number(data["watched_s"], float))
+        return DeviceSet(
+            devices, next_id, _number(data["watched_s"], float), _number(data.get("recent_s", 0), float)
+        )
     except (KeyError, TypeError, ValueError) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"the stored devices are damaged: {reason}") from None
@@ -49,15 +54,26 @@ def _device_data(device: LearntDevice) -> dict[str, Any]:
         "former_ids": list(device.former_ids),
         "classes": {appliance: float(weight) for appliance, weight in device.classes.items()},
         "clusters": [_cluster_data(each) for each in device.clusters],
-        "changes": _cluster_data(device.changes) if device.changes else None,
         "habits": _counts_data(device.habits),
         "company": {str(other): _counts_data(counts) for other, counts in device.company.items()},
     }
 
 
 def _cluster_data(cluster: Cluster) -> dict[str, Any]:
-    moments = {name: [float(f"{each:.{_DIGITS}g}") for each in getattr(cluster, name)] for name in _MOMENTS}
-    return {"role": cluster.role.value, "count": cluster.count, **moments}
+    moments = {name: _rounded(getattr(cluster, name)) for name in _MOMENTS}
+    usage = {name: _rounded(getattr(cluster.usage, name).round(_COUNT_DECIMALS)) for name in _HISTOGRAMS}
+    usage = {
+        **usage,
+        "recent": float(cluster.usage.recent),
+        "rejoins": float(cluster.usage.rejoins),
+        "rushes": float(cluster.usage.rushes),
+        "sag": float(cluster.usage.sag),
+    }
+    return {"role": cluster.role.value, "count": cluster.count, **moments, "usage": usage}
+
+
+def _rounded(values: Floats) -> list[float]:
+    return [float(f"{each:.{_DIGITS}g}") for each in values]
 
 
 def _counts_data(counts: Habits | Company) -> dict[str, Any]:
@@ -73,7 +89,6 @@ def _device(data: Any) -> LearntDevice:
         _number(data["id"], int, least=1),
         name,
         [_cluster(each) for each in _sized(data["clusters"], list, MOST_CLUSTERS)],
-        None if data["changes"] is None else _cluster(data["changes"]),
         {str(appliance): _number(weight, float) for appliance, weight in classes.items()},
         [_number(each, int, least=1) for each in _sized(data["former_ids"], list, MOST_FORMER_IDS)],
         _counts(Habits, data["habits"]),
@@ -87,13 +102,35 @@ def _cluster(data: Any) -> Cluster:
     )
     valid = len(mean) == FEATURES + 1 and moments.max() <= _LARGEST_MOMENT and variance.min() >= 0
     _require(bool(valid), "a signature is not valid")
+    role = Role.STAGE if data["role"] == "dependent" else Role(data["role"])  # as it was once called
+    usage = _usage(data["usage"]) if "usage" in data else Usage()
     return Cluster(
-        min(_number(data["count"], float, least=1), MEMORY), mean, variance, covariance, Role(data["role"])
+        min(_number(data["count"], float, least=1), MEMORY), mean, variance, covariance, role, usage
     )
 
 
+def _usage(data: Any) -> Usage:
+    lengths, pulses, pauses = (_array(data[name], len(getattr(Usage(), name))) for name in _HISTOGRAMS)
+    return Usage(
+        lengths,
+        pulses,
+        pauses,
+        _number(data["recent"], float),
+        _number(data["rejoins"], float),
+        _number(data["rushes"], float),
+        min(_number(data["sag"], float, least=-1), 1),
+    )
+
+
+def _array(values: Any, length: int) -> Floats:
+    _require(isinstance(values, list) and len(values) == length, f"expected a list of {length}")
+    return np.array([_number(each, float) for each in values])
+
+
 def _counts(kind: type[Counts], data: Any) -> Counts:
-    return kind(**{each.name: _number(data[each.name], type(each.default)) for each in fields(kind)})
+    """What an earlier version did not count is zero."""
+    _require(isinstance(data, dict), "expected counts")
+    return kind(**{each.name: _number(data.get(each.name, 0), type(each.default)) for each in fields(kind)})
 
 
 def _number(value: Any, kind: type, least: float = 0) -> Any:

@@ -1,23 +1,30 @@
-"""Carrying out an explanation: starting, changing and stopping loads, and learning from that."""
+"""Carrying out an explanation: starting, changing and stopping loads."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from ...golden.decision import UNKNOWN
-from . import duplicates, stages
-from .activity import HouseActivity
-from .balance import Balance, RunningLoad
-from .clusters import ClusterTable, Role
+from . import stages
+from .activity import HOUR_S, HouseActivity
+from .assignment import assign, conclude
+from .balance import Balance
+from .clusters import ClusterTable
 from .device import LearntDevice
-from .explanations import INRUSH_S, Explainer, Explanation
-from .signature import COMPONENTS, LEAST_WATTS, Floats, Signature
-from .spread import GATE, is_element
+from .explanations import Part
+from .gaussians import IDENTITY, along
+from .load import Load
+from .moves import INRUSH_S, Kind
+from .signature import LEAST_WATTS, Signature, size_of
 
 MOST_LOADS = 24
 
-_LEAST_SAG = 0.6  # of a start; a smaller stop is no likeness of its device
+_PAUSE_S, _VARIABLE_PAUSE_S = 300.0, 600.0  # after which a load's use is over
+_LONGEST_USE_S = 4 * HOUR_S  # after this any pause ends it
+_STEP_ERROR = 0.015  # a share of a step, since the voltage moves with it
+_FOLLOWING_S = 180.0  # a load that starts this soon after another is also its company
+_LEAST_REST = 0.15  # of a step down
+_JUDGED_GROWTH, _JUDGED_S = 0.5, 10.0  # a load's device is considered again when it has aged by that much
 
 
 class Attribution(NamedTuple):
@@ -28,170 +35,178 @@ class Attribution(NamedTuple):
 
 
 class Switchboard:
-    """Keeps the running loads and the devices in step with each other."""
+    """Keeps the loads, the balance and the devices in step with each other."""
 
     def __init__(self, activity: HouseActivity) -> None:
         self.activity, self.balance = activity, Balance()
-        self.noise: Floats = np.ones(COMPONENTS)  # the variance of a step's powers
 
-    def explainer(self, step: Signature, time_s: float | None = None) -> Explainer:
-        time_s = self.activity.time_s if time_s is None else time_s
-        return Explainer(self.activity, self.balance, step, self.noise, time_s)
-
-    def discovery(self, step: Signature) -> Explanation:
-        return Explanation(0, started=(self.activity.devices.discover(step), step))
-
-    def apply(self, explanation: Explanation, step: Signature, appliance: str | None) -> Attribution:
+    def apply(self, parts: Sequence[Part], volts: float, appliance: str | None) -> Attribution:
         """`appliance` is the step's class, or None for a step that only the balance has shown."""
-        seen, named = appliance is not None, appliance or UNKNOWN
-        if device := explanation.changed:
-            self._change(device, explanation.changed_loads, step, seen=seen)
-        elif load := explanation.settled:
-            device, named = (
-                self._settle(load, step, explanation.started and explanation.started[0]),
-                load.appliance,
-            )
-        elif explanation.stopped and step.watts < 0:
-            load = max(explanation.stopped, key=lambda each: each.watts)
-            device = self.device_of(load)
-            device.vote(named, -step.watts)
-            named = named if load.appliance == UNKNOWN else load.appliance
-            if explanation.started:
-                self._start(*explanation.started, UNKNOWN, seen=False)
-            exact = not explanation.started and not explanation.rough
-            self._stop(explanation.stopped, -step if exact else None, seen=seen)
-        elif explanation.started:
-            # Whatever else is in the step is left for the next reading to find.
-            device, start = explanation.started
-            self._start(device, start, named, seen=seen).rivals = explanation.rivals
-            if explanation.stopped:
-                self._stop(explanation.stopped, None, seen=False)
-            if seen:
-                device = self._learn_start(device, start, named)
-        else:
-            device = explanation.unseen
-            self.balance.shift_base(step.powers, for_good=True)
+        named, main = appliance or UNKNOWN, parts[0]
+        for part in parts[1:]:
+            self._carry_out(part, volts, None)
+        load = self._carry_out(main, volts, appliance)
         self.follow_edits()
-        return Attribution(device and self.activity.devices.find(device.id), named)
+        device = load.device if load else main.move.device and main.move.device.id
+        if (found := device and self.activity.devices.find(device)) and load:
+            if main.move.kind is not Kind.SETTLE:
+                found.vote(named, abs(float(main.powers[0])))
+            if main.powers[0] < 0 and load.appliance != UNKNOWN:
+                named = load.appliance
+        return Attribution(found or None, named)
 
-    def hand_over(self, load: RunningLoad, device: LearntDevice | None) -> LearntDevice:
-        """The load has turned out to be that device's, or with None to be a new one's."""
-        device = device or self.activity.devices.discover(load.start, load.appliance)
-        load.device, load.rivals, load.rushing = device.id, (), False
-        self.activity.enter(device)
+    def release(self, load: Load) -> None:
+        """For a load that has gone without a step. Whatever it still draws is the base's."""
+        load.longest_s = load.length_s(self.activity.time_s)
+        load.on, load.stepped_s = False, self.activity.time_s if load.on else load.stepped_s
+        if load in self.balance.loads:
+            self.balance.release(load)
+
+    def keep_up(self) -> None:
+        """With the passing of time: ends the uses that are over, and thinks again about the others."""
+        time_s = self.activity.time_s
+        for load in list(self.activity.loads):
+            if load not in self.activity.loads:
+                continue
+            if load in self.balance.loads:
+                load.on = load.watts >= (LEAST_WATTS / 2 if load.on else LEAST_WATTS)
+                if not load.on and not load.is_changing(time_s):
+                    self.release(load)
+            pause_s = _VARIABLE_PAUSE_S if load.variable else _PAUSE_S
+            if not load.on and (time_s - load.stepped_s > pause_s or time_s - load.began_s > _LONGEST_USE_S):
+                self.end(load)
+            elif load.on and time_s - load.judged_s > _JUDGED_GROWTH * (time_s - load.began_s) + _JUDGED_S:
+                assign(self.activity, load)
+                self.follow_edits()
+
+    def end(self, load: Load) -> None:
+        self.release(load)
+        conclude(self.activity, load)
+        self._drop(load)
         self.follow_edits()
-        return device
 
-    def device_of(self, load: RunningLoad) -> LearntDevice:
-        return self.activity.devices[load.device]
+    def end_pauses(self) -> None:
+        self.follow_edits()
+        while load := next((each for each in self.activity.loads if not each.on), None):
+            self.end(load)
 
     def follow_edits(self) -> None:
-        """Takes up the devices' merges. The load of a device that has gone passes to the base."""
+        """The load of a device that has gone passes to the base."""
         self.activity.follow_edits()
-        for load in list(self.balance.loads):
-            if device := self.activity.devices.find(load.device):
-                load.device = device.id
-            else:
-                self.balance.release(load)
+        for load in [each for each in self.activity.loads if not self.activity.devices.find(each.device)]:
+            self.release(load)
+            self._drop(load)
 
-    def _start(self, device: LearntDevice, step: Signature, appliance: str, *, seen: bool) -> RunningLoad:
-        if len(self.balance.loads) == MOST_LOADS:
-            self.balance.release(self.balance.loads[0])
-        time_s = self.activity.time_s
-        load = RunningLoad(device.id, appliance, step, time_s, time_s, step.watts, seen=seen)
-        nearest = device.clusters[int(ClusterTable(device.clusters).fit(step).log_density.argmax())]
-        load.rushing = nearest.role is Role.INRUSH and not is_element(step.features())
-        self.balance.start(load, self.noise)
-        self.activity.enter(device)
+    def _drop(self, load: Load) -> None:
+        self.activity.loads.remove(load)
+        load.company, load.beside, load.leaders, load.pauses = (
+            [],
+            [],
+            [],
+            {},
+        )  # or each load would keep all before it in memory
+
+    def _carry_out(self, part: Part, volts: float, appliance: str | None) -> Load | None:
+        kind, loads = part.move.kind, [each for each in part.move.loads if each in self.activity.loads]
+        if kind is Kind.START:
+            return self._begin(part, volts, appliance)
+        if kind is Kind.CLOUD:
+            self.balance.shift_base(part.powers)
+        if not loads:
+            return (
+                None  # the next reading shows what is left of it, as of an inrush whose start made no event
+            )
+        load = max(loads, key=lambda each: each.watts)
+        if kind is Kind.STOP:
+            self._stop(loads, part)
+        elif kind is Kind.STRAIN:
+            self.balance.change(load, part.powers, part.covariance)
+            load.sagged -= float(part.powers[0])
+            load.strained_s = self.activity.time_s if part.powers[0] < 0 else -math.inf
+        elif kind is Kind.RESTART:
+            self._start(load, part, volts, seen=appliance is not None)
+        elif kind is Kind.SETTLE or self._ends_inrush(load, part):
+            self._settle(load, part, volts)
+        else:
+            self._change(load, part)
         return load
 
-    def _learn_start(self, device: LearntDevice, step: Signature, appliance: str) -> LearntDevice:
-        device.vote(appliance, step.watts)
-        stages.note_start(self.activity, device, self.balance.loads)
-        device = self.activity.devices.find(device.id) or device
-        duplicates.gather_levels(self.activity, device, step)
-        return device
+    def _begin(self, part: Part, volts: float, appliance: str | None) -> Load:
+        activity, start = self.activity, Signature(volts, part.powers)
+        if len(activity.loads) == MOST_LOADS:
+            self.end(min(activity.loads, key=lambda each: (each.on, each.stepped_s)))
+        seen, noise = appliance is not None, part.covariance + IDENTITY / 4
+        load = Load(appliance or UNKNOWN, start, noise, activity.time_s, seen)
+        load.company, load.pauses = (
+            [each for each in activity.loads if activity.is_at_work(each)],
+            activity.pauses(),
+        )
+        load.leaders = [each for each in load.company if activity.may_lead(each)]
+        load.beside = [each for each in load.company if each.on]
+        for other in load.company:
+            if activity.time_s - other.began_s < _FOLLOWING_S:
+                other.company.append(load)
+        assign(activity, load, rushing=seen)
+        activity.loads.append(load)
+        self.follow_edits()
+        self._start(load, part, volts, seen=seen)
+        return load
 
-    def _stop(self, loads: Sequence[RunningLoad], drop: Signature | None, *, seen: bool) -> None:
-        self.balance.stop(loads, None if drop is None else drop.powers, self.noise)
-        if not (loads := [each for each in loads if not each.rivals]):
-            return
-        for load in loads:
-            self._learn_run(load, timed=seen and drop is not None)
+    def _start(self, load: Load, part: Part, volts: float, *, seen: bool) -> None:
+        self._step(load, part, change=False)
+        load.sagged = 0.0
+        load.latest, load.started_s = Signature(volts, part.powers), self.activity.time_s
+        if seen:
+            stages.note_start(self.activity, load)
+
+    def _step(self, load: Load, part: Part, *, change: bool) -> None:
+        load.note_step(self.activity.time_s, part.powers, change=change)
+        if load not in self.balance.loads:
+            self.balance.add(load)
+        self.balance.change(load, part.powers, part.covariance + along(_STEP_ERROR * part.powers))
+        load.on = load.watts >= LEAST_WATTS / 2
+
+    def _stop(self, loads: Sequence[Load], part: Part) -> None:
         if len(loads) > 1:
             stages.note_joint_stop(self.activity, loads)
-            return
-        load, device = loads[0], self.device_of(loads[0])
-        run, seconds = [load.start, *([drop] if drop else [])], self.activity.time_s - load.started_s
-        first = device.habits.runs <= 1 and not device.has_many_levels
-        if not (first and duplicates.absorb_stray(self.activity, device, run, seconds)) and drop and seen:
-            if load.steady and not is_element(drop.features()) and drop.watts > _LEAST_SAG * load.start.watts:
-                self.activity.devices.learn(device, drop)
-            duplicates.merge_duplicate(self.activity, device)
-
-    def _learn_run(self, load: RunningLoad, *, timed: bool) -> None:
-        """Signatures are learnt only now, when a stop has confirmed that the start was one load's."""
-        devices, device = self.activity.devices, self.device_of(load)
-        device.habits.runs += 1
-        if timed or not device.habits.longest_s:
-            self._note_duration(load)
-        element = is_element(load.start.features())
-        # Each size of element that a device is given would also claim every other heater of that size.
-        novel = element and not any(
-            each.role is not Role.INRUSH and each.distance(load.start) <= GATE for each in device.clusters
-        )
-        if load.seen and not (load.changing or load.rushing or novel):
-            dependent = element and device.has_dependent_stage
-            devices.learn(device, load.start, Role.DEPENDENT if dependent else Role.STAGE)
-        if load.inrush:
-            devices.learn(device, load.inrush, Role.INRUSH)
-
-    def _note_duration(self, load: RunningLoad) -> None:
-        habits = self.device_of(load).habits
-        habits.longest_s = max(habits.longest_s, self.activity.time_s - load.changed_s)
-
-    def _settle(self, load: RunningLoad, step: Signature, device: LearntDevice | None) -> LearntDevice:
-        """Motors' inrushes are much alike, so it is the level after it that tells which device a load is."""
-        devices, first = self.activity.devices, self.device_of(load)
-        rest = Signature(step.volts, load.start.powers + step.powers)
-        self.balance.change(load, rest.powers - load.powers, self.noise)
-        load.inrush = load.inrush or load.start
-        load.recognise(rest)
-        if not first.established and device and device is not first:
-            devices.absorb(device.id, first.id)
-        elif not first.established:
-            device = devices.relearn(first, rest)
-        return self.hand_over(load, device)
-
-    def _change(
-        self, device: LearntDevice, loads: Sequence[RunningLoad], step: Signature, *, seen: bool
-    ) -> None:
-        episode, size = self.activity.enter(device), step if step.watts > 0 else -step
-        if seen:
-            device.learn_change(size)
-            episode.changes += 1
-        if loads:
-            load, *others = loads
-            self._note_duration(load)
-            for other in others:
-                self.balance.fuse(load, other)
-            self.balance.change(load, step.powers, self.noise)
-            if (
-                load.steady
-                and self.activity.time_s - load.started_s < 3 * INRUSH_S
-                and step.watts < 0
-                and load.watts > LEAST_WATTS
-            ):
-                load.inrush = load.inrush or load.start
-                load.recognise(Signature(step.volts, load.powers.copy()))
-            load.changed_s, load.rushing = self.activity.time_s, False
-            load.changing = self.activity.is_variable(device) or episode.is_changing
-            if load.watts < LEAST_WATTS:
-                device.habits.runs += 1
-                self.balance.release(load)
-        elif step.watts > 0:
-            self._start(device, step, device.appliance, seen=seen).changing = True
         else:
-            self.balance.shift_base(step.powers, for_good=True)
-        if seen:
-            duplicates.gather_levels(self.activity, device, size)
+            error = (_STEP_ERROR * size_of(part.powers)) ** 2 * IDENTITY
+            loads[0].note_stop(self.activity.time_s, -float(part.powers[0]))
+            self.balance.correct(loads[0], -part.powers, part.covariance + error)
+        for load in loads:
+            load.note_step(self.activity.time_s, -load.powers, change=False)
+            load.on = False
+            if load.variable:
+                self.balance.change(load, -load.powers, IDENTITY)
+            else:
+                self.balance.remove(load)
+
+    def _settle(self, load: Load, part: Part, volts: float) -> None:
+        """Motors' inrushes are much alike, so it is the level after it that tells which device a load is."""
+        rest = Signature(volts, load.latest.powers + part.powers)
+        self.balance.change(
+            load, rest.powers - load.powers, part.covariance + along(_STEP_ERROR * part.powers)
+        )
+        load.latest = rest
+        if load.pulses == 1:
+            load.inrush, load.noise = load.inrush or load.start, load.noise + part.covariance
+            load.recognise(rest)
+            if stage := assign(self.activity, load):
+                means, covariances = ClusterTable([stage]).powers(volts)
+                self.balance.expect(load, means[0], covariances[0])
+
+    def _ends_inrush(self, load: Load, part: Part) -> bool:
+        young = load.steady and not load.variable and self.activity.time_s - load.started_s < INRUSH_S / 3
+        return young and not load.is_element and -load.watts + 1.5 * LEAST_WATTS < part.powers[0] < 0
+
+    def _change(self, load: Load, part: Part) -> None:
+        was_variable = load.variable
+        self._step(load, part, change=True)
+        if load.powers[0] < max(LEAST_WATTS, -_LEAST_REST * part.powers[0]):
+            # What seems to be left is an error of the balance, and so the base's.
+            load.on = False
+            self.balance.shift_base(load.powers.copy())
+            self.balance.change(load, -load.powers, IDENTITY)
+        if load.variable and not was_variable:
+            load.lasting = []
+            assign(self.activity, load)

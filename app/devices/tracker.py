@@ -64,7 +64,7 @@ class DeviceTracker:
         """
         self._advance(time_s)
         self._settled_s = settled_s
-        attribution = self._household.switch(step, appliance)
+        attribution = self._household.switch(step, settled_s - time_s, appliance)
         self._record()
         return attribution
 
@@ -91,6 +91,10 @@ class DeviceTracker:
             self._household.restart(time_s)
             self._settled_s = time_s
             self._record(lost_s)
+
+    def finish(self) -> None:
+        """When the watch ends: learns from the loads that have stopped, without waiting for them to go on."""
+        self._household.board.end_pauses()
 
     def joules(self, start_s: float, end_s: float) -> dict[int, float]:
         """What each device drew in that time, by its present id. Ask for the intervals in their order.
@@ -139,9 +143,10 @@ class DeviceTracker:
             self._household.activity.time_s if time_s is None else time_s,
             defaultdict[int, float](float),
         )
+        phase_error = self._household.activity.phase_error
         for load in self._household.board.balance.loads:
-            if not load.rivals:
-                watts[load.device] += load.watts
+            if load.on:
+                watts[load.device] += max(load.watts + phase_error * float(load.powers[1]), 0)
         self._levels.append((time_s, dict(watts)))
         for device_id in self._open_runs.keys() - watts.keys():
             self._runs.append(replace(self._open_runs.pop(device_id), end_s=time_s))

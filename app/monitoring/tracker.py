@@ -103,6 +103,7 @@ class Tracker:
     def finish(self) -> None:
         while self._held:
             self._book(self._held.popleft())
+        self._device_tracker.finish()
         self._readings.finish()
         self._check_direction()
 

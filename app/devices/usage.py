@@ -1,0 +1,103 @@
+"""How a stage is used, which tells it from another with the same signature."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .signature import Floats
+
+
+class Scale(NamedTuple):
+    """Bins of equal width in the logarithm of a quantity."""
+
+    least: float
+    width: float
+    blur: float  # by how much the logarithm differs between two uses, as a rule
+    prior: Floats  # each bin's share among all loads
+
+    def bin(self, value: float) -> int:
+        return min(round(math.log(max(value / self.least, 1)) / self.width), len(self.prior) - 1)
+
+    def counts(self, value: float) -> Floats:
+        """One use, spread over the bins in which the next may fall."""
+        apart = (np.arange(len(self.prior)) - self.bin(value)) * self.width / self.blur
+        return 0.8 * _bell(apart) + 0.2 * _bell(apart / 2.5)
+
+    def odds(self, counts: Floats, value: float, *, at_least: bool = False) -> float:
+        """How much likelier the value is for a stage with these counts than for any load."""
+        chosen = slice(self.bin(value), None if at_least else self.bin(value) + 1)
+        own = counts.tolist()  # for so few, Python adds faster
+        return (sum(own[chosen]) / sum(self.prior[chosen].tolist()) + _PRIOR_USES) / (sum(own) + _PRIOR_USES)
+
+    def shares(self, counts: Floats) -> Floats:
+        """The probability of each bin for a stage's next use."""
+        return (counts + _PRIOR_USES * self.prior) / (counts.sum() + _PRIOR_USES)
+
+    def likeness(self, first: Floats, second: Floats) -> float:
+        """Of two stages' counts: 1 if they are in proportion, and 0 if they share no bin."""
+        return float(np.sqrt(self.shares(first) * self.shares(second)).sum())
+
+    def quantile(self, counts: Floats, share: float) -> float:
+        return self.least * math.exp(self.width * int(np.searchsorted(self.shares(counts).cumsum(), share)))
+
+
+def _bell(deviations: Floats) -> Floats:
+    shares = np.exp(-(deviations**2) / 2)
+    return shares / shares.sum()
+
+
+LENGTHS = Scale(4.0, 0.4, 0.35, _bell((np.arange(23) - 10) / 5.5))  # seconds at one level, up to 7 hours
+PULSES = Scale(1.0, 0.8, 0.6, np.array([0.5, 0.2, 0.12, 0.08, 0.05, 0.05]))  # steps up in one use
+PAUSES = Scale(300.0, 0.3, 0.25, _bell((np.arange(18) - 9) / 6))  # seconds since the last use
+
+_RUSHING = 0.25  # the share of all loads that start with an inrush
+_PRIOR_USES = 0.1
+_MEMORY = 50  # uses
+
+
+@dataclass(frozen=True, eq=False)
+class Usage:
+    """Counts of a stage's uses, in which the older ones have faded."""
+
+    lengths: Floats = field(default_factory=lambda: np.zeros_like(LENGTHS.prior))
+    pulses: Floats = field(default_factory=lambda: np.zeros_like(PULSES.prior))
+    pauses: Floats = field(default_factory=lambda: np.zeros_like(PAUSES.prior))
+    recent: float = 0.0  # uses, which fade with time and not with their number
+    rejoins: float = 0.0  # uses that began while its own device was at work
+    rushes: float = 0.0  # uses that began with an inrush
+    sag: float = 0.0  # the mean share of its watts that it loses in a run
+
+    @cached_property
+    def usual_s(self) -> float:
+        return LENGTHS.quantile(self.lengths, 0.5)
+
+    @cached_property
+    def uses(self) -> float:
+        return float(self.lengths.sum())
+
+    def joined(self, other: "Usage") -> "Usage":
+        kept = _MEMORY / max(self.uses + other.uses, _MEMORY)
+        return Usage(
+            _remembered(self.lengths + other.lengths),
+            _remembered(self.pulses + other.pulses),
+            _remembered(self.pauses + other.pauses),
+            self.recent + other.recent,
+            (self.rejoins + other.rejoins) * kept,
+            (self.rushes + other.rushes) * kept,
+            (self.sag * self.uses + other.sag * other.uses) / max(self.uses + other.uses, 1),
+        )
+
+    def odds_of_rush(self, *, rushed: bool) -> float:
+        """How much likelier a start with an inrush, or without, is for this stage than for any load."""
+        share = (self.rushes + _RUSHING) / (self.uses + 1)
+        return share / _RUSHING if rushed else max(1 - share, 0.01) / (1 - _RUSHING)
+
+    def likeness(self, other: "Usage") -> float:
+        return LENGTHS.likeness(self.lengths, other.lengths) * PULSES.likeness(self.pulses, other.pulses)
+
+
+def _remembered(counts: Floats) -> Floats:
+    return counts * _MEMORY / max(counts.sum(), _MEMORY)
