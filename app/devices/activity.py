@@ -40,7 +40,7 @@ class HouseActivity:
             load.joules += load.watts * seconds
 
     def follow_edits(self) -> None:
-        """Takes up the devices' merges. A device that has been merged, named or shared is no longer provisional."""
+        """Takes up the devices' merges. One that has been merged, named or learnt is not provisional."""
         for load in self.loads:
             if device := self.devices.find(load.device):
                 load.provisional &= device.id == load.device and not (device.name or device.habits.runs)
@@ -76,7 +76,9 @@ class HouseActivity:
             return False
         shape = self.shape_of(load)
         motor = size_of(shape) > LEAST_SHAPE and size_of(shape[1:]) < _RECTIFIER
-        return load.signature.watts > _LEADER_WATTS and (motor or load.variable or load.pulses > 1)
+        return load.signature.watts > _LEADER_WATTS and (
+            load.variable or (load.on and (motor or load.pulses > 1))
+        )
 
     def pauses(self) -> dict[int, float]:
         """For how long each device that has been used has been idle."""

@@ -9,18 +9,23 @@ from dataclasses import replace
 
 from . import duplicates, stages
 from .activity import EPISODE_PAUSE_S, HouseActivity
-from .clusters import Cluster, Role
+from .clusters import Cluster, ClusterTable, Role
 from .device import LearntDevice
+from .gaussians import Gaussian
 from .identity import Guess, guesses
 from .load import Load
 from .usage import LENGTHS
 
-# The probability of a known device at which a load is given to it, if no other may have more than this share.
+# The probability at which a load is given to a known device, and the most that the others may then have.
 _SURE, _RIVAL = 0.85, 0.04
-_SURE_IF_NAMED = 0.7
-_DOUBTFUL = 0.4  # below this it is taken away again
-_SURE_AT_END = 0.7
-_NEW = 0.25  # the probability of a new device at which a provisional one is kept
+_SURE_IF_NAMED = 0.7  # its owner has vouched for it, and watches for it
+_DOUBTFUL = 0.5  # below this it is taken away again
+_SURE_AT_END = 0.7  # when no more evidence will come
+# The probability of a new device at which a provisional one is kept. A part of a programme is given more
+# chance, since its company will tell it from its like.
+_NEW, _NEW_IN_PROGRAMME = 0.75, 0.3
+_CLEAR_PULSES = 10
+_SINGLE_STEP = 0.25  # of a signature
 
 
 def assign(activity: HouseActivity, load: Load, *, rushing: bool = False) -> Cluster | None:
@@ -41,7 +46,10 @@ def assign(activity: HouseActivity, load: Load, *, rushing: bool = False) -> Clu
     elif not any(each.device.id == load.device and each.probability > _DOUBTFUL for each in found):
         _set_apart(activity, load)
     stage = found[0].stage if found and found[0].probability > _DOUBTFUL else None
-    load.usual = stage and stage.usage
+    load.usual, load.settles_to = stage and stage.usage, None
+    if stage and stage.role is Role.INRUSH:
+        level = max(found[0].device.stages, key=lambda each: each.usage.rushes)
+        load.settles_to = Gaussian(*(each[0] for each in ClusterTable([level]).powers(load.start.volts)))
     return stage
 
 
@@ -63,15 +71,15 @@ def conclude(activity: HouseActivity, load: Load) -> None:
     elif host := stages.adopter(activity, load):
         devices.absorb(host, activity.device_of(load))
         return
-    elif 1 - sum(each.probability for each in found) < _NEW:
-        devices.forget(load.device)  # it was one of several known devices, and nobody can say which
+    elif _stays_doubtful(activity, load, found):
+        devices.forget(load.device)
         return
     device = activity.device_of(load)
     pause_s, load.guesses = load.pauses.get(device.id, math.inf), {}
     together = any(devices.find(each.device) is device for each in load.company)
     cluster = load.cluster(activity.time_s, pause_s, rejoined=together or pause_s < EPISODE_PAUSE_S)
     if stage and stage.role is Role.CHANGES and not load.variable:
-        cluster = replace(cluster, count=0.25)  # one step says little of the usual size
+        cluster = replace(cluster, count=_SINGLE_STEP)  # one step says little of the usual size
     if stage:
         devices.learn(device, cluster, stage)
     else:
@@ -93,6 +101,13 @@ def _is_sure(found: list[Guess]) -> bool:
     )
 
 
+def _stays_doubtful(activity: HouseActivity, load: Load, found: list[Guess]) -> bool:
+    """Whether it may well have been a known device. Its energy is then no device's."""
+    least = _NEW_IN_PROGRAMME if load.variable or (load.is_element and load.leaders) else _NEW
+    shared = any(each.device == load.device for each in activity.loads if each is not load)
+    return 1 - sum(each.probability for each in found) < least and not shared
+
+
 def _give(activity: HouseActivity, load: Load, device: LearntDevice) -> None:
     if load.provisional:
         activity.devices.absorb(device, activity.device_of(load))
@@ -106,6 +121,12 @@ def _set_apart(activity: HouseActivity, load: Load) -> None:
     activity.follow_edits()
 
 
+def _is_clear(load: Load) -> bool:
+    """Whether it surely was a load, and not what was left of others' steps."""
+    alone = load.is_element or not any(each.variable or each.provisional for each in load.company)
+    return load.pulses >= _CLEAR_PULSES or (load.seen and load.stopped and not load.changes and alone)
+
+
 def _count_use(activity: HouseActivity, load: Load, device: LearntDevice) -> None:
     habits, began_s, ended_s = device.habits, activity.watched(load.began_s), activity.watched(load.stepped_s)
     if not habits.runs or began_s - habits.last_used_s > EPISODE_PAUSE_S:
@@ -114,6 +135,5 @@ def _count_use(activity: HouseActivity, load: Load, device: LearntDevice) -> Non
     else:
         habits.active_s += max(ended_s - habits.last_used_s, 0)
     habits.runs, habits.joules = habits.runs + 1, habits.joules + load.joules
-    alone = not any(each.variable or each.provisional for each in load.company)
-    habits.clear_runs += load.seen and load.stopped and not load.changes and alone
+    habits.clear_runs += _is_clear(load)
     habits.last_used_s = max(habits.last_used_s, ended_s)

@@ -13,12 +13,8 @@ _LOAD_DRIFT = 0.001  # a share of a load's size
 _CHANGING_DRIFT = 0.05  # a share of the usual step of one that keeps changing its level
 _DRIFT_IN_SUN = 0.004  # of a load's variance; the sun's trends are no random walk, and would pull it along
 _SHAPE_DRIFT = 0.15  # of a load's drift, the share that changes its shape
-# While a motor warms up, its variance grows faster by this time over its age. That makes about 15 % in a run.
+# While a motor warms up, its variance grows faster by this time over its age. That makes about 20 % in a run.
 _WARM_UP_S, _START_S = 4000.0, 8.0
-
-# Shares of what a load drew after its last step: the least that it may sag to, and how far an element may rise.
-_FLOOR, _RISE = 0.4, 0.07
-_CHANGING_WATTS = 400.0  # how much further up one that keeps changing may go
 
 
 class Balance:
@@ -69,7 +65,7 @@ class Balance:
     def correct(self, load: Load, powers: Floats, noise: Floats) -> None:
         """Its stop has shown what it drew. That corrects any that shared its drift."""
         shared = self._covariance[_block(self._row(load))]
-        self._measure(shared, np.linalg.inv(self.covariance(load) + noise), powers - load.powers)
+        self._measure(shared, self.covariance(load) + noise, powers - load.powers)
 
     def expect(self, load: Load, powers: Floats, covariance: Floats) -> None:
         """Its device is known to draw about that."""
@@ -111,9 +107,9 @@ class Balance:
         for load in self.loads:
             load.base = self.base.copy()
 
-    def drift(self, time_s: float, seconds: float, always_on: Floats, *, sunny: bool) -> None:
+    def drift(self, time_s: float, seconds: float, always_on: Floats | None, *, sunny: bool) -> None:
         """Lets `seconds` pass."""
-        wander = _BASE_NOISE + along(_BASE_DRIFT * always_on)
+        wander = _BASE_NOISE if always_on is None else _BASE_NOISE + along(_BASE_DRIFT * always_on)
         self._add_noise(0, seconds * wander)
         for row, load in enumerate(self.loads, 1):
             if load.is_changing(time_s):
@@ -136,21 +132,18 @@ class Balance:
         """Takes a reading's residual for drift."""
         before, rows = self._means.copy(), len(self._means)
         shared = self._covariance.reshape(rows, COMPONENTS, -1).sum(axis=0)
-        self._measure(
-            shared, np.linalg.inv(shared.reshape(-1, rows, COMPONENTS).sum(axis=1) + noise), residual
-        )
+        self._measure(shared, shared.reshape(-1, rows, COMPONENTS).sum(axis=1) + noise, residual)
         for load, earlier in zip(self.loads, before[1:], strict=True):
-            least = _FLOOR * load.stepped_watts * load.steady
-            most = (1 + _RISE * (1 + load.looseness)) * load.stepped_watts
-            most += _CHANGING_WATTS * load.is_changing(time_s)
+            least, most = load.limits(time_s)
             if not least <= (watts := load.powers[0]) <= most and watts != earlier[0]:
                 moved = load.powers - earlier
-                refused = min(abs((watts - min(max(watts, least), most)) / moved[0]), 1) * moved
+                # A movement back towards its limits is welcome.
+                refused = min(max((watts - min(max(watts, least), most)) / moved[0], 0), 1) * moved
                 load.powers -= refused
                 self.shift_base(refused)
 
-    def _measure(self, shared: Floats, inverse: Floats, residual: Floats) -> None:
-        gain = shared.T @ inverse
+    def _measure(self, shared: Floats, spread: Floats, residual: Floats) -> None:
+        gain = np.linalg.solve(spread, shared).T
         self._means += (gain @ residual).reshape(self._means.shape)
         covariance = self._covariance - gain @ shared
         self._covariance = (covariance + covariance.T) / 2

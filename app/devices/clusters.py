@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 
@@ -25,8 +25,9 @@ from .usage import Usage
 MEMORY = 50  # signatures; older ones fade, so that a cluster follows an ageing device
 _PRIOR_WEIGHT = 4  # the prior spread counts as this many signatures
 _NEW_SIZE = 0.02  # by how much more the size of a stage may differ in a house, until that has been learnt
+# Of a stage with no one level: the spread of its shape's proportions, and of how much of that shape it has.
 _LEVELS_SHAPE, _LEVELS_SHARE = 0.011, 0.3
-_ODD = 1 - (WATTS + SECOND).diagonal()
+_ODD = 1 - (WATTS + SECOND).diagonal()  # picks the vars and the odd harmonics
 _LOADING = 0.06  # by how much a motor's watts differ between runs, beyond what its size does
 
 
@@ -66,6 +67,9 @@ class Cluster:
             self.usage.joined(other.usage),
         )
 
+    def with_usage(self, **changes: float) -> "Cluster":
+        return replace(self, usage=replace(self.usage, **changes))
+
     @property
     def features(self) -> Floats:
         return self.mean[1:]
@@ -74,9 +78,6 @@ class Cluster:
     def spread(self) -> Floats:
         """The variances of its features at its usual voltage."""
         return self.posterior[2]
-
-    def distance(self, signature: Signature) -> float:
-        return float(ClusterTable([self]).fit(signature).distance[0])
 
     @cached_property
     def looseness(self) -> float:
@@ -139,7 +140,6 @@ class ClusterTable:
             :, None
         ] * IDENTITY
         covariances += loading[:, None, None] * WATTS
-        # The mean of many steps is precise in its proportions. How much of them it has depends on the levels.
         own, size = means[self.variable] * _ODD, sizes[self.variable, :, None]
         shape = (_LEVELS_SHAPE * size) ** 2 * (IDENTITY + 3 * VARS) + (_LEVELS_SHARE**2) * along(own)
         covariances[self.variable] = (

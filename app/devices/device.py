@@ -10,7 +10,8 @@ from .clusters import Cluster, ClusterTable, Role
 
 MOST_CLUSTERS = 8
 MOST_CLASSES = 8
-MOST_FORMER_IDS = 32
+MOST_FORMER_IDS = 128
+MEETING_S = 3600.0  # uses within this time of each other are one piece of evidence
 
 
 @dataclass
@@ -19,7 +20,7 @@ class Habits:
 
     starts: int = 0
     runs: int = 0  # uses that have ended
-    clear_runs: int = 0  # those that events began and ended, with no other device's steps to spoil them
+    clear_runs: int = 0  # those that surely were a load's
     episodes: int = 0
     active_s: float = 0.0  # within episodes
     joules: float = 0.0
@@ -32,7 +33,7 @@ class Company:
     """How often a device has been seen together with one other."""
 
     hosted: int = 0  # its uses that met the other at work
-    meetings: int = 0  # those of them that were an hour or more after the one before
+    meetings: int = 0  # those of them that were MEETING_S or more after the one before
     met_s: float = 0.0  # the last of them
     overlaps: int = 0  # its uses that began while the other was running
     joint_starts: int = 0  # its starts that followed the other's within seconds

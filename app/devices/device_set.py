@@ -11,7 +11,7 @@ from ...golden.decision import UNKNOWN
 from ...golden.errors import InputError
 from ...golden.text import is_printable, without_joiners
 from .clusters import Cluster, Role
-from .device import MOST_CLUSTERS, MOST_FORMER_IDS, Company, Counts, LearntDevice
+from .device import MEETING_S, MOST_CLUSTERS, MOST_FORMER_IDS, Company, Counts, LearntDevice
 from .signature import Signature
 from .spread import GATE
 from .stage_table import StageTable
@@ -157,8 +157,8 @@ class DeviceSet:
         """Keeps that share of what is known of how often each stage is used."""
         self.recent_s *= share
         for device in self:
-            usages = iter([replace(each.usage, recent=each.usage.recent * share) for each in device.clusters])
-            self.relearn(device, (replace(each, usage=next(usages)) for each in device.clusters))
+            faded = [each.with_usage(recent=each.usage.recent * share) for each in device.clusters]
+            self.relearn(device, faded)
 
     @property
     def table(self) -> StageTable:
@@ -169,10 +169,12 @@ class DeviceSet:
         """Counts add up over separate uses, but not over stages that share their episodes."""
         for device in self:
             if device is not kept and (company := device.company.get(other.id)):
-                device.company[kept.id] = _combined(company, device.company.get(kept.id, Company()), combine)
+                device.company[kept.id] = _in_company(
+                    company, device.company.get(kept.id, Company()), combine
+                )
         for host, company in other.company.items():
             if host != kept.id:
-                kept.company[host] = _combined(company, kept.company.get(host, Company()), combine)
+                kept.company[host] = _in_company(company, kept.company.get(host, Company()), combine)
         for appliance, weight in other.classes.items():
             kept.vote(appliance, weight)
         first, second = kept.habits, other.habits
@@ -213,16 +215,16 @@ class DeviceSet:
 
 
 def _combined(first: Counts, second: Counts, combine: Callable[[Any, Any], Any]) -> Counts:
-    counts = type(first)(*map(combine, vars(first).values(), vars(second).values()))
-    if isinstance(counts, Company) and isinstance(first, Company) and isinstance(second, Company):
-        # Two meetings within an hour are one.
-        counts.meetings -= (
-            combine is operator.add
-            and bool(first.meetings and second.meetings)
-            and abs(first.met_s - second.met_s) < 3600
-        )
-        counts.met_s = max(first.met_s, second.met_s)
-    return counts
+    return type(first)(*map(combine, vars(first).values(), vars(second).values()))
+
+
+def _in_company(first: Company, second: Company, combine: Callable[[Any, Any], Any]) -> Company:
+    company = replace(_combined(first, second, combine), met_s=max(first.met_s, second.met_s))
+    if abs(first.met_s - second.met_s) < MEETING_S and company.meetings > max(
+        first.meetings, second.meetings
+    ):
+        company.meetings -= 1  # both have counted the last one
+    return company
 
 
 def is_name(name: str) -> bool:

@@ -12,10 +12,14 @@ from .usage import PULSES
 _CLOSE = 6.0  # the squared distance of two stages that are as good as the same
 _ALIKE = 0.75  # the likeness of their use
 # The logarithms of the ratios of their watts: of any two elements, of two with one host, and of other loads.
-_CLOSE_RATIO, _HEATER_RATIO, _CYCLING_RATIO = 0.04, 0.1, 0.22
-_MISSED_OVERLAPS = 5  # two separate loads would have run together by the time chance expects this many
-_CLEAR_RUN_S = 2 * DAY_S
-_KEPT_S, _JOULES_A_DAY = 2 * HOUR_S, 72_000.0  # a device is kept for that long, and a day more for each
+_CLOSE_RATIO, _HEATER_RATIO, _CYCLING_RATIO = 0.04, 0.1, 0.18
+_POSSIBLE_HOST, _SURE_HOST = 0.3, 0.95
+_MISSED_OVERLAPS = 3.5  # two separate loads would have run together by the time chance expects this many
+# For each episode an idle device is kept this long, and a day more for a clear run and for each 10 Wh.
+_KEPT_S, _JOULES_A_DAY = 2 * HOUR_S, 36_000.0
+_UNCLEAR_SHARE = 0.1  # of its energy that counts, if none of its runs was clear
+
+Stage = tuple[LearntDevice, Cluster]
 
 
 def merge_duplicate(activity: HouseActivity, device: LearntDevice) -> None:
@@ -40,12 +44,15 @@ def unite(activity: HouseActivity, first: LearntDevice, second: LearntDevice) ->
 
 
 def tidy(activity: HouseActivity) -> None:
-    """Clears away the unnamed devices that were seen once or twice, and have used little."""
+    """Clears away the unnamed devices that have been idle for long, for the little that was seen of them."""
     in_use = {each.device for each in activity.loads}
     for device in activity.devices:
         habits = device.habits
-        kept_s = _KEPT_S + _CLEAR_RUN_S * habits.clear_runs + DAY_S * habits.joules / _JOULES_A_DAY
-        stale = habits.episodes <= 2 and activity.devices.watched_s - habits.last_used_s > kept_s
+        kept_s = _KEPT_S + DAY_S * (
+            habits.joules / _JOULES_A_DAY * (1 if habits.clear_runs else _UNCLEAR_SHARE)
+            + bool(habits.clear_runs)
+        )
+        stale = activity.devices.watched_s - habits.last_used_s > kept_s * max(habits.episodes, 1)
         if stale and not device.name and device.id not in in_use:
             activity.devices.forget(device.id)
 
@@ -58,7 +65,7 @@ def _common_stage(
         for one in first.stages
         for two in second.stages
         if (one.role is Role.CHANGES) == (two.role is Role.CHANGES)
-        and abs(one.features[0] - two.features[0]) < 1
+        and abs(one.features[0] - two.features[0]) < (1 if one.role is Role.CHANGES else 0.4)
     ]
     if not pairs:
         return None
@@ -67,55 +74,43 @@ def _common_stage(
     lone = min(len(first.stages), len(second.stages)) == 1
     cycling = activity.is_frequent(first) or activity.is_frequent(second)
     for one, two in pairs:
-        ratio = abs(
-            math.log(one.centre.watts / two.centre.watts) - one.posterior[3, 0] * (one.mean[0] - two.mean[0])
-        )
+        shift = one.posterior[3, 0] * (one.mean[0] - two.mean[0])
+        ratio, likeness = abs(math.log(max(one.centre.watts, 1) / max(two.centre.watts, 1)) - shift), 0.0
+        if ratio < _CYCLING_RATIO:
+            likeness = one.usage.likeness(two.usage)
+        alike = likeness > _ALIKE and overlaps <= expected / 4
         if one.role is Role.CHANGES:
-            same = lone and _distance(one, two, shape=True) < _CLOSE / 2 and _are_as_busy(one, two)
+            as_busy = PULSES.likeness(one.usage.pulses, two.usage.pulses) > _ALIKE
+            same = lone and as_busy and _distance(one, two, shape=True) < _CLOSE / 2
         elif one.is_element and two.is_element:
-            hosts = (
-                [hosts_of(activity, *each) for each in ((first, one), (second, two))]
-                if ratio < _HEATER_RATIO
-                else []
-            )
-            close = (
-                ratio < _CLOSE_RATIO and one.usage.likeness(two.usage) > _ALIKE and overlaps <= expected / 4
-            )
+            close = alike and ratio < _CLOSE_RATIO and min(first.habits.runs, second.habits.runs) > 1
             same = (
                 lone
-                and bool(hosts)
-                and (
-                    _share_a_host(first, second, hosts)
-                    or (close and _met_hosts(first, hosts[1]) and _met_hosts(second, hosts[0]))
-                )
+                and ratio < _HEATER_RATIO
+                and likeness > _ALIKE / 2
+                and _are_one_heater(activity, (first, one), (second, two), close)
             )
-        elif ratio < _CYCLING_RATIO and (lone or cycling) and one.usage.likeness(two.usage) > _ALIKE:
-            take_turns = cycling and expected > _MISSED_OVERLAPS * (1 + overlaps)
-            same = take_turns or (overlaps <= expected / 4 and _distance(one, two) < _CLOSE)
         else:
-            same = False
+            take_turns = cycling and expected > _MISSED_OVERLAPS * (1 + overlaps)
+            same = alike and (take_turns or ((lone or cycling) and _distance(one, two) < _CLOSE))
         if same:
             return one, two
     return None
 
 
-def _share_a_host(first: LearntDevice, second: LearntDevice, hosts: list[dict[int, float]]) -> bool:
-    """An appliance seldom has two heaters of nearly one size."""
-    return first.habits.runs + second.habits.runs > 2 and any(
-        min(probability, hosts[1].get(host, 0)) > 0.5 for host, probability in hosts[0].items()
-    )
+def _are_one_heater(activity: HouseActivity, first: Stage, second: Stage, close: bool) -> bool:
+    """Each must have been seen with whatever the other depends on.
 
-
-def _met_hosts(device: LearntDevice, hosts: dict[int, float]) -> bool:
-    """Whether it has been seen with whatever another depends on."""
-    return all(
-        probability < 0.3 or device.company.get(host, Company()).hosted >= device.habits.runs / 2
-        for host, probability in hosts.items()
-    )
-
-
-def _are_as_busy(one: Cluster, two: Cluster) -> bool:
-    return PULSES.likeness(one.usage.pulses, two.usage.pulses) > _ALIKE
+    If they are not `close`, it takes a host that is beyond doubt. That has hardly two such heaters.
+    """
+    surest = 0.0
+    for stage, (other, _) in ((first, second), (second, first)):
+        for host, probability in hosts_of(activity, *stage).items():
+            if host == other.id or other.company.get(host, Company()).hosted > other.habits.runs / 2:
+                surest = max(surest, probability)
+            elif probability > _POSSIBLE_HOST:
+                return False
+    return close or surest > _SURE_HOST
 
 
 def _distance(one: Cluster, two: Cluster, *, shape: bool = False) -> float:

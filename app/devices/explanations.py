@@ -18,8 +18,8 @@ _NEW_RATE = 1 / 7200  # of the start of a load that is like none before, or the 
 _UNSEEN_ODDS = 0.05  # that a known stage stops unseen, over that it starts
 _COINCIDENCE_S = 1.5  # two switchings within this time are one step
 _GOOD_FIT, _GATE = 6.0, 60.0  # squared distances: beyond which pairs are tried, and nothing fits
-_STRAY = 0.7  # of the usual size of those
-_BUSY_S = 90.0
+_STRAY = 0.7  # of the usual step of a cloud or a drum, that may hide in the end of an inrush
+_BUSY_S = 90.0  # since its last step, within which a load may go higher
 _MISSED_ODDS = 0.2  # that a switching makes no event
 _TRIED_PAIRS = 12
 _LEAST_REST = 0.04  # of an inrush
@@ -118,20 +118,16 @@ class Explainer:
                 stops.append(moves.stops(load, self._balance.covariance(load), time_s, sunny=sunny))
             if load.on and not load.is_element:
                 if load.steady and age_s < moves.INRUSH_S and may(Kind.SETTLE, load):
-                    yield moves.settles(load, time_s - self._unseen_s)
+                    yield from moves.settles(load, time_s - self._unseen_s)
                 if not load.variable and may(Kind.STRAIN, load):
                     yield moves.strains(load, step, time_s)
             if not (load.on or load.variable) and may(Kind.RESTART, load):
                 yield moves.restarts(load, step.volts, time_s)
             if (load.on or not load.is_element) and may(Kind.CHANGE, load):
                 yield from moves.changes(load, step, time_s)
+        margin = math.sqrt(self._noise[0, 0])
         for stop in stops:
-            if (
-                watts is None
-                or stop.mean[0] / 4
-                > watts - self._noise[0, 0] ** 0.5
-                > 4 * stop.mean[0] - 2 * self._noise[0, 0] ** 0.5
-            ):
+            if watts is None or 4 * stop.mean[0] - margin < watts < stop.mean[0] / 4 + margin:
                 yield stop
                 if time_s - stop.loads[0].stepped_s > TOGETHER_S or step.watts < stop.mean[0]:
                     yield moves.spoilt_stop(stop)
@@ -195,7 +191,7 @@ def _is_possible(kind: Kind, load: Load | None, watts: float, time_s: float) -> 
     if kind is Kind.STRAIN:
         return -load.watts / 2 < watts < 0 or (watts > 0 and time_s - load.strained_s < TOGETHER_S)
     if watts > 0:
-        # A step up may as well be another load of that shape. It is, unless this one is still finding its level.
+        # A step up may as well be another load of that shape. It is, unless this one has only just stepped.
         busy_s = _BUSY_S if load.on or load.changes or load.pulses > 1 else TOGETHER_S
         busy = time_s - load.stepped_s < busy_s and not load.cycling and not load.is_element
         return load.variable or (busy and (load.is_distinctive or load.changes > 0))

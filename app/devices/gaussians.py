@@ -27,7 +27,7 @@ def along(powers: Floats) -> Floats:
 
 
 def distances(residuals: Floats, covariances: Floats) -> tuple[Floats, Floats]:
-    """Each residual's squared distance in variances, and the logarithm of the volume that it is measured in."""
+    """Each residual's squared distance in variances, and the logarithm of its covariance's volume."""
     # NumPy cannot solve a stack of triangles, but the last row of this matrix's factor is that solution.
     bordered = np.empty((len(residuals), COMPONENTS + 1, COMPONENTS + 1))
     bordered[:, :-1, :-1], bordered[:, -1, -1] = covariances, 1e30

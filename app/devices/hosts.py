@@ -33,7 +33,7 @@ def hosts_of(activity: HouseActivity, device: LearntDevice, stage: Cluster) -> d
 
 
 def rate_factor(activity: HouseActivity, hosts: dict[int, float], at_work: dict[int, float]) -> float:
-    """How much more often than on average a stage with those hosts starts, while those devices are at work."""
+    """How much more often than usual a stage with those hosts starts, while those devices are at work."""
     factor = 1 - sum(hosts.values())
     for host_id, probability in hosts.items():
         present, share = at_work.get(host_id, 0), _chance(activity, activity.devices[host_id]) / _WAKING

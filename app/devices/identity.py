@@ -17,13 +17,13 @@ from .usage import LENGTHS, PAUSES, PULSES
 # Homes have appliances that are much alike, and all elements have one shape. So the stage that fits best has
 # unknown neighbours. They count for this many uses, and their size differs from its own by about this share.
 _NEIGHBOUR_USES, _NEIGHBOUR_RESISTORS, _NEIGHBOUR_ELEMENTS, _NEIGHBOUR_SIZE = 0.25, 0.5, 1.5, 0.45
-_NEIGHBOUR_DISTANCE = 8.0  # how far their shape may be from a motor's or from electronics', squared
-_HEATER_S = 1500.0
-_ELEMENT_DISTANCE = 1.0
-_ELEMENT_SHAPE = 0.025
+_NEIGHBOUR_DISTANCE, _ELEMENT_DISTANCE = 8.0, 1.0  # squared; however odd a load is, they fit it that well
+_ELEMENT_SHAPE = 0.025  # of its size, by which a motor may spoil an element's step
+_HEATER_S = 1500.0  # within which a new programme brings its heater
+_DRUM_PULSES, _DRUM_HEATER_S = 10, 3600.0  # the same for a drum, however long it has been known without one
 _UNKNOWN_HOST = 0.3  # the probability that a motor which is still in doubt is a stage's host
-_RUSH_S = 5.0
-_GATE = 60.0
+_RUSH_S = 5.0  # after which an inrush would have been seen
+_GATE = 60.0  # the squared distance beyond which a stage is not considered
 _SET_WATTS = 150.0  # smaller resistors, such as lamps, come in sets
 _PUNCTUALITY = 0.85  # the share of a cycling device's starts that keep to its usual pauses
 
@@ -111,8 +111,10 @@ def _new_heater_rate(activity: HouseActivity, load: Load) -> float:
         known, rate = leader.guesses if leader.provisional else {}, 0.0
         for device_id, probability in {**known, leader.device: 1 - sum(known.values())}.items():
             if (host := activity.devices.find(device_id)) and not activity.is_background(host):
-                lacking = (1 - has_heater(activity, host)) / (host.habits.episodes + 1)
-                rate += probability * lacking / (host.habits.active_s / 4 + _HEATER_S)
+                own = 1 / (host.habits.episodes + 1) / (host.habits.active_s / 4 + _HEATER_S)
+                if leader.variable and leader.pulses > _DRUM_PULSES:
+                    own = max(own, 1 / _DRUM_HEATER_S)
+                rate += probability * (1 - has_heater(activity, host)) * own
         rates.append(rate)
     return max(rates)
 

@@ -37,7 +37,7 @@ class Move(NamedTuple):
 # Of all loads there are: resistors, motors and electronics. For each, its share, and then the deviations of
 # its vars, its third harmonic and its others, over its size.
 _FAMILIES = ((0.4, 0.05, 0.012, 0.008), (0.35, 0.4, 0.12, 0.04), (0.25, 0.45, 0.4, 0.25))
-FAMILY_SHARES = np.array([each[0] for each in _FAMILIES])
+FAMILY_SHARES = [each[0] for each in _FAMILIES]
 _FAMILY_SPREADS = np.array(
     [np.diag([2, reactive, third, third, *[other] * 6]) ** 2 for _, reactive, third, other in _FAMILIES]
 )
@@ -47,8 +47,8 @@ _REPEAT, _LOOSE_REPEAT = 0.015, 0.03
 _SHAPE, _LOOSE_SHAPE = 0.003, 0.009
 _SAG, _SAG_IN_SUN = 0.03, 0.15  # of a motor's watts, that the balance has not followed
 _SAG_S = 60.0  # which that takes
-_SPOILT_ODDS, _SPOILT_SAG = 0.1, 0.25
-_RARE_CHANGE_RATE = 1e-5
+_SPOILT_ODDS, _SPOILT_SAG = 0.1, 0.25  # that it has missed far more, and how much
+_RARE_CHANGE_RATE = 1e-5  # of a load that has long been steady
 _JOINT_ODDS = 0.3  # that loads which belong together stop in one step
 INRUSH_S = 15.0
 
@@ -98,13 +98,13 @@ def restarts(load: Load, volts: float, time_s: float) -> Move:
     return Move(Kind.RESTART, rate, powers, covariance + sag**2 * WATTS, (load,))
 
 
-def settles(load: Load, time_s: float) -> Move:
+def settles(load: Load, time_s: float) -> Iterator[Move]:
     """A motor's inrush has another power factor than its run."""
-    size = size_of(load.powers)
+    rate, size = 0.5 / (max(time_s - load.started_s, 0) + 1) ** 2, size_of(load.powers)
     covariance = along(0.3 * load.powers) + size**2 * (0.12**2 * (WATTS + VARS) + 0.02**2 * IDENTITY)
-    return Move(
-        Kind.SETTLE, 0.5 / (max(time_s - load.started_s, 0) + 1) ** 2, -0.5 * load.powers, covariance, (load,)
-    )
+    yield Move(Kind.SETTLE, rate, -0.5 * load.powers, covariance, (load,))
+    if level := load.settles_to:
+        yield Move(Kind.SETTLE, 3 * rate, level.mean - load.powers, level.covariance + load.noise, (load,))
 
 
 def strains(load: Load, step: Signature, time_s: float) -> Move:

@@ -13,8 +13,9 @@ from .switchboard import Switchboard
 # How far the base wanders in the long run: as a share of the always-on load, and in VA for its small loads.
 _WANDER, _SMALL_LOADS, _WANDER_S = 0.1, 7.0, 1800.0
 _LEAST_WANDER = 0.05  # of that variance, in however short a time
-_ANY_RISE = 8.0  # a squared distance
-_SHAPE_SLACK = 1.3
+_ANY_RISE = 8.0  # the squared distance that no rise of the base exceeds
+_OVERRUN = 1.5  # times the longest run that its own pulses make likely
+_SHAPE_SLACK = 1.3  # times the watts that go with its vars and harmonics
 _SUN_WATTS, _SUN_ERROR = 3000.0, 0.003  # the latter is of the direction of its powers
 # The odds that a stop is missed: of a steady load, under the sun, and of one that has changed its level.
 _MISSED, _MISSED_IN_SUN, _MISSED_CHANGE = 0.03, 0.15, 0.3
@@ -40,6 +41,11 @@ def review(board: Switchboard, base: BaseLoad) -> None:
     shares = np.array([min((time_s - each.started_s) / _WANDER_S + _LEAST_WANDER, 1) for each in loads])
     moved, spreads = now - np.array([each.base for each in loads]), shares[:, None, None] * wander + sun
     for load, own, spread in zip(loads, moved, spreads, strict=True):
+        if load.is_element and load.overrun(time_s - load.stepped_s) > _OVERRUN:
+            board.release(
+                load
+            )  # if it does run, then another heater of its size was taken for its next pulse
+            return
         if load.variable and _trim(board, load, own, spread, sunny=base.sunny):
             return
     evidence = _evidence(moved, powers, spreads)

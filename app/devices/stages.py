@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import permutations
 
-from .activity import HOUR_S, LEAST_SHAPE, TOGETHER_S, HouseActivity
-from .device import Company, LearntDevice
+from .activity import LEAST_SHAPE, TOGETHER_S, HouseActivity
+from .clusters import Role
+from .device import MEETING_S, Company, LearntDevice
 from .hosts import hosts_of
 from .load import Load
 
-_PROOFS = 3  # joint starts, stops or meetings
+_PROOFS = 3  # joint starts or stops
 _LEAD_S = 4.0  # a controller starts its stages this fast; a person seldom does
 _MOSTLY, _OFTEN = 0.75, 0.3  # shares of a device's starts, uses or episodes
 _PAUSE_S, _MINOR_JOULES = 300.0, 54_000.0
+_LARGE_WATTS = 600.0  # two larger loads are two appliances, however often they are used together
 _ALIGNED = 0.95
 _SURE = 0.96  # the probability at which a device becomes a stage of its host
 
@@ -25,7 +26,7 @@ def note_start(activity: HouseActivity, load: Load) -> None:
     for other in activity.loads:
         if other.on and other.seen and other.steady and activity.time_s - other.started_s < _LEAD_S:
             leader = activity.devices.find(other.device)
-            if leader and leader is not device and not other.is_element:
+            if leader and leader is not device and not other.is_element and leader.watts < _LARGE_WATTS:
                 company = device.company.setdefault(leader.id, Company())
                 company.joint_starts += 1
                 if company.joint_starts >= max(
@@ -82,23 +83,33 @@ def _have_one_shape(activity: HouseActivity, first: Load, second: Load) -> bool:
     """At another level, a motor's vars and harmonics keep their proportions."""
     one, two = activity.shape_of(first), activity.shape_of(second)
     smaller, larger = sorted(math.sqrt(each @ each) for each in (one, two))
-    return smaller > max(LEAST_SHAPE, larger / 3) and one @ two > _ALIGNED * smaller * larger
+    return smaller > max(LEAST_SHAPE, larger / 3) and float(one @ two) > _ALIGNED * smaller * larger
 
 
 def note_use(activity: HouseActivity, load: Load) -> None:
     """Counts the company of a use that is over, and joins its device to a host once that is beyond chance."""
     devices, device, began_s = activity.devices, activity.device_of(load), activity.watched(load.began_s)
     running = {devices.find(each.device) for each in load.beside}
-    for host in {devices.find(each.device) for each in load.company}:
+    for host in {devices.find(each.device) for each in load.company if _is_real(activity, each)}:
         if host and host is not device:
             company = device.company.setdefault(host.id, Company())
-            company.meetings += not company.hosted or began_s - company.met_s > HOUR_S
+            company.meetings += not company.hosted or began_s - company.met_s > MEETING_S
             company.hosted, company.met_s = company.hosted + 1, began_s
             company.overlaps += host in running
     hosts = hosts_of(activity, device, device.stages[0])
     host = devices[max(hosts, key=hosts.__getitem__, default=device.id)]
-    if host is not device and hosts[host.id] > _SURE and device.company[host.id].meetings >= 2:
-        if host.habits.runs and not (host.has_element and device.has_element):
-            usages = iter([replace(each.usage, rejoins=each.usage.uses) for each in device.clusters])
-            devices.relearn(device, [replace(each, usage=next(usages)) for each in device.clusters])
-            activity.merge(host, device)
+    if host is not device and hosts[host.id] > _SURE and _may_join(host, device):
+        devices.relearn(device, [each.with_usage(rejoins=each.usage.uses) for each in device.clusters])
+        activity.merge(host, device)
+
+
+def _is_real(activity: HouseActivity, load: Load) -> bool:
+    """One step proves nothing of a device that has no one level, since others' steps fit it too."""
+    device = activity.devices.find(load.device)
+    varies = device and any(each.role is Role.CHANGES and each.count > 1 for each in device.stages)
+    return not varies or load.is_element or load.pulses > 1 or load.changes > 0
+
+
+def _may_join(host: LearntDevice, guest: LearntDevice) -> bool:
+    meetings = guest.company[host.id].meetings
+    return host.habits.runs > 0 and meetings >= 2 and min(host.watts, guest.watts) < _LARGE_WATTS

@@ -14,7 +14,7 @@ from .usage import Usage
 
 _MOMENTS = ("mean", "variance", "covariance")
 _HISTOGRAMS = ("lengths", "pulses", "pauses")
-_LARGEST_MOMENT = 200  # they are of logarithms and of shares
+_LARGEST_MOMENT, _LARGEST_MEAN = 200, 20  # they are of logarithms and of shares
 _LARGEST_NUMBER = 2**53
 _DIGITS, _COUNT_DECIMALS = 6, 3
 
@@ -101,6 +101,7 @@ def _cluster(data: Any) -> Cluster:
         [[_number(each, float, least=-_LARGEST_MOMENT) for each in data[name]] for name in _MOMENTS]
     )
     valid = len(mean) == FEATURES + 1 and moments.max() <= _LARGEST_MOMENT and variance.min() >= 0
+    valid = valid and np.abs(mean).max() <= _LARGEST_MEAN
     _require(bool(valid), "a signature is not valid")
     role = Role.STAGE if data["role"] == "dependent" else Role(data["role"])  # as it was once called
     usage = _usage(data["usage"]) if "usage" in data else Usage()

@@ -23,7 +23,7 @@ _PAUSE_S, _VARIABLE_PAUSE_S = 300.0, 600.0  # after which a load's use is over
 _LONGEST_USE_S = 4 * HOUR_S  # after this any pause ends it
 _STEP_ERROR = 0.015  # a share of a step, since the voltage moves with it
 _FOLLOWING_S = 180.0  # a load that starts this soon after another is also its company
-_LEAST_REST = 0.15  # of a step down
+_LEAST_REST, _CYCLING_REST = 0.15, 0.7  # of a step down, that may be left: of any load, and of a fridge
 _JUDGED_GROWTH, _JUDGED_S = 0.5, 10.0  # a load's device is considered again when it has aged by that much
 
 
@@ -113,11 +113,10 @@ class Switchboard:
         if kind is Kind.CLOUD:
             self.balance.shift_base(part.powers)
         if not loads:
-            return (
-                None  # the next reading shows what is left of it, as of an inrush whose start made no event
-            )
+            # The next reading shows what is left of it, as of an inrush whose start made no event.
+            return None
         load = max(loads, key=lambda each: each.watts)
-        if kind is Kind.STOP:
+        if kind is Kind.STOP or (kind is Kind.CHANGE and self._leaves_little(load, part)):
             self._stop(loads, part)
         elif kind is Kind.STRAIN:
             self.balance.change(load, part.powers, part.covariance)
@@ -137,10 +136,8 @@ class Switchboard:
             self.end(min(activity.loads, key=lambda each: (each.on, each.stepped_s)))
         seen, noise = appliance is not None, part.covariance + IDENTITY / 4
         load = Load(appliance or UNKNOWN, start, noise, activity.time_s, seen)
-        load.company, load.pauses = (
-            [each for each in activity.loads if activity.is_at_work(each)],
-            activity.pauses(),
-        )
+        load.company = [each for each in activity.loads if activity.is_at_work(each)]
+        load.pauses = activity.pauses()
         load.leaders = [each for each in load.company if activity.may_lead(each)]
         load.beside = [each for each in load.company if each.on]
         for other in load.company:
@@ -187,13 +184,20 @@ class Switchboard:
         self.balance.change(
             load, rest.powers - load.powers, part.covariance + along(_STEP_ERROR * part.powers)
         )
-        load.latest = rest
+        load.latest, load.settles_to = rest, None
         if load.pulses == 1:
             load.inrush, load.noise = load.inrush or load.start, load.noise + part.covariance
             load.recognise(rest)
             if stage := assign(self.activity, load):
                 means, covariances = ClusterTable([stage]).powers(volts)
                 self.balance.expect(load, means[0], covariances[0])
+                load.latest = Signature(volts, load.powers.copy())
+
+    def _leaves_little(self, load: Load, part: Part) -> bool:
+        """Whether what a step down seems to leave of a steady load is only an error of the balance."""
+        settled = load.steady and not load.variable and self.activity.time_s - load.started_s > INRUSH_S
+        share = _CYCLING_REST if load.cycling else _LEAST_REST * (1 + load.looseness)
+        return load.on and settled and load.watts + part.powers[0] < -share * part.powers[0]
 
     def _ends_inrush(self, load: Load, part: Part) -> bool:
         young = load.steady and not load.variable and self.activity.time_s - load.started_s < INRUSH_S / 3

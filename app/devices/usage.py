@@ -23,7 +23,7 @@ class Scale(NamedTuple):
 
     def counts(self, value: float) -> Floats:
         """One use, spread over the bins in which the next may fall."""
-        apart = (np.arange(len(self.prior)) - self.bin(value)) * self.width / self.blur
+        apart = (np.arange(len(self.prior), dtype=np.float64) - self.bin(value)) * self.width / self.blur
         return 0.8 * _bell(apart) + 0.2 * _bell(apart / 2.5)
 
     def odds(self, counts: Floats, value: float, *, at_least: bool = False) -> float:
@@ -54,7 +54,7 @@ PULSES = Scale(1.0, 0.8, 0.6, np.array([0.5, 0.2, 0.12, 0.08, 0.05, 0.05]))  # s
 PAUSES = Scale(300.0, 0.3, 0.25, _bell((np.arange(18) - 9) / 6))  # seconds since the last use
 
 _RUSHING = 0.25  # the share of all loads that start with an inrush
-_PRIOR_USES = 0.1
+_PRIOR_USES = 0.05
 _MEMORY = 50  # uses
 
 
