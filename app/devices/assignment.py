@@ -43,7 +43,7 @@ def assign(activity: HouseActivity, load: Load, *, rushing: bool = False) -> Clu
         device = activity.device_of(load)
         if device.clusters[0].role is not load.role or load.inrush:
             activity.devices.relearn(device, [Cluster.of(load.signature, load.role)])
-    elif not any(each.device.id == load.device and each.probability > _DOUBTFUL for each in found):
+    elif not _is_upheld(load, found):
         _set_apart(activity, load)
     stage = found[0].stage if found and found[0].probability > _DOUBTFUL else None
     load.usual, load.settles_to = stage and stage.usage, None
@@ -63,11 +63,11 @@ def conclude(activity: HouseActivity, load: Load) -> None:
         and duplicates.unite(activity, found[0].device, found[1].device)
     ):
         found = guesses(activity, load, ended=True)
-    if found and found[0].probability > (_DOUBTFUL if found[0].device.id == load.device else _SURE_AT_END):
+    if not load.provisional and not _is_upheld(load, found):
+        _set_apart(activity, load)  # too late for its energy, but its next use will have a device
+    if found and found[0].probability > (_SURE_AT_END if load.provisional else _DOUBTFUL):
         _give(activity, load, found[0].device)
         stage = found[0].stage
-    elif not load.provisional:
-        return
     elif host := stages.adopter(activity, load):
         devices.absorb(host, activity.device_of(load))
         return
@@ -101,6 +101,10 @@ def _is_sure(found: list[Guess]) -> bool:
     )
 
 
+def _is_upheld(load: Load, found: list[Guess]) -> bool:
+    return bool(found) and found[0].device.id == load.device and found[0].probability > _DOUBTFUL
+
+
 def _stays_doubtful(activity: HouseActivity, load: Load, found: list[Guess]) -> bool:
     """Whether it may well have been a known device. Its energy is then no device's."""
     least = _NEW_IN_PROGRAMME if load.variable or (load.is_element and load.leaders) else _NEW
@@ -123,7 +127,8 @@ def _set_apart(activity: HouseActivity, load: Load) -> None:
 
 def _is_clear(load: Load) -> bool:
     """Whether it surely was a load, and not what was left of others' steps."""
-    alone = load.is_element or not any(each.variable or each.provisional for each in load.company)
+    doubts = (each.variable or (each.provisional and not each.is_element) for each in load.company)
+    alone = load.is_element or not any(doubts)
     return load.pulses >= _CLEAR_PULSES or (load.seen and load.stopped and not load.changes and alone)
 
 

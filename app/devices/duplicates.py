@@ -48,10 +48,8 @@ def tidy(activity: HouseActivity) -> None:
     in_use = {each.device for each in activity.loads}
     for device in activity.devices:
         habits = device.habits
-        kept_s = _KEPT_S + DAY_S * (
-            habits.joules / _JOULES_A_DAY * (1 if habits.clear_runs else _UNCLEAR_SHARE)
-            + bool(habits.clear_runs)
-        )
+        clear = habits.clear_runs > 0
+        kept_s = _KEPT_S + DAY_S * (habits.joules / _JOULES_A_DAY * (1 if clear else _UNCLEAR_SHARE) + clear)
         stale = activity.devices.watched_s - habits.last_used_s > kept_s * max(habits.episodes, 1)
         if stale and not device.name and device.id not in in_use:
             activity.devices.forget(device.id)

@@ -4,7 +4,7 @@ import math
 
 from .activity import HouseActivity
 from .clusters import Cluster
-from .device import LearntDevice
+from .device import Company, LearntDevice
 
 _PRIOR_ODDS = 0.3  # that a device depends on one that it has met
 _LOYALTY = 0.92  # of a dependent stage's uses, those in which its host is seen at work
@@ -12,6 +12,7 @@ _WITHOUT_GUEST, _LEAST_WITHOUT_GUEST = 0.7, 0.05  # the odds of a host's episode
 _MARGIN_S = 360.0  # by which an episode seems longer to what may meet it
 _WAKING = 2.0  # chance meetings are that much likelier, since people use things at the same hours
 _LEAST_CHANCE = 0.05
+_MET_HEATER = 0.9  # the probability that it is the host's, of an element that has seldom been seen without it
 
 
 def hosts_of(activity: HouseActivity, device: LearntDevice, stage: Cluster) -> dict[int, float]:
@@ -45,8 +46,11 @@ def has_heater(activity: HouseActivity, host: LearntDevice) -> float:
     """The probability that an element of that device is already known."""
     if host.has_element:
         return 1.0
-    guests = (each for each in activity.devices if host.id in each.company and each.has_element)
-    return max((hosts_of(activity, each, each.stages[0]).get(host.id, 0) for each in guests), default=0.0)
+    lacking = 1.0
+    for guest in activity.devices:
+        if guest.company.get(host.id, Company()).hosted > guest.habits.runs / 2 and guest.has_element:
+            lacking *= 1 - max(hosts_of(activity, guest, guest.stages[0]).get(host.id, 0), _MET_HEATER)
+    return 1 - lacking
 
 
 def _may_host(activity: HouseActivity, host: LearntDevice, guest: Cluster) -> bool:

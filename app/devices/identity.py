@@ -20,7 +20,7 @@ _NEIGHBOUR_USES, _NEIGHBOUR_RESISTORS, _NEIGHBOUR_ELEMENTS, _NEIGHBOUR_SIZE = 0.
 _NEIGHBOUR_DISTANCE, _ELEMENT_DISTANCE = 8.0, 1.0  # squared; however odd a load is, they fit it that well
 _ELEMENT_SHAPE = 0.025  # of its size, by which a motor may spoil an element's step
 _HEATER_S = 1500.0  # within which a new programme brings its heater
-_DRUM_PULSES, _DRUM_HEATER_S = 10, 3600.0  # the same for a drum, however long it has been known without one
+_DRUM_HEATER_S = 3600.0  # the same for a drum, however long it has been known without one
 _UNKNOWN_HOST = 0.3  # the probability that a motor which is still in doubt is a stage's host
 _RUSH_S = 5.0  # after which an inrush would have been seen
 _GATE = 60.0  # the squared distance beyond which a stage is not considered
@@ -94,7 +94,7 @@ def _rate(activity: HouseActivity, load: Load, at: int, at_work: dict[int, float
     hosts = hosts_of(activity, device, stage)
     lately = float(load.pauses.get(device.id, math.inf) < EPISODE_PAUSE_S)
     at_work = {**at_work, device.id: max(at_work.get(device.id, 0), lately)}
-    least = _UNKNOWN_HOST * any(each.provisional for each in load.leaders)
+    least = _UNKNOWN_HOST * any(each.provisional and not each.is_drum for each in load.leaders)
     present = {each: max(at_work.get(each, 0), least) for each in hosts}
     rate = table.uses[at] * activity.rate_of_one * rate_factor(activity, hosts, present)
     again = (stage.usage.rejoins + REJOINS) / (device.habits.active_s + 2 * EPISODE_PAUSE_S)
@@ -112,7 +112,7 @@ def _new_heater_rate(activity: HouseActivity, load: Load) -> float:
         for device_id, probability in {**known, leader.device: 1 - sum(known.values())}.items():
             if (host := activity.devices.find(device_id)) and not activity.is_background(host):
                 own = 1 / (host.habits.episodes + 1) / (host.habits.active_s / 4 + _HEATER_S)
-                if leader.variable and leader.pulses > _DRUM_PULSES:
+                if leader.is_drum:
                     own = max(own, 1 / _DRUM_HEATER_S)
                 rate += probability * (1 - has_heater(activity, host)) * own
         rates.append(rate)

@@ -18,6 +18,7 @@ _LEAST_CHANCE = 0.004  # now and then a fridge runs all day
 _FLOOR, _RISE = 0.4, 0.07
 _CHANGING_WATTS = 400.0  # how much further up one that keeps changing may go
 _CYCLING_DRIFT = 0.1  # by which one that cycles may leave its usual course
+_DRUM_PULSES = 10
 _RECENT_S = 120.0  # over which its steps are counted
 _VARIABLE_CHANGES = 2.5  # recent changes of level, from which it is a load that has no one level
 
@@ -101,6 +102,10 @@ class Load:
     def signature(self) -> Signature:
         """What its device is known by."""
         return Signature(self.start.volts, self._mean_step) if self.variable else self.start
+
+    @property
+    def is_drum(self) -> bool:
+        return self.variable and self.pulses > _DRUM_PULSES
 
     def length_s(self, time_s: float) -> float:
         """The longest that it has kept one level."""

@@ -237,3 +237,17 @@ def test_a_taught_device_is_known_from_its_first_step():
     devices.teach("Kettle", [signature(2000)])
     scene.run(RESISTOR, 1950, 5, 20), scene.run(RESISTOR, 1200, 30, 50)
     assert scene.play(DeviceTracker(devices))[0] == [1, 1, 2, 2]
+
+
+def test_a_fridge_sags_under_the_sun_as_it_has_been_seen_to_at_night():
+    scene = Scene(9 * HOUR)
+    runs = [scene.run(MOTOR, 150, at, at + 900, ends_at=100) for at in range(600, 9 * HOUR - 900, 2400)]
+    sun = np.clip(scene.times - 2.5 * HOUR, 0, 3000) * (1 + 0.1 * np.sin(scene.times / 300))
+    scene.draw(RESISTOR, -sun)
+    assert scene.play()[1][1] == approx(sum(runs), rel=0.08)
+
+
+def test_a_motor_whose_watts_alone_dip_stays_one_load():
+    scene = Scene(900)
+    joules = scene.run(MOTOR, 200, 10, 800) + scene.run(RESISTOR, -35, 200, 210)
+    assert scene.play() == ([1] * 4, {1: approx(joules, rel=0.01)})
