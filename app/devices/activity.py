@@ -6,7 +6,7 @@ from collections.abc import Collection
 from .clusters import Role
 from .device import LearntDevice
 from .device_set import DeviceSet
-from .load import Load
+from .load import FollowedLoad
 from .sensor import phase_error
 from .signature import Floats, size_of
 
@@ -28,7 +28,7 @@ class HouseActivity:
 
     def __init__(self, devices: DeviceSet) -> None:
         self.devices, self.time_s = devices, -math.inf
-        self.loads: list[Load] = []
+        self.loads: list[FollowedLoad] = []
         self.phase_error = phase_error(devices)
 
     def advance(self, time_s: float) -> None:
@@ -58,19 +58,19 @@ class HouseActivity:
         """That time on the devices' clock."""
         return max(self.devices.watched_s - (self.time_s - time_s), 0.0)
 
-    def device_of(self, load: Load) -> LearntDevice:
+    def device_of(self, load: FollowedLoad) -> LearntDevice:
         return self.devices[load.device]
 
-    def is_at_work(self, load: Load) -> bool:
+    def is_at_work(self, load: FollowedLoad) -> bool:
         return load.on or self.time_s - load.stepped_s < _WORK_PAUSE_S
 
-    def shape_of(self, load: Load) -> Floats:
+    def shape_of(self, load: FollowedLoad) -> Floats:
         """Its vars and odd harmonics over its size, without the sensor's error."""
         shape = load.signature.features()[1:-1]
         shape[0] -= self.phase_error
         return shape
 
-    def may_lead(self, load: Load) -> bool:
+    def may_lead(self, load: FollowedLoad) -> bool:
         """Whether it is a motor that has just stepped, as a programme's does before it heats."""
         if load.is_element or load.cycling or self.time_s - load.stepped_s > _LEAD_S:
             return False

@@ -13,7 +13,7 @@ from .clusters import Cluster, ClusterTable, Role
 from .device import LearntDevice
 from .gaussians import Gaussian
 from .identity import Guess, guesses
-from .load import Load
+from .load import FollowedLoad
 from .usage import LENGTHS
 
 # The probability at which a load is given to a known device, and the most that the others may then have.
@@ -28,7 +28,7 @@ _CLEAR_PULSES = 10
 _SINGLE_STEP = 0.25  # of a signature
 
 
-def assign(activity: HouseActivity, load: Load, *, rushing: bool = False) -> Cluster | None:
+def assign(activity: HouseActivity, load: FollowedLoad, *, rushing: bool = False) -> Cluster | None:
     """By all that has been seen of it so far. Gives the stage that it most probably is."""
     found, load.judged_s = guesses(activity, load, ended=False, rushing=rushing), activity.time_s
     load.guesses = {each.device.id: each.probability for each in found if each.probability > _RIVAL}
@@ -53,7 +53,7 @@ def assign(activity: HouseActivity, load: Load, *, rushing: bool = False) -> Clu
     return stage
 
 
-def conclude(activity: HouseActivity, load: Load) -> None:
+def conclude(activity: HouseActivity, load: FollowedLoad) -> None:
     """Its use is over."""
     devices, found = activity.devices, guesses(activity, load, ended=True)
     stage = None
@@ -101,38 +101,38 @@ def _is_sure(found: list[Guess]) -> bool:
     )
 
 
-def _is_upheld(load: Load, found: list[Guess]) -> bool:
+def _is_upheld(load: FollowedLoad, found: list[Guess]) -> bool:
     return bool(found) and found[0].device.id == load.device and found[0].probability > _DOUBTFUL
 
 
-def _stays_doubtful(activity: HouseActivity, load: Load, found: list[Guess]) -> bool:
+def _stays_doubtful(activity: HouseActivity, load: FollowedLoad, found: list[Guess]) -> bool:
     """Whether it may well have been a known device. Its energy is then no device's."""
     least = _NEW_IN_PROGRAMME if load.variable or (load.is_element and load.leaders) else _NEW
     shared = any(each.device == load.device for each in activity.loads if each is not load)
     return 1 - sum(each.probability for each in found) < least and not shared
 
 
-def _give(activity: HouseActivity, load: Load, device: LearntDevice) -> None:
+def _give(activity: HouseActivity, load: FollowedLoad, device: LearntDevice) -> None:
     if load.provisional:
         activity.devices.absorb(device, activity.device_of(load))
     load.device, load.provisional, load.cycling = device.id, False, activity.is_frequent(device)
     activity.follow_edits()
 
 
-def _set_apart(activity: HouseActivity, load: Load) -> None:
+def _set_apart(activity: HouseActivity, load: FollowedLoad) -> None:
     load.device, load.provisional = activity.devices.discover(load.signature, load.appliance).id, True
     load.cycling = False
     activity.follow_edits()
 
 
-def _is_clear(load: Load) -> bool:
+def _is_clear(load: FollowedLoad) -> bool:
     """Whether it surely was a load, and not what was left of others' steps."""
     doubts = (each.variable or (each.provisional and not each.is_element) for each in load.company)
     alone = load.is_element or not any(doubts)
     return load.pulses >= _CLEAR_PULSES or (load.seen and load.stopped and not load.changes and alone)
 
 
-def _count_use(activity: HouseActivity, load: Load, device: LearntDevice) -> None:
+def _count_use(activity: HouseActivity, load: FollowedLoad, device: LearntDevice) -> None:
     habits, began_s, ended_s = device.habits, activity.watched(load.began_s), activity.watched(load.stepped_s)
     if not habits.runs or began_s - habits.last_used_s > EPISODE_PAUSE_S:
         habits.episodes += 1

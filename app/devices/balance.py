@@ -3,7 +3,7 @@
 import numpy as np
 
 from .gaussians import IDENTITY, WATTS, along
-from .load import Load
+from .load import FollowedLoad
 from .signature import COMPONENTS, Floats, Signature
 
 # Random walks, as standard deviations after one second.
@@ -25,11 +25,11 @@ class Balance:
     """
 
     def __init__(self) -> None:
-        self.loads: list[Load] = []
+        self.loads: list[FollowedLoad] = []
         self.known = False  # whether the base has been measured
         self._means, self._covariance = np.zeros((1, COMPONENTS)), np.zeros((COMPONENTS, COMPONENTS))
         self._volts = 0.0
-        self._directions: dict[Load, Floats] = {}  # in which each load drifts, as a covariance
+        self._directions: dict[FollowedLoad, Floats] = {}  # in which each load drifts, as a covariance
 
     @property
     def base(self) -> Floats:
@@ -38,11 +38,11 @@ class Balance:
     def residual(self, house: Signature) -> Floats:
         return house.powers - self._means.sum(axis=0)
 
-    def covariance(self, load: Load) -> Floats:
+    def covariance(self, load: FollowedLoad) -> Floats:
         own = _block(self._row(load))
         return self._covariance[own, own]
 
-    def add(self, load: Load) -> None:
+    def add(self, load: FollowedLoad) -> None:
         """It draws nothing until `change` says so."""
         size = len(self._covariance)
         covariance = np.zeros((size + COMPONENTS, size + COMPONENTS))
@@ -51,7 +51,7 @@ class Balance:
         load.base = self.base.copy() if self.known else None
         self._update(np.vstack([self._means, np.zeros(COMPONENTS)]), covariance)
 
-    def change(self, load: Load, powers: Floats, noise: Floats) -> None:
+    def change(self, load: FollowedLoad, powers: Floats, noise: Floats) -> None:
         load.powers += powers
         self._add_noise(self._row(load), noise)
         load.stepped_watts = load.watts
@@ -62,17 +62,17 @@ class Balance:
             shapes / 4 if load.variable else shapes + directions[0, 0] * WATTS
         )
 
-    def correct(self, load: Load, powers: Floats, noise: Floats) -> None:
+    def correct(self, load: FollowedLoad, powers: Floats, noise: Floats) -> None:
         """Its stop has shown what it drew. That corrects any that shared its drift."""
         shared = self._covariance[_block(self._row(load))]
         self._measure(shared, self.covariance(load) + noise, powers - load.powers)
 
-    def expect(self, load: Load, powers: Floats, covariance: Floats) -> None:
+    def expect(self, load: FollowedLoad, powers: Floats, covariance: Floats) -> None:
         """Its device is known to draw about that."""
         self.correct(load, powers, covariance)
         load.stepped_watts = load.watts
 
-    def release(self, load: Load) -> None:
+    def release(self, load: FollowedLoad) -> None:
         """Stops following a load. Whatever it still draws is the base's from now on."""
         source, target = _block(self._row(load)), _block(0)
         self._means[0] += load.powers
@@ -80,7 +80,7 @@ class Balance:
         self._covariance[:, target] += self._covariance[:, source]
         self.remove(load)
 
-    def remove(self, load: Load) -> None:
+    def remove(self, load: FollowedLoad) -> None:
         kept = np.arange(len(self._means)) != self._row(load)
         load.powers = np.zeros(COMPONENTS)
         self.loads.remove(load)
@@ -156,7 +156,7 @@ class Balance:
     def _add_noise(self, row: int, covariance: Floats) -> None:
         self._covariance[_block(row), _block(row)] += covariance
 
-    def _row(self, load: Load) -> int:
+    def _row(self, load: FollowedLoad) -> int:
         return 1 + self.loads.index(load)
 
 

@@ -20,7 +20,7 @@ from .spread import (
     prior_slopes,
     prior_variances,
 )
-from .usage import Usage
+from .usage import StageUsage
 
 MEMORY = 50  # signatures; older ones fade, so that a cluster follows an ageing device
 _PRIOR_WEIGHT = 4  # the prior spread counts as this many signatures
@@ -49,12 +49,12 @@ class Cluster:
     variance: Floats
     covariance: Floats  # with the logarithm of the voltage
     role: Role
-    usage: Usage = field(default_factory=Usage)
+    usage: StageUsage = field(default_factory=StageUsage)
 
     @staticmethod
-    def of(signature: Signature, role: Role = Role.STAGE, usage: Usage | None = None) -> "Cluster":
+    def of(signature: Signature, role: Role = Role.STAGE, usage: StageUsage | None = None) -> "Cluster":
         point = np.append(math.log(signature.volts), signature.features())
-        return Cluster(1, point, np.zeros_like(point), np.zeros_like(point), role, usage or Usage())
+        return Cluster(1, point, np.zeros_like(point), np.zeros_like(point), role, usage or StageUsage())
 
     def joined(self, other: "Cluster") -> "Cluster":
         share, apart = other.count / (self.count + other.count), other.mean - self.mean

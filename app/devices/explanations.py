@@ -10,8 +10,8 @@ from . import moves
 from .activity import TOGETHER_S, HouseActivity
 from .balance import Balance
 from .gaussians import IDENTITY, Gaussian, along, distances, log_density, parts
-from .load import Load
-from .moves import Kind, Move
+from .load import FollowedLoad
+from .moves import Move, MoveKind
 from .signature import LEAST_WATTS, Floats, Signature
 
 _NEW_RATE = 1 / 7200  # of the start of a load that is like none before, or the stop of one not known to run
@@ -32,7 +32,7 @@ class Sky(NamedTuple):
     rate: float  # of those edges
 
 
-class Part(NamedTuple):
+class StepPart(NamedTuple):
     """A move, and its share of the step."""
 
     move: Move
@@ -57,7 +57,7 @@ class Explainer:
         self._activity, self._balance, self._sky = activity, balance, sky
         self._step, self._noise, self._time_s = step, noise, activity.time_s
 
-    def best(self) -> list[Part]:
+    def best(self) -> list[StepPart]:
         """The largest part comes first."""
         singles = [*self._of_loads(self._step.watts), *self._of_sky(), *self._of_stages(), *self._unknown()]
         scores, fits = self._scores([[each] for each in singles])
@@ -85,22 +85,27 @@ class Explainer:
         return log_density(fits, volumes) + np.log(rates) - np.maximum(fits - _GATE, 0), fits
 
     def _rate(self, move: Move) -> float:
-        missed = self._unseen_s and move.kind not in (Kind.CLOUD, Kind.BASE, Kind.CHANGE, Kind.STRAIN)
+        missed = self._unseen_s and move.kind not in (
+            MoveKind.CLOUD,
+            MoveKind.BASE,
+            MoveKind.CHANGE,
+            MoveKind.STRAIN,
+        )
         return move.rate * _MISSED_ODDS if missed else move.rate
 
-    def _parts(self, chosen: list[Move]) -> list[Part]:
+    def _parts(self, chosen: list[Move]) -> list[StepPart]:
         shares = parts(
             self._step.powers, [Gaussian(each.mean, each.covariance) for each in chosen], self._noise
         )
         found = [
-            Part(move, mean, own + self._strays(move))
+            StepPart(move, mean, own + self._strays(move))
             for move, (mean, own) in zip(chosen, shares, strict=True)
         ]
         return sorted(found, key=lambda each: -abs(each.powers[0]))
 
     def _strays(self, move: Move) -> Floats | float:
         """The end of an inrush may be of any size, so a cloud or a drum's step can hide in it."""
-        if move.kind not in (Kind.SETTLE, Kind.CHANGE) or move.loads[0].variable:
+        if move.kind not in (MoveKind.SETTLE, MoveKind.CHANGE) or move.loads[0].variable:
             return 0.0
         others = [each.usual_step for each in self._activity.loads if each.is_changing(self._time_s)]
         return sum(along(_STRAY * each) for each in (*others, *([self._sky.step] if self._sky else [])))
@@ -109,21 +114,21 @@ class Explainer:
         """With `watts`, only the moves that could make such a step alone."""
         stops, step, time_s, sunny = [], self._step, self._time_s, bool(self._sky)
 
-        def may(kind: Kind, load: Load) -> bool:
+        def may(kind: MoveKind, load: FollowedLoad) -> bool:
             return watts is None or _is_possible(kind, load, watts, time_s)
 
         for load in self._activity.loads:
             age_s = time_s - self._unseen_s - load.started_s
-            if load.on and may(Kind.STOP, load):
+            if load.on and may(MoveKind.STOP, load):
                 stops.append(moves.stops(load, self._balance.covariance(load), time_s, sunny=sunny))
             if load.on and not load.is_element:
-                if load.steady and age_s < moves.INRUSH_S and may(Kind.SETTLE, load):
+                if load.steady and age_s < moves.INRUSH_S and may(MoveKind.SETTLE, load):
                     yield from moves.settles(load, time_s - self._unseen_s)
-                if not load.variable and may(Kind.STRAIN, load):
+                if not load.variable and may(MoveKind.STRAIN, load):
                     yield moves.strains(load, step, time_s)
-            if not (load.on or load.variable) and may(Kind.RESTART, load):
+            if not (load.on or load.variable) and may(MoveKind.RESTART, load):
                 yield moves.restarts(load, step.volts, time_s)
-            if (load.on or not load.is_element) and may(Kind.CHANGE, load):
+            if (load.on or not load.is_element) and may(MoveKind.CHANGE, load):
                 yield from moves.changes(load, step, time_s)
         margin = math.sqrt(self._noise[0, 0])
         for stop in stops:
@@ -137,7 +142,7 @@ class Explainer:
         if self._sky:
             for share, size in ((0.9, 1), (0.1, 3)):
                 yield Move(
-                    Kind.CLOUD, share * self._sky.rate, 0 * self._sky.step, along(size * self._sky.step)
+                    MoveKind.CLOUD, share * self._sky.rate, 0 * self._sky.step, along(size * self._sky.step)
                 )
 
     def _of_stages(self, *, any_size: bool = False) -> Iterator[Move]:
@@ -153,14 +158,14 @@ class Explainer:
             tried = tried & ~table.inrush  # it would be over by now
         if tried.any():
             rates = activity.start_rates({each.device for each in activity.loads})
-            kind, odds = (Kind.START, 1) if sign > 0 else (Kind.BASE, _UNSEEN_ODDS)
+            kind, odds = (MoveKind.START, 1) if sign > 0 else (MoveKind.BASE, _UNSEEN_ODDS)
             for at in np.flatnonzero(tried).tolist():
                 yield Move(
                     kind, odds * rates[at], sign * means[at], covariances[at], (), table.entries[at][0]
                 )
 
     def _unknown(self) -> Iterator[Move]:
-        kind, mean = Kind.START if self._step.watts > 0 else Kind.BASE, self._step.watts * IDENTITY[0]
+        kind, mean = MoveKind.START if self._step.watts > 0 else MoveKind.BASE, self._step.watts * IDENTITY[0]
         for share, covariance in zip(moves.FAMILY_SHARES, moves.unknown_loads(self._step), strict=True):
             yield Move(kind, share * _NEW_RATE, mean, covariance)
 
@@ -179,16 +184,16 @@ class Explainer:
         return [[one, two] for one, two in pairs if not {*one.loads} & {*two.loads}][:_TRIED_PAIRS]
 
 
-def _is_possible(kind: Kind, load: Load | None, watts: float, time_s: float) -> bool:
-    if kind in (Kind.START, Kind.RESTART):
+def _is_possible(kind: MoveKind, load: FollowedLoad | None, watts: float, time_s: float) -> bool:
+    if kind in (MoveKind.START, MoveKind.RESTART):
         return watts > 0
-    if kind is Kind.STOP:
+    if kind is MoveKind.STOP:
         return watts < 0
     if load is None:
         return True
-    if kind is Kind.SETTLE:
+    if kind is MoveKind.SETTLE:
         return watts < 0 and load.watts + watts > max(_LEAST_REST * load.watts, 1.5 * LEAST_WATTS)
-    if kind is Kind.STRAIN:
+    if kind is MoveKind.STRAIN:
         return -load.watts / 2 < watts < 0 or (watts > 0 and time_s - load.strained_s < TOGETHER_S)
     if watts > 0:
         # A step up may as well be another load of that shape. It is, unless this one has only just stepped.

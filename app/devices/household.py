@@ -9,8 +9,8 @@ from .activity import DAY_S, HOUR_S, HouseActivity
 from .balance import Balance
 from .base_load import BaseLoad
 from .device_set import DeviceSet
-from .explanations import Explainer, Part
-from .moves import Kind
+from .explanations import Explainer, StepPart
+from .moves import MoveKind
 from .noise import HouseNoise
 from .review import review
 from .sensor import phase_error
@@ -74,9 +74,13 @@ class Household:
             self._mend(Signature(step.volts, self._surprises), steady=True)
         parts = self._explainer(step, _EVENT_READINGS).best()
         ran_from_start = self._may_have_run_from_start(parts[0])
-        if self.base.sunny and (main := parts[0]).move.kind is Kind.CHANGE and main.move.loads[0].is_element:
+        if (
+            self.base.sunny
+            and (main := parts[0]).move.kind is MoveKind.CHANGE
+            and main.move.loads[0].is_element
+        ):
             # Nothing could vouch for what such a step seems to leave of a resistor.
-            parts[0] = main._replace(move=main.move._replace(kind=Kind.STOP))
+            parts[0] = main._replace(move=main.move._replace(kind=MoveKind.STOP))
         self._switched = True
         attribution = board.apply(parts, step.volts, appliance)
         fallen = self.base.always_on is None or self.base.is_above(board.balance.base[0] + step.watts)
@@ -114,12 +118,12 @@ class Household:
         noise = self._noise.of_step(readings)
         return Explainer(self.activity, self.board.balance, step, noise, self._noise.sky, unseen_s)
 
-    def _may_have_run_from_start(self, part: Part) -> bool:
+    def _may_have_run_from_start(self, part: StepPart) -> bool:
         """Whether the step may end a load that was on all along, and so passed for always on.
 
         If it ends a load that was followed badly instead, `review` needs the base's fall to mend that.
         """
-        if self.base.is_proven or part.move.kind is not Kind.BASE or part.powers[0] > 0:
+        if self.base.is_proven or part.move.kind is not MoveKind.BASE or part.powers[0] > 0:
             return False
         if device := part.move.device:
             in_use = any(each.device == device.id for each in self.activity.loads)
@@ -132,22 +136,26 @@ class Household:
         if step.size >= LEAST_WATTS:
             parts = self._explainer(step, self._surprise_count, _SURPRISE_S * self._surprise_count).best()
             # A load that keeps changing may never leave the house steady, so it cannot wait for that.
-            due |= all(each.move.kind is Kind.CHANGE and each.move.loads[0].variable for each in parts)
+            due |= all(each.move.kind is MoveKind.CHANGE and each.move.loads[0].variable for each in parts)
             if due and (parts := [each for each in parts if self._is_credible(each)]):
                 self.board.balance.shift_base(-np.sum([each.powers for each in parts], axis=0))
                 self.board.apply(parts, step.volts, None)
         if due:
             self._forget_surprises()
 
-    def _is_credible(self, part: Part) -> bool:
+    def _is_credible(self, part: StepPart) -> bool:
         """As something that happened without an event."""
-        if part.move.kind is Kind.START and not part.move.device:
+        if part.move.kind is MoveKind.START and not part.move.device:
             return part.powers[0] > _LEAST_UNSEEN_WATTS and not self.base.generating
-        if part.move.kind is Kind.START and self.base.sunny and not is_distinctive(features_of(part.powers)):
+        if (
+            part.move.kind is MoveKind.START
+            and self.base.sunny
+            and not is_distinctive(features_of(part.powers))
+        ):
             return False
-        if part.move.kind in (Kind.START, Kind.RESTART):
+        if part.move.kind in (MoveKind.START, MoveKind.RESTART):
             return part.powers[0] > 2 * LEAST_WATTS
-        return part.move.kind not in (Kind.CLOUD, Kind.BASE)
+        return part.move.kind not in (MoveKind.CLOUD, MoveKind.BASE)
 
     def _forget_surprises(self) -> None:
         self._surprises, self._surprise_count = np.zeros(COMPONENTS), 0

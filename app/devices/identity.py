@@ -10,7 +10,7 @@ from .clusters import Cluster
 from .device import LearntDevice
 from .gaussians import IDENTITY, WATTS, along, distances, log_density
 from .hosts import has_heater, hosts_of, rate_factor
-from .load import Load
+from .load import FollowedLoad
 from .signature import Floats
 from .usage import LENGTHS, PAUSES, PULSES
 
@@ -34,7 +34,9 @@ class Guess(NamedTuple):
     stage: Cluster  # the likeliest of its stages
 
 
-def guesses(activity: HouseActivity, load: Load, *, ended: bool, rushing: bool = False) -> list[Guess]:
+def guesses(
+    activity: HouseActivity, load: FollowedLoad, *, ended: bool, rushing: bool = False
+) -> list[Guess]:
     """Best first. What their probabilities leave is that of a new device.
 
     With `rushing`, the load's level may be only its inrush.
@@ -77,7 +79,7 @@ def guesses(activity: HouseActivity, load: Load, *, ended: bool, rushing: bool =
     )
 
 
-def _at_work(activity: HouseActivity, load: Load) -> dict[int, float]:
+def _at_work(activity: HouseActivity, load: FollowedLoad) -> dict[int, float]:
     """The probability of each device that it was at work when the load began."""
     at_work = dict[int, float]()
     for other in load.company:
@@ -87,7 +89,7 @@ def _at_work(activity: HouseActivity, load: Load) -> dict[int, float]:
     return at_work
 
 
-def _rate(activity: HouseActivity, load: Load, at: int, at_work: dict[int, float]) -> float:
+def _rate(activity: HouseActivity, load: FollowedLoad, at: int, at_work: dict[int, float]) -> float:
     """How often the stage with that place in the table starts in such company."""
     table = activity.devices.table
     device, stage = table.entries[at]
@@ -101,7 +103,7 @@ def _rate(activity: HouseActivity, load: Load, at: int, at_work: dict[int, float
     return max(rate, at_work[device.id] * again)
 
 
-def _new_heater_rate(activity: HouseActivity, load: Load) -> float:
+def _new_heater_rate(activity: HouseActivity, load: FollowedLoad) -> float:
     """A motor that has just stepped may be running a programme, whose heater has yet to be seen.
 
     Each of its episodes without one makes that less likely.
@@ -119,7 +121,7 @@ def _new_heater_rate(activity: HouseActivity, load: Load) -> float:
     return max(rates)
 
 
-def _neighbours(load: Load, mean: Floats, covariance: Floats) -> float:
+def _neighbours(load: FollowedLoad, mean: Floats, covariance: Floats) -> float:
     """Their uses times the load's density among them."""
     powers = load.signature.powers
     fits, volumes = distances((powers - mean)[None], (covariance + along(_NEIGHBOUR_SIZE * mean))[None])
@@ -130,7 +132,7 @@ def _neighbours(load: Load, mean: Floats, covariance: Floats) -> float:
 
 
 def _odds_of_use(
-    activity: HouseActivity, load: Load, device: LearntDevice, stage: Cluster, *, ended: bool
+    activity: HouseActivity, load: FollowedLoad, device: LearntDevice, stage: Cluster, *, ended: bool
 ) -> float:
     """How much likelier this use is for that stage than for any load."""
     if _is_taken(activity, load, device):
@@ -152,7 +154,7 @@ def _dueness(pauses: Floats, pause_s: float) -> float:
     return float(rate * PAUSES.quantile(pauses, 0.5))
 
 
-def _is_taken(activity: HouseActivity, load: Load, device: LearntDevice) -> bool:
+def _is_taken(activity: HouseActivity, load: FollowedLoad, device: LearntDevice) -> bool:
     """Whether the stage was already running, as another load."""
     in_sets = not load.is_distinctive and load.start.watts < _SET_WATTS and not activity.is_frequent(device)
     return not (load.variable or in_sets) and any(

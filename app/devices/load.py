@@ -9,7 +9,7 @@ from .clusters import Cluster, Role
 from .gaussians import Gaussian
 from .signature import COMPONENTS, Floats, Signature, size_of
 from .spread import is_distinctive, is_element, looseness, prior_slopes
-from .usage import LENGTHS, PAUSES, PULSES, Usage
+from .usage import LENGTHS, PAUSES, PULSES, StageUsage
 
 _SAG_S, _MOST_SAG = 10.0, 0.5  # a motor sags mostly with the logarithm of its age over this time
 _PULSES_SEEN = 3  # beyond which its own runs show how long the next may last
@@ -24,7 +24,7 @@ _VARIABLE_CHANGES = 2.5  # recent changes of level, from which it is a load that
 
 
 @dataclass(eq=False, repr=False)
-class Load:
+class FollowedLoad:
     """Its steps are paired by their own signatures, so it is followed even while its device is in doubt."""
 
     appliance: str  # the class of its first step
@@ -35,9 +35,11 @@ class Load:
     inrush: Signature | None = None  # its first step, if it soon settled to `start`
 
     # What else was going on when it began.
-    company: list["Load"] = field(default_factory=list)  # the loads at work then, or soon after
-    beside: list["Load"] = field(default_factory=list)  # those of them that were on
-    leaders: list["Load"] = field(default_factory=list)  # those that were motors, and had just stepped
+    company: list["FollowedLoad"] = field(default_factory=list)  # the loads at work then, or soon after
+    beside: list["FollowedLoad"] = field(default_factory=list)  # those of them that were on
+    leaders: list["FollowedLoad"] = field(
+        default_factory=list
+    )  # those that were motors, and had just stepped
     pauses: dict[int, float] = field(default_factory=dict)  # for how long each device had been idle
 
     # What it is taken for.
@@ -45,7 +47,7 @@ class Load:
     provisional: bool = False  # whether that device was made for it, and knows no other use
     cycling: bool = False  # whether that device runs round the clock, as a fridge does
     guesses: dict[int, float] = field(default_factory=dict)  # the probability of each known device
-    usual: Usage | None = None  # of its stage, if that is known
+    usual: StageUsage | None = None  # of its stage, if that is known
     lasting: list[float] = field(default_factory=list)  # its first chance of reaching each bin of LENGTHS
     settles_to: Gaussian | None = None  # if its start looks like a known inrush, the level after that
     judged_s: float = 0.0  # when all this was last considered
@@ -160,7 +162,7 @@ class Load:
 
     def cluster(self, time_s: float, pause_s: float, *, rejoined: bool) -> Cluster:
         """All that this use teaches of its stage."""
-        usage = Usage(
+        usage = StageUsage(
             LENGTHS.counts(self.length_s(time_s)),
             PULSES.counts(self.pulses),
             PAUSES.counts(pause_s) if math.isfinite(pause_s) else np.zeros_like(PAUSES.prior),
@@ -175,7 +177,7 @@ class Load:
     def role(self) -> Role:
         return Role.CHANGES if self.variable else Role.STAGE
 
-    def is_like(self, other: "Load") -> bool:
+    def is_like(self, other: "FollowedLoad") -> bool:
         """Whether the two may be the same stage."""
         return size_of(self.start.powers - other.start.powers) < 0.3 * self.start.size
 

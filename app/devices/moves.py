@@ -10,11 +10,11 @@ import numpy as np
 from .activity import TOGETHER_S
 from .device import LearntDevice
 from .gaussians import IDENTITY, SECOND, VARS, WATTS, along
-from .load import Load
+from .load import FollowedLoad
 from .signature import Floats, Signature, size_of
 
 
-class Kind(Enum):
+class MoveKind(Enum):
     START = auto()  # of a new load
     RESTART = auto()  # of one that had paused
     STOP = auto()
@@ -26,11 +26,11 @@ class Kind(Enum):
 
 
 class Move(NamedTuple):
-    kind: Kind
+    kind: MoveKind
     rate: float  # in each second
     mean: Floats
     covariance: Floats
-    loads: tuple[Load, ...] = ()
+    loads: tuple[FollowedLoad, ...] = ()
     device: LearntDevice | None = None  # whose stage it looks like
 
 
@@ -58,12 +58,14 @@ def unknown_loads(step: Signature) -> Floats:
     return _FAMILY_SPREADS * step.size**2
 
 
-def stops(load: Load, tracked: Floats, time_s: float, *, sunny: bool) -> Move:
+def stops(load: FollowedLoad, tracked: Floats, time_s: float, *, sunny: bool) -> Move:
     """`tracked` is the covariance of the balance's estimate."""
     rate = load.stop_rate(time_s)
     sag = (_SAG_IN_SUN if sunny else _SAG) * load.looseness * load.watts
     sag *= min((time_s - load.stepped_s) / _SAG_S, 1)
-    return Move(Kind.STOP, rate, -load.powers, tracked + _repeat(load, load.powers) + sag**2 * WATTS, (load,))
+    return Move(
+        MoveKind.STOP, rate, -load.powers, tracked + _repeat(load, load.powers) + sag**2 * WATTS, (load,)
+    )
 
 
 def spoilt_stop(stop: Move) -> Move:
@@ -81,7 +83,7 @@ def joint_stops(singles: list[Move]) -> Iterator[Move]:
     for group in sorted(each for each in groups if len(each) > 1):
         moves = [singles[at] for at in group]
         yield Move(
-            Kind.STOP,
+            MoveKind.STOP,
             _JOINT_ODDS * min(each.rate for each in moves),
             np.sum([each.mean for each in moves], axis=0),
             np.sum([each.covariance for each in moves], axis=0),
@@ -89,33 +91,35 @@ def joint_stops(singles: list[Move]) -> Iterator[Move]:
         )
 
 
-def restarts(load: Load, volts: float, time_s: float) -> Move:
+def restarts(load: FollowedLoad, volts: float, time_s: float) -> Move:
     rate = 0.5 * (load.pulses + 0.1) / (load.pulses + 3) / (time_s - load.stepped_s + 30)
     shift = math.log(volts / load.latest.volts)
     powers = load.latest.powers * math.exp(shift * load.exponent)
     covariance = _repeat(load, powers) + along(shift * load.looseness * powers) + load.noise
     sag = 2 * _SAG * load.looseness * powers[0]
-    return Move(Kind.RESTART, rate, powers, covariance + sag**2 * WATTS, (load,))
+    return Move(MoveKind.RESTART, rate, powers, covariance + sag**2 * WATTS, (load,))
 
 
-def settles(load: Load, time_s: float) -> Iterator[Move]:
+def settles(load: FollowedLoad, time_s: float) -> Iterator[Move]:
     """A motor's inrush has another power factor than its run."""
     rate, size = 0.5 / (max(time_s - load.started_s, 0) + 1) ** 2, size_of(load.powers)
     covariance = along(0.3 * load.powers) + size**2 * (0.12**2 * (WATTS + VARS) + 0.02**2 * IDENTITY)
-    yield Move(Kind.SETTLE, rate, -0.5 * load.powers, covariance, (load,))
+    yield Move(MoveKind.SETTLE, rate, -0.5 * load.powers, covariance, (load,))
     if level := load.settles_to:
-        yield Move(Kind.SETTLE, 3 * rate, level.mean - load.powers, level.covariance + load.noise, (load,))
+        yield Move(
+            MoveKind.SETTLE, 3 * rate, level.mean - load.powers, level.covariance + load.noise, (load,)
+        )
 
 
-def strains(load: Load, step: Signature, time_s: float) -> Move:
+def strains(load: FollowedLoad, step: Signature, time_s: float) -> Move:
     rate = 1 / 8000 + 3 / (time_s - max(load.stepped_s, load.strained_s) + 30) ** 2
     covariance = (0.2 * load.watts) ** 2 * WATTS + min(step.size, load.watts / 3) ** 2 * (
         0.07**2 * VARS + 0.01**2 * IDENTITY
     )
-    return Move(Kind.STRAIN, rate, 0 * load.powers, covariance, (load,))
+    return Move(MoveKind.STRAIN, rate, 0 * load.powers, covariance, (load,))
 
 
-def changes(load: Load, step: Signature, time_s: float) -> Iterator[Move]:
+def changes(load: FollowedLoad, step: Signature, time_s: float) -> Iterator[Move]:
     """A load keeps about its shape at any level. Most of its steps are of one size, and some are larger."""
     since_s = max(time_s - load.stepped_s, 0)
     # That a load has just stepped makes another step likely, unless it is a heater that has come on.
@@ -129,13 +133,13 @@ def changes(load: Load, step: Signature, time_s: float) -> Iterator[Move]:
     sizes = ((0.9, usual), (0.1, 3.5 * usual)) if load.variable else ((1, 0.7 * usual),)
     for share, size in sizes:
         covariance = along(size * shape) + min(step.size, 1.5 * size) ** 2 * spread
-        yield Move(Kind.CHANGE, share * rate, 0 * shape, covariance, (load,))
+        yield Move(MoveKind.CHANGE, share * rate, 0 * shape, covariance, (load,))
 
 
-def _repeat(load: Load, powers: Floats) -> Floats:
+def _repeat(load: FollowedLoad, powers: Floats) -> Floats:
     shape = (_SHAPE + _LOOSE_SHAPE * load.looseness) * size_of(powers)
     return along((_REPEAT + _LOOSE_REPEAT * load.looseness) * powers) + shape**2 * IDENTITY
 
 
-def _belong_together(first: Load, second: Load) -> bool:
+def _belong_together(first: FollowedLoad, second: FollowedLoad) -> bool:
     return first.device == second.device or abs(first.started_s - second.started_s) < TOGETHER_S

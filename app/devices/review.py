@@ -6,7 +6,7 @@ import numpy as np
 
 from .base_load import BaseLoad
 from .gaussians import IDENTITY, WATTS, along, distances, log_density
-from .load import Load
+from .load import FollowedLoad
 from .signature import LEAST_WATTS, Floats, size_of
 from .switchboard import Switchboard
 
@@ -72,7 +72,7 @@ def _evidence(
     return densities[len(powers) :] - densities[: len(powers)]
 
 
-def _trim(board: Switchboard, load: Load, moved: Floats, spread: Floats, *, sunny: bool) -> bool:
+def _trim(board: Switchboard, load: FollowedLoad, moved: Floats, spread: Floats, *, sunny: bool) -> bool:
     """The errors of a load's many steps add up. It gives back what the base has lost in its shape."""
     step = load.usual_step
     weights = np.linalg.solve(spread, step)
@@ -88,7 +88,7 @@ def _trim(board: Switchboard, load: Load, moved: Floats, spread: Floats, *, sunn
     return bool(trimmed)
 
 
-def _prior_odds(board: Switchboard, load: Load, *, sunny: bool) -> float:
+def _prior_odds(board: Switchboard, load: FollowedLoad, *, sunny: bool) -> float:
     """The logarithm of the odds that it has stopped unseen by now."""
     lasting = load.chance_of_lasting(board.activity.time_s - load.stepped_s)
     missed = _MISSED_CHANGE if not load.steady or load.variable else _MISSED_IN_SUN if sunny else _MISSED

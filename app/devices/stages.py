@@ -8,7 +8,7 @@ from .activity import LEAST_SHAPE, TOGETHER_S, HouseActivity
 from .clusters import Role
 from .device import MEETING_S, Company, LearntDevice
 from .hosts import hosts_of
-from .load import Load
+from .load import FollowedLoad
 
 _PROOFS = 3  # joint starts or stops
 _LEAD_S = 4.0  # a controller starts its stages this fast; a person seldom does
@@ -19,7 +19,7 @@ _ALIGNED = 0.95
 _SURE = 0.96  # the probability at which a device becomes a stage of its host
 
 
-def note_start(activity: HouseActivity, load: Load) -> None:
+def note_start(activity: HouseActivity, load: FollowedLoad) -> None:
     """A device that nearly always follows another within seconds is a stage of it."""
     device = activity.device_of(load)
     device.habits.starts += 1
@@ -36,7 +36,7 @@ def note_start(activity: HouseActivity, load: Load) -> None:
                     return
 
 
-def note_joint_stop(activity: HouseActivity, loads: Sequence[Load]) -> None:
+def note_joint_stop(activity: HouseActivity, loads: Sequence[FollowedLoad]) -> None:
     """Loads that start one after another and stop in one step, time and again, are one device's."""
     for first, second in permutations([each for each in loads if each.seen and not each.variable], 2):
         earlier, later = activity.devices.find(first.device), activity.devices.find(second.device)
@@ -47,7 +47,7 @@ def note_joint_stop(activity: HouseActivity, loads: Sequence[Load]) -> None:
                 activity.merge(earlier, later)
 
 
-def adopter(activity: HouseActivity, load: Load) -> LearntDevice | None:
+def adopter(activity: HouseActivity, load: FollowedLoad) -> LearntDevice | None:
     """For a use that is of no known stage: the device whose programme it most probably was a part of.
 
     That is one which was at work throughout, and has a motor of its shape or has used far more.
@@ -79,14 +79,14 @@ def adopter(activity: HouseActivity, load: Load) -> LearntDevice | None:
     return None
 
 
-def _have_one_shape(activity: HouseActivity, first: Load, second: Load) -> bool:
+def _have_one_shape(activity: HouseActivity, first: FollowedLoad, second: FollowedLoad) -> bool:
     """At another level, a motor's vars and harmonics keep their proportions."""
     one, two = activity.shape_of(first), activity.shape_of(second)
     smaller, larger = sorted(math.sqrt(each @ each) for each in (one, two))
     return smaller > max(LEAST_SHAPE, larger / 3) and float(one @ two) > _ALIGNED * smaller * larger
 
 
-def note_use(activity: HouseActivity, load: Load) -> None:
+def note_use(activity: HouseActivity, load: FollowedLoad) -> None:
     """Counts the company of a use that is over, and joins its device to a host once that is beyond chance."""
     devices, device, began_s = activity.devices, activity.device_of(load), activity.watched(load.began_s)
     running = {devices.find(each.device) for each in load.beside}
@@ -103,7 +103,7 @@ def note_use(activity: HouseActivity, load: Load) -> None:
         activity.merge(host, device)
 
 
-def _is_real(activity: HouseActivity, load: Load) -> bool:
+def _is_real(activity: HouseActivity, load: FollowedLoad) -> bool:
     """One step proves nothing of a device that has no one level, since others' steps fit it too."""
     device = activity.devices.find(load.device)
     varies = device and any(each.role is Role.CHANGES and each.count > 1 for each in device.stages)

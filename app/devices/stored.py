@@ -10,7 +10,7 @@ from .clusters import MEMORY, Cluster, Role
 from .device import MOST_CLASSES, MOST_CLUSTERS, MOST_FORMER_IDS, Company, Counts, Habits, LearntDevice
 from .device_set import MOST_NAMED, MOST_UNNAMED, DeviceSet, folded, is_name
 from .signature import FEATURES, Floats
-from .usage import Usage
+from .usage import StageUsage
 
 _MOMENTS = ("mean", "variance", "covariance")
 _HISTOGRAMS = ("lengths", "pulses", "pauses")
@@ -104,15 +104,15 @@ def _cluster(data: Any) -> Cluster:
     valid = valid and np.abs(mean).max() <= _LARGEST_MEAN
     _require(bool(valid), "a signature is not valid")
     role = Role.STAGE if data["role"] == "dependent" else Role(data["role"])  # as it was once called
-    usage = _usage(data["usage"]) if "usage" in data else Usage()
+    usage = _usage(data["usage"]) if "usage" in data else StageUsage()
     return Cluster(
         min(_number(data["count"], float, least=1), MEMORY), mean, variance, covariance, role, usage
     )
 
 
-def _usage(data: Any) -> Usage:
-    lengths, pulses, pauses = (_array(data[name], len(getattr(Usage(), name))) for name in _HISTOGRAMS)
-    return Usage(
+def _usage(data: Any) -> StageUsage:
+    lengths, pulses, pauses = (_array(data[name], len(getattr(StageUsage(), name))) for name in _HISTOGRAMS)
+    return StageUsage(
         lengths,
         pulses,
         pauses,

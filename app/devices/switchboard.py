@@ -11,10 +11,10 @@ from .assignment import assign, conclude
 from .balance import Balance
 from .clusters import ClusterTable
 from .device import LearntDevice
-from .explanations import Part
+from .explanations import StepPart
 from .gaussians import IDENTITY, along
-from .load import Load
-from .moves import INRUSH_S, Kind
+from .load import FollowedLoad
+from .moves import INRUSH_S, MoveKind
 from .signature import LEAST_WATTS, Signature, size_of
 
 MOST_LOADS = 24
@@ -40,7 +40,7 @@ class Switchboard:
     def __init__(self, activity: HouseActivity) -> None:
         self.activity, self.balance = activity, Balance()
 
-    def apply(self, parts: Sequence[Part], volts: float, appliance: str | None) -> Attribution:
+    def apply(self, parts: Sequence[StepPart], volts: float, appliance: str | None) -> Attribution:
         """`appliance` is the step's class, or None for a step that only the balance has shown."""
         named, main = appliance or UNKNOWN, parts[0]
         for part in parts[1:]:
@@ -49,13 +49,13 @@ class Switchboard:
         self.follow_edits()
         device = load.device if load else main.move.device and main.move.device.id
         if (found := device and self.activity.devices.find(device)) and load:
-            if main.move.kind is not Kind.SETTLE:
+            if main.move.kind is not MoveKind.SETTLE:
                 found.vote(named, abs(float(main.powers[0])))
             if main.powers[0] < 0 and load.appliance != UNKNOWN:
                 named = load.appliance
         return Attribution(found or None, named)
 
-    def release(self, load: Load) -> None:
+    def release(self, load: FollowedLoad) -> None:
         """For a load that has gone without a step. Whatever it still draws is the base's."""
         load.longest_s = load.length_s(self.activity.time_s)
         load.on, load.stepped_s = False, self.activity.time_s if load.on else load.stepped_s
@@ -79,7 +79,7 @@ class Switchboard:
                 assign(self.activity, load)
                 self.follow_edits()
 
-    def end(self, load: Load) -> None:
+    def end(self, load: FollowedLoad) -> None:
         self.release(load)
         conclude(self.activity, load)
         self._drop(load)
@@ -97,7 +97,7 @@ class Switchboard:
             self.release(load)
             self._drop(load)
 
-    def _drop(self, load: Load) -> None:
+    def _drop(self, load: FollowedLoad) -> None:
         self.activity.loads.remove(load)
         load.company, load.beside, load.leaders, load.pauses = (
             [],
@@ -106,36 +106,36 @@ class Switchboard:
             {},
         )  # or each load would keep all before it in memory
 
-    def _carry_out(self, part: Part, volts: float, appliance: str | None) -> Load | None:
+    def _carry_out(self, part: StepPart, volts: float, appliance: str | None) -> FollowedLoad | None:
         kind, loads = part.move.kind, [each for each in part.move.loads if each in self.activity.loads]
-        if kind is Kind.START:
+        if kind is MoveKind.START:
             return self._begin(part, volts, appliance)
-        if kind is Kind.CLOUD:
+        if kind is MoveKind.CLOUD:
             self.balance.shift_base(part.powers)
         if not loads:
             # The next reading shows what is left of it, as of an inrush whose start made no event.
             return None
         load = max(loads, key=lambda each: each.watts)
-        if kind is Kind.STOP or (kind is Kind.CHANGE and self._leaves_little(load, part)):
+        if kind is MoveKind.STOP or (kind is MoveKind.CHANGE and self._leaves_little(load, part)):
             self._stop(loads, part)
-        elif kind is Kind.STRAIN:
+        elif kind is MoveKind.STRAIN:
             self.balance.change(load, part.powers, part.covariance)
             load.sagged -= float(part.powers[0])
             load.strained_s = self.activity.time_s if part.powers[0] < 0 else -math.inf
-        elif kind is Kind.RESTART:
+        elif kind is MoveKind.RESTART:
             self._start(load, part, volts, seen=appliance is not None)
-        elif kind is Kind.SETTLE or self._ends_inrush(load, part):
+        elif kind is MoveKind.SETTLE or self._ends_inrush(load, part):
             self._settle(load, part, volts)
         else:
             self._change(load, part)
         return load
 
-    def _begin(self, part: Part, volts: float, appliance: str | None) -> Load:
+    def _begin(self, part: StepPart, volts: float, appliance: str | None) -> FollowedLoad:
         activity, start = self.activity, Signature(volts, part.powers)
         if len(activity.loads) == MOST_LOADS:
             self.end(min(activity.loads, key=lambda each: (each.on, each.stepped_s)))
         seen, noise = appliance is not None, part.covariance + IDENTITY / 4
-        load = Load(appliance or UNKNOWN, start, noise, activity.time_s, seen)
+        load = FollowedLoad(appliance or UNKNOWN, start, noise, activity.time_s, seen)
         load.company = [each for each in activity.loads if activity.is_at_work(each)]
         load.pauses = activity.pauses()
         load.leaders = [each for each in load.company if activity.may_lead(each)]
@@ -149,21 +149,21 @@ class Switchboard:
         self._start(load, part, volts, seen=seen)
         return load
 
-    def _start(self, load: Load, part: Part, volts: float, *, seen: bool) -> None:
+    def _start(self, load: FollowedLoad, part: StepPart, volts: float, *, seen: bool) -> None:
         self._step(load, part, change=False)
         load.sagged = 0.0
         load.latest, load.started_s = Signature(volts, part.powers), self.activity.time_s
         if seen:
             stages.note_start(self.activity, load)
 
-    def _step(self, load: Load, part: Part, *, change: bool) -> None:
+    def _step(self, load: FollowedLoad, part: StepPart, *, change: bool) -> None:
         load.note_step(self.activity.time_s, part.powers, change=change)
         if load not in self.balance.loads:
             self.balance.add(load)
         self.balance.change(load, part.powers, part.covariance + along(_STEP_ERROR * part.powers))
         load.on = load.watts >= LEAST_WATTS / 2
 
-    def _stop(self, loads: Sequence[Load], part: Part) -> None:
+    def _stop(self, loads: Sequence[FollowedLoad], part: StepPart) -> None:
         if len(loads) > 1:
             stages.note_joint_stop(self.activity, loads)
         else:
@@ -178,7 +178,7 @@ class Switchboard:
             else:
                 self.balance.remove(load)
 
-    def _settle(self, load: Load, part: Part, volts: float) -> None:
+    def _settle(self, load: FollowedLoad, part: StepPart, volts: float) -> None:
         """Motors' inrushes are much alike, so it is the level after it that tells which device a load is."""
         rest = Signature(volts, load.latest.powers + part.powers)
         self.balance.change(
@@ -193,17 +193,17 @@ class Switchboard:
                 self.balance.expect(load, means[0], covariances[0])
                 load.latest = Signature(volts, load.powers.copy())
 
-    def _leaves_little(self, load: Load, part: Part) -> bool:
+    def _leaves_little(self, load: FollowedLoad, part: StepPart) -> bool:
         """Whether what a step down seems to leave of a steady load is only an error of the balance."""
         settled = load.steady and not load.variable and self.activity.time_s - load.started_s > INRUSH_S
         share = _CYCLING_REST if load.cycling else _LEAST_REST * (1 + load.looseness)
         return load.on and settled and load.watts + part.powers[0] < -share * part.powers[0]
 
-    def _ends_inrush(self, load: Load, part: Part) -> bool:
+    def _ends_inrush(self, load: FollowedLoad, part: StepPart) -> bool:
         young = load.steady and not load.variable and self.activity.time_s - load.started_s < INRUSH_S / 3
         return young and not load.is_element and -load.watts + 1.5 * LEAST_WATTS < part.powers[0] < 0
 
-    def _change(self, load: Load, part: Part) -> None:
+    def _change(self, load: FollowedLoad, part: StepPart) -> None:
         was_variable = load.variable
         self._step(load, part, change=True)
         if load.powers[0] < max(LEAST_WATTS, -_LEAST_REST * part.powers[0]):

@@ -60,7 +60,7 @@ PAUSES = Scale(300.0, 0.3, 0.25, _bell((np.arange(18) - 9) / 6))  # seconds sinc
 
 
 @dataclass(frozen=True, eq=False)
-class Usage:
+class StageUsage:
     """Counts of a stage's uses, in which the older ones have faded."""
 
     lengths: Floats = field(default_factory=lambda: np.zeros_like(LENGTHS.prior))
@@ -79,9 +79,9 @@ class Usage:
     def uses(self) -> float:
         return float(self.lengths.sum())
 
-    def joined(self, other: "Usage") -> "Usage":
+    def joined(self, other: "StageUsage") -> "StageUsage":
         kept = _MEMORY / max(self.uses + other.uses, _MEMORY)
-        return Usage(
+        return StageUsage(
             _remembered(self.lengths + other.lengths),
             _remembered(self.pulses + other.pulses),
             _remembered(self.pauses + other.pauses),
@@ -96,7 +96,7 @@ class Usage:
         share = (self.rushes + _RUSHING * _RUSHING_USES) / (self.uses + _RUSHING_USES)
         return share / _RUSHING if rushed else max(1 - share, 0.005) / (1 - _RUSHING)
 
-    def likeness(self, other: "Usage") -> float:
+    def likeness(self, other: "StageUsage") -> float:
         return LENGTHS.likeness(self.lengths, other.lengths) * PULSES.likeness(self.pulses, other.pulses)
 
 
