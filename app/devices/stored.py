@@ -40,7 +40,7 @@ def from_data(data: Any) -> DeviceSet:
         _require(len(set(names)) == len(names), "a name is used twice")
         _require(all(set(each.company) <= set(ids) for each in devices), "a companion is missing")
         return DeviceSet(
-            devices, next_id, _number(data["watched_s"], float), _number(data.get("recent_s", 0), float)
+            devices, next_id, _number(data["watched_s"], float), _number(data["recent_s"], float)
         )
     except (KeyError, TypeError, ValueError) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
@@ -103,8 +103,7 @@ def _cluster(data: Any) -> Cluster:
     valid = len(mean) == FEATURES + 1 and moments.max() <= _LARGEST_MOMENT and variance.min() >= 0
     valid = valid and np.abs(mean).max() <= _LARGEST_MEAN
     _require(bool(valid), "a signature is not valid")
-    role = Role.STAGE if data["role"] == "dependent" else Role(data["role"])  # as it was once called
-    usage = _usage(data["usage"]) if "usage" in data else StageUsage()
+    role, usage = Role(data["role"]), _usage(data["usage"])
     return Cluster(
         min(_number(data["count"], float, least=1), MEMORY), mean, variance, covariance, role, usage
     )
@@ -129,9 +128,7 @@ def _array(values: Any, length: int) -> Floats:
 
 
 def _counts(kind: type[Counts], data: Any) -> Counts:
-    """What an earlier version did not count is zero."""
-    _require(isinstance(data, dict), "expected counts")
-    return kind(**{each.name: _number(data.get(each.name, 0), type(each.default)) for each in fields(kind)})
+    return kind(**{each.name: _number(data[each.name], type(each.default)) for each in fields(kind)})
 
 
 def _number(value: Any, kind: type, least: float = 0) -> Any:

@@ -139,18 +139,6 @@ def test_how_a_stage_is_used_is_stored(data):
     assert to_data(from_data(data)) == data
 
 
-def test_devices_that_were_stored_without_their_use_are_still_known(data):
-    (device,) = data["devices"]
-    del data["recent_s"]
-    device.update(
-        changes=None, habits={"starts": 4, "runs": 4, "steps": 0, "episodes": 4, "longest_s": 900.0}
-    )
-    for cluster in device["clusters"]:
-        del cluster["usage"]
-    device["clusters"][0]["role"] = "dependent"
-    assert DeviceTracker(from_data(data)).switch(10, 11, signature(80, MOTOR)).device.id == 1
-
-
 @pytest.mark.parametrize(
     "damage", [{"lengths": [1]}, {"pulses": [-1] * 6}, {"sag": "much"}, {"recent": None}]
 )
