@@ -81,30 +81,32 @@ def true_watts(house: ReplayedHouse) -> Floats:
     return house.power(starts, starts + READING_SECONDS)[1]
 
 
-def given_watts(tracked: TrackedHouse, truth: Floats) -> Floats:
-    """What each appliance's devices got, as (appliance, reading)."""
+def given_watts(tracked: TrackedHouse, truth: Floats, devices: Collection[int]) -> Floats:
+    """What those `devices` got, by the appliance that each stands for, as (appliance, reading)."""
     given, owners = np.zeros_like(truth), tracked.owners(truth)
-    for device, watts in tracked.watts.items():
-        given[owners[device]] += watts
+    for device in tracked.watts.keys() & devices:
+        given[owners[device]] += tracked.watts[device]
     return given
 
 
 def score(kinds: Sequence[str], truth: Floats, tracked: TrackedHouse) -> TrackingScores:
     """Energy is right as far as, in each reading, an appliance drew what its devices got. The rest is wrong.
 
-    So is what the background's devices got in excess while a measured appliance lacked as much.
+    So is what the background's devices got in excess while a measured appliance lacked as much. The energy
+    of a device that was dropped can be wrong, but never right, since no device shows it in the end.
     """
-    measured, owners, given = np.isin(kinds, KINDS), tracked.owners(truth), given_watts(tracked, truth)
+    measured, owners = np.isin(kinds, KINDS), tracked.owners(truth)
+    given, kept = (given_watts(tracked, truth, devices) for devices in (tracked.watts, tracked.kept))
     excess = np.maximum(given - np.maximum(truth, 0), 0)
-    right = np.minimum(given, truth)[measured]
-    lacking = (truth[measured] - right).sum(axis=0)
+    right = np.minimum(kept, truth)[measured]
+    lacking = (truth - np.minimum(given, truth))[measured].sum(axis=0)
     wrong = excess[measured].sum() + np.minimum(excess[~measured].sum(axis=0), lacking).sum()
 
-    true_wh, given_wh = (
+    true_wh, given_wh, kept_wh = (
         each.reshape(len(kinds), -1, DAY_READINGS).sum(axis=2) * READING_SECONDS / 3600
-        for each in (truth, given)
+        for each in (truth, given, kept)
     )
-    near = np.abs(given_wh - true_wh) <= _FRIDGE_TOLERANCE * true_wh
+    near = np.abs(kept_wh - true_wh) <= _FRIDGE_TOLERANCE * true_wh
     over = (given_wh > _OVER_SHARE * true_wh) & (given_wh - true_wh > _OVER_WH)
     events = [(cause, device) for _, _, cause, device in tracked.events if measured[cause]]
     kwh = READING_SECONDS / 3.6e6

@@ -86,5 +86,7 @@ def test_each_kind_of_mistake_lowers_its_score():
     assert figures() == (1, 0, 2, 2, 1.2, 0)
     assert figures(watts={1: truth[0] / 2, 2: truth[1]}) == (0, 0, 2, 2, 0.7, 0)
     assert figures(watts={1: truth[0], 2: truth[1] * 1.5}) == (1, 1, 2, 2, 1.2, 0.1)
+    assert figures(kept={2}) == (0, 0, 1, 1, 0.2, 0)
+    assert figures(watts={1: truth[0], 2: truth[1] * 1.5}, kept={1}) == (1, 1, 1, 1, 1.0, 0.1)
     one = [each._replace(device=1) for each in events]
     assert figures(events=one, watts={1: truth[0] + truth[1]}, kept={1}) == (0, 0, 1, 1, 1.0, 0.2)
