@@ -47,6 +47,13 @@ class HouseActivity:
                 load.provisional &= len(device.clusters) == 1
                 load.device = device.id
 
+    def follow_owner(self) -> None:
+        """Takes up the edits since the tracker's last call. One of a provisional device settles its load."""
+        doubted = [each for each in self.loads if each.provisional]
+        self.follow_edits()
+        for load in doubted:
+            load.vouched = not load.provisional
+
     def merge(self, first: LearntDevice, second: LearntDevice) -> None:
         """The named one keeps its id, or else the older. Two named devices are left as they are."""
         if not (first.name and second.name):

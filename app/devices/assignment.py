@@ -30,7 +30,7 @@ _SINGLE_STEP = 0.25  # of a signature
 
 def assign(activity: HouseActivity, load: FollowedLoad, *, rushing: bool = False) -> Cluster | None:
     """By all that has been seen of it so far. Gives the stage that it most probably is."""
-    found, load.judged_s = guesses(activity, load, ended=False, rushing=rushing), activity.time_s
+    found, load.judged_s = _guesses(activity, load, ended=False, rushing=rushing), activity.time_s
     load.guesses = {each.device.id: each.probability for each in found if each.probability > _RIVAL}
     if not load.lasting:
         shares = LENGTHS.prior + sum(
@@ -55,23 +55,23 @@ def assign(activity: HouseActivity, load: FollowedLoad, *, rushing: bool = False
 
 def conclude(activity: HouseActivity, load: FollowedLoad) -> None:
     """Its use is over."""
-    devices, found = activity.devices, guesses(activity, load, ended=True)
+    devices, found = activity.devices, _guesses(activity, load, ended=True)
     stage = None
     if (
         len(found) > 1
         and found[1].probability > _RIVAL
         and duplicates.unite(activity, found[0].device, found[1].device)
     ):
-        found = guesses(activity, load, ended=True)
+        found = _guesses(activity, load, ended=True)
     if not load.provisional and not _is_upheld(load, found):
         _set_apart(activity, load)  # too late for its energy, but its next use will have a device
     if found and found[0].probability > (_SURE_AT_END if load.provisional else _DOUBTFUL):
         _give(activity, load, found[0].device)
         stage = found[0].stage
-    elif host := stages.adopter(activity, load):
+    elif load.provisional and (host := stages.adopter(activity, load)):
         devices.absorb(host, activity.device_of(load))
         return
-    elif _stays_doubtful(activity, load, found):
+    elif load.provisional and _stays_doubtful(activity, load, found):
         devices.forget(load.device)
         return
     device = activity.device_of(load)
@@ -80,7 +80,7 @@ def conclude(activity: HouseActivity, load: FollowedLoad) -> None:
     cluster = load.cluster(activity.time_s, pause_s, rejoined=together or pause_s < EPISODE_PAUSE_S)
     if stage and stage.role is Role.CHANGES and not load.variable:
         cluster = replace(cluster, count=_SINGLE_STEP)  # one step says little of the usual size
-    if stage:
+    if stage or load.vouched:
         devices.learn(device, cluster, stage)
     else:
         devices.relearn(device, [cluster])
@@ -90,6 +90,15 @@ def conclude(activity: HouseActivity, load: FollowedLoad) -> None:
     stages.note_use(activity, load)
     if device := devices.find(device.id):
         duplicates.merge_duplicate(activity, device)
+
+
+def _guesses(
+    activity: HouseActivity, load: FollowedLoad, *, ended: bool, rushing: bool = False
+) -> list[Guess]:
+    found = guesses(activity, load, ended=ended, rushing=rushing)
+    if load.vouched:
+        return [each._replace(probability=1.0) for each in found if each.device.id == load.device]
+    return found
 
 
 def _is_sure(found: list[Guess]) -> bool:
@@ -102,7 +111,8 @@ def _is_sure(found: list[Guess]) -> bool:
 
 
 def _is_upheld(load: FollowedLoad, found: list[Guess]) -> bool:
-    return bool(found) and found[0].device.id == load.device and found[0].probability > _DOUBTFUL
+    likely = bool(found) and found[0].device.id == load.device and found[0].probability > _DOUBTFUL
+    return likely or load.vouched
 
 
 def _stays_doubtful(activity: HouseActivity, load: FollowedLoad, found: list[Guess]) -> bool:

@@ -50,6 +50,7 @@ class Household:
         """Moves the clock on, and takes up any edits of the devices."""
         activity, devices = self.activity, self.activity.devices
         before_s = devices.watched_s
+        activity.follow_owner()
         self.board.follow_edits()
         activity.advance(time_s)
         self.board.keep_up()

@@ -45,6 +45,7 @@ class FollowedLoad:
     # What it is taken for.
     device: int = 0
     provisional: bool = False  # whether that device was made for it, and knows no other use
+    vouched: bool = False  # whether the owner has since named or merged that device, which ends the doubt
     cycling: bool = False  # whether that device runs round the clock, as a fridge does
     guesses: dict[int, float] = field(default_factory=dict)  # the probability of each known device
     usual: StageUsage | None = None  # of its stage, if that is known

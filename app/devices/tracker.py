@@ -94,6 +94,7 @@ class DeviceTracker:
 
     def finish(self) -> None:
         """When the watch ends: learns from the loads that have stopped, without waiting for them to go on."""
+        self._household.activity.follow_owner()
         self._household.board.end_pauses()
 
     def joules(self, start_s: float, end_s: float) -> dict[int, float]:
