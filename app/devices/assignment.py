@@ -8,7 +8,7 @@ import math
 from dataclasses import replace
 
 from . import duplicates, stages
-from .activity import EPISODE_PAUSE_S, HouseActivity
+from .activity import EPISODE_PAUSE_S, HOUR_S, HouseActivity
 from .clusters import Cluster, ClusterTable, Role
 from .device import LearntDevice
 from .gaussians import Gaussian
@@ -24,6 +24,7 @@ _SURE_AT_END = 0.7  # when no more evidence will come
 # The probability of a new device at which a provisional one is kept. A part of a programme is given more
 # chance, since its company will tell it from its like.
 _NEW, _NEW_IN_PROGRAMME = 0.75, 0.3
+_NEW_HOUSE_S = 2 * HOUR_S  # in which most loads are new, and the known devices have hardly been seen
 _CLEAR_PULSES = 10
 _SINGLE_STEP = 0.25  # of a signature
 
@@ -117,6 +118,8 @@ def _is_upheld(load: FollowedLoad, found: list[Guess]) -> bool:
 
 def _stays_doubtful(activity: HouseActivity, load: FollowedLoad, found: list[Guess]) -> bool:
     """Whether it may well have been a known device. Its energy is then no device's."""
+    if activity.devices.watched_s < _NEW_HOUSE_S and load.is_plain:
+        found = [each for each in found if each.device.name]
     least = _NEW_IN_PROGRAMME if load.variable or (load.is_element and load.leaders) else _NEW
     shared = any(each.device == load.device for each in activity.loads if each is not load)
     return 1 - sum(each.probability for each in found) < least and not shared
@@ -139,7 +142,7 @@ def _is_clear(load: FollowedLoad) -> bool:
     """Whether it surely was a load, and not what was left of others' steps."""
     doubts = (each.variable or (each.provisional and not each.is_element) for each in load.company)
     alone = load.is_element or not any(doubts)
-    return load.pulses >= _CLEAR_PULSES or (load.seen and load.stopped and not load.changes and alone)
+    return load.pulses >= _CLEAR_PULSES or (load.is_plain and alone)
 
 
 def _count_use(activity: HouseActivity, load: FollowedLoad, device: LearntDevice) -> None:

@@ -110,6 +110,11 @@ class FollowedLoad:
     def is_drum(self) -> bool:
         return self.variable and self.pulses > _DRUM_PULSES
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has only gone on, in an event, and off."""
+        return self.seen and self.stopped and not self.changes
+
     def length_s(self, time_s: float) -> float:
         """The longest that it has kept one level."""
         return max(self.longest_s, time_s - self.stepped_s if self.on else 0)

@@ -80,3 +80,23 @@ def test_a_named_device_keeps_a_load_that_turns_out_to_have_many_levels():
     house.wait(700)
     (washer,) = house.tracker.devices
     assert [each.role.value for each in washer.clusters] == ["stage", "taught", "changes"]
+
+
+def doubtful_use(house, watts):
+    """Whether a heater's device is still there after its use."""
+    device, _ = house.run(signature(watts), 60, 1200)
+    assert device == 2
+    return house.tracker.devices.find(device) is not None
+
+
+@pytest.mark.parametrize(("waited_s", "kept"), [(0, True), (3 * 3600, False)])
+def test_a_doubtful_load_is_dropped_unless_the_house_is_new(waited_s, kept):
+    house = House()
+    house.wait(waited_s), house.run(signature(1000), 60, 1200)
+    assert doubtful_use(house, 1100) == kept
+
+
+def test_even_a_new_house_keeps_no_doubtful_rival_of_a_named_device():
+    house = House()
+    house.run(signature(1000), 60, 1200), house.edited().rename(1, "Kettle")
+    assert not doubtful_use(house, 1120)
