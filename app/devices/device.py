@@ -13,6 +13,8 @@ MOST_CLASSES = 8
 MOST_FORMER_IDS = 128
 MEETING_S = 3600.0  # uses within this time of each other are one piece of evidence
 
+_TAUGHT_WORTH = 3  # signatures more, that a taught example counts for when one cluster must go
+
 
 @dataclass
 class Habits:
@@ -100,7 +102,7 @@ class LearntDevice:
     def add(self, cluster: Cluster) -> None:
         """If there is no room, the cluster with the fewest signatures goes, and of several the oldest."""
         if len(self.clusters) == MOST_CLUSTERS:
-            self.clusters.remove(min(self.clusters, key=lambda each: each.count))
+            self.clusters.remove(min(self.clusters, key=_worth))
         self.clusters.append(cluster)
 
     def vote(self, appliance: str, weight: float) -> None:
@@ -108,6 +110,10 @@ class LearntDevice:
             self.classes[appliance] = self.classes.get(appliance, 0.0) + weight
         if len(self.classes) > MOST_CLASSES:
             del self.classes[min(self.classes, key=self.classes.__getitem__)]
+
+
+def _worth(cluster: Cluster) -> float:
+    return cluster.count + _TAUGHT_WORTH * (cluster.role is Role.TAUGHT)
 
 
 def _is_one_kind(first: Role, second: Role) -> bool:

@@ -106,3 +106,11 @@ def test_damaged_devices_are_refused(devices, damage):
     damage(data := to_data(devices))
     with pytest.raises(InputError, match="damaged"):
         from_data(data)
+
+
+def test_stray_stages_do_not_push_out_a_taught_example():
+    devices = DeviceSet()
+    washer = devices.teach("Washer", [signature(2000)])
+    for stage in range(10):
+        devices.merge(washer.id, devices.discover(signature(15 * 1.7**stage, MOTOR)).id)
+    assert devices.match(signature(2000)) is washer
