@@ -106,7 +106,7 @@ class LearntDevice:
         self.clusters.append(cluster)
 
     def vote(self, appliance: str, weight: float) -> None:
-        if appliance != UNKNOWN:
+        if appliance != UNKNOWN and weight > 0:  # a share of a confused step may come out below zero
             self.classes[appliance] = self.classes.get(appliance, 0.0) + weight
         if len(self.classes) > MOST_CLASSES:
             del self.classes[min(self.classes, key=self.classes.__getitem__)]

@@ -114,3 +114,8 @@ def test_stray_stages_do_not_push_out_a_taught_example():
     for stage in range(10):
         devices.merge(washer.id, devices.discover(signature(15 * 1.7**stage, MOTOR)).id)
     assert devices.match(signature(2000)) is washer
+
+
+def test_a_load_whose_estimate_has_fallen_below_zero_leaves_a_state_that_can_be_read(devices):
+    device = devices.discover(signature(-3, MOTOR), "Fan")
+    assert from_data(to_data(devices))[device.id].appliance == "unknown"
