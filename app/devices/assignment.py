@@ -66,6 +66,7 @@ def conclude(activity: HouseActivity, load: FollowedLoad) -> None:
         found = _guesses(activity, load, ended=True)
     if not load.provisional and not _is_upheld(load, found):
         _set_apart(activity, load)  # too late for its energy, but its next use will have a device
+        found = [each for each in found if devices.find(each.device.id)]  # one may have made room
     if found and found[0].probability > (_SURE_AT_END if load.provisional else _DOUBTFUL):
         _give(activity, load, found[0].device)
         stage = found[0].stage

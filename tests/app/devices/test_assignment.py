@@ -100,3 +100,13 @@ def test_even_a_new_house_keeps_no_doubtful_rival_of_a_named_device():
     house = House()
     house.run(signature(1000), 60, 1200), house.edited().rename(1, "Kettle")
     assert not doubtful_use(house, 1120)
+
+
+def test_the_likeliest_device_may_be_the_one_that_makes_room_for_a_provisional_one(monkeypatch):
+    monkeypatch.setattr("nilm_fpga.app.devices.device_set.MOST_UNNAMED", 2)
+    house = House()
+    house.run(signature(1000), 60, 1200), house.run(signature(200, MOTOR), 60, 400)
+    house.run(signature(1000), 60, 5)
+    house.tracker._household.activity.loads[0].device = 2  # a mistake that only the end of its use shows
+    house.tracker.finish()
+    assert [(each.id, each.habits.runs) for each in house.tracker.devices] == [(2, 1), (3, 1)]
