@@ -1,5 +1,6 @@
 """What training windows are mixed from: stretches of measured houses, and the runs of single devices."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
@@ -28,6 +29,8 @@ _MOSTLY_ON, _ALWAYS_ON = 0.1, 0.9  # of the time
 _BRIEF_READINGS = 50
 _RUNNING_WATTS = 25  # above its standby, for a load that has no rule
 _SIMULATED_DEVICES, _SIMULATED_WEIGHT = 200, 12
+
+logger = logging.getLogger(__name__)
 
 
 class Habit(Enum):
@@ -89,7 +92,9 @@ def library(
     backgrounds = [each for log, house in houses if (each := _background(log, house, mostly_on, window))]
     if not backgrounds:
         raise InputError(f"no house has {window} unbroken readings of its mains and an appliance")
-    unknown = list(_unknown_loads(logs, plugs, {appliance.name for appliance in appliances}, window))
+    named = {appliance.name for appliance in appliances}
+    _tell_of_other_plugs(plugs, named)
+    unknown = list(_unknown_loads(logs, plugs, named, window))
     return Library(backgrounds, [*donors, unknown], [*habits, Habit.UNKNOWN])
 
 
@@ -142,14 +147,31 @@ def _without(mains: Watts, metered: Watts) -> Watts:
     return np.where(near_edge, median_filter(rest, 9, mode="nearest"), rest)
 
 
+def _may_hold(name: str, named: set[str]) -> bool:
+    """A shared circuit, such as "fridge and range", may hold an appliance that is to be named."""
+    return name in named or "and" in words(name) or appliance_kind(name) in named
+
+
+def _tell_of_other_plugs(plugs: Sequence[PlugTrace], named: set[str]) -> None:
+    others = sorted({plug.appliance for plug in plugs} - named)
+    if doubtful := [name for name in others if _may_hold(name, named)]:
+        logger.warning(
+            "left out the plugs of %s, which may be among the model's appliances; name each exactly as one "
+            "of %s to learn from it",
+            ", ".join(doubtful),
+            ", ".join(sorted(named)),
+        )
+    if unknown := [name for name in others if name not in doubtful]:
+        logger.info("plugs of no appliance of the model serve as unknown loads: %s", ", ".join(unknown))
+
+
 def _unknown_loads(
     logs: Sequence[Log], plugs: Sequence[PlugTrace], named: set[str], window: int
 ) -> Iterator[Donor]:
     traces = [(plug.appliance, plug.interval, plug.watts) for plug in plugs]
     traces += [(name, log.interval, watts) for log in logs for name, watts in log.appliances.items()]
     for name, interval, watts in traces:
-        # A shared circuit, such as "fridge and range", may hold an appliance that is to be named.
-        if name in named or "and" in words(name) or appliance_kind(name) in named:
+        if _may_hold(name, named):
             continue
         if (on := watts > np.nanpercentile(watts, 1) + _RUNNING_WATTS).any():
             yield _donor("", interval, watts, on, window)

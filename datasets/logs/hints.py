@@ -1,10 +1,15 @@
 """What a user can tell about a log that the log does not."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
+from typing import TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 from ...golden.errors import InputError
+
+_Read = TypeVar("_Read")
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,17 @@ class Hints:
 
 
 NO_HINTS = Hints()
+
+
+def with_either(read: Callable[[Hints], _Read], first: Hints, second: Hints) -> _Read:
+    """For a file that a command's options may not be meant for. If both fail, the first cause is given."""
+    try:
+        return read(first)
+    except InputError:
+        if second != first:
+            with suppress(InputError):
+                return read(second)
+        raise
 
 
 def find_zone(name: str | None) -> tzinfo | None:

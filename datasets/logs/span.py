@@ -22,8 +22,11 @@ class Span(NamedTuple):
     hours: Times = _NONE  # those with readings, counted from 1970
 
 
-def find_span(parts: list[Series], *, statistics_first: bool = False) -> Span:
-    """Of the parts together. With `statistics_first`, hourly means ahead of the readings are left out."""
+def find_span(parts: list[Series], *, statistics_first: bool = False, sparse: bool = False) -> Span:
+    """Of the parts together. With `statistics_first`, hourly means ahead of the readings are left out.
+
+    A `sparse` series has a row only when it changes, which may be seldom.
+    """
     hours, counts = count_hours(times for part in parts for times in part.times())
     low, high = _without_strays(hours // 24, counts)
     if statistics_first:
@@ -35,7 +38,7 @@ def find_span(parts: list[Series], *, statistics_first: bool = False) -> Span:
     if first == last:
         raise InputError("the mains has readings at only one time")
     hours = hours[(hours >= first // HOUR) & (hours <= last // HOUR)]
-    interval = _interval(max(parts, key=len), first, last)
+    interval = _interval(max(parts, key=len), first, last, sparse)
     check_length(len(hours) * HOUR / SECOND)
     return Span(first, last, interval, int(counts.sum()) - count, hours)
 
@@ -72,7 +75,7 @@ def _without_strays(days: Times, counts: Times) -> tuple[int, int]:
     return int(firsts[kept].min()) * DAY, int(lasts[kept].max() + 1) * DAY
 
 
-def _interval(series: Series, first: int, last: int) -> float:
+def _interval(series: Series, first: int, last: int, sparse: bool) -> float:
     times, _ = series.sample()
     every = np.diff(np.sort(times[(times >= first) & (times <= last)]))
     steps = every[every > 0] / SECOND if every.any() else np.array([(last - first) / SECOND])
@@ -80,6 +83,8 @@ def _interval(series: Series, first: int, last: int) -> float:
     if np.mean(np.abs(steps - interval) <= 0.2 * interval) <= 0.6:
         # Where readings come in bursts, the median is only the step within a burst.
         interval = round(float(steps[steps <= max(interval, MAX_SILENCE)].mean()), 3)
+    if sparse and interval > MAX_INTERVAL:  # only the shortest steps show how often it is polled
+        interval = float(np.percentile(steps, 10, method="lower"))
     if interval == 60 and np.sum(every == 0) > 0.6 * len(every):
         cause = "several rows share each minute, so a spreadsheet may have dropped the seconds"
         raise InputError(f"{cause}: save them too, or delete the time column and give --interval")

@@ -1,13 +1,16 @@
 from dataclasses import astuple
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from nilm_fpga.datasets.houses.appliances import learnable, metered, rule_for
 from nilm_fpga.datasets.houses.house import MeteredHouse
 from nilm_fpga.datasets.houses.laundry import shares_a_circuit, with_dryer_as_washer, with_dryer_named
-from nilm_fpga.datasets.houses.plugs import read_plugs
+from nilm_fpga.datasets.houses.library import library
+from nilm_fpga.datasets.houses.plugs import PlugTrace, read_plugs
 from nilm_fpga.datasets.houses.scores import power_scores
+from nilm_fpga.datasets.logs.hints import NO_HINTS, Hints
 from nilm_fpga.datasets.logs.log import Log
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.transformer.appliances import RULES, Appliance
@@ -103,11 +106,56 @@ def test_a_plugs_file_that_leaves_its_power_in_doubt_is_refused(header, row, mes
         one_plug(tmp_path, header, row)
 
 
-def test_a_plugs_error_code_is_no_reading(tmp_path):
-    rows = [f"{1_700_000_000 + 6 * at},{65535 if at == 20 else 100}" for at in range(50)]
-    (tmp_path / "a.csv").write_text("\n".join(["time,power", *rows]))
-    (tmp_path / "manifest.csv").write_text("file,appliance\na.csv,fridge")
-    assert read_plugs(tmp_path)[0].watts.tolist() == [100] * 50
+def fridge_plug(folder, header, rows, hints=NO_HINTS):
+    (folder / "a.csv").write_text("\n".join([header, *rows, ""]))
+    (folder / "manifest.csv").write_text("file,appliance\na.csv,fridge")
+    return read_plugs(folder, hints)[0].watts.tolist()
+
+
+@pytest.mark.parametrize("wrong", [65535, 4_294_967])
+def test_a_plugs_error_code_or_glitch_is_no_reading(wrong, tmp_path):
+    rows = [f"{1_700_000_000 + 6 * at},{wrong if at == 20 else 100}" for at in range(50)]
+    assert fridge_plug(tmp_path, "time,power", rows) == [100] * 50
+
+
+def test_a_plug_in_home_assistant_may_change_seldom_but_not_be_polled_seldom(tmp_path):
+    def read(changes):
+        rows = [f"sensor.plug,{w},{1_700_000_001 + 2700 * n + at}" for n in range(8) for at, w in changes]
+        return fridge_plug(tmp_path, "entity_id,state,last_changed", rows)
+
+    cycle = [95] * 3 + [82] * 47 + [79] * 100 + [0] * 300
+    assert read([(0, 95), (18, 82), (300, 79), (900, 0)])[:900] == cycle * 2
+    with pytest.raises(InputError, match="300 s"):
+        read([(0, 95), (300, 79), (600, 78), (900, 0)])
+
+
+def test_a_plugs_power_is_found_after_thousands_of_other_rows(tmp_path):
+    rows = [f"sensor.plug_current,{at % 7},{1_700_000_000 + at}" for at in range(3000)]
+    rows += [f"sensor.plug_power,{at},{1_700_000_000 + 6 * at}" for at in range(50)]
+    assert fridge_plug(tmp_path, "entity_id,state,last_changed", rows) == list(range(50))
+
+
+def test_a_plugs_times_take_the_options_that_a_refusal_names(tmp_path):
+    rows = [f"10/03/2025 08:{at:02}:00,100" for at in range(20)]
+    with pytest.raises(InputError, match="--day-first"):
+        fridge_plug(tmp_path, "time,power", rows)
+    hints = Hints(day_first=True, mains=("grid",), unit="kW")
+    assert fridge_plug(tmp_path, "time,power", rows, hints) == [100] * 200
+
+
+def test_a_plug_keeps_both_autumn_hours(tmp_path):
+    times = pd.date_range("2024-10-27 01:00", periods=240, freq="min", tz="Europe/Berlin")
+    rows = [f"{time:%Y-%m-%d %H:%M:%S},{100 * (60 <= at < 120)}" for at, time in enumerate(times)]
+    assert fridge_plug(tmp_path, "time,power", rows) == [0] * 600 + [100] * 600 + [0] * 1200
+
+
+def test_a_plug_that_is_no_example_of_an_appliance_is_named(caplog):
+    caplog.set_level("INFO")
+    watts = pulses(2000, 20, 200)
+    plugs = [PlugTrace(f"{name}.csv", name, watts, 6) for name in ("kettle", "kitchen_kettle", "washer")]
+    library([Log(watts + 100, {"kettle": watts})], plugs, [KETTLE], 32)
+    assert "left out the plugs of kitchen_kettle," in caplog.text
+    assert "as unknown loads: washer\n" in caplog.text
 
 
 def test_a_plug_that_may_be_in_kilowatts_gets_a_warning(tmp_path, caplog):
