@@ -13,7 +13,7 @@ from ...datasets.houses.house import MeteredHouse
 from ...datasets.houses.laundry import DRYER, WASHER, shares_a_circuit, with_dryer_as_washer
 from ...datasets.houses.protocols import PROTOCOLS, is_test_house
 from ...datasets.houses.scores import PowerScores, power_scores
-from ...datasets.logs.houses import read_houses
+from ...datasets.logs.houses import read_further_houses, read_houses
 from ...datasets.logs.log import Log, Watts
 from ...datasets.logs.read import Hints
 from ...golden.errors import InputError
@@ -21,7 +21,7 @@ from ...golden.extras import require
 from ...golden.files import write_files
 from ...golden.progress import progress
 from ...golden.transformer.appliances import PAPER_RULES
-from ...golden.transformer.estimate import Estimate, kwh
+from ...golden.transformer.estimate import Estimate, kwh, why_unanswered
 from ...golden.transformer.model import Disaggregator, load_disaggregator
 from ...golden.transformer.status import Flags
 from ...train.transformer.recipe import PaperRecipe, RemixRecipe
@@ -78,14 +78,16 @@ def crossval(
 ) -> list[HouseScores]:
     """Scores each house with a model that was trained without it. A second call resumes the first.
 
-    The paper's recipe runs the paper's protocol: a model for each appliance, scored on the test house.
+    `also` is trained on, and not scored. The paper's recipe runs the paper's protocol: a model for each
+    appliance, scored on the test house.
     """
     require()
-    logs = [each for path in (data, *also) for each in read_houses(path, hints or Hints())]
-    traces = plug_traces(plugs, recipe)
+    scored = read_houses(data, hints or Hints())
+    logs = [*scored, *(each for path in also for each in read_further_houses(path, hints or Hints()))]
+    traces = plug_traces(plugs, recipe, hints)
     tell_notes(logs)
     houses: dict[str, list[Log]] = defaultdict(list)
-    for each in logs:
+    for each in scored:
         houses[each.name].append(each)
     usable = [each for each in logs if not is_test_house(each.data_set, each.house)]
     paper = isinstance(recipe, PaperRecipe)
@@ -96,7 +98,9 @@ def crossval(
     results = []
     for own in held_out:
         others = [
-            each for each in usable if each not in own and (not paper or each.data_set == own[0].data_set)
+            each
+            for each in usable
+            if each.name != own[0].name and (not paper or each.data_set == own[0].data_set)
         ]
         if not others:
             raise InputError(f"{data} has no house to train on once {own[0].name} is left out")
@@ -138,6 +142,8 @@ def _compared(source: Log, model: Disaggregator) -> dict[str, ScoredAppliance]:
         log.info("%s meters its washer and dryer together, so the washer's row scores their sum", source.name)
         answers = [with_dryer_as_washer(each, names) for each in answers]
     fixed, *floating = answers
+    if reason := why_unanswered(source.mains, fixed.known, model):
+        log.warning("%s: %s, so they are scored as off", source.name, reason)
     published = PROTOCOLS[source.data_set].published if is_test_house(source.data_set, source.house) else {}
 
     def one(row: int) -> ApplianceScores:

@@ -15,7 +15,7 @@ from ...datasets.houses.laundry import DRYER, with_dryer_named
 from ...datasets.houses.library import library
 from ...datasets.houses.plugs import PlugTrace, read_plugs
 from ...datasets.houses.protocols import PROTOCOLS, VALIDATION_SHARE, is_test_house
-from ...datasets.logs.houses import read_houses
+from ...datasets.logs.houses import read_further_houses, read_houses
 from ...datasets.logs.log import Log
 from ...datasets.logs.names import appliance_key
 from ...datasets.logs.read import Hints
@@ -59,8 +59,8 @@ def train(
     """
     require()
     check_writable(output, overwrite=force)
-    traces = plug_traces(plugs, recipe)
-    logs = [each for path in (data, *also) for each in training_logs(path, hints)]
+    traces, logs = plug_traces(plugs, recipe, hints), training_logs(data, hints)
+    logs += [each for path in also for each in training_logs(path, hints, further=True)]
     if not isinstance(recipe, PaperRecipe):
         model = trained(logs, appliances, recipe or RemixRecipe(), traces)
     elif len(names := metered(logs, appliances)) == 1:
@@ -73,8 +73,9 @@ def train(
     return model
 
 
-def training_logs(data: Path, hints: Hints | None) -> list[Log]:
-    logs = read_houses(data, hints or Hints(), keep=lambda *house: not is_test_house(*house))
+def training_logs(data: Path, hints: Hints | None, *, further: bool = False) -> list[Log]:
+    read = read_further_houses if further else read_houses
+    logs = read(data, hints or Hints(), keep=lambda *house: not is_test_house(*house))
     if not logs:
         raise InputError(
             f"{data} holds only the paper's test houses, which nothing may be trained or tuned on"
@@ -83,10 +84,12 @@ def training_logs(data: Path, hints: Hints | None) -> list[Log]:
     return logs
 
 
-def plug_traces(manifest: Path | None, recipe: RemixRecipe | PaperRecipe | None) -> list[PlugTrace]:
+def plug_traces(
+    manifest: Path | None, recipe: RemixRecipe | PaperRecipe | None, hints: Hints | None
+) -> list[PlugTrace]:
     if manifest and isinstance(recipe, PaperRecipe):
         raise InputError("the paper trains on whole houses alone, so --plugs does not go with --paper")
-    return read_plugs(manifest) if manifest else []
+    return read_plugs(manifest, hints or Hints()) if manifest else []
 
 
 def trained(

@@ -9,6 +9,7 @@ import torch
 from nilm_fpga.app.disaggregation import training
 from nilm_fpga.app.disaggregation.evaluation import crossval, evaluate
 from nilm_fpga.app.disaggregation.training import train
+from nilm_fpga.datasets.logs.hints import Hints
 from nilm_fpga.golden.transformer.model import load_disaggregator
 from nilm_fpga.golden.transformer.shape import Shape
 from nilm_fpga.train.transformer import remixed
@@ -178,3 +179,28 @@ def test_evaluate_tells_a_faulty_manifest_from_a_log_by_its_header(tmp_path, run
     (tmp_path / "set.csv").write_text("filename,appliance,house\na.csv,Fan,1\n")
     assert "names the columns file and appliance" in run("evaluate", "set.csv")[2]
     assert run("evaluate", write_house(tmp_path / "features_of_home.csv", 1))[0] == 0
+
+
+def test_crossval_trains_on_further_houses_and_scores_none_of_them(redd):
+    (result,) = crossval(redd / "house_2.csv", also=[redd], recipe=replace(QUICK, steps=1))
+    assert (result.house, result.trained_on) == ("redd/2", False)
+
+
+def test_the_options_for_a_users_log_do_not_spoil_further_logs(tmp_path, monkeypatch):
+    table, seen = pd.read_csv(write_house(tmp_path / "neighbour.csv", 1)).drop(columns="Time"), []
+    (tmp_path / "redd").mkdir()
+    table.to_csv(tmp_path / "redd" / "house_2.csv", index=False)
+    for name in ("mine", "cabin"):
+        table.rename(columns={"Mains": "Clamp"}).to_csv(tmp_path / f"{name}.csv", index=False)
+
+    def stop(logs, *_):
+        seen[:] = [(each.name, each.interval) for each in logs]
+        raise InterruptedError
+
+    monkeypatch.setattr(training, "trained", stop)
+    also = [tmp_path / name for name in ("redd", "neighbour.csv", "cabin.csv")]
+    for hints, count in ((Hints(interval=60), 1), (Hints(interval=60, mains=("Clamp",), house="mine"), 3)):
+        data = tmp_path / ("mine.csv" if hints.mains else "neighbour.csv")
+        with pytest.raises(InterruptedError):
+            train(data, tmp_path / "model", also=also[:count], hints=hints)
+        assert seen[1:] == [("redd/2", 6), ("neighbour", 6), ("cabin", 60)][:count]
