@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 from berts import TINY, as_model, random_readings, random_transformer
 
-from nilm_fpga.app.disaggregation import workers
+from nilm_fpga.app.disaggregation import picture, workers
+from nilm_fpga.app.disaggregation.running import disaggregate
+from nilm_fpga.datasets.logs.log import Log
 from nilm_fpga.golden.transformer.model import disaggregator_file
 
 NAMES = ["fridge", "washer", "microwave", "dishwasher", "kettle", "tumble_dryer"]
@@ -70,6 +72,23 @@ def test_ten_minutes_get_no_answer_and_the_reason(run, tmp_path, caplog):
     assert "minutes without a gap" in result["unanswered"] and "named for 10.0 minutes" in caplog.text
     assert (result["unanswered_readings"], result["gap_readings"]) == (100, 0)
     assert not any(result["kwh"].values()) and result["unassigned_kwh"] == pytest.approx(0.1)
+
+
+def test_evaluate_says_why_a_short_log_is_scored_as_off(run, tmp_path, caplog):
+    (tmp_path / "log.csv").write_text("mains,kettle\n" + "200,0\n" * 40 + "2200,2000\n" * 20)
+    assert run("evaluate", "log.csv", "--interval", 6)[0] == 0
+    assert "without a gap, so they are scored as off" in caplog.text
+
+
+def test_no_answer_is_not_shown_as_zero_watts(tmp_path, monkeypatch):
+    drawn, short = [], [200] * 100
+    monkeypatch.setattr(picture, "timeline_picture", lambda timeline, title: drawn.append(timeline) or b"")
+    disaggregate(Log(np.float32([*short, np.nan, *[200] * 300])), plot=tmp_path / "partly.png")
+    mains, fridge, *_ = drawn[0].panels
+    assert (np.isnan(mains.watts).sum(), np.isnan(fridge.watts).sum()) == (1, 101)
+    disaggregate(Log(np.float32(short)), plot=tmp_path / "none.png", report=tmp_path / "none.html")
+    page = (tmp_path / "none.html").read_text()
+    assert len(drawn[1].panels) == 1 and "without a gap" in page and "microwave" not in page
 
 
 def test_several_processes_give_what_one_does(monkeypatch):
