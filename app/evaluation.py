@@ -111,16 +111,7 @@ def crossval(
         tests = defaultdict(list)
         for example, name in zip(examples, names, strict=True):
             tests[HeldOut(name)].append(example)
-        # Further recordings of a scored device are held out with it.
-        fold_of = {
-            (each.label.house, each.label.device): name for each, name in zip(examples, names, strict=True)
-        }
-        further = further_examples(also, features, settings)
-        names = [
-            *names,
-            *(fold_of.get((each.label.house, each.label.device), each.label.house) for each in further),
-        ]
-        everything = in_folds([*examples, *further], names)
+        everything = in_folds(examples, names, further_examples(also, features, settings))
         with workers(jobs, scheduler):
             folds = train_folds(everything, list(tests), settings, recipe or Recipe())
         own = [branch for branch in folds.branches if any(branch in each.inputs for each in examples)]

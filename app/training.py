@@ -43,11 +43,17 @@ def further_examples(also: Paths, features: Paths, settings: Settings) -> list[E
     ]
 
 
-def in_folds(examples: Sequence[Example], folds: Sequence[str]) -> list[Example]:
-    """With the name of its fold as each one's house, which is what training leaves out."""
+def in_folds(examples: Sequence[Example], folds: Sequence[str], further: Sequence[Example]) -> list[Example]:
+    """Both lists as one, with the name of its fold as each one's house, which is what training leaves out.
+
+    Further recordings of a device are held out with it. A class keeps its first spelling in every set.
+    """
+    fold_of = {(e.label.house, e.label.device): fold for e, fold in zip(examples, folds, strict=True)}
+    folds = [*folds, *(fold_of.get((e.label.house, e.label.device), e.label.house) for e in further)]
+    spell = Spellings()
     return [
-        replace(example, label=replace(example.label, house=fold))
-        for example, fold in zip(examples, folds, strict=True)
+        replace(example, label=replace(example.label, appliance=spell(example.label.appliance), house=fold))
+        for example, fold in zip([*examples, *further], folds, strict=True)
     ]
 
 
@@ -98,9 +104,9 @@ def train(
     examples = read_examples(data, settings)
     batch(examples, IMAGE)  # refuses a set without images, as every model has a CNN
     further = further_examples(also, features, settings)
-    dealt = in_folds(examples, split([example.label for example in examples]).folds)
+    dealt = in_folds(examples, split([example.label for example in examples]).folds, further)
     with workers(jobs, scheduler):
-        folds = train_folds([*dealt, *further], [None], settings, recipe)
+        folds = train_folds(dealt, [None], settings, recipe)
     used = [example for example in (*examples, *further) if example.origin]
     model = Model(
         {branch: folds.trained(branch, None).branch for branch in folds.branches},

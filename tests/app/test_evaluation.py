@@ -1,7 +1,9 @@
 import json
 import shutil
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -78,26 +80,30 @@ def test_one_house_in_class_folders_is_split_by_device_or_recording_and_says_whi
     assert "8 of 8 recordings scored" in run("evaluate", tmp_path / "files")[1]
 
 
-def test_further_recordings_of_a_scored_device_are_held_out_with_it(tmp_path, monkeypatch):
-    rng, folds = np.random.default_rng(0), []
-    for part in ("scored", "further"):
+@pytest.mark.parametrize("command", [crossval, partial(train, output=Path("never written"))])
+def test_further_recordings_share_a_devices_fold_and_a_class_spelling(command, tmp_path, monkeypatch):
+    rng, labels = np.random.default_rng(0), []
+    for part, kettle in (("scored", "Kettle"), ("further", "kettle")):
         (tmp_path / part).mkdir()
         rows = ["file,appliance,device,house"]
         for appliance, device in product(("Heater", "Laptop"), "ab"):
             np.savez(
                 tmp_path / part / f"{appliance}{device}.npz", **asdict(simulate(appliance, rng, rate=4000))
             )
-            rows.append(f"{appliance}{device}.npz,{appliance},{appliance} {device},home")
+            name = kettle if appliance == "Heater" else appliance
+            rows.append(f"{appliance}{device}.npz,{name},{appliance} {device},home")
         (tmp_path / part / "manifest.csv").write_text("\n".join(rows))
 
     def stop(examples, *_):
-        folds.extend(example.label.house for example in examples)
+        labels.extend((example.label.house, example.label.appliance) for example in examples)
         raise InterruptedError
 
     monkeypatch.setattr("nilm_fpga.app.evaluation.train_folds", stop)
+    monkeypatch.setattr("nilm_fpga.app.training.train_folds", stop)
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(InterruptedError):
-        crossval(tmp_path / "scored", also=tmp_path / "further")
-    assert folds[4:] == folds[:4] and len(set(folds)) > 1
+        command(tmp_path / "scored", also=tmp_path / "further")
+    assert labels[4:] == labels[:4] and len({fold for fold, _ in labels}) > 1
 
 
 def test_train_fits_no_fold_that_knows_none_of_its_held_out_classes(simulated_set, tmp_path, monkeypatch):
