@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic
 
 from ..golden.errors import InputError
 from ..golden.house.settings import Watch
+from ..golden.house.supply import USUAL_HERTZ, Installation, Supply
 from ..golden.identity import CLASSIFIER, Identity, check_model
 from ..golden.model import Model
 from ..golden.plan.cnn.plan import Plan
@@ -26,6 +27,9 @@ class Design(Generic[ModelType, PlanType]):
     model: ModelType
     plan: PlanType
     watch: Watch | None = None  # for a `classifier` that watches a whole house
+    installation: Installation | None = (
+        None  # makes that the polyphase core, with this supply and calibration
+    )
 
     def __post_init__(self) -> None:
         check_model(self.core, self.model)
@@ -55,7 +59,7 @@ class Design(Generic[ModelType, PlanType]):
 
     @cached_property
     def backend(self) -> Backend[ModelType, PlanType]:
-        return backend_for(self.core)(self.model, self.plan, self.watch)
+        return backend_for(self.core)(self.model, self.plan, self.watch, self.installation)
 
     @property
     def top(self) -> str:
@@ -69,6 +73,17 @@ class Design(Generic[ModelType, PlanType]):
     def under(self, profile: str | Path | PlanType) -> "Design[ModelType, PlanType]":
         """The same core and model with another plan."""
         return replace(self, plan=self.backend.resolve_plan(self.model, profile))
+
+    def on_supply(self, supply: Supply | None, hertz: float | None = None) -> "Design[ModelType, PlanType]":
+        """The polyphase core, with the model's own calibration for every sensor. None changes nothing."""
+        if supply is None:
+            return self
+        if "supply" not in self.backend.options or not isinstance(self.model, Model):
+            raise InputError(f"--supply does not apply to a {self.core}")
+        installation = Installation.alike(
+            supply, self.model.settings, USUAL_HERTZ if hertz is None else hertz
+        )
+        return replace(self, installation=installation)
 
     def runs(self) -> "Runs":
         return self.backend.runs()

@@ -13,6 +13,7 @@ class Flags(IntFlag):
     NO_MAINS = 0x10
     UNSURE = 0x20
     NO_WEIGHTS = 0x40  # a bus error, or the memory does not hold the model's weights
+    NO_CONVERTER = 0x80  # a board's converter is missing or stuck. It is set beside the core, not by it
 
 
 # The flags that blame the sender, the sensor or the memory. The others are answers.

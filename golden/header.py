@@ -6,8 +6,8 @@ from .arith.softmax import MAX_CLASSES
 from .flags import Flags
 from .frontend.settings import POINTS
 from .identity import CORES
-from .packets import PERIOD_BYTES, WORD_BYTES, PacketType, body_bytes, packet_words
-from .registers import CALIBRATION, COMMON, INTERFACE_VERSION, MAGIC, STREAMING, Register
+from .packets import LANE_SHIFT, PERIOD_BYTES, WORD_BYTES, PacketType, body_bytes, packet_words
+from .registers import CALIBRATION, COMMON, INTERFACE_VERSION, MAGIC, ROUTING, STREAMING, Register
 
 HEADER_NAME = "nilm_registers.h"
 
@@ -19,6 +19,7 @@ def c_header() -> str:
         "INTERFACE_VERSION": INTERFACE_VERSION,
         **{f"CORE_{name}": spec.number for name, spec in CORES.items()},
         **{f"PACKET_{name}": int(kind) for name, kind in PacketType.__members__.items()},
+        "PACKET_LANE_SHIFT": LANE_SHIFT,
         **{f"FLAG_{name}": int(flag) for name, flag in Flags.__members__.items()},
     }
     longest = WORD_BYTES * packet_words(body_bytes(PacketType.HOUSE, MAX_CLASSES, period=True))
@@ -38,6 +39,8 @@ def c_header() -> str:
         *map(_definitions, STREAMING),
         ["/* The rest are on the classifier core only. */"],
         *map(_definitions, CALIBRATION),
+        ["/* And these only if it was made for a supply, with 16 bytes in each beat. */"],
+        *map(_definitions, ROUTING),
         ["#endif"],
     ]
     text = "\n\n".join("\n".join(block) for block in blocks) + "\n"

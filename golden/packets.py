@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .arith.logarithm import LOG_FRACTION
 from .errors import InputError
 from .flags import Flags
+from .frontend.routes import LANES
 from .frontend.settings import LEVEL_BITS, POINTS
 from .house.figures import HOUSE_BYTES, HouseFigures
 from .integers import Integers
@@ -19,6 +20,7 @@ from .meter.formulas import READINGS
 WORD_BYTES = 4
 MAX_BODY_BYTES = 0xFFFF
 HEADER = struct.Struct("<BBHI")  # type, flags, bytes of body, sequence number
+LANE_SHIFT = 4  # the type's high bits hold the lane, so a reader that knows no lanes sees the whole house
 
 # A house's packet may end with its mean period. That part starts on a word, and is longer than any body
 # without it, so a reader knows from the length alone whether it is there.
@@ -56,6 +58,7 @@ class Result:
     house: HouseFigures | None = None
     period: Integers | None = None
     log_volts: int = 0  # 65,536 × log₂ of the volts in a code; sent only with `period`
+    lane: int = 0  # on a polyphase core: 0 for the whole house, and then each clamp's
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Result) and self._key() == other._key()
@@ -65,7 +68,8 @@ class Result:
 
     def _key(self) -> tuple[object, ...]:
         period = None if self.period is None else (*self.period.ravel().tolist(), self.log_volts)
-        return self.sequence, self.flags, self.winner, self.probabilities, self.readings, self.house, period
+        header = self.lane, self.sequence, self.flags
+        return *header, self.winner, self.probabilities, self.readings, self.house, period
 
     @property
     def kind(self) -> PacketType:
@@ -94,7 +98,7 @@ class Result:
             if self.period is not None:
                 body = _padded(body) + PERIOD_HEADER.pack(len(self.probabilities), self.log_volts)
                 body += self.period.astype("<i4").tobytes()
-        return _words(self.kind, self.flags, self.sequence, body)
+        return _words(self.kind | self.lane << LANE_SHIFT, self.flags, self.sequence, body)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,12 +138,13 @@ def packet_words(body: int) -> int:
 
 def read_packets(data: bytes) -> Iterator[Result]:
     """Skips packets of other types, so that a reader outlives the core it was written for."""
-    for kind, flags, sequence, body in _packets(data):
-        if kind in _READING_COUNTS:
-            yield _result(PacketType(kind), flags, sequence, body)
+    for number, flags, sequence, body in _packets(data):
+        lane, kind = divmod(number, 1 << LANE_SHIFT)
+        if kind in _READING_COUNTS and lane < LANES:
+            yield _result(PacketType(kind), lane, flags, sequence, body)
 
 
-def _result(kind: PacketType, flags: Flags, sequence: int, body: bytes) -> Result:
+def _result(kind: PacketType, lane: int, flags: Flags, sequence: int, body: bytes) -> Result:
     count, house, period, log_volts = _READING_COUNTS[kind], None, None, 0
     if kind == PacketType.HOUSE and len(body) > PERIOD_BYTES:
         classes, log_volts = PERIOD_HEADER.unpack_from(body, len(body) - PERIOD_BYTES)
@@ -153,7 +158,7 @@ def _result(kind: PacketType, flags: Flags, sequence: int, body: bytes) -> Resul
         body, house = body[:-HOUSE_BYTES], HouseFigures.unpacked(body[-HOUSE_BYTES:])
     values = struct.unpack_from(f"<{count}f{len(body) // 2 - 2 * count}H", body)
     return Result(
-        sequence, flags, values[count], values[count + 1 :], values[:count], house, period, log_volts
+        sequence, flags, values[count], values[count + 1 :], values[:count], house, period, log_volts, lane
     )
 
 
@@ -177,7 +182,7 @@ def _packets(data: bytes) -> Iterator[tuple[int, Flags, int, bytes]]:
         yield kind, Flags(flags), sequence, data[body : body + length]
 
 
-def _words(kind: PacketType, flags: Flags, sequence: int, body: bytes) -> Integers:
+def _words(kind: int, flags: Flags, sequence: int, body: bytes) -> Integers:
     packet = HEADER.pack(kind, flags, len(body), sequence) + body
     return np.frombuffer(_padded(packet), "<u4").astype(np.int64)
 

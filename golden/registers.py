@@ -6,6 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from .errors import InputError
+from .frontend.routes import CHANNELS, CLAMP_COUNT, ROUTE_FORMATS
 from .frontend.settings import Registers
 from .integers import Format
 
@@ -52,6 +53,10 @@ class Register:
                 raise InputError(f"{name} = {values[name]} does not fit its {number_format.bits} bits")
             word |= values[name] << low
         return word % 2**WORD.bits
+
+    def value(self, word: int) -> int:
+        """As a person would write it: with its sign, if the register is one signed number."""
+        return self.unpack(word).get(self.name, word)
 
     def unpack(self, word: int) -> dict[str, int]:
         return {
@@ -145,9 +150,44 @@ STREAMING = WEIGHTS_ADDRESS, WEIGHTS_BYTES = (
 CALIBRATION = tuple(
     _number(0x100 + 4 * n, each.name, Access.READ_WRITE, each.metadata["meaning"], each.metadata["format"])
     for n, each in enumerate(fields(Registers))
+    if each.metadata
 )
+
+
+def _route(number: int) -> tuple[Register, Register]:
+    address, name = 0x200 + 8 * number, f"{('voltage', 'current')[number % 2]}{number // 2 + 1}"
+    meanings = {
+        "source": "The converter's channel, from 0",
+        "delay": "In whole samples, up to 510",
+        "newer": "Weight of the sample that is `delay` old, in 131,072ths",
+        "older": "Weight of the sample before that",
+    }
+    *first, older = (Field(part, ROUTE_FORMATS[part], meaning) for part, meaning in meanings.items())
+    return (
+        Register(address, f"{name}_route", Access.READ_WRITE, tuple(first)),
+        _number(address + 4, f"{name}_older", Access.READ_WRITE, older.meaning, older.format),
+    )
+
+
+# Only on the polyphase core.
+CLAMPS_IN_USE = _number(
+    0x240, "clamps", Access.READ_WRITE, "Clamps that get a packet of their own: 1 to 4", CLAMP_COUNT
+)
+_ROUTES = [_route(number) for number in range(CHANNELS)]
+ROUTING = (*(register for pair in _ROUTES for register in pair), CLAMPS_IN_USE)
+
+
+def calibration_of(registers: Registers) -> tuple[Register, ...]:
+    """The registers that hold these values."""
+    return CALIBRATION + ROUTING * bool(registers.routing)
 
 
 def register_writes(registers: Registers) -> dict[int, int]:
     """The 32-bit word to write at each address."""
-    return {each.address: each.pack(**asdict(registers)) for each in CALIBRATION}
+    writes = {each.address: each.pack(**asdict(registers)) for each in CALIBRATION}
+    if routing := registers.routing:
+        for (first, second), route in zip(_ROUTES, routing.padded, strict=True):
+            writes[first.address] = first.pack(**route._asdict())
+            writes[second.address] = second.pack(**{second.name: route.older})
+        writes[CLAMPS_IN_USE.address] = routing.clamps
+    return writes

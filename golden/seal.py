@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from .classifier.classifier import classifier_bytes
 from .frontend.settings import Registers
+from .house.supply import SUPPLY_BYTES, Supply
 from .house.tally import Tally
 from .identity import CLASSIFIER, Identity
 from .model import Model
@@ -32,16 +33,18 @@ class Speaker(NamedTuple):
     polarity: int  # -1 if the clamp is reversed, else 1; 0 if no house is watched, and there is no tally
     reading_samples: int  # as in `House`, which a packet with no window lacks
     log_scale: int
+    supply: Supply | None = None  # of a polyphase core. Each packet's tally is then that of its lane
 
     @staticmethod
-    def of(board: int, model: Model, registers: Registers) -> "Speaker":
+    def of(board: int, model: Model, registers: Registers, supply: Supply | None = None) -> "Speaker":
         polarity = registers.polarity if registers.least_step else 0
         scale = registers.reading_samples, registers.log_scale
-        return Speaker(board, model_number(model), len(model.classes), polarity, *scale)
+        return Speaker(board, model_number(model), len(model.classes), polarity, *scale, supply)
 
     def packed(self) -> bytes:
         """The seal up to its tally."""
-        return seal_header(watching=bool(self.polarity)) + _SPEAKER.pack(*self)
+        header = seal_header(watching=bool(self.polarity), polyphase=bool(self.supply))
+        return header + _SPEAKER.pack(*self[:-1]) + (self.supply.packed() if self.supply else b"")
 
 
 class Frame(NamedTuple):
@@ -67,15 +70,18 @@ def model_number(model: Model) -> int:
     return zlib.crc32(outline.encode() + classifier_bytes(model))
 
 
-def seal_bytes(*, watching: bool) -> int:
-    return HEADER.size + _SPEAKER.size + _TALLY.size * watching + CRC.size
+def seal_bytes(*, watching: bool, polyphase: bool = False) -> int:
+    return HEADER.size + _SPEAKER.size + SUPPLY_BYTES * polyphase + _TALLY.size * watching + CRC.size
 
 
-def seal_header(*, watching: bool) -> bytes:
-    return HEADER.pack(SEAL_TYPE, 0, seal_bytes(watching=watching) - HEADER.size, 0)
+def seal_header(*, watching: bool, polyphase: bool = False) -> bytes:
+    return HEADER.pack(SEAL_TYPE, 0, seal_bytes(watching=watching, polyphase=polyphase) - HEADER.size, 0)
 
 
 def read_seal(seal: bytes) -> tuple[Speaker, Tally | None]:
     """It does not check the CRC."""
-    tally = seal[HEADER.size + _SPEAKER.size : -CRC.size]
-    return Speaker(*_SPEAKER.unpack_from(seal, HEADER.size)), Tally(*_TALLY.unpack(tally)) if tally else None
+    rest = seal[HEADER.size + _SPEAKER.size : -CRC.size]
+    supply, tally = rest[: -_TALLY.size], rest[-_TALLY.size :]
+    speaker = Speaker(*_SPEAKER.unpack_from(seal, HEADER.size))
+    speaker = speaker._replace(supply=Supply.unpacked(supply) if supply else None)
+    return speaker, Tally(*_TALLY.unpack(tally)) if tally else None

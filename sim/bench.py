@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..golden.integers import Integers
 from ..hdl.arith.parameter_ram import LoadPort
-from ..hdl.frontend.formats import REGISTERS
+from ..hdl.frontend.formats import POLYPHASE_REGISTERS
 from ..hdl.stream.ports import Stream, fires
 from ..hdl.stream.values import bits
 
@@ -79,7 +79,7 @@ class Bench(wiring.Component):
         self.tap_words = [-(-len(bits(tap.payload)) // WORD_BITS) for tap in core.taps.values()]
         super().__init__(
             {
-                "registers": In(REGISTERS.size),
+                "registers": In(POLYPHASE_REGISTERS.size),
                 "i_payload": In(len(bits(core.i.payload))),
                 "i_valid": In(1),
                 "i_ready": Out(1),
@@ -110,7 +110,7 @@ class Bench(wiring.Component):
             self.fired.eq(_buffered(Cat(fires(tap) for tap in core.taps.values()))),
         ]
         if (registers := getattr(core, "registers", None)) is not None:
-            m.d.comb += registers.eq(self.registers)
+            m.d.comb += bits(registers).eq(self.registers)
         m.d.comb += [
             port.eq(_buffered(tap.payload))
             for port, tap in zip(self.payloads, core.taps.values(), strict=True)

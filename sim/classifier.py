@@ -11,47 +11,63 @@ from ..golden.arith.softmax import LOGIT, PROBABILITY
 from ..golden.branch import METER
 from ..golden.classifier.classifier import Analysis, analyse, blank_result, house_result
 from ..golden.cnn.network import INPUT, OUTPUT
-from ..golden.frontend.alignment import align
 from ..golden.frontend.framing import boundaries
+from ..golden.frontend.mixing import aligned_samples
 from ..golden.frontend.settings import CODE, LEVEL, SAMPLE, TIME_BITS, Registers
-from ..golden.frontend.windows import MainsWindow, oriented, windows
+from ..golden.frontend.windows import Blank, MainsWindow, oriented, windows
+from ..golden.house.figures import HouseFigures
 from ..golden.house.watcher import Watcher
 from ..golden.integers import Format, Integers
 from ..golden.meter.formulas import FEATURE
 from ..golden.model import Model
+from ..golden.plan.classifier.latency import MIXED_LATER
 from ..golden.plan.classifier.timing import ALIGNED_DELAY, BOUNDARY_DELAY, branch_plans, classifier_schedule
 from ..golden.plan.cnn.plan import Plan
 from ..hdl.classifier.core import SAMPLES, Classifier
 from ..hdl.frontend.formats import AREA_BITS, packed_registers
 from ..hdl.frontend.totals import TOTAL_BITS
-from .expected import FRAMED_WORD, Beats, Run, framed, layer_streams, map_beats, packet_beats
+from .bench import Words
+from .expected import Beats, Run, layer_streams, map_beats, packet_beats
 
 _RUN_SAMPLES = 2**19  # a run takes no further recording beyond this, so that memory stays bounded
+_TOTAL = Format(TOTAL_BITS, signed=True)
 
 Expected = Iterator[tuple[str, Beats]]
 
 
 class Samples(NamedTuple):
-    """A recording as ADC codes, and the registers that it is sent with."""
+    """A recording as ADC codes, and the registers that it is sent with.
+
+    For the polyphase core, `voltage` and `current` are each shaped (sample, CLAMPS).
+    """
 
     voltage: Integers
     current: Integers
     registers: Registers
 
 
+def input_beats(voltage: Integers, current: Integers, *, last: bool) -> Words:
+    """The core's input, as (beat, word). The word after the codes holds the flag `last`."""
+    codes = np.c_[voltage, current, np.zeros((len(voltage), 2), np.int64)].astype("<i2")
+    codes[-1:, -2] = last
+    return codes.view("<u4")
+
+
 class ClassifierRuns:
     """Turns recordings, given as `Samples`, into simulation runs of the core that `model` and `plan` make.
 
     Consecutive recordings with the same registers share a run, with no reset between them. With `watching`,
-    `latency` is that of the longer packet which a core sends while it monitors a house.
+    `latency` is that of the longer packet which a core sends while it monitors a house. With more than
+    one of `lanes`, the core is the polyphase one, and `latency` runs to the last lane's packet.
     """
 
-    def __init__(self, model: Model, plan: Plan, *, watching: bool = False) -> None:
+    def __init__(self, model: Model, plan: Plan, *, watching: bool = False, lanes: int = 1) -> None:
         self._model, self._plan, self._timing = model, plan, classifier_schedule(model, plan)
-        self.latency = int(self._timing.house[-1]) + 1 if watching else self._timing.latency
+        self._polyphase, delay = lanes > 1, int(self._timing.lane_delays(lanes)[-1])
+        self.latency = delay + int(self._timing.house[-1]) + 1 if watching else self._timing.latency
 
     def core(self) -> Classifier:
-        return Classifier(self._model, self._plan)
+        return Classifier(self._model, self._plan, polyphase=self._polyphase)
 
     def runs(self, inputs: Sequence[Samples]) -> Iterator[Run]:
         first, size = 0, 0
@@ -72,34 +88,22 @@ class ClassifierRuns:
             # A very short recording waits, so that its result does not catch up with the one before.
             start = max(start, free - spacing * results[0].last_sample)
             cycles = start + spacing * np.arange(len(samples.voltage))
-            free = int(cycles[results[-1].last_sample]) + self._timing.busy
+            free = int(cycles[results[-1].last_sample]) + self._timing.busy_for(registers.lanes)
             found = [*self._sample_taps(item, samples, cycles)]
             for result in results:
                 cycle = int(cycles[result.last_sample])
                 if isinstance(result, MainsWindow):
-                    window, house = (
-                        watcher(result, registers, sent) if registers.least_step else (result, None)
+                    lanes = (
+                        watcher.lanes(result, registers, sent) if registers.least_step else [(result, None)]
                     )
-                    analysis = analyse(self._model, window, registers)
-                    found += self._window_taps(item, oriented(window, registers), analysis, cycle)
-                    answer = analysis.result(len(causes))
-                    answer = house_result(answer, window, house, registers) if house else answer
-                    packet = packet_beats(item, answer, cycle + self._timing.house[: len(answer.words())])
+                    found += self._lane_taps(item, lanes, registers, len(causes), cycle)
                 else:
-                    packet = packet_beats(
-                        item, blank_result(self._model, result, len(causes)), cycle + self._timing.blank
-                    )
-                found.append((OUTPUT, packet))
-                causes.append(sent + result.last_sample)
+                    found += self._blank_taps(item, result, registers, len(causes), cycle)
+                causes += [sent + result.last_sample] * registers.lanes
             for name, beats in found:
                 expected[name] += [beats] * bool(len(beats.cycles))
             start, sent = int(cycles[-1]) + spacing, sent + len(cycles)
-        words = (
-            np.concatenate([beats.values for beats in expected[SAMPLES]])
-            .astype("<i8")
-            .view("<u4")
-            .reshape(-1, 2)
-        )
+        words = np.concatenate([input_beats(each.voltage, each.current, last=True) for each in recordings])
         earliest = np.concatenate([beats.cycles for beats in expected[SAMPLES]])
         return Run(
             words,
@@ -113,18 +117,11 @@ class ClassifierRuns:
 
     def _sample_taps(self, item: int, samples: Samples, cycles: Integers) -> Expected:
         """What the stages that see every sample should give, for samples that are sent in these `cycles`."""
-        mask = (1 << CODE.bits) - 1
-        yield (
-            SAMPLES,
-            Beats(
-                item,
-                framed(samples.voltage & mask | (samples.current & mask) << CODE.bits),
-                FRAMED_WORD,
-                cycles,
-            ),
-        )
-        aligned = align(*samples)
-        cycles = cycles[aligned.skipped :]
+        codes = np.c_[samples.voltage, samples.current]
+        last = np.arange(len(codes)) == len(codes) - 1
+        yield SAMPLES, Beats(item, np.c_[codes, last], CODE, cycles)
+        aligned = aligned_samples(*samples)
+        cycles = cycles[aligned.skipped :] + MIXED_LATER * self._polyphase
         yield "aligned", Beats(item, np.c_[aligned.voltage, aligned.current], SAMPLE, cycles + ALIGNED_DELAY)
         whole, fraction = np.divmod(-boundaries(aligned.voltage, samples.registers), 1 << TIME_BITS)
         yield (
@@ -132,14 +129,42 @@ class ClassifierRuns:
             Beats(item, fraction, Format(TIME_BITS, signed=False), cycles[-whole] + BOUNDARY_DELAY),
         )
 
-    def _window_taps(self, item: int, window: MainsWindow, analysis: Analysis, cycle: int) -> Expected:
+    def _blank_taps(
+        self, item: int, blank: Blank, registers: Registers, sequence: int, cycle: int
+    ) -> Expected:
+        for lane, delay in enumerate(self._timing.lane_delays(registers.lanes, blank=True)):
+            result = blank_result(self._model, blank, sequence + lane, lane)
+            yield OUTPUT, packet_beats(item, result, cycle + delay + self._timing.blank)
+
+    def _lane_taps(
+        self,
+        item: int,
+        lanes: Sequence[tuple[MainsWindow, HouseFigures | None]],
+        registers: Registers,
+        sequence: int,
+        cycle: int,
+    ) -> Expected:
         """What the later stages should give, for a window whose last sample is sent in `cycle`."""
-        metered, verdict, total = analysis.metered, analysis.verdict, Format(TOTAL_BITS, signed=True)
+        totalled = cycle + MIXED_LATER * self._polyphase + self._timing.cycles["totals"]
+        yield "totals", Beats(item, np.array(lanes[0][0].totals, np.int64), _TOTAL, totalled)
+        for lane, ((window, house), delay) in enumerate(
+            zip(lanes, self._timing.lane_delays(len(lanes)).tolist(), strict=True)
+        ):
+            analysis = analyse(self._model, window, registers)
+            yield from self._window_taps(item, oriented(window, registers), analysis, cycle + delay)
+            result = analysis.result(sequence + lane)
+            result = house_result(result, window, house, registers, lane) if house else result
+            yield (
+                OUTPUT,
+                packet_beats(item, result, cycle + delay + self._timing.house[: len(result.words())]),
+            )
+
+    def _window_taps(self, item: int, window: MainsWindow, analysis: Analysis, cycle: int) -> Expected:
+        metered, verdict = analysis.metered, analysis.verdict
         plain = {
-            "totals": (window.totals, total),
             "areas": (window.areas, Format(AREA_BITS, signed=True)),
             "mean_period": (np.c_[window.voltage, window.current], LEVEL),
-            "period_sums": (list(metered.sums.values()), total),
+            "period_sums": (list(metered.sums.values()), _TOTAL),
             "logarithms": (metered.logarithms, LOG),
             "features": (metered.features, FEATURE),
             "readings": (metered.readings.view(np.uint32), Format(32, signed=False)),

@@ -13,6 +13,7 @@ from ..golden.integers import Integers
 from ..golden.packets import Result, read_packets
 from ..hdl.frontend.formats import packed_registers
 from .bench import Bench, Stimulus
+from .classifier import input_beats
 from .verify import ENGINES, Runs
 
 MAX_SAMPLES = 2**28  # two and a half hours at 30 kHz; the simulators count cycles in 32 bits
@@ -35,9 +36,9 @@ def listen(
                     raise InputError(
                         f"RTL is simulated on at most {MAX_SAMPLES:,} samples; use --engine golden"
                     )
-                np.stack([voltage, current, 0 * voltage, 0 * voltage], axis=1).astype("<i2").tofile(file)
-        beats, always = np.memmap(path, "<u4", "r+", shape=(count, 2)), np.ones(1, np.bool_)
-        beats[-1, 1] = 1  # `last`
+                input_beats(voltage, current, last=False).tofile(file)
+        beats, always = np.memmap(path, "<u4", "r+").reshape(count, -1), np.ones(1, np.bool_)
+        beats[-1, -1] = 1  # `last`
         stimulus = Stimulus(
             registers=packed_registers(registers),
             load=b"",

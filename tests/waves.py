@@ -26,3 +26,14 @@ def measured_codes(shared_data, samples):
     """The first `samples` of a measured air conditioner, and their rate."""
     codes = digitise(read_labelled_set(shared_data / "waveforms")[0].read(), Settings())
     return (codes.voltage[:samples], codes.current[:samples]), codes.rate
+
+
+def polyphase_codes(amperes, rate=4000, hertz=50.0, lags=(0, 120, 240, 0)):
+    """Each row of `amperes` has the four clamps' currents for one period. Gives (sample, 4) codes of each."""
+    angle = np.arange(round((len(amperes) + 1) * rate / hertz))[:, None] * 2 * np.pi * hertz / rate
+    drawn = np.take(amperes, (angle[:, 0] / (2 * np.pi)).astype(int), axis=0, mode="clip")
+    angle, noise = angle - np.radians(lags), np.random.default_rng(0).standard_normal((2, len(angle), 4))
+    voltage = [230, 226, 235, 0] * np.sin(angle) + 3 * np.sin(5 * angle) + noise[0]
+    current = drawn * (np.sin(angle - [0.1, 0.5, -0.3, 0]) + 0.2 * np.sin(3 * angle)) + 0.01 * noise[1]
+    waves = voltage * 64 * 2**0.5, current * 256 * 2**0.5
+    return tuple(np.rint(wave).clip(-32768, 32767).astype(np.int64) for wave in waves)

@@ -25,6 +25,10 @@ def verilog(
     amperes_per_code: options.AmperesPerCode = None,
     current_lead_us: options.CurrentLead = None,
     no_load_watts: options.NoLoadWatts = None,
+    supply: options.SupplyOption = None,
+    own_voltages: options.OwnVoltages = False,
+    solar: options.Solar = None,
+    mains_hz: options.MainsHertz = None,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
@@ -42,6 +46,7 @@ def verilog(
         current_lead_us=current_lead_us,
         no_load_watts=no_load_watts,
     )
+    design = design.on_supply(options.supply_of(supply, own_voltages, solar, mains_hz), mains_hz)
     files = verilog(design, output, rate=rate_or_default([core], rate), force=force)
     if json:
         print_json({"files": files})
@@ -54,12 +59,14 @@ def synth(
     profile: options.Profile = DEFAULT_PROFILE,
     model: options.Model = None,
     route: Annotated[bool, Option("--route", help="Also place and route for an ECP5 85F.")] = False,
+    supply: options.SupplyOption = None,
     json: options.Json = False,
 ) -> None:
     """Synthesise a core for the 7 series with Yosys, and report its area and its depth of logic."""
     from .. import hardware
 
     (design,) = designs_of([core], [model], profile)
+    design = design.on_supply(options.supply_of(supply, False, None, None))
     routed = asdict(hardware.route(design)) if route else None
     result = asdict(hardware.synth(design))
     if json:

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...golden.errors import InputError
+from ...golden.house.supply import USUAL_LAGS, Supply
 from ...golden.identity import CORES
 
 
@@ -51,6 +52,26 @@ VoltsPerCode = Annotated[float | None, Option(help="Calibration: the volts in on
 AmperesPerCode = Annotated[float | None, Option(help="Calibration: the amperes in one 16-bit ADC code.")]
 NoLoadWatts = Annotated[float | None, Option(help="Less power than this is no load.")]
 
+SupplyOption = Annotated[
+    str | None,
+    Option(
+        "--supply",
+        metavar=f"<{'|'.join(USUAL_LAGS)}>",
+        parser=str.lower,
+        help="The house's supply, with a clamp on each phase.",
+    ),
+]
+OwnVoltages = Annotated[
+    bool, Option("--own-voltages", help="With --supply: each phase has a voltage sensor, not only the first.")
+]
+Solar = Annotated[
+    str | None,
+    Option(
+        metavar="PHASES", help="With --supply: the phases that panels feed, such as 1,2; their clamp's first."
+    ),
+]
+MainsHertz = Annotated[float | None, Option(help="With --supply: the mains' frequency.  [default: 50]")]
+
 Rate = Annotated[float | None, Option(help="Samples a second, where the file has no times.")]
 Columns = Annotated[str | None, Option(help="The columns in order, such as current,voltage; - skips one.")]
 VoltageScale = Annotated[float | None, Option(help="Volts for each unit in the file.")]
@@ -60,6 +81,23 @@ CurrentFile = Annotated[Path | None, Option(help="The current, where FILE holds 
 
 def seconds(microseconds: float | None) -> float | None:
     return None if microseconds is None else microseconds / 1e6
+
+
+def solar_phases(solar: str | None) -> tuple[int, ...]:
+    try:
+        return tuple(int(each) for each in (solar or "").replace(",", " ").split())
+    except ValueError:
+        raise InputError(f"--solar takes the numbers of phases, such as 1 or 1,2,3, not {solar!r}") from None
+
+
+def supply_of(
+    name: str | None, own_voltages: bool, solar: str | None, mains_hz: float | None
+) -> Supply | None:
+    """For a command that makes hardware. A file's own columns say which sensors it has."""
+    if name is None:
+        not_for("core without --supply", own_voltages=own_voltages, solar=solar, mains_hz=mains_hz)
+        return None
+    return Supply.named(name, own_voltages=own_voltages, solar=solar_phases(solar))
 
 
 def not_for(subject: str, **values: object) -> None:

@@ -12,14 +12,15 @@ from ...datasets.waveforms.recording import Recording
 from ...datasets.waveforms.stretch import steady_stretch
 from ...golden.classifier.classifier import analyse
 from ...golden.errors import InputError
-from ...golden.frontend.settings import Settings
+from ...golden.frontend.routes import CLAMPS
+from ...golden.frontend.settings import Registers, Settings
 from ...golden.frontend.windows import MainsWindow, windows
 from ...golden.house.settings import Watch, registers_for
 from ...golden.identity import CLASSIFIER
 from ...golden.packets import Result
 from ...golden.plan.classifier.area import ClassifierCosts
 from ...golden.plan.classifier.timing import classifier_schedule
-from ...golden.registers import CALIBRATION
+from ...golden.registers import calibration_of, register_writes
 from ..support.recordings import as_recording, each_recording
 from .convolutional import ConvolutionalBackend
 from .protocol import Export, SourceOptions
@@ -33,39 +34,52 @@ _BENCH_APPLIANCES = ("Fridge", "Laptop")
 
 class ClassifierBackend(ConvolutionalBackend):
     name = CLASSIFIER
-    options = ConvolutionalBackend.options | {"monitor"}
+    options = ConvolutionalBackend.options | {"monitor", "supply"}
 
     def costs(self) -> ClassifierCosts:
-        return ClassifierCosts(self.model)
+        return ClassifierCosts(self.model, lanes=self.lanes)
+
+    @property
+    def lanes(self) -> int:
+        return self.installation.supply.lanes if self.installation else 1
+
+    def registers(self, rate: float) -> Registers:
+        """The core's settings at that sample rate."""
+        if self.installation:
+            return self.installation.registers(self.model.settings, rate, self.watch)
+        return registers_for(self.model.settings, rate, self.watch)
 
     @property
     def frame_bytes(self) -> int:
-        from ...hdl.frontend.formats import CODES
+        from ...hdl.frontend.formats import CHANNEL_CODES, CODES
 
-        return CODES.size // 8
+        return (CHANNEL_CODES if self.installation else CODES).size // 8
 
     def axi_top(self, rate: float) -> "AxiTop":
         from ...hdl.bus.axis import AxiTop
 
-        return AxiTop(self.runs().core(), self.identity, calibration=self.model.settings.registers(rate))
+        return AxiTop(self.runs().core(), self.identity, calibration=self.registers(rate))
 
     def export(self, rate: float) -> Export:
         from ...datasets.simulated.sensor import simulate
 
         settings, rng = self.model.settings, np.random.default_rng(0)
-        registers = settings.registers(rate)
+        registers = self.registers(rate)
+        writes = register_writes(registers)
         description = {
             "interval_cycles": classifier_schedule(self.model, self.plan).sample_spacing(registers),
             "settings": {"rate": rate, **asdict(settings)},
             "registers": {
-                each.name: {"address": each.address, "value": getattr(registers, each.name)}
-                for each in CALIBRATION
+                each.name: {"address": each.address, "value": each.value(writes[each.address])}
+                for each in calibration_of(registers)
             },
         }
         recordings = (
             simulate(name, rng, periods=registers.periods + 2, rate=rate) for name in _BENCH_APPLIANCES
         )
         inputs = [_samples(recording, settings) for recording in recordings]
+        if self.installation:
+            inputs = [_on_every_channel(each, registers) for each in inputs]
         return Export({"classes": self.model.classes}, description, inputs)
 
     def expected_result(self, recording: Recording) -> Result:
@@ -75,7 +89,8 @@ class ClassifierBackend(ConvolutionalBackend):
     def runs(self) -> "ClassifierRuns":
         from ...sim.classifier import ClassifierRuns
 
-        return ClassifierRuns(self.model, self.plan, watching=bool(self.watch))
+        watching = bool(self.watch or self.installation)
+        return ClassifierRuns(self.model, self.plan, watching=watching, lanes=self.lanes)
 
     def read_inputs(self, sources: Sequence[Path | Recording], options: SourceOptions) -> list["Samples"]:
         """All the samples of each recording."""
@@ -97,6 +112,12 @@ def _samples(recording: Recording, settings: Settings, watch: Watch | None = Non
 
     codes = digitise(recording, settings)
     return Samples(codes.voltage, codes.current, registers_for(settings, codes.rate, watch))
+
+
+def _on_every_channel(samples: "Samples", registers: Registers) -> "Samples":
+    """For the polyphase core's test bench. Each channel is shifted, so that no two agree."""
+    voltage, current = (np.stack([np.roll(each, 7 * n) for n in range(CLAMPS)], 1) for each in samples[:2])
+    return samples._replace(voltage=voltage, current=current, registers=registers)
 
 
 BACKEND = ClassifierBackend

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 from ...datasets.logs.hints import Hints
 from ...datasets.waveforms.options import ReadOptions
 from ...golden.house.settings import Watch
+from ...golden.house.supply import Installation
 from ...golden.identity import Identity
 from ...golden.plan.area import Cost
 from ...golden.plan.cnn.planner import Budget
@@ -56,6 +57,7 @@ class Backend(ABC, Generic[ModelType, PlanType]):
     model: ModelType
     plan: PlanType
     watch: Watch | None = None
+    installation: Installation | None = None
 
     name: ClassVar[str]  # its key in `CORES`
     source: ClassVar[str]  # what `verify` reads for it, such as "recording"

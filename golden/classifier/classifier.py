@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
@@ -52,16 +53,18 @@ def analyse(model: Model, window: MainsWindow, registers: Registers) -> Analysis
     return Analysis(metered, traces, verdict, window.flags)
 
 
-def blank_result(model: Model, blank: Blank, sequence: int) -> Result:
-    return Result(sequence, blank.flags, 0, (0,) * len(model.classes), (0.0,) * len(READINGS))
+def blank_result(model: Model, blank: Blank, sequence: int, lane: int = 0) -> Result:
+    return Result(sequence, blank.flags, 0, (0,) * len(model.classes), (0.0,) * len(READINGS), lane=lane)
 
 
-def house_result(plain: Result, window: MainsWindow, house: HouseFigures, registers: Registers) -> Result:
+def house_result(
+    plain: Result, window: MainsWindow, house: HouseFigures, registers: Registers, lane: int = 0
+) -> Result:
     """Adds to a window's result what a core that watches a house sends with it."""
     if not registers.send_period:
         return replace(plain, house=house)
     period = np.array([window.voltage, window.current])
-    return replace(plain, house=house, period=period, log_volts=registers.log_volts)
+    return replace(plain, house=house, period=period, log_volts=registers.log_volts, lane=lane)
 
 
 def analysed(
@@ -74,16 +77,17 @@ def analysed(
 
     `revise` may replace the analysis of a window that holds an event.
     """
-    watcher = Watcher()
-    for sequence, window in enumerate(found):
-        if isinstance(window, Blank):
-            yield blank_result(model, window, sequence), None
+    watcher, sequence = Watcher(), count()
+    for each in found:
+        if isinstance(each, Blank):
+            yield from ((blank_result(model, each, next(sequence), n), None) for n in range(registers.lanes))
             continue
-        window, house = watcher(window, registers) if registers.least_step else (window, None)
-        analysis = analyse(model, window, registers)
-        analysis = revise(analysis) if house and house.onset else analysis
-        result = analysis.result(sequence)
-        yield house_result(result, window, house, registers) if house else result, analysis
+        lanes = watcher.lanes(each, registers) if registers.least_step else [(each, None)]
+        for lane, (window, house) in enumerate(lanes):
+            analysis = analyse(model, window, registers)
+            analysis = revise(analysis) if house and house.onset else analysis
+            result = analysis.result(next(sequence))
+            yield house_result(result, window, house, registers, lane) if house else result, analysis
 
 
 def classifier_bytes(model: Model) -> bytes:

@@ -22,6 +22,12 @@ class Aligned(NamedTuple):
     current: Integers
     clipped: NDArray[np.bool_]
     skipped: int  # input samples that gave no output, because the delay lines were still filling
+    clamps: Integers = np.zeros((0, 2, 0), np.int64)  # of a polyphase core: (clamp, channel, sample)
+
+    @property
+    def lanes(self) -> list[tuple[Integers, Integers]]:
+        """The voltage and the current of the whole house, and then of each clamp."""
+        return [(self.voltage, self.current), *((voltage, current) for voltage, current in self.clamps)]
 
 
 def align(voltage: Integers, current: Integers, registers: Registers) -> Aligned:
@@ -36,9 +42,9 @@ def align(voltage: Integers, current: Integers, registers: Registers) -> Aligned
     between = delayed(current, whole) << SAMPLE_BITS
     if part:
         between += (delayed(current, whole + 1) - delayed(current, whole)) * part >> TIME_BITS - SAMPLE_BITS
-    clipped = _at_a_rail(delayed(voltage, 0)) | _at_a_rail(delayed(current, 0))
+    clipped = at_a_rail(delayed(voltage, 0)) | at_a_rail(delayed(current, 0))
     return Aligned(delayed(voltage, registers.voltage_delay) << SAMPLE_BITS, between, clipped, skipped)
 
 
-def _at_a_rail(codes: Integers) -> NDArray[np.bool_]:
+def at_a_rail(codes: Integers) -> NDArray[np.bool_]:
     return (codes < CODE.min + RAIL_MARGIN) | (codes > CODE.max - RAIL_MARGIN)

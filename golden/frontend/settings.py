@@ -7,6 +7,7 @@ from typing import Any
 from ..arith.logarithm import LOG, LOG_FRACTION
 from ..errors import InputError
 from ..integers import Format
+from .routes import Routing
 
 CODE = Format(16, signed=True)
 MIN_RATE, MAX_RATE = 4_000, 50_000
@@ -34,7 +35,10 @@ def _register(bits: int, meaning: str, *, signed: bool = False, default: Any = M
 
 @dataclass(frozen=True)
 class Registers:
-    """The run-time settings of the front end and the meter. Each field declares one hardware register."""
+    """The run-time settings of the front end and the meter.
+
+    Each field declares one hardware register, but for `routing`, which only the polyphase core has.
+    """
 
     periods: int = _register(6, "Mains periods that are averaged into one result (a window): 1 to 32")
     box: int = _register(
@@ -92,8 +96,11 @@ class Registers:
         "the same bits either way round. It has no effect while a house is watched",
         default=0,
     )
+    routing: Routing | None = None
 
     def __post_init__(self) -> None:
+        if self.routing and not (self.least_step and self.send_period):
+            raise InputError("the polyphase core always watches a house, and sends its mean periods")
         if self.box < _LEAST_BOX:
             raise InputError(f"the register box must be at least {_LEAST_BOX}, not {self.box}")
         for name, number_format in REGISTER_FORMATS.items():
@@ -108,11 +115,18 @@ class Registers:
         return self.log_volts + self.log_amperes
 
     @property
+    def lanes(self) -> int:
+        """The packets that each window gives."""
+        return 1 + (self.routing.clamps if self.routing else 0)
+
+    @property
     def polarity(self) -> int:
         return -1 if self.reversed else 1
 
 
-REGISTER_FORMATS: dict[str, Format] = {each.name: each.metadata["format"] for each in fields(Registers)}
+REGISTER_FORMATS: dict[str, Format] = {
+    each.name: each.metadata["format"] for each in fields(Registers) if each.metadata
+}
 
 
 @dataclass(frozen=True)

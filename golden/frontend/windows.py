@@ -9,7 +9,8 @@ import numpy as np
 from ..flags import Flags
 from ..integers import Integers
 from . import framing
-from .alignment import Aligned, align
+from .alignment import Aligned
+from .mixing import aligned_samples
 from .resampling import areas, levels
 from .settings import LEVEL_BITS, TIME_BITS, Registers
 
@@ -47,12 +48,15 @@ class MainsWindow:
     voltage: Integers  # the mean period, in ADC codes with LEVEL_BITS fraction bits
     current: Integers  # the same, in the direction that makes the power positive
     negated: bool = False  # whether `current` is the negative of what the sensor measured
+    # On a polyphase core, this window is lane 0. The others have their own mean periods, and its totals.
+    clamps: tuple["MainsWindow", ...] = ()
 
 
 def windows(voltage: Integers, current: Integers, registers: Registers) -> Iterator[MainsWindow | Blank]:
     """The results of one recording. Windows do not overlap.
 
-    An invalid period, or a report of no mains, discards the periods of the window under way.
+    An invalid period, or a report of no mains, discards the periods of the window under way. With
+    `registers.routing`, `voltage` and `current` are each shaped (sample, CLAMPS).
     """
     return streamed_windows([(voltage, current)], registers)
 
@@ -72,8 +76,8 @@ def streamed_windows(
             yield Blank(forgotten + aligned.skipped + reported, Flags.NO_MAINS)
 
     for piece in pieces:
-        codes = np.concatenate([codes, piece], axis=1)
-        aligned = align(codes[0], codes[1], registers)
+        codes = np.concatenate([codes, piece], axis=1) if codes.size else np.asarray(piece, np.int64)
+        aligned = aligned_samples(codes[0], codes[1], registers)
         for period in framer.periods(aligned.voltage):
             yield from overdue(aligned, period.samples.stop)
             if period.samples.start >= reported:
@@ -117,14 +121,17 @@ def _window(
     aligned: Aligned, run: Sequence[framing.Period], registers: Registers, forgotten: int
 ) -> MainsWindow:
     duration = run[-1].end - run[0].start
-    summed = np.array([areas(samples, run).sum(axis=0) for samples in (aligned.voltage, aligned.current)])
-    voltage, current = levels(summed, duration)
-    negated, current, flags = polarised(voltage, current, registers)
-
     span = slice(run[0].samples.start, run[-1].samples.stop)
-    if aligned.clipped[span].any():
-        flags |= Flags.CLIPPED
+    clipped = Flags.CLIPPED if aligned.clipped[span].any() else Flags(0)
     v, i = aligned.voltage[span], aligned.current[span]
     totals = WindowTotals(*map(int, (len(v), v.sum(), i.sum(), v @ v, i @ i, v @ i, i.max(), i.min())))
     last_sample = forgotten + aligned.skipped + span.stop
-    return MainsWindow(last_sample, flags, totals, duration, summed, voltage, current, negated)
+
+    def lane(channels: tuple[Integers, Integers]) -> MainsWindow:
+        summed = np.array([areas(samples, run).sum(axis=0) for samples in channels])
+        voltage, current = levels(summed, duration)
+        negated, current, flags = polarised(voltage, current, registers)
+        return MainsWindow(last_sample, flags | clipped, totals, duration, summed, voltage, current, negated)
+
+    whole, *clamps = map(lane, aligned.lanes)
+    return replace(whole, clamps=tuple(clamps))

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..frontend.alignment import align
+from ..frontend.mixing import aligned_samples
 from ..frontend.settings import SAMPLE_BITS, TIME_BITS, Registers
 from ..integers import Format, Integers
 from .figures import HouseFigures
@@ -43,43 +43,52 @@ class HousePacket(Protocol):
 
     @property
     def house(self) -> HouseFigures | None: ...
+    @property
+    def lane(self) -> int: ...
 
 
 class Tallier:
-    """Keeps the tally of one recording. It holds only the samples that no result has reached yet."""
+    """Keeps each lane's tally of one recording. It holds only the samples that no result has reached yet."""
 
     def __init__(self, registers: Registers) -> None:
-        self.registers, self._skipped, self._tally = registers, 0, Tally()
-        self._waiting: deque[tuple[Integers, Integers]] = deque()
+        self.registers, self._skipped, self._tallies = registers, 0, [Tally()] * registers.lanes
+        self._waiting: deque[list[tuple[Integers, Integers]]] = deque()
 
     def passing(self, pieces: Iterable[tuple[Integers, Integers]]) -> Iterator[tuple[Integers, Integers]]:
         """Yields the same `pieces` of codes on their way to a core, and keeps their samples for `at`."""
         delayed = np.zeros((2, 0), np.int64)
         for piece in pieces:
             codes = np.concatenate([delayed, piece], axis=1) if delayed.size else np.asarray(piece, np.int64)
-            voltage, current, _, self._skipped = align(codes[0], codes[1], self.registers)
-            delayed = codes[:, len(voltage) :]
-            self._waiting.append((voltage, current))
+            aligned = aligned_samples(codes[0], codes[1], self.registers)
+            self._skipped, delayed = aligned.skipped, codes[:, len(aligned.voltage) :]
+            self._waiting.append(aligned.lanes)
             yield piece
 
     def at(self, result: HousePacket) -> Tally:
-        """The tally at the end of `result`. Call it for each of a monitoring core's results in turn."""
-        if not result.house:
-            return self._add(self.registers.watchdog)
-        return self._add((result.house.clock - self._skipped - self._tally.samples) % _CLOCK_WRAP)
+        """Its lane's tally at the end of `result`. Call it for each of a core's results in turn."""
+        if result.lane == 0 and result.house:
+            self._add((result.house.clock - self._skipped - self._tallies[0].samples) % _CLOCK_WRAP)
+        elif result.lane == 0:
+            self._add(self.registers.watchdog)
+        return self._tallies[result.lane]
 
-    def at_end(self) -> Tally:
-        return self._add(sum(len(voltage) for voltage, _ in self._waiting))
+    def at_end(self, lane: int = 0) -> Tally:
+        self._add(sum(len(lanes[0][0]) for lanes in self._waiting))
+        return self._tallies[lane]
 
-    def _add(self, count: int) -> Tally:
+    def _add(self, count: int) -> None:
         while count and self._waiting:
-            voltage, current = self._waiting.popleft()
-            if count < len(voltage):
-                self._waiting.appendleft((voltage[count:], current[count:]))
-            v, i = voltage[:count], current[:count]
-            sums = zip(self._tally, (len(v), v.sum(), i.sum(), v @ i), strict=True)
-            self._tally, count = Tally(*((total + int(more)) % _WRAP for total, more in sums)), count - len(v)
-        return self._tally
+            lanes = self._waiting.popleft()
+            if count < (held := len(lanes[0][0])):
+                self._waiting.appendleft([(v[count:], i[count:]) for v, i in lanes])
+            pairs = zip(self._tallies, lanes, strict=True)
+            self._tallies = [_added(tally, v[:count], i[:count]) for tally, (v, i) in pairs]
+            count -= min(count, held)
+
+
+def _added(tally: Tally, v: Integers, i: Integers) -> Tally:
+    sums = zip(tally, (len(v), v.sum(), i.sum(), v @ i), strict=True)
+    return Tally(*((total + int(more)) % _WRAP for total, more in sums))
 
 
 def _signed(value: int) -> int:

@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..flags import Flags
+from ..frontend.routes import LANES
 from ..frontend.settings import LEVEL, POINTS, TIME_BITS, Registers
 from ..frontend.windows import MainsWindow, polarised
+from ..integers import Integers
 from .figures import HouseFigures
 from .settings import (
     CONDUCTANCE,
@@ -17,7 +19,7 @@ from .settings import (
     POWER_SHIFT,
     READING_COUNT,
 )
-from .steps import Load, Reference, StepFinder
+from .steps import Load, Reference, StepDecision, StepFinder
 
 
 class EnergyCounter:
@@ -50,41 +52,30 @@ class Watcher:
 
     def __init__(self) -> None:
         self._finder, self._counter = StepFinder(), EnergyCounter()
-        self._reference = self._previous = np.zeros(POINTS, np.int64)
+        self._histories = [_History() for _ in range(LANES)]
 
-    def __call__(
+    def __call__(self, window: MainsWindow, registers: Registers) -> tuple[MainsWindow, HouseFigures]:
+        """As `lanes`, for the whole house alone."""
+        return self.lanes(window, registers)[0]
+
+    def lanes(
         self, window: MainsWindow, registers: Registers, earlier_samples: int = 0
-    ) -> tuple[MainsWindow, HouseFigures]:
-        """Gives the window to classify, and the house's figures.
+    ) -> list[tuple[MainsWindow, HouseFigures]]:
+        """For each lane, gives the window to classify and the house's figures.
 
-        At an event, the window's current is the difference from before the step. `earlier_samples` is the
+        At an event, the window's current is the difference from before the step. Events are found and energy
+        is counted on lane 0, so the lanes' figures differ only in their `power`. `earlier_samples` is the
         number of samples in the recordings before this one.
         """
-        voltage, current = window.voltage, -window.current if window.negated else window.current
-        power, square = (int(voltage @ each) >> POWER_SHIFT for each in (current, voltage))
-        power = -power if registers.reversed else power
+        power, square = _power(window, registers), int(window.voltage @ window.voltage) >> POWER_SHIFT
         conductance = (
             min((abs(power) << CONDUCTANCE_FRACTION) // square, CONDUCTANCE.max)
             if square
             else CONDUCTANCE.max
         )
-        decision = self._finder(Load(power, conductance), registers.least_step)
-        self._counter.add(power, window.duration, registers.reading_samples)
-
-        # After a break in the mains, periods may begin half a period later than they did. The history is
-        # therefore rotated to begin in the voltage's positive half.
-        rotation = len(voltage) // 2 * (voltage[0] < 0)
-        if decision.onset:
-            # The range is symmetric, so that the negated step fits a level too.
-            step = np.clip(current - np.roll(self._reference, rotation), -LEVEL.max, LEVEL.max)
-            _, change, flags = polarised(voltage, step, registers)
-            window = replace(window, current=change, flags=window.flags & ~Flags.NO_LOAD | flags)
-        this = np.roll(current, rotation)
-        choices = {Reference.SAME: self._reference, Reference.PREVIOUS: self._previous, Reference.THIS: this}
-        self._reference, self._previous = choices[decision.reference], this
-
-        counter = self._counter
-        return window, HouseFigures(
+        decision, counter = self._finder(Load(power, conductance), registers.least_step), self._counter
+        counter.add(power, window.duration, registers.reading_samples)
+        figures = HouseFigures(
             (earlier_samples + window.last_sample) % 2**32,
             registers.reading_samples,
             registers.log_scale,
@@ -96,3 +87,38 @@ class Watcher:
             counter.imported,
             counter.exported,
         )
+        return [
+            (history.isolate(lane, decision, registers), figures._replace(power=_power(lane, registers)))
+            for lane, history in zip((window, *window.clamps), self._histories, strict=False)
+        ]
+
+
+class _History:
+    """One lane's current in the reference window and in the previous one."""
+
+    def __init__(self) -> None:
+        self._reference = self._previous = np.zeros(POINTS, np.int64)
+
+    def isolate(self, window: MainsWindow, decision: StepDecision, registers: Registers) -> MainsWindow:
+        """Remembers the window. At an event, gives it with only the current that changed."""
+        voltage, current = window.voltage, _as_measured(window)
+        # After a break in the mains, periods may begin half a period later than they did. The history is
+        # therefore rotated to begin in the voltage's positive half.
+        rotation = len(voltage) // 2 * (voltage[0] < 0)
+        if decision.onset:
+            # The range is symmetric, so that the negated step fits a level too.
+            step = np.clip(current - np.roll(self._reference, rotation), -LEVEL.max, LEVEL.max)
+            _, change, flags = polarised(voltage, step, registers)
+            window = replace(window, current=change, flags=window.flags & ~Flags.NO_LOAD | flags)
+        this = np.roll(current, rotation)
+        choices = {Reference.SAME: self._reference, Reference.PREVIOUS: self._previous, Reference.THIS: this}
+        self._reference, self._previous = choices[decision.reference], this
+        return window
+
+
+def _as_measured(window: MainsWindow) -> Integers:
+    return -window.current if window.negated else window.current
+
+
+def _power(window: MainsWindow, registers: Registers) -> int:
+    return registers.polarity * (int(window.voltage @ _as_measured(window)) >> POWER_SHIFT)

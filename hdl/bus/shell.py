@@ -10,7 +10,7 @@ from ...golden.frontend.settings import Registers
 from ...golden.identity import Identity
 from ...golden.packets import WORD_BYTES
 from ..arith.parameter_ram import LOAD, LoadPort
-from ..frontend.formats import REGISTERS
+from ..frontend.formats import POLYPHASE_REGISTERS, REGISTERS
 from ..stream.frames import FLAG_BITS, framed
 from ..stream.ports import Port, Stage, Stream, fires, join
 from ..stream.values import View, bits
@@ -45,7 +45,10 @@ class Shell(Stage):
     weights_address: Signal
 
     def __init__(self, identity: Identity, *, width: int, calibration: Registers | None = None) -> None:
-        self._identity, self._calibration = identity, registers.CALIBRATION if calibration else ()
+        self._identity, self._calibration = (
+            identity,
+            registers.calibration_of(calibration) if calibration else (),
+        )
         streams = identity.image_bytes > 0
         self._file = RegisterFile(
             registers.COMMON + registers.STREAMING * streams + self._calibration,
@@ -62,7 +65,7 @@ class Shell(Stage):
             packets_i=In(packets),
             packets_o=Out(packets),
             load=Out(LOAD),
-            calibration=Out(REGISTERS),
+            calibration=Out(POLYPHASE_REGISTERS if calibration and calibration.routing else REGISTERS),
             busy=In(1),
             reset=Out(1),
             **({"weights_address": Out(registers.WORD.bits)} if streams else {}),

@@ -15,7 +15,6 @@ from ...golden.plan.cnn.plan import Plan
 from ...golden.plan.latency import RAM
 from ..arith.parameter_ram import LOAD, LoadPort, load_in_turn
 from ..cnn.layers import Layers
-from ..frontend.formats import CODES, REGISTERS
 from ..frontend.image import Canvas, ScalePoints, TraceLines
 from ..meter.core import Meter
 from ..stream.credits import Credits
@@ -45,6 +44,9 @@ class Classifier(Stage):
     - `busy` is high from the cycle after a sample is taken until it is known to end no result, or until that
       result's packet has left.
 
+    If `polyphase`, a beat has the codes of eight channels, `registers` includes their routing, and each
+    window gives a packet for every lane. The lanes take turns in all that follows the resampler.
+
     One result is in progress at a time, and each of its fields stays in the register that computed it until
     the packet is in the output FIFO. The mean period likewise stays in the RAM from which the image was
     drawn. So only the packet waits for the sink, and only the sample that ends the next result waits for the
@@ -57,10 +59,11 @@ class Classifier(Stage):
     load: LoadPort
     busy: Signal
 
-    def __init__(self, model: Model, plan: Plan) -> None:
+    def __init__(self, model: Model, plan: Plan, *, polyphase: bool = False) -> None:
         timing, plans = classifier_schedule(model, plan), branch_plans(model, plan)
         size, classes = model.settings.image_size, len(model.classes)
-        self._front_end, self._meter, self._drain = FrontEnd(), Meter(), timing.drain
+        self._front_end = front_end = FrontEnd(polyphase=polyphase)
+        self._meter, self._drain, self.polyphase = Meter(), timing.drain, polyphase
         self._scale, self._classes = ScalePoints(size=size), classes
         self._drawing = {
             "scale": self._scale,
@@ -78,13 +81,22 @@ class Classifier(Stage):
         self.packet_words = timing.packet_words(watching=True)
         formats = [(kind, body_bytes(kind, classes, period=period)) for kind, period in CLASSIFIER_LAYOUTS]
         self._packets = Packetise(
-            formats, depth=_BUFFERED_WORDS, select_cycles=SELECT_WORD, tail_words=PERIOD_WORDS
+            formats,
+            depth=_BUFFERED_WORDS,
+            select_cycles=SELECT_WORD,
+            tail_words=PERIOD_WORDS,
+            lanes=front_end.lanes,
         )
         super().__init__(
-            framed(CODES.size), framed(_WORD_BITS), registers=In(REGISTERS), load=In(LOAD), busy=Out(1)
+            front_end.i.payload.shape(),
+            framed(_WORD_BITS),
+            registers=In(front_end.registers.shape()),
+            load=In(LOAD),
+            busy=Out(1),
         )
 
         self.admitted = self._front_end.admitted  # each sample, with its marks
+        self.clamps = front_end.clamps  # beside it, the clamps' samples, if `polyphase`
         self.taps = {
             SAMPLES: self.i,
             **self._front_end.taps,
@@ -111,7 +123,7 @@ class Classifier(Stage):
         load_in_turn(m, self.load, [*(network.load for network in self._networks.values()), decide.load])
         m.d.comb += [
             front_end.registers.eq(self.registers),
-            meter.registers.eq(self.registers),
+            bits(meter.registers).eq(self.registers),
             meter.totals.eq(front_end.totals),
             meter.duration.eq(front_end.duration),
         ]
@@ -147,6 +159,7 @@ class Classifier(Stage):
         m.d.comb += [
             packets.i.valid.eq(arrived.all()),
             packets.i.payload.eq(Cat(body, padding, period_header)),
+            packets.lane.eq(front_end.lane),
             packets.blank.eq(front_end.blank),
             packets.flags.eq(pipeline.register(flags, "flags")),
             front_end.done.eq(done),
@@ -163,10 +176,11 @@ class Classifier(Stage):
 
     def _count_under_way(self, m: Module) -> None:
         """Drives `busy`, from counts of the samples not yet admitted and of the results not yet sent."""
-        admitted = self.admitted
+        admitted, front_end = self.admitted, self._front_end
+        ends = admitted.valid & admitted.payload.marks.ends
         samples = Credits(
             m,
-            most=BUFFERED_SAMPLES + ADMIT_SAMPLE,
+            most=BUFFERED_SAMPLES + ADMIT_SAMPLE + self.polyphase,  # one more may be in the mixer
             initial=0,
             spent=admitted.valid,
             returned=fires(self.i),
@@ -177,7 +191,10 @@ class Classifier(Stage):
             most=_BUFFERED_WORDS,
             initial=0,
             spent=fires(self.o) & self.o.payload.last,
-            returned=admitted.valid & admitted.payload.marks.ends,
+            returned=ends | front_end.again,
             name="results",
         )
-        m.d.comb += self.busy.eq(samples.available | results.available)
+        between_lanes = Signal()  # a packet may have left before the next lane begins
+        if self.polyphase:
+            m.d.sync += between_lanes.eq(ends | between_lanes & ~front_end.finished)
+        m.d.comb += self.busy.eq(samples.available | results.available | between_lanes)

@@ -62,7 +62,7 @@ class Align(Pipe):
         whole = pipeline.register(newer, "newer", cycles=PRODUCT) << TIME_BITS
         current = pipeline.register(pipeline.register(change * fraction, "part") + whole, "current")
 
-        rails = pipeline.register(Cat(_at_rails(codes.voltage), _at_rails(codes.current)), "rails")
+        rails = pipeline.register(Cat(at_rails(codes.voltage), at_rails(codes.current)), "rails")
         filling = pipeline.register(Cat(age < voltage_delay, age << TIME_BITS < current_delay), "filling")
         marks = pipeline.register(Cat(rails.any(), ~filling.any()), "marks", cycles=ALIGN - REGISTER)
         last = pipeline.register(self.i.payload.last, "last", cycles=ALIGN)
@@ -77,7 +77,7 @@ class Align(Pipe):
         return m
 
 
-def _at_rails(code: Value) -> Value:
+def at_rails(code: Value) -> Value:
     """Two bits: whether `code` is at the ADC's lower limit, and at its upper."""
     top = code[-RAIL_BITS:].as_signed()
     return Cat(top == -(1 << RAIL_BITS - 1), top == (1 << RAIL_BITS - 1) - 1)

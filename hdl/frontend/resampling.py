@@ -2,7 +2,7 @@
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data
-from amaranth.lib.wiring import Out
+from amaranth.lib.wiring import In, Out
 
 from ...golden.frontend.settings import POINTS, SAMPLE, TIME_BITS
 from ...golden.plan.classifier.latency import AREA_BEFORE, EDGES, REGISTER, RESAMPLE
@@ -13,14 +13,14 @@ from ..stream.counter import Counter
 from ..stream.memory import Ram
 from ..stream.pipeline import Pipeline
 from ..stream.ports import Pipe
-from ..stream.values import View, array, shape_of, signal_of
+from ..stream.values import View, array, select, shape_of, signal_of
 from .formats import AREA_BITS, DURATION_BITS, MARKED, MARKS, PERIOD_BITS, POINT_BITS, SLOPE_BITS
 
 _TICK_BITS = TIME_BITS + POINT_BITS  # fraction bits of an edge between two parts of a period
 _PART_BITS = SAMPLE.bits + PERIOD_BITS + TIME_BITS  # of one part's area
 # Only differences of the running sum `before` are used, so it may wrap.
 _ENTRY = data.StructLayout({"sample": shape_of(SAMPLE), "before": _PART_BITS - _TICK_BITS})
-_ENTRIES = array(_ENTRY, 2)
+_POLYPHASE_RING = 1024  # samples; MAX_POLYPHASE_RATE keeps a period within it
 
 
 class Resample(Pipe):
@@ -30,6 +30,9 @@ class Resample(Pipe):
     voltage's, an idle cycle, and the current's. `duration` is the window's length in samples, with TIME_BITS
     fraction bits. It is valid from the first area until the next window closes.
 
+    With `clamps`, the port `others` has that many further pairs of samples beside each beat of `i`. Their
+    areas follow in the same way, and a period may then have at most 900 samples.
+
     A ring buffer holds each sample beside the sum of all before it. An area is then the difference of two
     reads, so a period of any length takes a sweep of `EDGES` cycles for each channel. `swept` is high in a
     sweep's last cycle. The divider `fraction` interpolates each boundary between two samples.
@@ -38,13 +41,21 @@ class Resample(Pipe):
     boundary may come only after `fraction.o.valid`, and the next valid period only after `swept`.
     """
 
+    others: View
     duration: Signal
     swept: Signal
     latency = RESAMPLE
 
-    def __init__(self) -> None:
+    def __init__(self, *, clamps: int = 0) -> None:
+        self._channels, self._ring = 2 + 2 * clamps, _POLYPHASE_RING if clamps else 1 << PERIOD_BITS
         self.fraction = Divide(divisor_bits=SLOPE_BITS + 1, quotient_bits=TIME_BITS)
-        super().__init__(MARKED, signed(AREA_BITS), duration=Out(DURATION_BITS), swept=Out(1))
+        super().__init__(
+            MARKED,
+            signed(AREA_BITS),
+            others=In(array(shape_of(SAMPLE), 2 * clamps)),
+            duration=Out(DURATION_BITS),
+            swept=Out(1),
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -58,7 +69,7 @@ class Resample(Pipe):
 
         sweeping, position = Signal(), Signal(len(start) + POINT_BITS, reset_less=True)
         edge = Counter(m, EDGES, sweeping, name="edge")
-        channel = Counter(m, 2, edge.wraps, name="channel")
+        channel = Counter(m, self._channels, edge.wraps, name="channel")
         m.d.sync += [
             sweeping.eq(measured | sweeping & ~channel.wraps),
             position.eq(Mux(sweeping & ~edge.last, position + length, start << POINT_BITS)),
@@ -112,8 +123,9 @@ class Resample(Pipe):
 
     def _area_before(self, m: Module, head: Value, position: Value, channel: Value) -> Value:
         """The integral of `channel` up to the time `position`, after `AREA_BEFORE` cycles."""
-        m.submodules.ring = ring = Ram(width=_ENTRIES.size, depth=1 << PERIOD_BITS, block=True)
-        pipeline, samples = Pipeline(m), (self.i.payload.sample.voltage, self.i.payload.sample.current)
+        pipeline, entries = Pipeline(m), array(_ENTRY, self._channels)
+        m.submodules.ring = ring = Ram(width=entries.size, depth=self._ring, block=True)
+        samples = (self.i.payload.sample.voltage, self.i.payload.sample.current, *self.others)
         sums = [Signal(_PART_BITS - _TICK_BITS, name="before", reset_less=True) for _ in samples]
         with m.If(self.i.valid):
             m.d.sync += [total.eq(total + sample) for total, sample in zip(sums, samples, strict=True)]
@@ -124,9 +136,8 @@ class Resample(Pipe):
             ring.read.addr.eq(position[_TICK_BITS:]),
         ]
 
-        voltage, current = _ENTRIES(ring.read.data)
-        is_current = pipeline.register(channel, "is_current", cycles=RAM)
-        entry = pipeline.register(Mux(is_current, current, voltage), "entry", shape=_ENTRY)
+        chosen = select(list(entries(ring.read.data)), pipeline.register(channel, "channel", cycles=RAM))
+        entry = pipeline.register(chosen, "entry", shape=_ENTRY)
         # Flip-flops, because a multiplier is too slow to follow a shift-register LUT.
         ticks = pipeline.flip_flops(position[:_TICK_BITS], "ticks", RAM + REGISTER)
         whole = Cat(Const(0, _TICK_BITS), pipeline.register(entry.before, "whole"))
@@ -136,14 +147,14 @@ class Resample(Pipe):
 
     def _add_up(self, m: Module, part: Value, is_coming: Value, marks: View) -> None:
         """Adds each `part` to those of the window's earlier periods. `is_coming` leads it by `RAM`."""
-        m.submodules.sums = sums = Ram(width=AREA_BITS, depth=2 * POINTS, block=True)
-        pipeline = Pipeline(m)
+        pipeline, areas = Pipeline(m), self._channels * POINTS
+        m.submodules.sums = sums = Ram(width=AREA_BITS, depth=areas, block=True)
         adding = pipeline.valid(is_coming, cycles=RAM)
         added = pipeline.valid(adding, cycles=ACCUMULATE)
         total = pipeline.register(add_to(part, Mux(marks.first, 0, sums.read.data), width=AREA_BITS), "total")
-        written = Counter(m, 2 * POINTS, added, name="written")
+        written = Counter(m, areas, added, name="written")
         m.d.comb += [
-            sums.read.addr.eq(Counter(m, 2 * POINTS, is_coming, name="point").value),
+            sums.read.addr.eq(Counter(m, areas, is_coming, name="point").value),
             sums.write.en.eq(added),
             sums.write.addr.eq(written.value),
             sums.write.data.eq(total),

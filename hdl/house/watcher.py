@@ -48,6 +48,8 @@ class Watcher(Pipe):
     - `duration` is the window's length, which must be stable until the last pair is out.
     - `figures` is the packed `HouseFigures` without its `clock`. It is valid from the last pair until the
       next window comes.
+    - `lane` says which of the `lanes` this period belongs to. Only lane 0 is searched for events and counted.
+      Every lane has its own history and `power`, and follows the latest decision on lane 0.
     - `watching` is low while `least_step` is 0. There are then no events, and the counters are held at 0.
 
     Latency: `WATCH` from the last level in. Throughput: levels must be `LEVEL_PACE` cycles apart, and pairs
@@ -56,17 +58,19 @@ class Watcher(Pipe):
 
     registers: View
     duration: Signal
+    lane: Signal
     figures: Signal
     watching: Signal
     latency = WATCH
 
-    def __init__(self, *, points: int = POINTS) -> None:
-        self._points = points
+    def __init__(self, *, points: int = POINTS, lanes: int = 1) -> None:
+        self._points, self._lanes = points, lanes
         super().__init__(
             shape_of(LEVEL),
             LEVELS,
             registers=In(REGISTERS),
             duration=In(DURATION_BITS),
+            lane=In(range(lanes)),
             figures=Out(8 * HOUSE_BYTES - _WORD_BITS),
             watching=Out(1),
         )
@@ -89,21 +93,22 @@ class Watcher(Pipe):
             measured.magnitude >> CONDUCTANCE.bits - CONDUCTANCE_FRACTION < measured.square, "fits"
         )
         conductance = pipeline.register(Mux(fits, divide.o.payload, CONDUCTANCE.max), "conductance")
+        divided, whole_house = pipeline.valid(divide.o.valid, cycles=REGISTER), self.lane == 0
         m.d.comb += [
             divide.i.valid.eq(measured.valid),
             divide.i.payload.dividend.eq(measured.magnitude << CONDUCTANCE_FRACTION),
             divide.i.payload.divisor.eq(measured.square),
-            steps.i.valid.eq(pipeline.valid(divide.o.valid, cycles=REGISTER)),
+            steps.i.valid.eq(divided & whole_house),
             bits(steps.i.payload).eq(Cat(measured.power, conductance)),
             steps.least_step.eq(registers.least_step),
-            counter.start.eq(measured.valid),
+            counter.start.eq(measured.valid & whole_house),
             counter.clear.eq(idle),
             counter.power.eq(measured.power),
             counter.duration.eq(self.duration),
             counter.reading_samples.eq(registers.reading_samples),
         ]
         # `steps` may be held in reset, so its own `valid` cannot start the replay.
-        self._replay(m, levels, recorded, pipeline.valid(steps.i.valid, cycles=steps.latency), decision)
+        self._replay(m, levels, recorded, pipeline.valid(divided, cycles=steps.latency), decision)
 
         words = (
             registers.reading_samples,
@@ -151,13 +156,15 @@ class Watcher(Pipe):
         The history holds the current of the reference and of the previous window. After a break in the mains,
         periods may begin half a period later, so both are rotated to begin in the voltage's positive half.
         """
-        m.submodules.history = history = Ram(width=_HISTORY.size, depth=self._points, block=True)
+        m.submodules.history = history = Ram(
+            width=_HISTORY.size, depth=self._lanes * self._points, block=True
+        )
         pipeline, rotated = Pipeline(m), Signal(reset_less=True)
         with m.If(self.i.valid & recorded.first):
             m.d.sync += rotated.eq(self.i.payload[-1])
         playback = play(m, start, beats=WATCHER_PACE * self._points)
         channel, point = playback.beat.value[0], playback.beat.value[1:]
-        place = Cat(point[:-1], point[-1] ^ rotated)
+        place = Cat(point[:-1], point[-1] ^ rotated, self.lane)
         is_current = pipeline.valid(channel, cycles=RAM)
         subtracts = pipeline.register(channel & decision.onset.any(), "subtracts", cycles=RAM)
 

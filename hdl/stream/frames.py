@@ -10,13 +10,13 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
 from ...golden.flags import Flags
-from ...golden.packets import HEADER, WORD_BYTES, PacketType, packet_words
+from ...golden.packets import HEADER, LANE_SHIFT, WORD_BYTES, PacketType, packet_words
 from ...golden.plan import latency
 from .counter import Counter
 from .fifo import Elastic
 from .pipeline import Pipeline
 from .ports import AlwaysReadyStream, Pipe, Stage, always_ready, fires, join
-from .values import View, array, bits, select
+from .values import View, array, bits, select, widened
 
 FLAG_BITS = 8
 
@@ -77,7 +77,7 @@ class Packetise(Stage):
     from the low bits of `i.payload`. The side inputs are:
 
     - `format`, the index in `formats` of the kind to send;
-    - `flags`, for the header;
+    - `flags`, and `lane`, one of `lanes`, for the header;
     - `blank`, which replaces the body with zeros.
 
     The last `tail_words` words of the longest body come from a RAM and not from the payload: `tail` must give
@@ -92,6 +92,7 @@ class Packetise(Stage):
     """
 
     flags: Signal
+    lane: Signal
     format: Signal
     blank: Signal
     tail_address: Signal
@@ -104,6 +105,7 @@ class Packetise(Stage):
         depth: int = 32,
         select_cycles: int = latency.SELECT_WORD,
         tail_words: int = 0,
+        lanes: int = 1,
     ) -> None:
         self._formats, self._depth, self._select_cycles = formats, depth, select_cycles
         self._tail_words = tail_words
@@ -113,6 +115,7 @@ class Packetise(Stage):
             8 * (longest - WORD_BYTES * tail_words),
             framed(8 * WORD_BYTES),
             flags=In(FLAG_BITS),
+            lane=In(range(lanes)),
             format=In(range(len(formats))),
             blank=In(1),
             tail_address=Out(range(tail_words)),
@@ -149,8 +152,10 @@ class Packetise(Stage):
             place = Counter(m, self._tail_words, fires(sending.i) & in_tail, name="place")
             m.d.comb += [self.tail_address.eq(place.value), words.tail.eq(self.tail)]
 
+        lane = widened(self.lane, 8 - LANE_SHIFT)
         headers = [
-            Cat(Const(int(kind), 8), self.flags, Const(body_bytes, 16)) for kind, body_bytes in self._formats
+            Cat(Const(int(kind), LANE_SHIFT), lane, self.flags, Const(body_bytes, 16))
+            for kind, body_bytes in self._formats
         ]
         m.d.comb += sending.i.payload.zero.eq(self.blank & (index >= HEADER.size // WORD_BYTES))
         m.d.comb += bits(words.packet).eq(Cat(select(headers, self.format), sequence, self.i.payload))

@@ -9,13 +9,14 @@ from ..cnn.plan import Plan
 from .timing import branch_plans, classifier_schedule, image_cycles
 
 _AROUND_THE_NETWORKS = Area(5220, 12, 18.5)  # the front end, the watcher and the meter, which no plan changes
+_POLYPHASE = Area(1500, 0, 11)  # what the polyphase core adds to that
 _SCALING = Area(0, 2)  # the DSPs that scale the image's axes; a size that is a power of two needs none
 _EACH_SHARE = Area(110, 1)
 
 
 class ClassifierCosts:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, *, lanes: int = 1) -> None:
+        self._model, self._lanes = model, lanes
         self.network: Network = model.network
 
     def arrivals(self, pixels: int) -> Integers:
@@ -30,4 +31,7 @@ class ClassifierCosts:
         area = _AROUND_THE_NETWORKS + networks + ending_area(len(self._model.classes), plan)
         if self.network.source.size.bit_count() > 1:
             area += _SCALING
-        return Cost(timing.latency, timing.busy, area)
+        if self._lanes == 1:
+            return Cost(timing.latency, timing.busy, area)
+        busy = timing.busy_for(self._lanes)
+        return Cost(busy - timing.drain, busy, area + _POLYPHASE)

@@ -7,9 +7,10 @@ A pace is the number of cycles from one beat to the next.
 """
 
 from ...frontend.image import DOTS, MAX_DRAWN_SIZE, STEP_BITS
+from ...frontend.routes import CHANNELS, LANES
 from ...frontend.settings import LEVEL, MAX_PERIODS, POINTS, REGISTER_FORMATS, SAMPLE, TIME_BITS
 from ...house.settings import CONDUCTANCE, POWER
-from ..latency import ACCUMULATE, BUFFER, MULTIPLY, RAM, REGISTER, divide
+from ..latency import ACCUMULATE, BUFFER, CREDIT, MULTIPLY, RAM, REGISTER, divide
 
 # Arithmetic
 CARRY = 1  # cycles by which the high half of a wide sum lags the low half
@@ -54,6 +55,17 @@ RESAMPLE = BOUNDARY + MEASURE_PERIOD + 1 + AREA_BEFORE + ADD_PART  # the first p
 EDGES = POINTS + 1  # between and around a period's parts. A channel takes a beat for each, one of them idle.
 BOUNDARY_PACE = ADMIT_SAMPLE + BOUNDARY + REGISTER
 PERIOD_PACE = ADMIT_SAMPLE + RESAMPLE + EDGES + POINTS - 1 + REGISTER
+
+# Only in the polyphase core
+MIXED_TAPS = 2 * CHANNELS
+FETCH_TAP = REGISTER + RAM + REGISTER  # the address, the read, and the choice of channel
+WEIGH_TAPS = MULTIPLY + REGISTER
+MIX = MIXED_TAPS + REGISTER + FETCH_TAP + WEIGH_TAPS + REGISTER
+MIX_PACE = MIX + BUFFER + CREDIT
+MIXED_LATER = MIX + BUFFER - ALIGN  # than a sample of the single-phase core, from there on
+CLAMP_SWEEPS = 2 * (LANES - 1) * EDGES  # by which a period takes longer to resample
+REPLAY_LANE = PLAYBACK + REGISTER
+NEXT_LANE = 1
 
 # The mean period
 SIGN = RAM + CARRY  # reading an area, and finding the sign of its difference from the mean

@@ -56,6 +56,24 @@ class ClassifierSchedule:
         """The fewest cycles from one window's end to the next one's at which no sample has to wait."""
         return int(self.house[-1]) + 1 + self.drain
 
+    def lane_delays(self, lanes: int, *, blank: bool = False) -> Integers:
+        """By how much the beats of each lane are later than those above, which are for a single-phase core.
+
+        On the polyphase core, a lane begins when the packet of the one before is in the output FIFO.
+        """
+        if lanes == 1:
+            return np.zeros(1, np.int64)
+        if blank:
+            first, begins, packet = latency.MIXED_LATER, latency.ADMITTED + latency.BLANK, self.blank
+        else:
+            begins, packet = _AREAS[0] - latency.REPLAY_LANE, self.house
+            first = latency.MIXED_LATER + latency.CLAMP_SWEEPS + _AREAS[-1] - begins
+        done = packet[-1] - latency.PACKETISE + latency.REGISTER + self.drain
+        return first + (done + latency.NEXT_LANE - begins) * np.arange(lanes)
+
+    def busy_for(self, lanes: int) -> int:
+        return int(self.lane_delays(lanes)[-1]) + self.busy
+
     def packet_words(self, *, watching: bool) -> int:
         """The length of the longest packet."""
         return len(self.house if watching else self.blank)
@@ -66,8 +84,9 @@ class ClassifierSchedule:
         closest = max(4 * registers.hysteresis // _STEEPEST - 1, 2)
         jobs = (
             (latency.BOUNDARY_PACE, closest),
-            (latency.PERIOD_PACE, registers.shortest),
-            (self.busy, registers.periods * registers.shortest),
+            (latency.PERIOD_PACE + latency.CLAMP_SWEEPS * bool(registers.routing), registers.shortest),
+            (self.busy_for(registers.lanes), registers.periods * registers.shortest),
+            (latency.MIX_PACE if registers.routing else 1, 1),
         )
         return max(-(-cycles // samples) for cycles, samples in jobs)
 

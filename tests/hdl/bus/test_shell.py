@@ -98,7 +98,7 @@ async def test_the_counters_count_beats_that_are_taken_and_faults_in_headers(rig
     for flag in [0, *Flags]:
         for word, last in ((0xFFFF_00FF | flag << 8, 0), (0xFFFF_FFFF, 0), (0xFFFF_FFFF, 1)):
             await rig.packet_word(word, last)
-    assert [await rig.read(each) for each in registers.COUNTERS[1:]] == [4, 2, 8, 5]
+    assert [await rig.read(each) for each in registers.COUNTERS[1:]] == [4, 2, 9, 5]
 
 
 def test_the_cycle_counter_counts_every_cycle():

@@ -51,7 +51,7 @@ def test_a_clipped_window_with_no_load_from_samples_with_gaps():
     period = oriented(window, registers)
     assert seen == list(zip(due, point_beats(period.voltage, period.current), strict=True))
     assert ended == [cycles[window.last_sample] + latency.ADMITTED + latency.BLANK]
-    v, i, _, skipped = align(voltage, current, registers)
+    v, i, _, skipped, _ = align(voltage, current, registers)
     assert aligned == timed(
         cycles[skipped:] + latency.ALIGN, v % 2**SAMPLE.bits | i % 2**SAMPLE.bits << SAMPLE.bits
     )

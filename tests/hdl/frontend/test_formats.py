@@ -31,7 +31,7 @@ def test_a_marked_sample_is_two_values_a_magnitude_and_ten_flags():
 def test_registers_are_packed_in_their_order_from_the_lowest_bit():
     registers = Watch(reversed=True).registers(Settings(current_lead_s=-1e-3), 10_000)
     packed = formats.packed_registers(registers)
-    for value, number_format in zip(astuple(registers), REGISTER_FORMATS.values(), strict=True):
+    for value, number_format in zip(astuple(registers)[:-1], REGISTER_FORMATS.values(), strict=True):
         packed, field = divmod(packed, 1 << number_format.bits)
         assert field == value % (1 << number_format.bits)
     assert packed == 0
