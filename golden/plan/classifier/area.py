@@ -9,7 +9,7 @@ from ..cnn.plan import Plan
 from .timing import branch_plans, classifier_schedule, image_cycles
 
 _AROUND_THE_NETWORKS = Area(5220, 12, 18.5)  # the front end, the watcher and the meter, which no plan changes
-_POLYPHASE = Area(1500, 0, 11)  # what the polyphase core adds to that
+_POLYPHASE = Area(1100, 0, 12.5)  # what the polyphase core adds to that
 _SCALING = Area(0, 2)  # the DSPs that scale the image's axes; a size that is a power of two needs none
 _EACH_SHARE = Area(110, 1)
 
