@@ -61,7 +61,10 @@ class OverlapSearch:
     def take(
         self, voltage: NDArray[np.float64], current: NDArray[np.float64], time: NDArray[np.float64] | None
     ) -> None:
-        """Takes the columns as they are in the file, so that no scale or polarity changes the fingerprint."""
+        """Takes the columns as they are in the file, so that no scale or polarity changes the fingerprint.
+
+        Several phases come as (row, column), and the order of those columns does not change it either.
+        """
         if not self._rows:
             self._start = None if time is None else float(time[0])
             self._suggested = [_suggested(each, time) for each in self._others]
@@ -106,7 +109,8 @@ class OverlapSearch:
     def _hashes(self, voltage: NDArray[np.float64], current: NDArray[np.float64]) -> Hashes:
         """Each row's hash. Summing twice gives the rows triangular weights, so their order matters."""
         # Single precision forgives a conversion between formats, and adding zero drops the sign of a zero.
-        v, i = ((each.astype(np.float32) + np.float32(0)).view(np.uint32) for each in (voltage, current))
+        bits = ((each.astype(np.float32) + np.float32(0)).view(np.uint32) for each in (voltage, current))
+        v, i = (each.reshape(len(each), -1).sum(axis=1, dtype=np.uint64) for each in bits)
         mixed = v * _MIXERS[:1] + i * _MIXERS[1:2]
         mixed = np.concatenate([self._recent, (mixed ^ mixed >> np.uint64(32)) * _MIXERS[2:]])
         self._recent, sums = mixed[-_WINDOW:], mixed.cumsum().cumsum()

@@ -40,14 +40,6 @@ class Converter:
         return np.clip(wave + self.offset, CODE.min, CODE.max).astype(np.int64)
 
 
-def converters(opening: Recording, settings: Settings) -> tuple[Converter, Converter]:
-    """For the voltage and the current, which are at a rate that the front end takes."""
-    return (
-        Converter.fitted(opening.voltage, settings.volts_per_code),
-        Converter.fitted(opening.current, settings.amperes_per_code),
-    )
-
-
 def within_range(recording: Recording) -> Recording:
     """At a rate that the front end takes."""
     pieces = list(resampled([[recording.voltage, recording.current]], recording.rate))
@@ -58,5 +50,6 @@ def within_range(recording: Recording) -> Recording:
 def digitise(recording: Recording, settings: Settings) -> Codes:
     """Converts units, and resamples where the rate is not one that the front end takes."""
     recording = within_range(recording)
-    volts, amperes = converters(recording, settings)
+    volts = Converter.fitted(recording.voltage, settings.volts_per_code)
+    amperes = Converter.fitted(recording.current, settings.amperes_per_code)
     return Codes(volts(recording.voltage), amperes(recording.current), recording.rate)

@@ -20,7 +20,7 @@ from .recording import Recording
 from .roles import assign_roles
 from .scales import check_scales, signals
 from .stored import Stored
-from .table import Column, Table, joined
+from .table import Table, joined
 from .text import read_text
 
 TEXT, NUMPY, MATLAB, HDF5, AUDIO, COMTRADE = "text", "NumPy", "MATLAB", "HDF5", "audio", "COMTRADE"
@@ -38,7 +38,7 @@ def read_recording(path: Path, options: ReadOptions = _DEFAULTS) -> Recording:
     with naming(path), np.errstate(invalid="ignore", over="ignore"):
         options.check()
         table = read_table(path, options)
-        roles = find_roles(table, options)
+        roles = assign_roles(long_enough(table).columns, options.columns)
         voltage, current = signals(table, roles, options)
         recording = Recording(voltage, current, sample_rate(table, roles.get(TIME), options.rate))
         check_scales(recording, table, roles, options)
@@ -70,7 +70,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
     tables = []
     for each in pair:
         with nullcontext() if each == path else naming(each):
-            tables.append(_long_enough(_read_file(each, options)))
+            tables.append(long_enough(_read_file(each, options)))
     if pair[0].samefile(pair[1]):
         raise InputError("is named for both channels; --current-file takes the other one")
     return paired(*tables)
@@ -104,11 +104,7 @@ def _read_file(path: Path, options: ReadOptions) -> Table:
         return stored.whole()
 
 
-def find_roles(table: Table, options: ReadOptions) -> dict[str, Column]:
-    return assign_roles(_long_enough(table).columns, options.columns)
-
-
-def _long_enough(table: Table) -> Table:
+def long_enough(table: Table) -> Table:
     if len(table) < _FEWEST_ROWS:
         raise InputError(f"holds only {len(table)} samples; record two mains periods or more")
     return table

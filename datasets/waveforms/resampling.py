@@ -22,20 +22,20 @@ def is_doubled(rate: float) -> bool:
     return round(rate, -2) < MIN_RATE
 
 
-def divisor(rate: float) -> int:
-    return math.ceil(round(rate, -2) / MAX_RATE)
+def divisor(rate: float, most_rate: int = MAX_RATE) -> int:
+    return math.ceil(round(rate, -2) / most_rate)
 
 
-def resampled_rate(rate: float) -> float:
-    return 2 * rate if is_doubled(rate) else rate / divisor(rate)
+def resampled_rate(rate: float, most_rate: int = MAX_RATE) -> float:
+    return 2 * rate if is_doubled(rate) else rate / divisor(rate, most_rate)
 
 
-def resampled(pieces: Iterable[Waves], rate: float) -> Iterator[Waves]:
-    """Every piece but the last must have a multiple of `divisor(rate)` samples, and at least 16."""
+def resampled(pieces: Iterable[Waves], rate: float, most_rate: int = MAX_RATE) -> Iterator[Waves]:
+    """Every piece but the last must have a multiple of `divisor` samples, and at least 16."""
     bounded = ([np.clip(wave, -_ABSURD, _ABSURD) for wave in piece] for piece in pieces)
     if is_doubled(rate):
         return _doubled(bounded)
-    return ([_averaged(wave, divisor(rate)) for wave in piece] for piece in bounded)
+    return ([_averaged(wave, divisor(rate, most_rate)) for wave in piece] for piece in bounded)
 
 
 def _averaged(samples: Samples, factor: int) -> Samples:

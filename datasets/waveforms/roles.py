@@ -6,52 +6,62 @@ import numpy as np
 
 from ...golden.errors import InputError
 from .labels import CURRENT, ROLES, TIME, VOLTAGE, is_power, named_role, unit
+from .phase_labels import sensor_label, spaced
 from .table import Column
 
-_SKIP = "-"
+SKIP = "-"
+
+_SEVERAL = "give monitor or verify --supply split-phase or three-phase"
 _IDLE_SHARE = 0.01
 _FILLER_SHARE = 0.05  # of its cells hold numbers, at most
 _REMEDY = "name the columns in file order with --columns, such as time,voltage,current (- skips one)"
 
 
+def column_names(option: str) -> list[str]:
+    return re.split(r"\s*[,;]\s*|\s+", option.strip().casefold())
+
+
 def parse_columns(option: str) -> list[str]:
-    names = re.split(r"\s*[,;]\s*|\s+", option.strip().casefold())
-    given = sorted(name for name in names if name != _SKIP)
+    names = [name.removesuffix("1") for name in column_names(option)]
+    given = sorted(name for name in names if name != SKIP)
     if given not in (sorted(ROLES), [CURRENT, VOLTAGE]):
         raise InputError(
             f"--columns {option!r} must name voltage and current once each, and may name time; "
-            "write - for a column to skip"
+            "write - for a column to skip" + f". For several phases, {_SEVERAL}" * (f"{CURRENT}2" in names)
         )
     return names
 
 
 def assign_roles(columns: list[Column], option: str | None) -> dict[str, Column]:
     """Always finds voltage and current; time only where the file has it."""
-    roles = _inferred(columns) if option is None else _as_told(columns, parse_columns(option))
+    roles = _inferred(columns) if option is None else as_told(columns, parse_columns(option))
     check_lengths({role: len(column.values) for role, column in roles.items()})
     return roles
 
 
 def check_lengths(lengths: dict[str, int]) -> None:
     if len(set(lengths.values())) > 1:
-        listed = ", ".join(f"{role} {length}" for role, length in lengths.items())
-        raise InputError(f"the columns differ in length ({listed})")
+        each = ", ".join(f"{role} {length}" for role, length in lengths.items())
+        raise InputError(f"the columns differ in length ({each})")
 
 
-def _as_told(columns: list[Column], names: list[str]) -> dict[str, Column]:
+def as_told(columns: list[Column], names: list[str]) -> dict[str, Column]:
     if len(names) > len(columns):
         raise InputError(f"--columns names {len(names)} columns, but the file has {len(columns)}")
-    roles = {name: column for name, column in zip(names, columns, strict=False) if name != _SKIP}
-    for role in (VOLTAGE, CURRENT):
-        if _is_ramp(roles[role], signal=True):
+    roles = {name: column for name, column in zip(names, columns, strict=False) if name != SKIP}
+    for role, column in roles.items():
+        if role != TIME and _is_ramp(column, signal=True):
             raise InputError(f"the column given as {role} runs one way, like a time or an index; {_REMEDY}")
     return roles
 
 
 def _inferred(columns: list[Column]) -> dict[str, Column]:
     clock, channels = clock_and_channels(columns)
-    listed = _listed(columns) if any(column.label for column in columns) else f"{len(columns)} unnamed"
-    roles = _signals(channels, f"{_REMEDY}. The file has {listed}")
+    remedy = f"{_REMEDY}. The file has {listed(columns)}"
+    currents = [each.label for each in channels if named_role(spaced(each.label)) == CURRENT]
+    if len({sensor_label(each).number for each in currents} - {None}) > 1:
+        raise InputError(f"it holds the currents of several phases; {_SEVERAL}, or to read one, {remedy}")
+    roles = _signals(channels, remedy)
     return roles | {TIME: clock} if clock else roles
 
 
@@ -82,7 +92,7 @@ def _signals(columns: list[Column], remedy: str) -> dict[str, Column]:
         found = named or [c for c in columns if not named_role(c.label) and unit(c.label)[0] == role]
         # Where every channel is in volts, as on an oscilloscope, the unit says nothing.
         if len(found) > 1 and (named or (has_amperes and len(columns) > 2)):
-            raise InputError(f"{len(found)} columns could be the {role} ({_listed(found)}); {remedy}")
+            raise InputError(f"{len(found)} columns could be the {role} ({listed(found)}); {remedy}")
         if len(found) == 1:
             roles[role] = found[0]
     if len(roles) == 2:
@@ -122,5 +132,7 @@ def _is_filler(column: Column) -> bool:
     return not named_role(column.label) and np.isfinite(column.values).mean() < _FILLER_SHARE
 
 
-def _listed(columns: list[Column]) -> str:
-    return ", ".join(repr(column.label) if column.label else "an unnamed one" for column in columns) or "none"
+def listed(columns: list[Column]) -> str:
+    if not any(column.label for column in columns):
+        return f"{len(columns)} unnamed"
+    return ", ".join(repr(column.label) if column.label else "an unnamed one" for column in columns)

@@ -24,12 +24,12 @@ log = logging.getLogger(__name__)
 def signals(table: Table, roles: dict[str, Column], options: ReadOptions) -> list[NDArray[np.float64]]:
     """Volts and amperes."""
     return [
-        table.finite(roles[role], role) * _scale(roles[role], role, option)
+        table.finite(roles[role], role) * scale_of(roles[role], role, option)
         for role, option in options.scales.items()
     ]
 
 
-def _scale(column: Column, role: str, option: float | None) -> float:
+def scale_of(column: Column, role: str, option: float | None) -> float:
     measures, factor = unit(column.label)
     if option is None or (abs(option) == 1 and (role, measures) != (CURRENT, VOLTAGE)):
         return (option or 1) * factor * (column.gain or 1)
@@ -63,7 +63,7 @@ def _check_voltage(
         return
     cause = f"the rms voltage is {rms:.4g} V, outside {LOWEST_VOLTS:g}–{HIGHEST_VOLTS:g} V"
     other = roles[CURRENT]
-    other_rms = other.values.std() * abs(_scale(other, VOLTAGE, options.voltage_scale))
+    other_rms = other.values.std() * abs(scale_of(other, VOLTAGE, options.voltage_scale))
     if rms < LOWEST_VOLTS <= other_rms <= HIGHEST_VOLTS:
         if options.current_file:
             raise InputError(f"{cause}, and the files look swapped; give this one as --current-file")

@@ -15,11 +15,10 @@ SINGLE, SPLIT_PHASE, THREE_PHASE = "single", "split-phase", "three-phase"
 USUAL_LAGS = {SINGLE: (0,), SPLIT_PHASE: (0, 180), THREE_PHASE: (0, 120, 240)}
 LAG_STEP = 60  # degrees; every supply's phases lie a multiple of this apart
 SOLAR = "solar"
-USUAL_HERTZ = 50.0
+USUAL_HERTZ, MAINS_HERTZ = 50.0, (45, 65)
 
 _LAYOUT = struct.Struct("<BB3B3B")
 SUPPLY_BYTES = _LAYOUT.size
-_HERTZ = (45, 65)
 _MOST_LEAD_S = 0.003
 _HEADROOM = 257 / 256  # the weights make up for the interpolation's droop, so they add up to a little more
 
@@ -119,9 +118,9 @@ class Installation:
     def __post_init__(self) -> None:
         if self.sensors.keys() != self.supply.channels.keys():
             raise InputError(f"this supply has the sensors {', '.join(self.supply.channels)}")
-        if not _HERTZ[0] <= self.hertz <= _HERTZ[1]:
+        if not MAINS_HERTZ[0] <= self.hertz <= MAINS_HERTZ[1]:
             raise InputError(
-                f"the mains' frequency lies from {_HERTZ[0]} to {_HERTZ[1]} Hz, not {self.hertz!r}"
+                f"the mains' frequency lies from {MAINS_HERTZ[0]} to {MAINS_HERTZ[1]} Hz, not {self.hertz!r}"
             )
 
     @staticmethod
