@@ -13,11 +13,12 @@ from ..datasets.waveforms.options import ReadOptions
 from ..datasets.waveforms.recording import Recording
 from ..golden.errors import InputError
 from ..golden.files import check_writable, replacing
+from ..golden.house.supply import Supply
 from ..golden.progress import progress
 from ..sim.cxxrtl import has_compiler, is_worth_compiling
 from ..sim.verify import Simulation, Verification
 from .cores.protocol import SourceOptions
-from .design import Design
+from .design import ClassifierDesign, Design
 
 if TYPE_CHECKING:
     from ..datasets.logs.log import Log
@@ -39,6 +40,16 @@ def verify(
     """
     reading = SourceOptions(recordings=options)
     return verify_sources(sources, design, reading, engine=engine, stalls=stalls, vcd=vcd, force=force)
+
+
+def on_recorded_supply(
+    design: ClassifierDesign, path: Path, supply: Supply, options: ReadOptions | None = None
+) -> ClassifierDesign:
+    """The core that `monitor` would run on this recording of that supply."""
+    from ..datasets.waveforms.pieces import open_recording
+
+    recording = open_recording(path, options or ReadOptions(), design.model.settings, supply)
+    return replace(design, installation=recording.installation)
 
 
 def verify_logs(

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from ...datasets.waveforms.adc import digitise
 from ...datasets.waveforms.recording import Recording
 from ...golden.errors import ToolError
 from ..design import Design
@@ -207,7 +208,8 @@ def _board(state: Path, broker: Broker) -> Iterator[Callable[[Sequence[float]], 
     board, port = os.openpty()
 
     def send(watts: Sequence[float]) -> None:
-        for frame in board_frames(_resistor(watts), design):
+        codes = digitise(_resistor(watts), design.model.settings)
+        for frame in board_frames([(codes.voltage, codes.current)], design, codes.rate):
             if run.done():  # nobody would read the line
                 return
             line.write(frame.packed())

@@ -84,7 +84,7 @@ def _packets(pieces: Iterable[Recording], design: Design, rate: float) -> Iterat
     settings = design.model.settings
     units = np.array([[settings.volts_per_code], [settings.amperes_per_code]])
     codes = (tuple(np.rint([each.voltage, each.current] / units).astype(np.int64)) for each in pieces)
-    return (result for result, _ in watched(codes, design, Watch().registers(settings, rate)))
+    return watched(codes, design, Watch().registers(settings, rate))
 
 
 def speed() -> Iterator[Figure]:

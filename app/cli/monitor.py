@@ -29,6 +29,8 @@ def monitor(
     new_board: Annotated[
         bool, Option("--new-board", help="This board replaces the one in the state.")
     ] = False,
+    supply: options.SupplyOption = None,
+    solar: options.Solar = None,
     reverse: Annotated[bool, Option("--reversed", help="The clamp reads consumption as negative.")] = False,
     step_watts: Annotated[float | None, Option(help="The least change that is an event.")] = None,
     rate: options.Rate = None,
@@ -73,10 +75,11 @@ def monitor(
             **{"voltage_scale": voltage_scale, "current_scale": current_scale, "periods": periods},
             **{"current_lead_us": current_lead_us, "amperes_per_code": amperes_per_code},
             **{"engine": engine != options.Engine.golden, "profile": profile != DEFAULT_PROFILE},
-            **{"undo": undo, "redo": redo},
+            **{"undo": undo, "redo": redo, "supply": supply, "solar": solar},
         )
     else:
         options.not_for("file", baud=baud, new_board=new_board)
+    recorded = options.supply_of(supply, False, solar, None)
     if undo:
         options.not_for("run with --undo", redo=redo, report=report, record=record)
     if mqtt is None:
@@ -111,7 +114,9 @@ def monitor(
         )
         read = ReadOptions(rate, columns, voltage_scale, current_scale)
         if undo and file:
-            gone = running.undo(file, design, options=read, state=state, broker=broker, stop=stop)
+            gone = running.undo(
+                file, design, options=read, supply=recorded, state=state, broker=broker, stop=stop
+            )
             print(
                 f"took {file.name} out of the totals: {gone.imported_kwh:,.6f} kWh imported, "
                 f"{gone.exported_kwh:,.6f} kWh exported",
@@ -122,7 +127,7 @@ def monitor(
 
         def tell(event: "Event") -> None:
             with redirect_stdout(out if json or not out.isatty() else sys.stdout):
-                print_json(event.figures()) if json else _print_event(event)
+                print_json(event.figures()) if json else _print_event(event, bool(supply))
             out.flush()
 
         summary = running.monitor(
@@ -130,6 +135,7 @@ def monitor(
             design,
             disaggregator=models.get(DISAGGREGATOR),
             options=read,
+            supply=recorded,
             watch=Watch(Watch.step_watts if step_watts is None else step_watts, reverse),
             engine=engine,
             state=state,
@@ -177,19 +183,32 @@ def _stopped_by_signals() -> Iterator[threading.Event]:
         restore()
 
 
-def _print_event(event: "Event") -> None:
+def _print_event(event: "Event", has_supply: bool) -> None:
     time = f"{event.time:%Y-%m-%d %H:%M:%S}" if event.time else ""
     device = "" if event.device is None else f"  ({event.device_text})"
-    print(f"{time}{event.time_s:10.2f} s  {event.event:3}  {event.watts:8,.1f} W  {event.appliance}{device}")
+    phases = f"{'+'.join(f'L{each}' for each in event.phases):10}" * (has_supply or event.phases != (1,))
+    step = f"{event.event:3}  {event.watts:8,.1f} W"
+    print(f"{time}{event.time_s:10.2f} s  {step}  {phases}{event.appliance}{device}")
 
 
 def _print_summary(summary: "Summary") -> None:
     # A short recording would be all zeros in kWh.
-    unit, scale = ("kWh", 1) if max(summary.imported_kwh, summary.exported_kwh) >= 1 else ("Wh", 1000)
+    unit, scale = ("kWh", 1) if max(summary.consumed_kwh, summary.exported_kwh) >= 1 else ("Wh", 1000)
     print(
         f"{summary.seconds:,.1f} s, {summary.event_count:,} event(s): {summary.imported_kwh * scale:,.3f} "
         f"{unit} imported, {summary.exported_kwh * scale:,.3f} {unit} exported"
     )
+    if summary.generated_kwh is not None:
+        generated, consumed = summary.generated_kwh * scale, summary.consumed_kwh * scale
+        print(f"{generated:,.3f} {unit} generated, {consumed:,.3f} {unit} consumed")
+    if len(summary.phases) > 1:
+        print_table(
+            ["Phase", "Mean W", "V", f"Net {unit}"],
+            [
+                (str(each.phase), f"{each.watts:,.1f}", f"{each.volts:.1f}", f"{each.kwh * scale:,.3f}")
+                for each in summary.phases
+            ],
+        )
     estimates = {"By events": summary.by_events, "By the disaggregator": summary.by_disaggregator}
     for title, energies in estimates.items():
         rows = [
@@ -197,6 +216,7 @@ def _print_summary(summary: "Summary") -> None:
             ("(unassigned)", energies.unassigned_kwh),
         ]
         print_table([title, unit], [(name, f"{kwh * scale:,.3f}") for name, kwh in rows])
-    print("These are two estimates of the same import. Do not add them.")
+    shared = "import" if summary.generated_kwh is None else "consumption"
+    print(f"These are two estimates of the same {shared}. Do not add them.")
     if summary.devices:
         print_devices(summary.devices, unit, scale)

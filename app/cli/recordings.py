@@ -116,6 +116,8 @@ def verify(
     periods: options.Periods = None,
     current_lead_us: options.CurrentLead = None,
     monitor: Annotated[bool, Option("--monitor", help="Have the classifier watch a whole house.")] = False,
+    supply: options.SupplyOption = None,
+    solar: options.Solar = None,
     windows: Annotated[int | None, Option(min=1, help="Of each meter log, spread over it: 4.")] = None,
     model: options.Model = None,
     force: options.Force = False,
@@ -128,14 +130,17 @@ def verify(
     from ...golden.house.settings import Watch
     from ..cores.convolutional import RECORDING
     from ..cores.protocol import SourceOptions
-    from ..verification import verify_sources
+    from ..verification import on_recorded_supply, verify_sources
 
     reading = ReadOptions(rate, columns, voltage_scale, current_scale, current_file)
-    check_options([core], monitor=monitor, windows=windows, **asdict(reading), **asdict(hints))
+    check_options([core], monitor=monitor, supply=supply, windows=windows, **asdict(reading), **asdict(hints))
     (design,) = designs_of([core], [model], profile, periods=periods, current_lead_us=current_lead_us)
+    design = replace(design, watch=Watch() if monitor or supply else None)
+    if recorded := options.supply_of(supply, False, solar, None):
+        design = on_recorded_supply(design, files[0], recorded, reading)
     result = verify_sources(
         files,
-        replace(design, watch=Watch() if monitor else None),
+        design,
         SourceOptions(reading, hints, windows),
         engine=engine,
         stalls=stalls,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...datasets.waveforms.adc import digitise
+from ...datasets.waveforms.options import ReadOptions
 from ...datasets.waveforms.recording import Recording
 from ...datasets.waveforms.stretch import steady_stretch
 from ...golden.classifier.classifier import analyse
@@ -95,16 +96,28 @@ class ClassifierBackend(ConvolutionalBackend):
     def read_inputs(self, sources: Sequence[Path | Recording], options: SourceOptions) -> list["Samples"]:
         """All the samples of each recording."""
         settings = self.model.settings
-        inputs = each_recording(
-            sources,
-            options.recordings,
-            lambda source, own: _samples(as_recording(source, own), settings, self.watch),
-        )
+        inputs = each_recording(sources, options.recordings, self._read)
         if not any(isinstance(window, MainsWindow) for each in inputs for window in windows(*each)):
             raise InputError(
                 f"no recording holds a window of {settings.periods} periods; give fewer --periods"
             )
         return inputs
+
+    def _read(self, source: Path | Recording, options: ReadOptions | None) -> "Samples":
+        """For the polyphase core, each file gives its own frequency and order of phases."""
+        from ...datasets.waveforms.pieces import open_recording
+        from ...sim.classifier import Samples
+
+        settings = self.model.settings
+        if not self.installation:
+            return _samples(as_recording(source, options), settings, self.watch)
+        if not isinstance(source, Path):
+            raise InputError("the polyphase core is verified on files, which hold all its channels")
+        recording = open_recording(source, options or ReadOptions(), settings, self.installation.supply)
+        if not (own := recording.installation) or own.supply.lanes != self.lanes:
+            raise InputError(f"{source} has other clamps than the first recording; verify it by itself")
+        voltage, current = np.concatenate(list(recording.pieces()), axis=1)
+        return Samples(voltage, current, own.registers(settings, recording.rate, self.watch))
 
 
 def _samples(recording: Recording, settings: Settings, watch: Watch | None = None) -> "Samples":

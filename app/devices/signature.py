@@ -52,6 +52,11 @@ class Signature:
         return Signature(volts, powers if (watts < 0) == negative else -powers)
 
     @staticmethod
+    def signed(voltage: Floats, current: Floats) -> "Signature":
+        """As `of`, for a current whose direction is known: the watts have the sign that it gives."""
+        return Signature.of(voltage, current, negative=bool(voltage @ current < 0))
+
+    @staticmethod
     def of_resistor(volts: float, watts: float) -> "Signature":
         return Signature(volts, np.append(watts, np.zeros(COMPONENTS - 1)))
 

@@ -30,6 +30,7 @@ _OF_HOUSE = (
     (topics.ALWAYS_ON_POWER, _WATTS, "Always-on load"),
     (topics.EVENT, EntityKind("event", {"event_types": ["on", "off"]}), "Switching"),
 )
+_OF_PANELS = ((topics.GENERATED, _KWH, "Generated"), (topics.CONSUMED, _KWH, "Consumed"))
 _OF_DEVICE = {
     topics.ENERGY: _KWH,
     topics.POWER: _WATTS,
@@ -75,6 +76,7 @@ def _config(broker: Broker, path: str, kind: EntityKind, title: str) -> str:
 def _entities(state: State) -> Iterator[tuple[str, EntityKind, str]]:
     """Each one's path, kind and name. A class or an appliance has one only once it has counted something."""
     yield from _OF_HOUSE
+    yield from _OF_PANELS if state.has_panels else ()
     counted = [name for name, kwh in state.totals.disaggregator_kwh.items() if kwh]
     for method, names in (("events", sorted(state.totals.classes)), ("disaggregator", counted)):
         for name in names:

@@ -1,10 +1,8 @@
 """From a long recording's codes to the packets of a core that watches the house."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from functools import partial
 
-from ...datasets.waveforms.adc import digitise
-from ...datasets.waveforms.recording import Recording
 from ...golden.classifier.classifier import analysed
 from ...golden.errors import InputError
 from ...golden.frontend.settings import Registers
@@ -17,35 +15,52 @@ from ...golden.seal import Frame, Speaker
 from ..design import ClassifierDesign
 from ..engines import ENGINES, RTL_ENGINES, in_float
 
-Pieces = Iterable[tuple[Integers, Integers]]  # of voltage and current
+# Of voltage and current. For a polyphase core, each is shaped (sample, CLAMPS).
+Pieces = Iterable[tuple[Integers, Integers]]
+
+
+def watching(design: ClassifierDesign, rate: float, board: int = 1) -> tuple[Registers, Speaker]:
+    """The settings with which the design watches a house at that rate, and what a board with them says."""
+    settings, watch, installation = design.model.settings, design.watch or Watch(), design.installation
+    registers = (
+        installation.registers(settings, rate, watch) if installation else watch.registers(settings, rate)
+    )
+    return registers, Speaker.of(board, design.model, registers, installation and installation.supply)
 
 
 def watched(
-    pieces: Pieces, design: ClassifierDesign, registers: Registers, engine: str = "golden"
-) -> Iterator[tuple[Result, Integers | None]]:
-    """Each packet and, for an event on an engine other than RTL, the V-I image of its step.
+    pieces: Pieces,
+    design: ClassifierDesign,
+    registers: Registers,
+    engine: str = "golden",
+    *,
+    only_events: bool = False,
+) -> Iterator[Result]:
+    """Memory does not grow with the recording. Every engine but `torch`, which is float, gives the same.
 
-    Memory does not grow with the recording. Every engine but `torch`, which is float, gives the same packets.
+    With `only_events`, a window without one need not be classified, which saves most of the time.
     """
     if engine not in ENGINES:
         raise InputError(f"the engine is one of {', '.join(ENGINES)}, not {engine!r}")
     if engine in RTL_ENGINES:
         from ...sim.listening import listen
 
-        return ((result, None) for result in listen(design.runs(), engine, pieces, registers))
+        return listen(design.runs(), engine, pieces, registers)
     revise = [partial(in_float, design.model)] if engine == "torch" else []
+    found = streamed_windows(pieces, registers)
     return (
-        (result, analysis.image if analysis and result.house and result.house.onset else None)
-        for result, analysis in analysed(
-            design.model, streamed_windows(pieces, registers), registers, *revise
-        )
+        result for result, _ in analysed(design.model, found, registers, *revise, only_events=only_events)
     )
 
 
-def board_frames(recording: Recording, design: ClassifierDesign, board: int = 1) -> Iterator[Frame]:
-    """What a standalone board with that id would send on its serial line, according to the golden model."""
-    codes = digitise(recording, design.model.settings)
-    registers = Watch().registers(design.model.settings, codes.rate)
-    speaker, tallier = Speaker.of(board, design.model, registers), Tallier(registers)
-    for result, _ in watched(tallier.passing([(codes.voltage, codes.current)]), design, registers):
+def board_frames(
+    pieces: Pieces, design: ClassifierDesign, rate: float, board: int = 1, *, only_events: bool = False
+) -> Generator[Frame, None, None]:
+    """What a board with that id would send for these codes, according to the golden model.
+
+    A window's frames come as soon as its last piece has. The design's `installation` makes it polyphase.
+    """
+    registers, speaker = watching(design, rate, board)
+    tallier = Tallier(registers)
+    for result in watched(tallier.passing(pieces), design, registers, only_events=only_events):
         yield Frame(result, speaker, tallier.at(result))

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from ...datasets.waveforms.pieces import LongRecording
 from ...golden.errors import InputError
-from ...golden.frontend.settings import Registers
 from ...golden.house.tally import Tallier
 from ...golden.integers import Integers
 from ...golden.progress import progress
@@ -18,7 +17,7 @@ from ..devices.device_set import DeviceSet
 from ..devices.stored import from_data, to_data
 from .accounts import Accounts
 from .ending import Ending
-from .engines import Pieces, watched
+from .engines import Pieces, watched, watching
 from .ledger import Entry, Standing, is_among
 from .overlap import OverlapSearch
 from .state import State
@@ -35,7 +34,6 @@ class FileRun:
     path: Path
     recording: LongRecording
     design: ClassifierDesign
-    registers: Registers
     engine: str
     accounts: Accounts
     new_tracker: Callable[[DeviceSet], Tracker]
@@ -47,6 +45,9 @@ class FileRun:
         Returns the recording's length in seconds, or None if the run was stopped before its end.
         """
         path, accounts, opening = self.path, self.accounts, self.accounts.state
+        tracker.start, tracker.columns = self.recording.start, self.recording.columns
+        for text in self.recording.notes:
+            tracker.note(text)
         is_old = is_among(path, opening.files)
         if is_old and redo:
             raise InputError(_too_old_to_undo(path))
@@ -106,6 +107,7 @@ class FileRun:
             devices = from_data(to_data(first.devices))
         devices.next_id += _UNUSED_IDS  # what only the copy discovers must not pass for a real device
         tracker, rate = self.new_tracker(devices), self.recording.rate
+        tracker.columns = self.recording.columns
         with progress(f"what is new in {self.path.name}", total=1) as reading:
             pieces = _between(
                 self.recording.pieces(reading.reach), round(start_s * rate), round(stop_s * rate)
@@ -117,16 +119,18 @@ class FileRun:
         self, pieces: Pieces, tracker: Tracker, on_event: Callable[[Event], None], accounts: Accounts
     ) -> tuple[float, bool]:
         """Gives the seconds in the pieces, and whether they held any window of mains."""
-        registers, rate, mains = self.registers, self.recording.rate, False
-        ending, tallier = Ending(registers, rate), Tallier(registers)
-        codes = tallier.passing(ending.continued(takewhile(lambda _: not self.stop.is_set(), pieces)))
-        for tick in ending.cut(file_ticks(watched(codes, self.design, registers, self.engine), tallier)):
+        rate, mains = self.recording.rate, False
+        registers, speaker = watching(self.design, rate)
+        ending = Ending(tallier := Tallier(registers), rate)
+        codes = ending.continued(takewhile(lambda _: not self.stop.is_set(), pieces))
+        results = watched(codes, self.design, registers, self.engine, only_events=True)
+        for tick in ending.cut(file_ticks(results, tallier, speaker)):
             mains = mains or bool(tick.result.house)
             if tick.end_s - tick.start_s > registers.watchdog / rate and tick.start_s:
                 tracker.note("the mains was lost at times; that loses no energy, but may lose an event")
             with accounts.tracking(tracker):
-                event = tracker.take(tick, ending.seconds)
-            if event:
+                events = tracker.take(tick, ending.seconds)
+            for event in events:
                 on_event(event)
             if self.stop.is_set():
                 break
@@ -163,7 +167,7 @@ def entries_of(
 
 
 def _not_counted(path: Path) -> str:
-    return f"{path} is not in the totals, so it cannot be taken back; check --state and --columns"
+    return f"{path} is not in the totals, so it cannot be taken back; check --state, --supply and --columns"
 
 
 def _too_old_to_undo(path: Path) -> str:

@@ -1,17 +1,16 @@
 """A board's serial line."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from threading import Event
 
 import serial
 
-from ...board.standalone.reader import read_frames
+from ...board.standalone.reader import DEFAULT_BAUD, read_frames
 from ...golden.errors import InputError
-from ...golden.flags import Flags
-from ...golden.model import Model
-from ...golden.seal import Frame, board_name, model_number
+from ...golden.seal import Frame
 
 _POLL_S = 0.2
 _SILENT_POLLS = 50
@@ -20,49 +19,30 @@ _STRAY_BYTES = 6000  # more than three of the longest frames: one joined late, o
 log = logging.getLogger(__name__)
 
 
-def listen(port: str, baud: int, stop: Event, note: Callable[[str], None]) -> Generator[Frame, None, None]:
-    """Gives frames until `stop` is set. The port must be there at first; later, this waits for its return."""
-    try:
-        line = _opened(port, baud)
-    except (OSError, ValueError, OverflowError) as error:
-        raise InputError(f"cannot listen to {port} as a serial port: {error}") from None
-    while line:
-        with closing(line):
-            log.info("listening to %s at %d baud", port, baud)
-            yield from _frames(line, stop, note)
-        line = _reopened(port, baud, stop)
+@dataclass(frozen=True)
+class Line:
+    """A standalone board's serial line, as a live source."""
 
+    port: str
+    baud: int | None = None  # by default, that of `build --standalone`
+    new_board: bool = False  # whether another board may take the place of the one in the state
 
-def checked(
-    frames: Iterable[Frame], port: str, model: Model, board: int | None, note: Callable[[str], None]
-) -> Iterator[Frame]:
-    """Passes the frames on, but raises `InputError` unless they are from a board that monitors with `model`.
+    @property
+    def name(self) -> str:
+        return self.port
 
-    They must all be from the board with the id `board`, or if that is None, from the first one heard.
-    """
-    number = model_number(model)
-    for frame in frames:
-        speaker = frame.speaker
-        if board is not None and speaker.board != board:
-            raise InputError(
-                f"the totals are those of board {board_name(board)}, but board {board_name(speaker.board)} "
-                f"speaks on {port}; if the ports have swapped, give the other one, and if this board "
-                "replaces that one, add --new-board"
-            )
-        if not speaker.polarity:
-            raise InputError(
-                f"the board on {port} names one appliance, and does not watch a house; "
-                "make its bitstream with `build --standalone --monitor`"
-            )
-        if speaker.model != number:
-            raise InputError(
-                f"the board on {port} holds model {speaker.model:08x}, and this classifier is {number:08x}; "
-                "give --model the file that its bitstream was built from"
-            )
-        if frame.result.flags & Flags.NO_MAINS:
-            note("the board has reported that there is no mains")
-        board = speaker.board
-        yield frame
+    def frames(self, stop: Event, note: Callable[[str], None]) -> Generator[Frame, None, None]:
+        """The port must be there at first; later, this waits for its return."""
+        port, baud = self.port, self.baud or DEFAULT_BAUD
+        try:
+            line = _opened(port, baud)
+        except (OSError, ValueError, OverflowError) as error:
+            raise InputError(f"cannot listen to {port} as a serial port: {error}") from None
+        while line:
+            with closing(line):
+                log.info("listening to %s at %d baud", port, baud)
+                yield from _frames(line, stop, note)
+            line = _reopened(port, baud, stop)
 
 
 def _opened(port: str, baud: int) -> serial.Serial:

@@ -1,6 +1,5 @@
 """Runs the disaggregator on readings that come one at a time."""
 
-import logging
 import math
 
 import numpy as np
@@ -15,8 +14,6 @@ from .summary import KEPT_READINGS
 
 _JITTER_S = 1.0  # a reading ends with a window, not on the second
 _FILE_STRIDES = 60  # settled at once, so that little is computed twice
-
-log = logging.getLogger(__name__)
 
 
 class LiveDisaggregation:
@@ -34,11 +31,18 @@ class LiveDisaggregation:
         self.start_s = 0.0
         self.watts = np.zeros(0, np.float32)  # the readings that have their answers; NaN is a gap
         self._answers = np.zeros((len(model.appliances), 0), np.int16)
+        self.answered = np.zeros(0, bool)  # which of `watts` lie in a stretch that is long enough
+        self._unanswered = 0  # readings in all the others, since the start
         self.kwh: dict[str, float] = {}  # empty until some reading has an answer
 
     @property
     def estimate(self) -> dict[str, NDArray[np.int16]]:
         return dict(zip(self.kwh, self._answers, strict=False))
+
+    @property
+    def why_unanswered(self) -> str | None:
+        """One sentence for all the short stretches so far."""
+        return why_unanswered(np.zeros(self._unanswered), np.zeros(self._unanswered, bool), self._model)
 
     def add(self, end_s: float, watts: float) -> None:
         if self._next_s is None:
@@ -60,12 +64,12 @@ class LiveDisaggregation:
             found = estimate(np.concatenate([earlier, pending]), self._model, self._engine)
         settled = slice(len(earlier), len(earlier) + count)
         answers, known = found.watts[:, settled], found.known[settled]
-        if reason := why_unanswered(pending[:count], known, self._model):
-            log.warning("%s", reason)
+        self._unanswered += int(np.sum(~known & ~np.isnan(pending[:count])))
         if known.any():
             for appliance, row in zip(self._model.appliances, answers, strict=True):
                 self.kwh[appliance.name] = self.kwh.get(appliance.name, 0.0) + kwh(row)
         del self._pending[:count]
         self.start_s += max(len(self.watts) + count - KEPT_READINGS, 0) * READING_SECONDS
         self.watts = np.concatenate([self.watts, pending[:count]])[-KEPT_READINGS:]
+        self.answered = np.concatenate([self.answered, known])[-KEPT_READINGS:]
         self._answers = np.concatenate([self._answers, answers], axis=1)[:, -KEPT_READINGS:]

@@ -42,14 +42,19 @@ def _readings(summary: Summary) -> tuple[np.ndarray, list[Panel], list[Panel]]:
     edges = start + READING_SECONDS * np.append(np.arange(0, count, step), count)
     tail = [np.nan] * int(end > edges[-1])  # the reading under way, which may hold events
 
-    def panel(title: str, watts: np.ndarray) -> Panel:
-        return Panel(title, np.append(means(watts, known, step), tail))
+    answered = known if summary.answered is None else summary.answered
+
+    def panel(title: str, watts: np.ndarray, shown: np.ndarray) -> Panel:
+        return Panel(title, np.append(means(watts, shown, step), tail))
 
     largest = sorted(summary.estimate, key=lambda name: -summary.estimate[name].sum())[:MOST_PANELS]
     estimated = [
-        panel(name, watts) for name, watts in summary.estimate.items() if name in largest and watts.any()
+        panel(name, watts, answered)
+        for name, watts in summary.estimate.items()
+        if name in largest and watts.any()
     ]
-    return np.append(edges, [end] * len(tail)), [panel("mains", summary.readings)], estimated
+    mains = panel("mains" if summary.generated_kwh is None else "consumption", summary.readings, known)
+    return np.append(edges, [end] * len(tail)), [mains], estimated
 
 
 def _bars(summary: Summary, since_s: float, until_s: float) -> list[Bars]:

@@ -20,12 +20,13 @@ from .overlap import Fingerprint
 from .ticks import Mark
 from .totals import Totals
 
-FORMAT, VERSION = "nilm-fpga monitor state", 3
+FORMAT, VERSION = "nilm-fpga monitor state", 4
 MOST_BYTES = 256 << 20
 MOST_RETIRED = 128
 
 _PROBE_DIGITS = 16
 _HOUSE_TOTALS = ("imported_kwh", "exported_kwh", "unassigned_kwh")
+_SOLAR_TOTALS = ("generated_kwh", "self_consumed_kwh")
 _BY_NAME, _BY_ID = ("events_kwh", "disaggregator_kwh"), ("device_kwh", "merged_kwh")
 
 
@@ -41,6 +42,10 @@ class State:
     # The next two tell which entities Home Assistant may still have, and should lose.
     named_ids: tuple[int, ...] = ()  # of the named devices, and of the latest such that are gone
     never_counted: frozenset[str] = frozenset()  # totals that an older version announced while they were zero
+
+    @property
+    def has_panels(self) -> bool:
+        return self.totals.generated_kwh > 0
 
     @property
     def retired_ids(self) -> list[int]:
@@ -107,6 +112,7 @@ def save(path: Path, state: State) -> None:
         "sequence": state.board.sequence,
         **(state.board.house._asdict() if state.board.house else {}),
         "tally": list(state.board.tally),
+        "clamps": [list(each) for each in state.board.clamps],
     }
     content = {
         "format": FORMAT,
@@ -127,7 +133,7 @@ def save(path: Path, state: State) -> None:
 
 
 def _totals_content(totals: Totals) -> dict[str, Any]:
-    return {key: getattr(totals, key) for key in (*_HOUSE_TOTALS, *_BY_NAME, *_BY_ID)}
+    return {key: getattr(totals, key) for key in (*_HOUSE_TOTALS, *_SOLAR_TOTALS, *_BY_NAME, *_BY_ID)}
 
 
 def _entry_content(entry: Entry) -> dict[str, Any]:
@@ -173,13 +179,14 @@ def _never_counted(totals: Totals) -> frozenset[str]:
 def _totals(content: dict[str, Any], version: int) -> Totals:
     house, by_name = [content[key] for key in _HOUSE_TOTALS], [content[key] for key in _BY_NAME]
     by_id = [{int(id_): kwh for id_, kwh in content[key].items()} if version > 2 else {} for key in _BY_ID]
-    figures = [*house, *(kwh for table in (*by_name, *by_id) for kwh in table.values())]
+    solar = {key: content[key] for key in _SOLAR_TOTALS if version > 3}
+    figures = [*house, *solar.values(), *(kwh for table in (*by_name, *by_id) for kwh in table.values())]
     if not all(type(each) in (int, float) and 0 <= each < math.inf for each in figures):
         raise InputError("an energy is not a number from zero up")
-    totals = Totals(*house, *by_name, *by_id)
+    totals = Totals(*house, *by_name, *by_id, **solar)
     parts = totals.unassigned_kwh + sum(totals.events_kwh.values())
-    if not math.isclose(parts, totals.imported_kwh, rel_tol=1e-6, abs_tol=1e-9):
-        raise InputError("events_kwh and unassigned_kwh do not add up to imported_kwh")
+    if not math.isclose(parts, totals.consumed_kwh, rel_tol=1e-6, abs_tol=1e-9):
+        raise InputError("events_kwh and unassigned_kwh do not add up to imported_kwh and self_consumed_kwh")
     return totals
 
 
@@ -203,7 +210,7 @@ def _check_types(kind: type, *values: object) -> None:
 def _mark(*, sequence: int, **figures: Any) -> Mark:
     """Version 1 kept neither the board's id nor its tally."""
     name, tally = figures.pop("id", None), Tally(*figures.pop("tally", ()))
-    _check_types(int, sequence, *tally, *figures.values())
-    return Mark(
-        sequence, HouseFigures(**figures) if figures else None, tally, None if name is None else int(name, 16)
-    )
+    clamps = tuple(Tally(*each) for each in figures.pop("clamps", ()))
+    _check_types(int, sequence, *(sum_ for each in (tally, *clamps) for sum_ in each), *figures.values())
+    house = HouseFigures(**figures) if figures else None
+    return Mark(sequence, house, tally, None if name is None else int(name, 16), clamps)

@@ -21,14 +21,15 @@ class Event:
     time_s: float  # from the start of the file, or of listening
     event: Literal["on", "off"]
     appliance: str  # the step's class; for an off, the class of the on that it ends
-    watts: float  # the size of the step, never negative
+    watts: float  # the size of the step over all phases, never negative
     probability: float  # of that class in this step; for `unknown`, of the likeliest class
     image: NDArray[np.uint8] | None = field(default=None, compare=False, repr=False)  # V-I, of the step
     device: str | int | None = None  # the learnt device's name, or else its id; None if it is none of them
     time: datetime | None = None  # the date and the time of day, where they are known
     packet: Result | None = field(default=None, compare=False, repr=False)  # the core's, of this step
+    phases: tuple[int, ...] = (1,)  # the numbers of those that the load is on
 
-    def figures(self) -> dict[str, str | float | None]:
+    def figures(self) -> dict[str, str | float | list[int] | None]:
         """The event as JSON data."""
         return {
             "time_s": round(self.time_s, 3),
@@ -38,6 +39,7 @@ class Event:
             "probability": round(self.probability, 3),
             "device": self.device,
             "time": self.time and self.time.isoformat(timespec="milliseconds"),
+            "phases": list(self.phases),
         }
 
     @property
@@ -65,17 +67,35 @@ class DeviceSummary:
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    """What the house is doing at one moment. None stands for what has not been measured yet."""
+class PhaseReading:
+    phase: int
+    watts: float  # net, from the grid; negative is export
+    volts: float  # rms; the first phase's, where this one has no sensor
 
-    volts: float | None
+
+@dataclass(frozen=True)
+class PhaseSummary(PhaseReading):
+    """The means over a run."""
+
+    kwh: float  # net
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What the house is doing in the latest window. None stands for what has not been measured."""
+
+    volts: float | None  # of the first phase
     always_on_watts: float | None
     running: dict[int, float]  # the watts of each device that is on, by its id
+    watts: float | None = None  # net, over all phases; negative is export
+    consumption_watts: float | None = None  # unknown while panels that have no clamp export
+    generation_watts: float | None = None  # through a panels' clamp
+    phases: tuple[PhaseReading, ...] = ()
 
 
 @dataclass(frozen=True)
 class Energies:
-    """One estimate of where the imported energy went, in kWh. Two estimates must never be added."""
+    """One estimate of where the consumed energy went, in kWh. Two estimates must never be added."""
 
     kwh: dict[str, float]  # by appliance
     unassigned_kwh: float
@@ -85,7 +105,7 @@ class Energies:
 class Summary:
     """The energies cover the whole run. The timeline holds only its latest part, so a run may be endless."""
 
-    source: str  # the file's name, or the port
+    source: str  # the name of the file, or of the live source
     seconds: float
     imported_kwh: float
     exported_kwh: float
@@ -100,3 +120,12 @@ class Summary:
     devices: tuple[DeviceSummary, ...] = ()  # all that are known, each with the energy of this run
     runs: tuple[DeviceRun, ...] = ()  # the latest times in which they were on
     start: datetime | None = None  # the date and time at 0 s, where they are known
+    answered: NDArray[np.bool_] | None = None  # which of `readings` have an estimate; None for all
+    phases: tuple[PhaseSummary, ...] = ()
+    generated_kwh: float | None = None  # with a panels' clamp; `readings` are then of the consumption
+    self_consumed_kwh: float = 0.0
+
+    @property
+    def consumed_kwh(self) -> float:
+        """What the two estimates share out. Without a panels' clamp it is the import."""
+        return self.imported_kwh + self.self_consumed_kwh

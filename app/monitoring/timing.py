@@ -23,9 +23,9 @@ def step_time(ticks: Sequence[Tick]) -> float:
 
     The mean power of the window in which the step began tells for what share of it the load had changed.
     """
-    house, sequence = ticks[-1].house, ticks[-1].result.sequence
+    house = ticks[-1].house
     before = house.power - house.step
-    by_age = {(sequence - tick.result.sequence) % 2**32: tick for tick in ticks if tick.result.house}
+    by_age = {ticks[-1].windows_since(tick): tick for tick in ticks if tick.result.house}
     shares = {age: (tick.house.power - before) / house.step for age, tick in by_age.items()}
     if house.onset not in by_age or house.onset + 1 not in by_age:  # those packets were lost, or never sent
         return max(ticks[-1].end_s - (house.onset + 0.5) * _window_seconds(ticks), 0.0)

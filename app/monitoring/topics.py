@@ -11,6 +11,7 @@ ONLINE, OFFLINE = "online", "offline"
 STATUS, EVENT = "status", "event"
 POWER, VOLTAGE, ALWAYS_ON_POWER = "power", "voltage", "always-on"
 IMPORTED, EXPORTED, UNASSIGNED = "energy/imported", "energy/exported", "energy/unassigned"
+GENERATED, CONSUMED = "energy/generated", "energy/consumed"  # once a panels' clamp has counted something
 ENERGY, RUNNING = "energy", "running"  # with POWER, what each named device has
 
 
@@ -40,6 +41,8 @@ def device_path(device_id: int, quantity: str) -> str:
 def energy_messages(broker: Broker, state: State) -> dict[str, str]:
     totals = state.totals
     kwh = {IMPORTED: totals.imported_kwh, EXPORTED: totals.exported_kwh, UNASSIGNED: totals.unassigned_kwh}
+    if state.has_panels:
+        kwh |= {GENERATED: totals.generated_kwh, CONSUMED: totals.consumed_kwh}
     for method, energies in (("events", totals.events_kwh), ("disaggregator", totals.disaggregator_kwh)):
         kwh |= {estimate_path(method, name): each for name, each in energies.items()}
     # This leaves out `merged_kwh`. Home Assistant would book that jump as energy used at the merge.

@@ -11,7 +11,7 @@ from ..devices.device_set import DeviceSet
 
 ALWAYS_ON = "always on"  # the entry of `events_kwh` for the load that never switches off
 
-_JOULES_PER_KWH = 3.6e6
+JOULES_PER_KWH = 3.6e6
 
 _Key = TypeVar("_Key", str, int)
 
@@ -26,29 +26,45 @@ class Totals:
 
     imported_kwh: float = 0.0
     exported_kwh: float = 0.0
-    unassigned_kwh: float = 0.0  # the import that events do not explain
+    unassigned_kwh: float = 0.0  # the consumption that events do not explain
     events_kwh: dict[str, float] = field(default_factory=dict)
     disaggregator_kwh: dict[str, float] = field(default_factory=dict)
     device_kwh: dict[int, float] = field(default_factory=dict)  # what each device used under its own id
     merged_kwh: dict[int, float] = field(default_factory=dict)  # what those merged into it had used before
     classes: frozenset[str] = frozenset()  # the entries of `events_kwh` that hold more than named devices
+    generated_kwh: float = 0.0  # through a panels' clamp
+    self_consumed_kwh: float = 0.0  # the part of that which was not exported
+
+    @property
+    def consumed_kwh(self) -> float:
+        """What the two estimates share out. Without a panels' clamp it is the import."""
+        return self.imported_kwh + self.self_consumed_kwh
 
     @staticmethod
-    def of(imported_j: float, exported_j: float, shares: Mapping[LearntDevice | str, float]) -> "Totals":
-        """`shares` are joules of the import, each for a device, a class or ALWAYS_ON."""
+    def of(
+        imported_j: float,
+        exported_j: float,
+        shares: Mapping[LearntDevice | str, float],
+        generated_j: float = 0.0,
+        self_consumed_j: float = 0.0,
+    ) -> "Totals":
+        """`shares` are joules of the consumption, each for a device, a class or ALWAYS_ON."""
         events, devices, classes = defaultdict(float), {}, set()
         for owner, joules in shares.items():
             if joules <= 0:
                 continue
             if isinstance(owner, LearntDevice):
-                devices[owner.id] = joules / _JOULES_PER_KWH
+                devices[owner.id] = joules / JOULES_PER_KWH
             entry = owner if isinstance(owner, str) else owner.name or owner.appliance
-            events[entry] += joules / _JOULES_PER_KWH
+            events[entry] += joules / JOULES_PER_KWH
             if isinstance(owner, str) or not owner.name:
                 classes.add(entry)
-        imported, exported = imported_j / _JOULES_PER_KWH, exported_j / _JOULES_PER_KWH
-        unassigned = max(imported - sum(events.values()), 0.0)
-        return Totals(imported, exported, unassigned, dict(events), {}, devices, {}, frozenset(classes))
+        imported, exported = imported_j / JOULES_PER_KWH, exported_j / JOULES_PER_KWH
+        generated, own = generated_j / JOULES_PER_KWH, self_consumed_j / JOULES_PER_KWH
+        unassigned = max(imported + own - sum(events.values()), 0.0)
+        return Totals(
+            imported, exported, unassigned, dict(events), {}, devices, {}, frozenset(classes), generated, own
+        )
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(
@@ -60,6 +76,8 @@ class Totals:
             _added(self.device_kwh, other.device_kwh),
             _added(self.merged_kwh, other.merged_kwh),
             self.classes | other.classes,
+            self.generated_kwh + other.generated_kwh,
+            self.self_consumed_kwh + other.self_consumed_kwh,
         )
 
     def __sub__(self, part: "Totals") -> "Totals":
@@ -72,6 +90,8 @@ class Totals:
             _taken(self.device_kwh, part.device_kwh),
             _taken(self.merged_kwh, part.merged_kwh),
             self.classes,
+            _less(self.generated_kwh, part.generated_kwh),
+            _less(self.self_consumed_kwh, part.self_consumed_kwh),
         )
 
     def kwh_of(self, device: LearntDevice) -> float:

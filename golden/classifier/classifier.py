@@ -72,10 +72,13 @@ def analysed(
     found: Iterable[MainsWindow | Blank],
     registers: Registers,
     revise: Callable[[Analysis], Analysis] = lambda analysis: analysis,
+    *,
+    only_events: bool = False,
 ) -> Iterator[tuple[Result, Analysis | None]]:
     """The packets that one recording gives after a reset, each with its stages' values.
 
-    `revise` may replace the analysis of a window that holds an event.
+    `revise` may replace the analysis of a window that holds an event. With `only_events`, a house's other
+    windows are only metered: all their probabilities are 0, and every lane has lane 0's readings.
     """
     watcher, sequence = Watcher(), count()
     for each in found:
@@ -83,7 +86,13 @@ def analysed(
             yield from ((blank_result(model, each, next(sequence), n), None) for n in range(registers.lanes))
             continue
         lanes = watcher.lanes(each, registers) if registers.least_step else [(each, None)]
+        metered = None
         for lane, (window, house) in enumerate(lanes):
+            if only_events and house and not house.onset:
+                metered = metered or tuple(meter(window, registers).readings.tolist())
+                result = Result(next(sequence), window.flags, 0, (0,) * len(model.classes), metered)
+                yield house_result(result, window, house, registers, lane), None
+                continue
             analysis = analyse(model, window, registers)
             analysis = revise(analysis) if house and house.onset else analysis
             result = analysis.result(next(sequence))

@@ -15,7 +15,7 @@ from .settings import SAMPLE, SAMPLE_BITS, Registers
 def mix(voltage: Integers, current: Integers, routing: Routing) -> Aligned:
     """Takes codes shaped (sample, CLAMPS). Weights that let a sample overflow make it wrap."""
     channels = np.concatenate([voltage, current], axis=1).T
-    skipped = max(route.delay for route in routing.routes) + 1
+    skipped = routing.skipped
     count = max(len(voltage) - skipped, 0)
     signals, clipped = np.empty((len(routing.routes), count), np.int64), np.zeros(count, bool)
     for signal, (source, delay, newer, older) in zip(signals, routing.routes, strict=True):

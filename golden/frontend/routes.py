@@ -57,6 +57,11 @@ class Routing:
         return len(self.routes) // 2
 
     @property
+    def skipped(self) -> int:
+        """The first input samples, which give no output because the delay lines are still filling."""
+        return max(route.delay for route in self.routes) + 1
+
+    @property
     def padded(self) -> tuple[Route, ...]:
         """As the registers hold them. A clamp that is not in use repeats the first route, with no weight."""
         return self.routes + (self.routes[0]._replace(newer=0, older=0),) * (CHANNELS - len(self.routes))

@@ -53,16 +53,20 @@ class Tallier:
     def __init__(self, registers: Registers) -> None:
         self.registers, self._skipped, self._tallies = registers, 0, [Tally()] * registers.lanes
         self._waiting: deque[list[tuple[Integers, Integers]]] = deque()
+        self._delayed = np.zeros((2, 0), np.int64)
 
     def passing(self, pieces: Iterable[tuple[Integers, Integers]]) -> Iterator[tuple[Integers, Integers]]:
         """Yields the same `pieces` of codes on their way to a core, and keeps their samples for `at`."""
-        delayed = np.zeros((2, 0), np.int64)
         for piece in pieces:
-            codes = np.concatenate([delayed, piece], axis=1) if delayed.size else np.asarray(piece, np.int64)
-            aligned = aligned_samples(codes[0], codes[1], self.registers)
-            self._skipped, delayed = aligned.skipped, codes[:, len(aligned.voltage) :]
-            self._waiting.append(aligned.lanes)
+            self.keep(piece)
             yield piece
+
+    def keep(self, piece: tuple[Integers, Integers]) -> None:
+        delayed = self._delayed
+        codes = np.concatenate([delayed, piece], axis=1) if delayed.size else np.asarray(piece, np.int64)
+        aligned = aligned_samples(codes[0], codes[1], self.registers)
+        self._skipped, self._delayed = aligned.skipped, codes[:, len(aligned.voltage) :]
+        self._waiting.append(aligned.lanes)
 
     def at(self, result: HousePacket) -> Tally:
         """Its lane's tally at the end of `result`. Call it for each of a core's results in turn."""

@@ -21,8 +21,5 @@ def test_the_rtl_engine_gives_the_golden_packets_for_a_recording_in_pieces():
         list(zip(np.array_split(voltage, 7), np.array_split(current, 7), strict=True)),
         Design("classifier", MODEL, PLAN),
     )
-    golden, rtl = (
-        [result for result, _ in watched(pieces, design, registers, engine)]
-        for engine in ("golden", "cxxrtl")
-    )
+    golden, rtl = (list(watched(pieces, design, registers, engine)) for engine in ("golden", "cxxrtl"))
     assert rtl == golden and sum(result.house.onset > 0 for result in rtl) == 1

@@ -101,7 +101,9 @@ def test_a_file_that_is_stopped_is_left_out_whole(recording, tmp_path):
         b"",
         b"[]",
         b"\xff{",
-        {"version": 4},
+        {"version": 5},
+        {"self_consumed_kwh": 1.0},
+        {"generated_kwh": -1},
         {"format": "other"},
         {"imported_kwh": 5.0},
         {"exported_kwh": -1},
@@ -125,7 +127,7 @@ def test_a_damaged_state_is_refused_and_left_alone(recording, tmp_path, damage):
         damage if isinstance(damage, bytes) else json.dumps(json.loads(path.read_text()) | damage).encode()
     )
     path.write_bytes(content)
-    with pytest.raises(InputError, match=r"damaged|version 4"):
+    with pytest.raises(InputError, match=r"damaged|version 5"):
         monitor(recording, state=path)
     assert path.read_bytes() == content
 

@@ -121,7 +121,7 @@ def test_the_released_state_opens_whole(shared_data, part, kept):
     monitor(part(0, 2), state=kept)
     undo(part(0, 2), state=kept)
     now = json.loads(kept.read_bytes())
-    assert (now["version"], now["recordings"], released.pop("version")) == (3, [], 1)
+    assert (now["version"], now["recordings"], released.pop("version")) == (4, [], 1)
     assert now["events_kwh"].pop(ALWAYS_ON, 0) == now["events_kwh"].pop("Electric Vehicle") == 0
     for key, value in released.items():
         assert now[key] == pytest.approx(value, abs=1e-15), key
@@ -153,13 +153,14 @@ def test_version_1_keeps_its_files_and_its_board(part, kept):
 def test_version_2_keeps_its_recordings(part, kept):
     monitor(part(0, 4), state=kept)
     old, keys = json.loads(kept.read_bytes()) | {"version": 2}, ("device_kwh", "merged_kwh")
+    keys += ("generated_kwh", "self_consumed_kwh")
     for table in (old, *old["recordings"]):
         for key in (*keys, "learnt", "classes", "never_counted", "named_ids"):
             table.pop(key, None)
     kept.write_text(json.dumps(old))
     assert "already" in monitor(part(0, 4), state=kept).notes[0]
     now = json.loads(kept.read_bytes())
-    assert [now["recordings"][0].pop(key) for key in keys] == [{}, {}]
-    assert now.items() >= (old | {"version": 3}).items()
+    assert [now["recordings"][0].pop(key) for key in keys] == [{}, {}, 0, 0]
+    assert now.items() >= (old | {"version": 4}).items()
     undo(part(0, 4), state=kept)
     assert joules(kept) == (0, 0)

@@ -17,7 +17,8 @@ import pytest
 from houses import frames, line_bytes, until
 
 from nilm_fpga.app.monitoring import state
-from nilm_fpga.app.monitoring.line import _frames, checked
+from nilm_fpga.app.monitoring.line import _frames
+from nilm_fpga.app.monitoring.live import checked
 from nilm_fpga.app.monitoring.running import Line, monitor
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.model import load_model

@@ -22,7 +22,8 @@ from nilm_fpga.app.monitoring.state import State, load
 from nilm_fpga.app.monitoring.summary import Snapshot
 from nilm_fpga.app.monitoring.topics import snapshot_messages
 from nilm_fpga.app.monitoring.totals import Totals
-from nilm_fpga.datasets.waveforms.read import ReadOptions, read_recording
+from nilm_fpga.datasets.waveforms.pieces import open_recording
+from nilm_fpga.datasets.waveforms.read import ReadOptions
 
 SECRET = "correct-horse"
 
@@ -148,14 +149,15 @@ def test_a_named_device_is_published_live_and_removed_however_late(mosquitto, pt
     forget_device(path, 30)  # neither a monitor nor a broker is there
     mosquitto.start()
     heard, config = mosquitto.subscribe(), "homeassistant/binary_sensor/nilm-fpga/devices-{}-running/config"
-    house = read_recording(write_recording(tmp_path / "house.npz", [50] * 20 + [1050] * 50), ReadOptions())
+    recorded = write_recording(tmp_path / "house.npz", [50] * 20 + [1050] * 50)
+    house = open_recording(recorded, ReadOptions(), design.model.settings)
     with ThreadPoolExecutor() as pool:
         run = pool.submit(
             monitor, Line(pty[1]), design, state=path, broker=Broker.of(mosquitto.url), stop=stop
         )
         try:
             until(lambda: "listening" in caplog.text)
-            pty[0].write(line_bytes(board_frames(house, design)))
+            pty[0].write(line_bytes(board_frames(house.pieces(), design, house.rate)))
             pty[0].flush()
             until(lambda: "nilm-fpga/power" in heard)
             merge_devices(path, 10, 20)

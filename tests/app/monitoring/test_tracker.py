@@ -6,6 +6,7 @@ from houses import frames
 
 from nilm_fpga.app.monitoring import readings as module
 from nilm_fpga.app.monitoring.readings import LiveDisaggregation
+from nilm_fpga.app.monitoring.report import monitor_page
 from nilm_fpga.app.monitoring.ticks import line_ticks
 from nilm_fpga.app.monitoring.tracker import Tracker
 from nilm_fpga.golden.house.tally import Tally
@@ -47,7 +48,7 @@ def test_import_is_shared_out_and_export_is_apart():
     joules = np.array([summary.imported_kwh, summary.exported_kwh, summary.by_events.unassigned_kwh]) * 3.6e6
     assert joules == pytest.approx([5200, 2000, 1200])
     assert summary.by_events.kwh == pytest.approx({"Heater": 4000 / 3.6e6})
-    assert not summary.notes
+    assert [each[:21] for each in summary.notes] == ["no appliance is named"]
 
 
 @pytest.mark.parametrize("live", [False, True])
@@ -76,13 +77,28 @@ def test_only_the_latest_readings_are_kept(monkeypatch):
 
 
 @pytest.mark.parametrize("live", [False, True])
-def test_ten_minutes_give_no_energy_to_publish_and_a_warning(live, caplog):
+def test_ten_minutes_give_no_energy_to_publish_and_a_reason(live):
     readings = LiveDisaggregation(replace(MODEL, least_readings=101), threshold, live=live)
     for at in range(100):
         readings.add(6 * (at + 1), 2000)
     readings.finish()
     assert readings.kwh == readings.estimate == {}
-    assert "no appliance is named for 10.0 minutes" in caplog.text
+    assert "no appliance is named for 10.0 minutes" in readings.why_unanswered
+
+
+def test_short_stretches_add_up_to_one_note_and_are_grey_in_the_report(monkeypatch):
+    readings = LiveDisaggregation(replace(MODEL, least_readings=101), threshold, live=True)
+    for at in [*range(50), *range(60, 1060), *range(1070, 1120)]:
+        readings.add(6 * (at + 1), 2000)
+    (tracker := Tracker(["Fan"], readings)).finish()
+    summary, drawn = tracker.summary(""), []
+    assert len(summary.notes) == 1 and "for 10.0 minutes" in summary.notes[0]
+    monkeypatch.setattr(
+        "nilm_fpga.app.reports.page.timeline_picture", lambda it, **_: drawn.append(it) or b""
+    )
+    assert summary.notes[0].encode() in monitor_page(summary)
+    mains, appliance, *_ = drawn[-1].panels
+    assert (np.isnan(mains.watts).sum(), np.isnan(appliance.watts).sum()) == (20, 120)
 
 
 def test_a_load_that_sags_on_a_base_load_is_one_device_and_the_base_is_always_on():
