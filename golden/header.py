@@ -7,7 +7,7 @@ from .flags import Flags
 from .frontend.settings import POINTS
 from .identity import CORES
 from .packets import LANE_SHIFT, PERIOD_BYTES, WORD_BYTES, PacketType, body_bytes, packet_words
-from .registers import CALIBRATION, COMMON, INTERFACE_VERSION, MAGIC, ROUTING, STREAMING, Register
+from .registers import CALIBRATION, COMMON, INTERFACE_VERSION, LIVE, MAGIC, ROUTING, STREAMING, Register
 
 HEADER_NAME = "nilm_registers.h"
 
@@ -41,6 +41,8 @@ def c_header() -> str:
         *map(_definitions, CALIBRATION),
         ["/* And these only if it was made for a supply, with 16 bytes in each beat. */"],
         *map(_definitions, ROUTING),
+        ["/* And these only in a live build. */"],
+        *map(_definitions, LIVE),
         ["#endif"],
     ]
     text = "\n\n".join("\n".join(block) for block in blocks) + "\n"

@@ -22,6 +22,7 @@ class Access(Enum):
     READ = "R"
     WRITE = "W"  # the write is the command; it reads 0
     READ_WRITE = "RW"
+    POP = "RP"  # a read takes the word away
 
 
 class Field(NamedTuple):
@@ -38,6 +39,10 @@ class Register:
     name: str
     access: Access
     fields: tuple[Field, ...]
+
+    @property
+    def bits(self) -> int:
+        return sum(field.format.bits for field in self.fields)
 
     def placed(self) -> Iterator[tuple[int, Field]]:
         """Each field, as the position of its lowest bit and the field."""
@@ -175,6 +180,40 @@ CLAMPS_IN_USE = _number(
 )
 _ROUTES = [_route(number) for number in range(CHANNELS)]
 ROUTING = (*(register for pair in _ROUTES for register in pair), CLAMPS_IN_USE)
+
+# Only on the live core, which samples an AD7606 and keeps its sealed packets for the processor.
+SAMPLING = _number(0x300, "sampling", Access.READ_WRITE, "While 1, the converter is sampled", _BIT)
+SAMPLE_CYCLES = _number(
+    0x304, "sample_cycles", Access.READ_WRITE, "Clock cycles from one sample to the next", Format(16, False)
+)
+SCLK_CYCLES = _number(
+    0x308,
+    "sclk_cycles",
+    Access.READ_WRITE,
+    "Clock cycles in half a period of SCLK: the clock / 16 MHz, rounded up",
+    Format(5, False),
+)
+NO_CONVERTER = _number(0x30C, "no_converter", Access.READ, "1 while the converter is missing or stuck", _BIT)
+BUFFER_WORDS = _number(0x310, "buffer_words", Access.READ, "Size of the buffer. It is 0 on any other core")
+WAITING = _number(0x314, "waiting", Access.READ, "Words in the buffer")
+NEXT_WORD = _number(
+    0x318, "next_word", Access.POP, "The oldest word, which the read removes. Read it only if one is waiting"
+)
+LOSSES = DROPPED, OVERRUNS = (
+    _number(0x31C, "dropped", Access.READ, "Counts windows that found no room in the buffer, since a reset"),
+    _number(0x320, "overruns", Access.READ, "Counts samples that the core had no time for, since a reset"),
+)
+SPEAKER = tuple(
+    _number(
+        0x340 + 4 * n, f"speaker{n}", Access.READ_WRITE, f"Bytes {8 + 4 * n} to {11 + 4 * n} of each seal"
+    )
+    for n in range(8)
+)
+LIVE = (
+    *(SAMPLING, SAMPLE_CYCLES, SCLK_CYCLES, NO_CONVERTER, BUFFER_WORDS, WAITING, NEXT_WORD),
+    *LOSSES,
+    *SPEAKER,
+)
 
 
 def calibration_of(registers: Registers) -> tuple[Register, ...]:

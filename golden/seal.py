@@ -1,4 +1,4 @@
-"""The seal, which follows each packet on a serial line: who speaks, a tally of the energy, and a CRC.
+"""The seal, which follows each packet of a board that samples: who speaks, a tally of the energy, and a CRC.
 
 It is a packet of its own type, so a reader of packets skips it.
 """
@@ -6,15 +6,23 @@ It is a packet of its own type, so a reader of packets skips it.
 import json
 import struct
 import zlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from .classifier.classifier import classifier_bytes
+import numpy as np
+from numpy.typing import NDArray
+
+from .classifier.classifier import analysed, blank_result, classifier_bytes
+from .flags import Flags
 from .frontend.settings import Registers
+from .frontend.windows import Blank, streamed_windows
 from .house.supply import SUPPLY_BYTES, Supply
-from .house.tally import Tally
+from .house.tally import Tallier, Tally
 from .identity import CLASSIFIER, Identity
+from .integers import Integers
 from .model import Model
 from .packets import HEADER, Result
+from .registers import SPEAKER
 
 SEAL_TYPE = 5
 BOARD_BITS = 64
@@ -25,7 +33,7 @@ _TALLY = struct.Struct("<4Q")
 
 
 class Speaker(NamedTuple):
-    """What is fixed in a board's bitstream."""
+    """What is fixed in a standalone board's bitstream, or in a live core's registers."""
 
     board: int
     model: int  # its `model_number`
@@ -46,6 +54,11 @@ class Speaker(NamedTuple):
         header = seal_header(watching=bool(self.polarity), polyphase=bool(self.supply))
         return header + _SPEAKER.pack(*self[:-1]) + (self.supply.packed() if self.supply else b"")
 
+    def register_writes(self) -> dict[int, int]:
+        """The word for each of a live core's addresses."""
+        words = struct.iter_unpack("<I", self.packed()[HEADER.size :])
+        return {register.address: word for register, (word,) in zip(SPEAKER, words, strict=True)}
+
 
 class Frame(NamedTuple):
     """A packet and its seal."""
@@ -58,6 +71,32 @@ class Frame(NamedTuple):
         checked = self.result.words().astype("<u4").tobytes() + self.speaker.packed()
         checked += _TALLY.pack(*self.tally) if self.tally else b""
         return checked + CRC.pack(zlib.crc32(checked))
+
+
+def sealed(
+    model: Model,
+    registers: Registers,
+    speaker: Speaker,
+    codes: tuple[Integers, Integers],
+    absent: NDArray[np.bool_] | None = None,
+) -> Iterator[tuple[int, Frame]]:
+    """A board's frames for these `codes` of voltage and current, each after the sample that ends it.
+
+    Where the converter is `absent` its codes are zeros. A result is blank, and flagged, if any sample from
+    the end of the last result to its own end was absent.
+    """
+    absent = np.zeros(len(codes[0]), np.bool_) if absent is None else absent
+    voltage, current = ((each.T * ~absent).T for each in codes)
+    tallier = Tallier(registers)
+    found = streamed_windows(tallier.passing([(voltage, current)]), registers)
+    found = [each for each in found if each.flags != Flags.SHORT_FRAME]  # a converter's recording never ends
+    ends = [0, *(each.last_sample for each in found)]
+    for result, _ in analysed(model, found, registers):
+        start, end = ends[result.sequence // registers.lanes :][:2]
+        tally = tallier.at(result) if speaker.polarity else None
+        if absent[start : end + 1].any():
+            result = blank_result(model, Blank(end, Flags.NO_CONVERTER), result.sequence, result.lane)
+        yield end, Frame(result, speaker, tally)
 
 
 def board_name(board: int) -> str:

@@ -1,15 +1,15 @@
 """The Pmod AD1's two converters, after the AD7476A's data sheet (revision F, table 4)."""
 
-import math
 from enum import IntFlag, auto
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ..hdl.bus.spi import AD1_PINS
 from ..hdl.stream.ports import Port, Stream
 from ..hdl.stream.values import array
+from .edges import EdgeTimer
 
 _BITS, _CLOCKS = 12, 16
 
@@ -59,24 +59,24 @@ class Ad7476aPair(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pins, was_deselected, was_high = self.pins, Signal(init=1), Signal(init=1)
-        m.d.sync += [was_deselected.eq(pins.cs_n), was_high.eq(pins.sclk)]
-        selects, deselects = was_deselected & ~pins.cs_n, ~was_deselected & pins.cs_n
-        falls, rises = ~pins.cs_n & was_high & ~pins.sclk, ~was_high & pins.sclk
-        selected, deselected, fell, rose = (self._age(m, edge) for edge in (selects, deselects, falls, rises))
+        timer = EdgeTimer(m, clock_hz=self._clock_hz, longest_ns=_LONGEST_CLOCK, wire_ns=self._wire_ns)
+        pins = self.pins
+        (deselects, selects), (rises, falls) = timer.edges(pins.cs_n), timer.edges(pins.sclk)
+        falls &= ~pins.cs_n
+        selected, deselected, fell, rose = map(timer.age, (selects, deselects, falls, rises))
 
         clocks, earlier = Signal(range(_CLOCKS + 1)), Signal(range(_CLOCKS + 1))  # falls in this frame
         m.d.comb += clocks.eq(Mux(selects, 0, earlier) + (falls & (selects | (earlier < _CLOCKS))))
         m.d.sync += earlier.eq(clocks)
         period_ends = falls & (clocks > 1)
         broken = {
-            Violation.SELECT_PULSE: selects & (deselected < self._cycles(_SELECT_HIGH)),
-            Violation.SELECT_SETUP: falls & (selects | (selected < self._cycles(_SELECT_TO_CLOCK))),
-            Violation.FAST_CLOCK: period_ends & (fell < self._cycles(_SHORTEST_CLOCK)),
+            Violation.SELECT_PULSE: selects & (deselected < timer.cycles(_SELECT_HIGH)),
+            Violation.SELECT_SETUP: falls & (selects | (selected < timer.cycles(_SELECT_TO_CLOCK))),
+            Violation.FAST_CLOCK: period_ends & (fell < timer.cycles(_SHORTEST_CLOCK)),
             Violation.SLOW_CLOCK: period_ends & (fell > _LONGEST_CLOCK * self._clock_hz // 10**9),
             Violation.DUTY: period_ends & ((5 * rose < 2 * fell) | (5 * rose > 3 * fell)),
-            Violation.QUIET_TIME: selects & (fell < self._cycles(_CLOCK_TO_RELEASE + _QUIET)),
-            Violation.THROUGHPUT: selects & (selected < self._cycles(_SHORTEST_CONVERSION)),
+            Violation.QUIET_TIME: selects & (fell < timer.cycles(_CLOCK_TO_RELEASE + _QUIET)),
+            Violation.THROUGHPUT: selects & (selected < timer.cycles(_SHORTEST_CONVERSION)),
             Violation.CUT_SHORT: deselects & (clocks < _CLOCKS),
         }
         m.d.sync += self.violations.eq(self.violations | Cat(broken[each] for each in Violation))
@@ -88,25 +88,12 @@ class Ad7476aPair(wiring.Component):
         with m.If(clocks == _CLOCKS):
             m.d.sync += awake.eq(1)
 
-        def over(edge: Value, age: Value, nanoseconds: int) -> Value:
-            """Whether the time has passed by the end of this cycle, when the controller samples the line."""
-            return Mux(edge, 0, age) + 1 >= self._cycles(nanoseconds + self._wire_ns)
-
         settled = Mux(
-            clocks == 0, over(selects, selected, _SELECT_TO_DATA), over(falls, fell, _CLOCK_TO_DATA)
+            clocks == 0,
+            timer.over(selects, selected, _SELECT_TO_DATA),
+            timer.over(falls, fell, _CLOCK_TO_DATA),
         )
         for line, count in zip(pins.data, (counts[:_BITS], counts[_BITS:]), strict=True):
             bit = (count << clocks)[_CLOCKS - 1]
             m.d.comb += line.eq(pins.cs_n | (clocks == _CLOCKS) | (bit == settled))
         return m
-
-    def _cycles(self, nanoseconds: float) -> int:
-        """The fewest clock cycles that last at least this long."""
-        return math.ceil(nanoseconds * self._clock_hz / 10**9)
-
-    def _age(self, m: Module, edge: Value) -> Signal:
-        """Counts the cycles since `edge` was last high, and saturates above the longest timing limit."""
-        oldest = self._cycles(2 * _LONGEST_CLOCK)
-        age = Signal(range(oldest + 1), init=oldest)
-        m.d.sync += age.eq(Mux(edge, 1, age + (age < oldest)))
-        return age

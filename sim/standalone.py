@@ -1,7 +1,8 @@
-"""The standalone design from its SPI pins to its serial line, beside the golden model."""
+"""The standalone design from its converter's pins to its serial line, beside the golden model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from amaranth import Const, Module, Signal
@@ -9,38 +10,37 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
-from ..golden.classifier.classifier import analysed
-from ..golden.flags import Flags
+from ..golden.converter import AD1
 from ..golden.frontend.settings import CODE
-from ..golden.frontend.windows import streamed_windows
-from ..golden.house.settings import Watch, registers_for
-from ..golden.house.tally import Tallier
+from ..golden.house.settings import Watch
+from ..golden.house.supply import Installation
 from ..golden.integers import Integers
 from ..golden.model import Model
 from ..golden.packets import WORD_BYTES, Result
 from ..golden.plan.classifier.timing import classifier_schedule
 from ..golden.plan.cnn.plan import Plan
-from ..golden.seal import Frame, Speaker, seal_bytes
+from ..golden.seal import Frame, Speaker, seal_bytes, sealed
 from ..hdl.arith.parameter_ram import LOAD, LoadPort
 from ..hdl.bus.spi import CODES_PER_COUNT, COUNT_BITS
-from ..hdl.bus.standalone import LAMPS, Pace, Standalone
+from ..hdl.bus.standalone import LAMPS, Pace, Standalone, standalone_registers
 from ..hdl.bus.uart import BITS_A_BYTE
 from ..hdl.stream.ports import Stream, Tap, join
 from ..hdl.stream.values import bits
 from .ad7476a import Ad7476aPair, Violation
+from .ad7606 import Ad7606Chip, Ad7606Violation
 from .bench import Bench, Observed, Stimulus
 from .cxxrtl import CxxrtlEngine
 from .serial import receive
 
 Engine = Callable[[Stimulus], dict[str, Observed]]
 
-_WIRE_NS = 100  # there and back; pins and a short cable take a fraction of this
+_WIRE_NS = 90  # there and back; pins and a short cable take a fraction of this
 
 
 @dataclass(frozen=True, eq=False)
 class StandaloneRun:
     rate: float  # measured at the select pin
-    violations: Violation
+    violations: Violation | Ad7606Violation
     received: bytes
     starts_s: NDArray[np.float64]  # of each byte
     lamps: list[set[str]]  # those that are lit, after each change
@@ -72,26 +72,40 @@ class StandaloneSimulation:
         baud: int,
         watch: Watch | None = None,
         board: int = 0,
-        engine: Callable[[Standalone, Ad7476aPair], Engine] | None = None,
+        adc: str = AD1,
+        installation: Installation | None = None,
+        engine: Callable[[Standalone, Any], Engine] | None = None,
     ) -> None:
-        self._watch, self._board = watch, board
+        self._watch, self._board, self._adc, self._installation = watch, board, adc, installation
         self._model, self._clock_hz, self._rate, self._baud = model, clock_hz, rate, baud
-        timing = classifier_schedule(model, plan)
-        packet_bytes = timing.packet_words(watching=bool(watch)) * WORD_BYTES
-        frame_bits = (packet_bytes + seal_bytes(watching=bool(watch)) + 1) * BITS_A_BYTE
-        self._drain = timing.latency + round(clock_hz * (2 / rate + 1.05 * frame_bits / baud))
-        pace = Pace.of(model, plan, clock_hz=clock_hz, rate=rate, baud=baud, watching=bool(watch))
-        parts = Standalone(model, plan, pace, watch, board), Ad7476aPair(clock_hz=clock_hz, wire_ns=_WIRE_NS)
-        self._engine = engine(*parts) if engine else CxxrtlEngine(Bench(_Rig(*parts)))
+        timing, watching = classifier_schedule(model, plan), bool(watch or installation)
+        lanes = installation.supply.lanes if installation else 1
+        frame_bytes = timing.packet_words(watching=watching) * WORD_BYTES
+        frame_bytes += seal_bytes(watching=watching, polyphase=bool(installation))
+        line_s = 1.05 * (lanes * frame_bytes + 1) * BITS_A_BYTE / baud
+        self._drain = timing.busy_for(lanes) + round(clock_hz * (2 / rate + line_s))
+        pace = Pace.of(
+            model, plan, clock_hz=clock_hz, rate=rate, baud=baud, watching=watching, installation=installation
+        )
+        design = Standalone(model, plan, pace, watch, board, adc=adc, installation=installation)
+        chips = (Ad7476aPair if adc == AD1 else Ad7606Chip)(clock_hz=clock_hz, wire_ns=_WIRE_NS)
+        self._engine = engine(design, chips) if engine else CxxrtlEngine(Bench(_Rig(design, chips)))
 
     def run(self, voltage: Integers, current: Integers) -> StandaloneRun:
-        """Runs on these converter counts. The last pair is held until the last packet leaves."""
+        """Runs on these converter counts. The last sample is held until the last packet leaves.
+
+        For an AD7606 they are signed, and each is shaped (sample, CLAMPS).
+        """
+        if self._adc == AD1:
+            beats, limits = (voltage | current << COUNT_BITS).astype(np.uint32)[:, None], Violation
+        else:
+            beats, limits = np.c_[voltage, current].astype("<i2").view("<u4"), Ad7606Violation
         sample_cycles, always = self._clock_hz / self._rate, np.array([True])
         observed = self._engine(
             Stimulus(
                 registers=0,
                 load=b"",
-                beats=(voltage | current << COUNT_BITS).astype(np.uint32)[:, None],
+                beats=beats,
                 earliest=np.zeros(len(voltage), np.int64),
                 offers=always,
                 accepts=always,
@@ -103,7 +117,7 @@ class StandaloneSimulation:
         sampled = observed["samples"].cycles / self._clock_hz
         rate = self._clock_hz / float(np.diff(observed["samples"].cycles).mean())
         received, starts = receive(observed["tx"].cycles * (self._baud / self._clock_hz))
-        violations = Violation(int(observed["violations"].words.max(initial=0)))
+        violations = limits(int(observed["violations"].words.max(initial=0)))
         lamps = [
             {name for name in LAMPS.members if LAMPS.from_bits(word)[name]}
             for word in observed["lamps"].words[:, 0].tolist()
@@ -115,15 +129,14 @@ class StandaloneSimulation:
         return StandaloneRun(rate, violations, received[:kept], starts[:kept] / self._baud, lamps, expected)
 
     def _golden(self, voltage: Integers, current: Integers, rate: float) -> list[Frame]:
-        registers = registers_for(self._model.settings, rate, self._watch)
-        voltage, current = (counts * CODES_PER_COUNT + CODE.min for counts in (voltage, current))
-        speaker, tallier = Speaker.of(self._board, self._model, registers), Tallier(registers)
-        found = streamed_windows(tallier.passing([(voltage, current)]), registers)
-        return [
-            Frame(result, speaker, tallier.at(result) if self._watch else None)
-            for result, _ in analysed(self._model, found, registers)
-            if result.flags != Flags.SHORT_FRAME  # a converter's recording never ends
-        ]
+        installation = self._installation
+        registers = standalone_registers(self._model, rate, self._watch, installation)
+        if self._adc == AD1:
+            voltage, current = (counts * CODES_PER_COUNT + CODE.min for counts in (voltage, current))
+        elif not installation:
+            voltage, current = voltage[:, 0], current[:, 0]
+        speaker = Speaker.of(self._board, self._model, registers, installation and installation.supply)
+        return [frame for _, frame in sealed(self._model, registers, speaker, (voltage, current))]
 
 
 class _Rig(wiring.Component):
@@ -133,7 +146,7 @@ class _Rig(wiring.Component):
     o: Stream
     load: LoadPort
 
-    def __init__(self, design: Standalone, converters: Ad7476aPair) -> None:
+    def __init__(self, design: Standalone, converters: Ad7476aPair | Ad7606Chip) -> None:
         self._design, self._converters = design, converters
         super().__init__(
             {

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from nilm_fpga.hdl.arith.parameter_ram import LOAD
 from nilm_fpga.hdl.bus.reader import FETCHED, OFFSET_BITS
-from nilm_fpga.hdl.frontend.formats import MARKED, REGISTERS
+from nilm_fpga.hdl.frontend.formats import CLAMP_SAMPLES, MARKED, REGISTERS
 from nilm_fpga.hdl.stream.frames import framed
 from nilm_fpga.hdl.stream.ports import Stage, always_ready
 
@@ -16,7 +16,7 @@ from nilm_fpga.hdl.stream.ports import Stage, always_ready
 class HollowCore(Stage):
     """Has the ports of every core, and no logic."""
 
-    packet_words = 3
+    packet_words, polyphase = 3, False
 
     def __init__(self):
         super().__init__(
@@ -26,6 +26,7 @@ class HollowCore(Stage):
             load=In(LOAD),
             busy=Out(1),
             admitted=Out(always_ready(MARKED)),
+            clamps=Out(CLAMP_SAMPLES),
             requests=Out(stream.Signature(OFFSET_BITS)),
             fetched=In(stream.Signature(FETCHED)),
         )

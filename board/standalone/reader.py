@@ -21,7 +21,10 @@ from ...golden.seal import CRC, Frame, read_seal, seal_bytes, seal_header
 DEFAULT_BAUD = 115_200
 
 _KINDS = (PacketType.MEASUREMENT, PacketType.HOUSE)
-_SEAL_SIZES = {seal_header(watching=each): seal_bytes(watching=each) for each in (False, True)}
+_SEAL_SIZES = {
+    seal_header(watching=watching, polyphase=polyphase): seal_bytes(watching=watching, polyphase=polyphase)
+    for watching, polyphase in ((False, False), (True, False), (True, True))
+}
 _SEAL = re.compile(b"|".join(map(re.escape, _SEAL_SIZES)))
 _PACKET = re.compile(b"[%s]" % bytes(_KINDS))
 _LONGEST_PACKET = packet_words(MAX_BODY_BYTES) * WORD_BYTES
@@ -67,7 +70,10 @@ def read_frames(chunks: Iterable[bytes]) -> Iterator[Frame]:
 
 
 def _frame(data: bytearray, seal: int, end: int) -> Frame | None:
-    speaker, tally = read_seal(bytes(data[seal:end]))
+    try:
+        speaker, tally = read_seal(bytes(data[seal:end]))
+    except InputError:  # a spoilt supply
+        return None
     for kind, period in CLASSIFIER_LAYOUTS:
         start = seal - packet_words(body_bytes(kind, speaker.classes, period=period)) * WORD_BYTES
         if start >= 0 and data[end - CRC.size : end] == CRC.pack(zlib.crc32(data[start : end - CRC.size])):

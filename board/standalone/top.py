@@ -2,6 +2,7 @@
 
 from amaranth import Elaboratable, Module
 from amaranth.lib import io
+from amaranth.lib.wiring import In
 
 from ...hdl.bus.standalone import Standalone
 from ...hdl.stream.values import bits
@@ -21,18 +22,21 @@ class OnBoard(Elaboratable):
     def elaborate(self, platform: Platform) -> Module:
         m = Module()
         m.submodules.design = design = self._design
-        ports = self._board.ports(platform)
+        ports = self._board.ports(platform, design.converter.signature)
         m.submodules.reference = reference = io.Buffer(_IN, platform.request(platform.default_clk, dir="-"))
-        m.submodules.data = data = io.Buffer(_IN, ports.converter.data)
         self._board.clock(m, reference.i, self._clock_mhz)
-        m.d.comb += design.converter.data.eq(data.i)
         outputs = [
-            (ports.converter.cs_n, design.converter.cs_n),
-            (ports.converter.sclk, design.converter.sclk),
             (ports.tx, design.tx),
             *zip(ports.lamps, bits(design.lamps), strict=True),
             *((port, 1) for port in ports.high),
         ]
+        for name, member in design.converter.signature.members.items():
+            port, signal = getattr(ports.converter, name), getattr(design.converter, name)
+            if member.flow is In:
+                m.submodules[name] = buffer = io.Buffer(_IN, port)
+                m.d.comb += signal.eq(buffer.i)
+            else:
+                outputs.append((port, signal))
         for number, (port, value) in enumerate(outputs):
             m.submodules[f"output{number}"] = buffer = io.Buffer(_OUT, port)
             m.d.comb += buffer.o.eq(value)

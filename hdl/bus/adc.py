@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..arith.parameter_ram import LOAD, LoadPort
 from ..classifier.core import Classifier
-from ..frontend.formats import CODES, REGISTERS
+from ..frontend.formats import CHANNEL_CODES, CODES
 from ..stream.credits import Credits
 from ..stream.fifo import Buffer, DeepBuffer
 from ..stream.pipeline import Pipeline
@@ -39,9 +39,9 @@ class AdcAdapter(wiring.Component):
         self._core, self._packets, self._depth = core, packets, packets * (words or core.packet_words)
         super().__init__(
             {
-                "i": In(always_ready(CODES)),
+                "i": In(always_ready(CHANNEL_CODES if core.polyphase else CODES)),
                 "o": Out(stream.Signature(core.o.payload.shape())),
-                "registers": In(REGISTERS),
+                "registers": In(core.registers.shape()),
                 "load": In(LOAD),
                 "dropped": Out(32),
                 "overruns": Out(32),

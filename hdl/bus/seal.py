@@ -1,14 +1,13 @@
-"""Packets as bytes for a serial line, each followed by a seal: a trailer with the board's id and a CRC."""
+"""Packets as bytes, each followed by a seal: a trailer with the board's id and a CRC."""
 
-import struct
 from typing import Any, cast
 
-from amaranth import Const, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
-from ...golden.packets import WORD_BYTES
+from ...golden.packets import HEADER, WORD_BYTES
 from ...golden.seal import Speaker
 from ..house.tally import TALLY_BITS
 from ..stream.counter import Counter
@@ -24,26 +23,30 @@ _WORD_BITS = 8 * WORD_BYTES
 class Seal(wiring.Component):
     """Sends each packet's words as bytes, and appends its seal, as `golden.seal.Frame` lays them out.
 
-    The seal holds the constants of `speaker`, which identify the board and the model, and ends with a CRC-32.
-    If the board watches a house, it also holds the energy counters on `tally`, which are copied when `ended`
-    is high. That must happen once for each packet, after the previous seal has left and before this packet's
-    last word. `in_header` is high while the bytes on `o` are those of a packet's first word.
+    The seal identifies the board and the model, and ends with a CRC-32. It has the layout of `speaker`, and
+    its values too unless the port `identity` is driven, with the bytes that follow the seal's header.
+
+    If the board watches a house, the seal also holds the energy counters on `tally`, which are copied when
+    `ended` is high. That must happen once for each packet, after the previous seal has left and before this
+    packet's last word. `in_header` is high while the bytes on `o` are those of a packet's first word.
 
     Latency: `latency.SPLIT`. Throughput: one word in `WORD_BYTES` + 1 cycles.
     """
 
     i: Stream
     o: Stream
+    identity: Signal
     tally: Signal
     ended: Signal
     in_header: Signal
 
     def __init__(self, speaker: Speaker) -> None:
-        self._fixed = speaker.packed()
+        self._header, identity = speaker.packed()[: HEADER.size], speaker.packed()[HEADER.size :]
         super().__init__(
             {
                 "i": In(stream.Signature(framed(_WORD_BITS))),
                 "o": Out(stream.Signature(8)),
+                "identity": In(8 * len(identity), init=int.from_bytes(identity, "little")),
                 "tally": In(TALLY_BITS if speaker.polarity else 0),
                 "ended": In(1),
                 "in_header": Out(1),
@@ -63,7 +66,8 @@ class Seal(wiring.Component):
         ]
 
         word, taken = bits(split.i.payload), Signal()
-        fixed = [Const(each, _WORD_BITS) for (each,) in struct.iter_unpack("<I", self._fixed)]
+        known = Cat(Const(int.from_bytes(self._header, "little"), 8 * HEADER.size), self.identity)
+        fixed = [known[low : low + _WORD_BITS] for low in range(0, len(known), _WORD_BITS)]
         place = Counter(m, len(fixed) + len(self.tally) // _WORD_BITS, taken, name="place")
         in_tally = place.flag(range(len(fixed), len(fixed) + len(self.tally) // _WORD_BITS), "in_tally")
         tally, shifts = (

@@ -15,8 +15,9 @@ from ..stream.values import bits
 COUNT_BITS = 12  # the width of the converter's own result, an unsigned count
 CODES_PER_COUNT = 1 << CODE.bits - COUNT_BITS
 
-# The directions are the controller's. `data` is D0, the voltage, and then D1, the current.
-AD1_PINS = wiring.Signature({"cs_n": Out(1, init=1), "sclk": Out(1, init=1), "data": In(2)})
+# The directions are the controller's, and the order is that of the Pmod's pins. `data` is D0, the voltage,
+# and then D1, the current.
+AD1_PINS = wiring.Signature({"cs_n": Out(1, init=1), "data": In(2), "sclk": Out(1, init=1)})
 
 _FRAME_BITS = 16
 # An eighth of the converter's limit. That leaves 360 ns for the pins and wires, which so need no constraint.

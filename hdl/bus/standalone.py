@@ -1,37 +1,57 @@
-"""The classifier with no processor: a Pmod AD1 in, a serial line out."""
+"""The classifier with no processor: a converter in, a serial line out."""
 
 import math
 from dataclasses import dataclass
 
-from amaranth import Module, Signal
+from amaranth import Cat, Module, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import Out
 
+from ...golden.converter import AD1, AD7606, Ad7606Pace
 from ...golden.errors import InputError
 from ...golden.flags import Flags
+from ...golden.frontend.routes import CLAMPS
+from ...golden.frontend.settings import Registers
 from ...golden.house.settings import Watch, registers_for
+from ...golden.house.supply import Installation
 from ...golden.model import Model
-from ...golden.packets import WORD_BYTES
+from ...golden.packets import LANE_SHIFT, WORD_BYTES
 from ...golden.plan.classifier.timing import classifier_schedule
 from ...golden.plan.cnn.plan import Plan
 from ...golden.seal import Speaker, seal_bytes
 from ..classifier.core import Classifier
 from ..frontend.formats import packed_registers
-from ..house.tally import KeepTally
 from ..stream.counter import Counter
-from ..stream.pipeline import Pipeline
 from ..stream.ports import Port, fires, join
 from ..stream.values import View, bits
-from .adc import AdcAdapter
-from .seal import Seal
+from .ad7606 import AD7606_PINS, Ad7606
+from .sealed import SealedCore
 from .spi import AD1_PINS, PmodAd1
 from .uart import BITS_A_BYTE, UartTransmitter
 
-# `beat` toggles with each packet. `no_converter` follows the last sample, and the others the last packet.
+# `beat` toggles with each window. `no_converter` follows the last sample, and the others the last packet.
 LAMPS = data.StructLayout({"beat": 1, "no_converter": 1, "no_mains": 1, "clipped": 1})
-GAP_BYTES = 4  # before each packet, the line is idle for at least the time of this many bytes
+GAP_BYTES = 4  # before each window's packets, the line is idle for at least the time of this many bytes
 
 _BAUD_TOLERANCE = 0.02  # a receiver tolerates about 4 %, and half of that is left for its own clock
+
+
+def standalone_registers(
+    model: Model, rate: float, watch: Watch | None, installation: Installation | None
+) -> Registers:
+    """An `installation` is for the polyphase core, which always watches a house."""
+    if installation:
+        return installation.registers(model.settings, rate, watch)
+    return registers_for(model.settings, rate, watch)
+
+
+def check_spacing(model: Model, plan: Plan, registers: Registers, sample_cycles: int) -> None:
+    """Refuses samples that come faster than the core can take them."""
+    if sample_cycles < (spacing := classifier_schedule(model, plan).sample_spacing(registers)):
+        raise InputError(
+            f"the core needs {spacing} cycles a sample, and has {sample_cycles}; "
+            "choose a faster --profile or more --periods"
+        )
 
 
 @dataclass(frozen=True)
@@ -44,25 +64,32 @@ class Pace:
 
     @staticmethod
     def of(
-        model: Model, plan: Plan, *, clock_hz: int, rate: float, baud: int, watching: bool = False
+        model: Model,
+        plan: Plan,
+        *,
+        clock_hz: int,
+        rate: float,
+        baud: int,
+        watching: bool = False,
+        installation: Installation | None = None,
     ) -> "Pace":
         """The dividers nearest to `rate` and `baud`. Refuses any that could lose a sample or a packet."""
-        model.settings.registers(rate)  # refuses a rate that is out of range, before it divides
+        standalone_registers(
+            model, rate, None, installation
+        )  # refuses a rate that is out of range, before it divides
         pace = Pace(clock_hz, round(clock_hz / rate), round(clock_hz / baud) if baud > 0 else 0)
         if abs(pace.bit_cycles * baud / clock_hz - 1) > _BAUD_TOLERANCE:
             raise InputError(f"a clock of {clock_hz / 1e6:g} MHz cannot be divided down to {baud} baud")
 
-        registers, timing = model.settings.registers(pace.rate), classifier_schedule(model, plan)
-        if pace.sample_cycles < (spacing := timing.sample_spacing(registers)):
-            raise InputError(
-                f"the core needs {spacing} cycles a sample, and has {pace.sample_cycles}; "
-                "choose a faster --profile or more --periods"
-            )
+        registers = standalone_registers(model, pace.rate, None, installation)
+        check_spacing(model, plan, registers, pace.sample_cycles)
+        timing, watching = classifier_schedule(model, plan), watching or bool(installation)
         window_cycles = registers.periods * registers.shortest * pace.sample_cycles
-        line_bytes = timing.packet_words(watching=watching) * WORD_BYTES + seal_bytes(watching=watching)
-        # A tally is copied when its window ends, and must have left before the next one ends.
-        spare_cycles = window_cycles - timing.busy * watching
-        longest_bit = spare_cycles // ((line_bytes + GAP_BYTES) * BITS_A_BYTE)
+        frame_bytes = timing.packet_words(watching=watching) * WORD_BYTES
+        frame_bytes += seal_bytes(watching=watching, polyphase=bool(installation))
+        # The tallies are copied when their window ends, and must have left before the next one ends.
+        spare_cycles = window_cycles - timing.busy_for(registers.lanes) * watching
+        longest_bit = spare_cycles // ((registers.lanes * frame_bytes + GAP_BYTES) * BITS_A_BYTE)
         if longest_bit < 1:
             raise InputError(
                 "the core leaves no time to send its packets; choose a faster --profile or more --periods"
@@ -80,15 +107,18 @@ class Pace:
 
 
 class Standalone(wiring.Component):
-    """A whole meter: it reads a Pmod AD1 on `converter`, and sends the classifier's packets on the UART `tx`.
+    """A whole meter: it reads the converter `adc` on `converter`, and sends sealed packets on the UART `tx`.
 
     `model` and `plan` build the `Classifier`, and `pace` divides the clock. The calibration registers are
     constants, from the model's settings and the sample rate that `pace` really gives. With `watch`, the
-    design watches a whole house and also counts its energy. Each packet is followed by a seal with the id
-    `board`. `lamps` drives status LEDs, laid out as `LAMPS`.
+    design watches a whole house and also counts its energy. Each seal has the id `board`. `lamps` drives
+    status LEDs, laid out as `LAMPS`.
 
-    Latency to the first start bit: the sum of those of `PmodAd1`, `AdcAdapter`, `Seal` and `UartTransmitter`.
-    Throughput: one packet for each window.
+    With `installation`, which needs an AD7606, the core is the polyphase one. Without, it takes that
+    converter's first voltage and first clamp.
+
+    Latency to the first start bit: the sum of those of the converter, `SealedCore` and `UartTransmitter`.
+    Throughput: one packet for each lane of each window.
     """
 
     converter: Port
@@ -96,43 +126,60 @@ class Standalone(wiring.Component):
     lamps: View
 
     def __init__(
-        self, model: Model, plan: Plan, pace: Pace, watch: Watch | None = None, board: int = 0
+        self,
+        model: Model,
+        plan: Plan,
+        pace: Pace,
+        watch: Watch | None = None,
+        board: int = 0,
+        *,
+        adc: str = AD1,
+        installation: Installation | None = None,
     ) -> None:
-        self._core, self._registers = Classifier(model, plan), registers_for(model.settings, pace.rate, watch)
-        self._packet_words = classifier_schedule(model, plan).packet_words(watching=bool(watch))
-        self.speaker = Speaker.of(board, model, self._registers)
-        self._converter = PmodAd1(clock_hz=pace.clock_hz, sample_cycles=pace.sample_cycles)
+        if installation and adc != AD7606:
+            raise InputError(f"--supply needs --adc {AD7606}: a Pmod AD1 has only two channels")
+        self._pace, self._registers = pace, standalone_registers(model, pace.rate, watch, installation)
+        self.speaker = Speaker.of(
+            board, model, self._registers, installation.supply if installation else None
+        )
+        words = classifier_schedule(model, plan).packet_words(watching=bool(self.speaker.polarity))
+        core = Classifier(model, plan, polyphase=bool(installation))
+        self._sealed = SealedCore(core, self.speaker, lanes=self._registers.lanes, words=words)
+        self._converter = (
+            Ad7606() if adc == AD7606 else PmodAd1(clock_hz=pace.clock_hz, sample_cycles=pace.sample_cycles)
+        )
         self._uart = UartTransmitter(bit_cycles=pace.bit_cycles)
-        super().__init__({"converter": Out(AD1_PINS), "tx": Out(1, init=1), "lamps": Out(LAMPS)})
+        pins = AD7606_PINS if adc == AD7606 else AD1_PINS
+        super().__init__({"converter": Out(pins), "tx": Out(1, init=1), "lamps": Out(LAMPS)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.converter, m.submodules.uart = converter, uart = self._converter, self._uart
-        m.submodules.adapter = adapter = AdcAdapter(self._core, packets=1, words=self._packet_words)
-        m.submodules.seal = seal = Seal(self.speaker)
+        m.submodules.sealed = sealed = self._sealed
         wiring.connect(m, wiring.flipped(self.converter), converter.pins)
-        wiring.connect(m, converter.o, adapter.i)
-        join(m, adapter.o, seal.i)
-        join(m, seal.o, uart.i)
-        admitted = self._core.admitted
+        codes = converter.o.payload
+        if isinstance(converter, Ad7606):
+            pace = Ad7606Pace.of(self._pace.clock_hz, self._pace.rate)
+            m.d.comb += [
+                converter.sample_cycles.eq(pace.sample_cycles),
+                converter.sclk_cycles.eq(pace.sclk_cycles),
+            ]
+            codes = codes if self._registers.routing else Cat(codes[0], codes[CLAMPS])
+        join(m, sealed.o, uart.i)
         m.d.comb += [
-            bits(adapter.registers).eq(packed_registers(self._registers)),
+            sealed.i.valid.eq(converter.o.valid),
+            bits(sealed.i.payload).eq(codes),
+            sealed.absent.eq(converter.absent),
+            bits(sealed.registers).eq(packed_registers(self._registers)),
             self.tx.eq(uart.tx),
         ]
-        if self.speaker.polarity:
-            m.submodules.tally = tally = KeepTally()
-            m.d.comb += [
-                tally.i.valid.eq(admitted.valid),
-                tally.i.payload.eq(admitted.payload.sample),
-                seal.ended.eq(Pipeline(m).valid(admitted.valid & admitted.payload.marks.ends, cycles=1)),
-                seal.tally.eq(tally.tally),
-            ]
 
         byte = Counter(m, WORD_BYTES, fires(uart.i), name="byte")
         m.d.sync += self.lamps.no_converter.eq(converter.absent)
-        with m.If(fires(uart.i) & seal.in_header & (byte.value == 1)):  # the header's flags
+        with m.If(fires(uart.i) & sealed.in_header & byte.first & (uart.i.payload[LANE_SHIFT:] == 0)):
+            m.d.sync += self.lamps.beat.eq(~self.lamps.beat)
+        with m.If(fires(uart.i) & sealed.in_header & (byte.value == 1)):  # the header's flags
             m.d.sync += [
-                self.lamps.beat.eq(~self.lamps.beat),
                 self.lamps.no_mains.eq((uart.i.payload & int(Flags.NO_MAINS)).any()),
                 self.lamps.clipped.eq((uart.i.payload & int(Flags.CLIPPED)).any()),
             ]

@@ -9,9 +9,10 @@ from ...golden.house.tally import SUM, Tally
 from ...golden.plan.classifier.latency import CARRY, REGISTER, TALLY
 from ..arith.products import SumOfProducts
 from ..arith.wide import split_add
-from ..frontend.formats import ALIGNED
+from ..frontend.formats import ALIGNED, MIXED
 from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, always_ready
+from ..stream.values import select
 
 TALLY_BITS = len(Tally._fields) * SUM.bits
 
@@ -25,7 +26,7 @@ class KeepTally(wiring.Component):
     first live sample has been added.
 
     Latency: `TALLY`, since the multiplier is bit-serial. Samples must be that many cycles apart, which is
-    less than any conversion of a Pmod AD1 takes.
+    less than any converter takes.
     """
 
     i: AlwaysReadyStream
@@ -57,4 +58,44 @@ class KeepTally(wiring.Component):
             products.i.payload.second.eq(sample.current),
             self.tally.eq(Cat(*sums, products.o.payload)),
         ]
+        return m
+
+
+class LaneTallies(wiring.Component):
+    """Keeps a tally for each of `lanes`, and holds them all as they stood when the last result ended.
+
+    A beat of `i` has lane 0's sample and those of the clamps. `ends` is high beside one that ends a result,
+    which is not counted in what is held. `tally` is that of the lane whose number is on `lane`.
+
+    Latency: 2 cycles from `ends`, and 0 from `lane`. Throughput: that of `KeepTally`.
+    """
+
+    i: AlwaysReadyStream
+    ends: Signal
+    lane: Signal
+    tally: Signal
+
+    def __init__(self, *, lanes: int) -> None:
+        self._lanes = lanes
+        super().__init__(
+            {"i": In(always_ready(MIXED)), "ends": In(1), "lane": In(range(lanes)), "tally": Out(TALLY_BITS)}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        whole, clamps = self.i.payload.sample, list(self.i.payload.clamps)
+        pairs = [(whole.voltage, whole.current), *zip(clamps[::2], clamps[1::2], strict=True)]
+        ended, held = Pipeline(m).valid(self.i.valid & self.ends, cycles=1), []
+        for number, (voltage, current) in enumerate(pairs[: self._lanes]):
+            m.submodules[f"lane{number}"] = keep = KeepTally()
+            m.d.comb += [
+                keep.i.valid.eq(self.i.valid),
+                keep.i.payload.live.eq(whole.live),
+                keep.i.payload.voltage.eq(voltage),
+                keep.i.payload.current.eq(current),
+            ]
+            held.append(Signal(TALLY_BITS, name=f"held{number}", reset_less=True))
+            with m.If(ended):
+                m.d.sync += held[-1].eq(keep.tally)
+        m.d.comb += self.tally.eq(select(held, self.lane))
         return m

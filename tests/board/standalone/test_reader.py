@@ -8,8 +8,9 @@ from houses import frames, line_bytes
 from nilm_fpga.board.standalone.reader import read_frames, read_serial
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.flags import Flags
+from nilm_fpga.golden.house.supply import Supply
 from nilm_fpga.golden.packets import Result, read_packets
-from nilm_fpga.golden.seal import seal_header
+from nilm_fpga.golden.seal import seal_bytes, seal_header
 
 FRAMES = frames([100, 200, 300, 400, 500])
 # A blank, whose tally holds the bytes of a seal's header.
@@ -83,3 +84,14 @@ def test_a_bitstream_from_before_the_seal_is_told_to_be_built_again():
     line = b"".join(frame.result.words().astype("<u4").tobytes() for frame in FRAMES)
     with pytest.raises(InputError, match=r"no CRC.* `build --standalone` again"):
         list(read_frames(bytes([byte]) for byte in line[5:]))
+
+
+def test_a_polyphase_seal_is_read_and_a_spoilt_one_is_skipped():
+    speaker = FRAMES[0].speaker._replace(supply=Supply.named("three-phase", solar=(2,)))
+    lanes = [
+        each._replace(result=replace(each.result, lane=n), speaker=speaker) for n, each in enumerate(FRAMES)
+    ]
+    line, first = line_bytes(lanes), len(lanes[0].packed())
+    assert list(read_frames([LINE, line])) == FRAMES + lanes
+    for at in range(first - seal_bytes(watching=True, polyphase=True), first):
+        assert list(read_frames([line[:at], bytes([line[at] ^ 0x85]), line[at + 1 :]])) == lanes[1:]

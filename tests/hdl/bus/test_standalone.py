@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import streams
 from buses import HollowCore
+from waves import polyphase_codes
 
 from nilm_fpga.app.design import Design
 from nilm_fpga.app.monitoring.ticks import line_ticks
@@ -18,6 +19,7 @@ from nilm_fpga.golden.flags import Flags
 from nilm_fpga.golden.frontend.settings import POINTS, Settings
 from nilm_fpga.golden.house.figures import HOUSE_BYTES, HouseFigures
 from nilm_fpga.golden.house.settings import Watch
+from nilm_fpga.golden.house.supply import Installation, Supply
 from nilm_fpga.golden.house.tally import Tally
 from nilm_fpga.golden.identity import CLASSIFIER
 from nilm_fpga.golden.meter.formulas import READINGS
@@ -30,6 +32,7 @@ from nilm_fpga.hdl.bus.standalone import GAP_BYTES, LAMPS, Pace, Standalone
 from nilm_fpga.hdl.frontend.formats import packed_registers
 from nilm_fpga.sim.ad7476a import Violation
 from nilm_fpga.sim.serial import receive
+from nilm_fpga.sim.standalone import StandaloneSimulation
 
 CALIBRATION = {"volts_per_count": 0.2, "amperes_per_count": 0.01}
 SETTINGS = calibrated(Settings(periods=3, image_size=4), **CALIBRATION)
@@ -95,7 +98,7 @@ def test_a_clock_that_leaves_no_time_for_the_packets_at_a_bit_a_cycle_is_refused
 
 def test_samples_reach_the_core_and_its_packets_reach_the_line_and_the_lamps(monkeypatch):
     """The core is hollow, and no converter is plugged in."""
-    monkeypatch.setattr(standalone, "Classifier", lambda model, plan: core)
+    monkeypatch.setattr(standalone, "Classifier", lambda model, plan, polyphase: core)
     core, pace, starts = HollowCore(), Pace(1_000_000, 100, 1), [10, 510, 1010]
     design = Standalone(MODEL, PLAN, pace, board=7)
     design.core = core
@@ -116,9 +119,12 @@ def test_samples_reach_the_core_and_its_packets_reach_the_line_and_the_lamps(mon
     assert design.speaker.board == 7
     assert [{name for name in LAMPS.members if each[name]} for each, _ in groupby(lamps)] == [
         set(),
+        {"beat"},
         {"beat", "no_mains"},
         {"beat", "no_mains", "no_converter"},
+        {"no_mains", "no_converter"},
         {"clipped", "no_converter"},
+        {"beat", "clipped", "no_converter"},
         {"beat", "no_converter"},
     ]
 
@@ -148,3 +154,31 @@ def test_a_house_is_watched_from_the_converters_pins_to_the_serial_line_through_
     first, last = run.frames[0].tally.samples, run.frames[-1].tally.samples
     joules = -recording.voltage[first:last] @ recording.current[first:last] / run.rate
     assert sum(tick.imported_j for tick in line_ticks(run.frames)) == pytest.approx(joules, rel=0.005)
+
+
+def test_the_line_must_keep_up_with_every_lane():
+    def least_baud(supply):
+        installation = Installation.alike(supply, SETTINGS)
+        with pytest.raises(InputError, match="cannot keep up") as refusal:
+            Pace.of(MODEL, PLAN, clock_hz=75_000_000, rate=6400, baud=9600, installation=installation)
+        return int(str(refusal.value).split()[-3])
+
+    assert least_baud(Supply.named("three-phase", solar=(1,))) / least_baud(Supply()) == pytest.approx(
+        2.5, 0.05
+    )
+
+
+@pytest.mark.full_size
+@pytest.mark.parametrize(
+    "supply", [None, Supply.named("split-phase", solar=(2, 1))], ids=["plain", "polyphase"]
+)
+def test_from_an_ad7606s_pins_to_the_serial_line(supply):
+    model = replace(MODEL, settings=Settings(periods=5, image_size=4))
+    link = {"clock_hz": 1_200_000, "rate": 4000, "baud": 1_200_000, "board": 9, "adc": "ad7606"}
+    installation = supply and Installation.alike(supply, model.settings)
+    run = StandaloneSimulation(model, PLAN, **link, installation=installation).run(
+        *polyphase_codes([[1, 2, 3, 4]] * 13)
+    )
+    assert run.matches
+    assert list(read_frames([run.received])) == run.frames
+    assert [each.lane for each in run.expected] == ([0, 1, 2, 3] if supply else [0]) * 2

@@ -1,10 +1,11 @@
 import numpy as np
+import streams
 from front_end_beats import aligned_beats, registers_with
 from timeline import Timeline, gaps, spaced
 
 from nilm_fpga.golden.frontend.settings import CODE
 from nilm_fpga.golden.house.tally import SUM, Tallier
-from nilm_fpga.hdl.house.tally import KeepTally
+from nilm_fpga.hdl.house.tally import KeepTally, LaneTallies
 
 
 @gaps
@@ -32,3 +33,21 @@ def test_the_tally_before_each_sample_as_the_sums_wrap_below_zero_and_back(gap):
     timeline.run(1)
     assert tallies[-1].samples == len(beats) - 2
     assert all(any(tally[field] > SUM.max // 2 for tally in tallies) for field in (1, 3))
+
+
+def test_each_lanes_tally_is_held_from_the_sample_that_ends_a_result():
+    pace, clamps = KeepTally.latency, [3, 4, 5, -6, 7, 8, 9, 10]
+    driven = {
+        "i.valid": lambda cycle: cycle % pace == 0,
+        "i.payload": lambda cycle: {
+            "sample": {"voltage": 1, "current": 2, "live": cycle > 0},
+            "clamps": clamps,
+        },
+        "ends": lambda cycle: cycle // pace == 3,
+        "lane": lambda cycle: cycle % 5,
+    }
+    tallies = streams.trace(LaneTallies(lanes=5), driven, "tally", 5 * pace)
+    for cycle in range(3 * pace + 2, 5 * pace):
+        v, i = [1, 2, *clamps][2 * (cycle % 5) :][:2]
+        sums = (2 * each & SUM.max for each in (1, v, i, v * i))
+        assert tallies[cycle] == sum(each << SUM.bits * n for n, each in enumerate(sums))
