@@ -10,7 +10,7 @@ from ...golden.errors import InputError
 from ...golden.identity import CORES, Identity, loaded_bytes
 from ...golden.packets import WORD_BYTES
 from ...golden.registers import Register
-from .transport import BoardError, Transport, wait_until
+from .transport import BoardError, RegisterTransport, Transport, wait_until
 
 Loaded = TypeVar("Loaded")
 Packet = TypeVar("Packet")
@@ -19,21 +19,18 @@ _WRAP = 2**registers.WORD.bits
 _CLOCK_TRIES = 5
 
 
-class Device(Generic[Loaded]):
-    """Resets the core. `load` a model next: the core itself knows no names.
+class CoreRegisters(Generic[Loaded]):
+    """What can be done through a core's registers alone. Making one leaves the core as it is.
 
-    A call that sees no progress for `timeout` seconds raises `BoardError`. Whatever cuts a call short, the
-    core and the transport are reset, so the next call works. It is for one thread at a time.
+    A call that sees no progress for `timeout` seconds raises `BoardError`.
     """
 
     kind: ClassVar[str]  # of the models that this driver is for
 
-    def __init__(self, transport: Transport, *, timeout: float = 1.0) -> None:
+    def __init__(self, transport: RegisterTransport, *, timeout: float = 1.0) -> None:
         self._transport, self._timeout = transport, timeout
         self._model: Loaded | None = None
         self.identity = self._identify()
-        self._beat_bytes = registers.VERSION.unpack(self._read(registers.VERSION))["beat_bytes"]
-        self.reset()
 
     def status(self) -> dict[str, int]:
         return registers.STATUS.unpack(self._read(registers.STATUS))
@@ -57,17 +54,24 @@ class Device(Generic[Loaded]):
         # The core is silent while the transport resets, or a stale word would lead the next packet.
         self._transport.write(registers.CONTROL.address, registers.CONTROL.pack(reset=1))
         self.status()  # a write may be posted, but a read follows it to the core
-        self._transport.reset()
+        self._reset_streams()
         self._transport.write(registers.CONTROL.address, registers.CONTROL.pack(reset=0))
 
-    def _load(self, model: Loaded, when_idle: Callable[[], None] = lambda: None) -> None:
-        core, streamed = self.identity.core, self.identity.image_bytes > 0
-        if (identity := Identity.of(core, model, streamed=streamed)) != self.identity:
+    def _reset_streams(self) -> None:
+        """Drops what the transport holds, if the core has streams."""
+
+    def _check_shape(self, model: Loaded) -> None:
+        identity = Identity.of(self.identity.core, model, streamed=self.identity.image_bytes > 0)
+        if identity != self.identity:
             raise InputError(
                 f"the model has shape id {identity.shape:08x} and the core {self.identity.shape:08x}; "
                 "build a bitstream for this model"
             )
-        content = loaded_bytes(core, model, streamed=streamed)
+
+    def _load(self, model: Loaded, when_idle: Callable[[], None] = lambda: None) -> None:
+        self._check_shape(model)
+        identity = self.identity
+        content = loaded_bytes(identity.core, model, streamed=identity.image_bytes > 0)
         with self._recovering():
             self._transport.write(registers.LOAD_START.address, identity.shape)
             self._wait_for("loading", "the core to finish its results and take a model")
@@ -77,33 +81,6 @@ class Device(Generic[Loaded]):
                 self._transport.write(registers.LOAD_DATA.address, word)
             self._wait_for("whole", "the core to hold the whole model")
         self._model = model
-
-    def _exchange(self, frame: bytes, decode: Callable[[bytes], Iterator[Packet]]) -> list[Packet]:
-        if not frame or len(frame) % self._beat_bytes:
-            raise InputError(f"a frame is one or more beats of {self._beat_bytes}, not {len(frame)} bytes")
-        if not self.status()["whole"]:
-            raise BoardError("a load was cut short, so the core holds no whole model; load one")
-        frames, earlier = self._read(registers.FRAMES), self._read(registers.RESULTS)
-        packets: list[bytes] = []
-
-        def finished() -> bool:
-            # In this order: once the frame is in and the core is idle, the count of results is final.
-            return (
-                self._read(registers.FRAMES) != frames
-                and not self.status()["busy"]
-                and (self._read(registers.RESULTS) - earlier) % _WRAP == len(packets)
-            )
-
-        def received() -> bool:
-            packet = self._transport.receive()
-            packets.extend([packet] if packet else [])
-            return bool(packet)
-
-        with self._recovering():
-            self._transport.send(frame)
-            while not finished():
-                wait_until(lambda: received() or finished(), self._transport.now, self._timeout, "a result")
-            return [result for packet in packets for result in decode(packet)]
 
     def _identify(self) -> Identity:
         if (magic := self._read(registers.IDENTITY)) != registers.MAGIC:
@@ -149,3 +126,47 @@ class Device(Generic[Loaded]):
         except BaseException:  # an interrupt from the keyboard, too
             self.reset()
             raise
+
+
+class Device(CoreRegisters[Loaded]):
+    """A core with streams. Resets it; `load` a model next, as the core itself knows no names.
+
+    Whatever cuts a call short, the core and the transport are reset, so the next call works. It is for one
+    thread at a time.
+    """
+
+    def __init__(self, transport: Transport, *, timeout: float = 1.0) -> None:
+        super().__init__(transport, timeout=timeout)
+        self._streams = transport
+        self._beat_bytes = registers.VERSION.unpack(self._read(registers.VERSION))["beat_bytes"]
+        self.reset()
+
+    def _reset_streams(self) -> None:
+        self._streams.reset()
+
+    def _exchange(self, frame: bytes, decode: Callable[[bytes], Iterator[Packet]]) -> list[Packet]:
+        if not frame or len(frame) % self._beat_bytes:
+            raise InputError(f"a frame is one or more beats of {self._beat_bytes}, not {len(frame)} bytes")
+        if not self.status()["whole"]:
+            raise BoardError("a load was cut short, so the core holds no whole model; load one")
+        frames, earlier = self._read(registers.FRAMES), self._read(registers.RESULTS)
+        packets: list[bytes] = []
+
+        def finished() -> bool:
+            # In this order: once the frame is in and the core is idle, the count of results is final.
+            return (
+                self._read(registers.FRAMES) != frames
+                and not self.status()["busy"]
+                and (self._read(registers.RESULTS) - earlier) % _WRAP == len(packets)
+            )
+
+        def received() -> bool:
+            packet = self._streams.receive()
+            packets.extend([packet] if packet else [])
+            return bool(packet)
+
+        with self._recovering():
+            self._streams.send(frame)
+            while not finished():
+                wait_until(lambda: received() or finished(), self._transport.now, self._timeout, "a result")
+            return [result for packet in packets for result in decode(packet)]

@@ -3,16 +3,22 @@
 import argparse
 import json
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from ...golden.console import reporting_failures
 from ...golden.errors import InputError
+from ...golden.flags import Flags
 from ...golden.identity import core_spec, models_by_kind
+from ...golden.meter.formulas import READINGS
 from .board import Board
 from .drivers import DRIVERS, driver_for
-from .trials import Trial
+from .meter_setup import SETUP_NAME, load_setup
+from .transport import BoardError
+from .trials import Lines, Trial
 
 BITSTREAM, EXPECTED = "nilm.bit", "expected.json"
+LIVE = "live"  # what is expected of a classifier that samples the mains: its results cannot be known
 
 
 def model_name(core: str) -> str:
@@ -55,15 +61,39 @@ def _run(folder: Path, given: dict[Trial, Path], model_paths: list[Path]) -> int
         for name, expected in expectations.items():
             if (trial := trials[name]) not in inputs:
                 continue
-            core, kind = board.core(name), core_spec(name).kind
-            lines, found = trial.run(core, models.get(kind, folder / model_name(name)), inputs[trial])
+            kind = core_spec(name).kind
+            model = models.get(kind, folder / model_name(name))
+            if expected == LIVE and not given:
+                _print(name, _listen(board, model, folder / SETUP_NAME))
+                continue
+            lines, found = trial.run(core := board.core(name), model, inputs[trial])
             lines["clock"] = f"{core.measure_clock() / 1e6:.1f} MHz, timed for {board.timed_mhz:.1f}"
             lines["counters"] = ", ".join(f"{counter} {count}" for counter, count in core.counters().items())
             if not given and kind not in models:
                 lines["check"] = "PASS" if found == expected else f"FAIL: expected {expected}, found {found}"
                 status |= found != expected
-            print(name, *(f"  {key:<10} {text}" for key, text in lines.items() if text), sep="\n")
+            _print(name, lines)
     return status
+
+
+def _listen(board: Board, model: Path, setup: Path) -> Lines:
+    """The first window's readings on each lane, with the build's own calibration."""
+    core, stop, lines = board.live(), Event(), {}
+    core.start(model, load_setup(setup))
+    for result, *_ in core.frames(stop):
+        stop.set()
+        if result.flags & Flags.NO_CONVERTER:
+            raise BoardError("the converter is missing or stuck; check its supply, its straps and its wires")
+        readings = dict(zip(READINGS, result.readings, strict=True))
+        if house := result.house:
+            text = f"{house.watts(house.power):.1f} W"
+            mains = f", {readings['volts']:.1f} V, {readings['hertz']:.2f} Hz"
+            lines[f"clamp {result.lane}" if result.lane else "house"] = text if result.lane else text + mains
+    return (lines or {"house": "no mains"}) | {"clock": f"{core.clock_hz / 1e6:.1f} MHz"}
+
+
+def _print(core: str, lines: Lines) -> None:
+    print(core, *(f"  {key:<10} {text}" for key, text in lines.items() if text), sep="\n")
 
 
 def _expectations(path: Path) -> dict[str, Any]:

@@ -10,12 +10,28 @@ class BoardError(UserError):
     """The hardware did not answer in time, or not as it should."""
 
 
-class Transport(Protocol):
-    """One core's registers and streams. No method waits for the core."""
+class RegisterTransport(Protocol):
+    """One core's registers. No method waits for the core."""
 
     def read(self, address: int) -> int: ...
 
     def write(self, address: int, word: int) -> None: ...
+
+    def now(self) -> float:
+        """Seconds, on a clock that owes nothing to the core's."""
+        ...
+
+
+class LiveTransport(RegisterTransport, Protocol):
+    """The registers of a live core, which has no streams."""
+
+    def read_repeatedly(self, address: int, count: int) -> bytes:
+        """Reads one register exactly `count` times, and gives the words in little-endian order."""
+        ...
+
+
+class Transport(RegisterTransport, Protocol):
+    """One core's registers and streams."""
 
     def send(self, frame: bytes) -> None:
         """Begins to send, with `tlast` on the last beat. The core has taken all of the frame before."""
@@ -25,10 +41,6 @@ class Transport(Protocol):
 
     def reset(self) -> None:
         """Drops all that is under way on both streams. The core is held in reset meanwhile."""
-
-    def now(self) -> float:
-        """Seconds, on a clock that owes nothing to the core's."""
-        ...
 
 
 @runtime_checkable

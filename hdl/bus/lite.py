@@ -32,6 +32,8 @@ AXI_LITE = wiring.Signature(
 
 # A write-only register shows each strobed `byte` of a write in turn, the lowest first, and then the `word`.
 COMMAND = data.StructLayout({"byte": 8, "byte_valid": 1, "word": WORD.bits, "word_valid": 1})
+# A read of a register that pops gives its `word`, and `taken` is then high for a cycle.
+_POPPED = wiring.Signature({"word": In(WORD.bits), "taken": Out(1)})
 
 
 class RegisterFile(wiring.Component):
@@ -41,6 +43,8 @@ class RegisterFile(wiring.Component):
     - A read-write register's port is an output. `init` maps addresses to values after a reset; the default is
       0.
     - A write-only register's port is a `COMMAND`, which shows each write as it happens.
+    - The port of a register that pops has the input `word`, and the output `taken`, which is high for a cycle
+      after each read. The next word must be there 2 cycles after that.
 
     Any other address reads 0 and ignores writes. The slave raises `ready` only when it has finished with a
     request, so it needs no copy of the address or the data. No bus output depends combinationally on an
@@ -106,7 +110,10 @@ class RegisterFile(wiring.Component):
     def _read(self, m: Module) -> None:
         bus, copies, addressed = self.bus, [], _decoder(m, self.bus.araddr)
         # A flip-flop's reset input zeroes each register that is not addressed, so the LUTs need only OR them.
-        for register, word, port in self._having(Access.READ, Access.READ_WRITE):
+        for register, word, port in self._having(Access.READ, Access.READ_WRITE, Access.POP):
+            if register.access is Access.POP:
+                m.d.sync += port.taken.eq(bus.arready & addressed(word))
+                port = port.word
             copy = Signal(len(bits(port)), name=f"{register.name}_read", reset_less=True)
             m.d.sync += copy.eq(port)
             with m.If(~addressed(word)):
@@ -138,5 +145,7 @@ def _decoder(m: Module, address: Value) -> Callable[[int], Value]:
 def _port(register: Register) -> wiring.Member:
     if register.access is Access.WRITE:
         return Out(COMMAND)
+    if register.access is Access.POP:
+        return Out(_POPPED)
     layout = data.StructLayout({field.name: shape_of(field.format) for field in register.fields})
     return In(layout) if register.access is Access.READ else Out(layout)

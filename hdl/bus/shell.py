@@ -1,5 +1,7 @@
 """All that stands between a bus and a core: registers, counters, and the loading of models."""
 
+from collections.abc import Mapping
+
 from amaranth import Cat, Module, ResetInserter, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -31,6 +33,7 @@ class Shell(Stage):
       is given, which holds their values after a reset.
     - `weights_address` exists only if the core reads its weights from memory. It follows its register only
       while the core is not busy, so that no window reads from two addresses.
+    - `further` maps more registers to their values after a reset. The attribute `ports` has their ports.
 
     Latency: 0 on both streams. The input opens 1 cycle after a reset. Throughput: one beat a cycle.
     """
@@ -44,16 +47,25 @@ class Shell(Stage):
     reset: Signal
     weights_address: Signal
 
-    def __init__(self, identity: Identity, *, width: int, calibration: Registers | None = None) -> None:
+    def __init__(
+        self,
+        identity: Identity,
+        *,
+        width: int,
+        calibration: Registers | None = None,
+        further: Mapping[registers.Register, int] | None = None,
+    ) -> None:
         self._identity, self._calibration = (
             identity,
             registers.calibration_of(calibration) if calibration else (),
         )
-        streams = identity.image_bytes > 0
+        streams, further = identity.image_bytes > 0, further or {}
         self._file = RegisterFile(
-            registers.COMMON + registers.STREAMING * streams + self._calibration,
-            registers.register_writes(calibration) if calibration else {},
+            registers.COMMON + registers.STREAMING * streams + self._calibration + tuple(further),
+            (registers.register_writes(calibration) if calibration else {})
+            | {register.address: word for register, word in further.items()},
         )
+        self.ports = self._file.ports
         # A converter's recording never ends, so only an image or a window is waited for.
         self.gate = InputGate(width=width, whole_frames=not identity.spec.takes_samples)
         self.loader = ModelLoader(shape=identity.shape)

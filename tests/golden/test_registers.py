@@ -5,7 +5,16 @@ import pytest
 
 from nilm_fpga.golden.errors import InputError
 from nilm_fpga.golden.header import HEADER_NAME, c_header, markdown_table
-from nilm_fpga.golden.registers import ADDRESS_BITS, CALIBRATION, COMMON, STATUS, STREAMING, VERSION
+from nilm_fpga.golden.registers import (
+    ADDRESS_BITS,
+    CALIBRATION,
+    COMMON,
+    LIVE,
+    ROUTING,
+    STATUS,
+    STREAMING,
+    VERSION,
+)
 
 PROGRAM = f"""
 #include <stdio.h>
@@ -21,7 +30,7 @@ int main(void) {{
 
 
 def test_each_register_is_a_word_of_its_own():
-    places = [register.address for register in COMMON + STREAMING + CALIBRATION]
+    places = [register.address for register in COMMON + STREAMING + CALIBRATION + ROUTING + LIVE]
     assert len(set(places)) == len(places)
     assert set(places) <= set(range(0, 2**ADDRESS_BITS, 4))
     assert all(sum(field.format.bits for field in each.fields) <= 32 for each in COMMON + CALIBRATION)

@@ -127,7 +127,7 @@ def test_a_new_bitstream_at_the_same_path_is_known_by_its_own_cores(bitstream):
 
 
 def test_failures_of_pynq_are_named(bitstream, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise RuntimeError("No Devices Found")
 
     monkeypatch.setattr(pynq, "allocate", fail)
