@@ -10,6 +10,7 @@ from ..board.boards import find_part
 from ..board.parts import Part
 from ..golden.errors import InputError
 from ..golden.files import check_writable, json_bytes, write_files
+from ..golden.frontend.routes import LANES
 from ..golden.plan.area import Area, total
 from ..golden.plan.cnn.planner import Budget
 from ..golden.plan.files import DEFAULT_PROFILE, PROFILE_NAMES
@@ -18,6 +19,10 @@ from .design import Design
 
 _ROUTABLE_LUTS = 0.8  # the usable share of a part's LUTs; a fuller part seldom meets timing
 _EACH_DMA = Area(lut=2800, bram36=3)  # set aside for each core's DMA and its interconnect
+_EACH_TALLY = Area(lut=550)
+_LIVE = Area(
+    lut=2000, bram36=18
+)  # a live core's converter, seal, buffers, further registers and interconnect
 _UNITS = {"dsp": "DSPs", "bram36": "block RAMs", "lut": "LUTs", "latency": "cycles"}
 
 
@@ -70,18 +75,26 @@ def predicted(design: Design) -> Planned:
 
 
 def fitted(
-    designs: Sequence[Design], part: Part, profile: str | Path | None, *, dmas: bool = True
+    designs: Sequence[Design],
+    part: Part,
+    profile: str | Path | None,
+    *,
+    dmas: bool = True,
+    live: bool = False,
 ) -> tuple[list[Design], str]:
     """The designs under `profile`, or under the first profile with which they fit `part` together.
 
     A plan file is for the designs that have its type of plan. The others get the first profile that fits.
+    If `live`, one of them has a converter and a buffer in place of its DMA.
     """
-    room, excess = _room(part, dmas=len(designs) * dmas), ""
+    room, excess = _room(part, dmas=len(designs) * dmas - live), ""
+    sampled = sum(each.installation.supply.lanes for each in designs if each.installation and not dmas)
+    beside = _LIVE + _EACH_TALLY * LANES if live else _EACH_TALLY * sampled
     given = _given(designs, profile)
     for fallback in [DEFAULT_PROFILE] if all(given) else [DEFAULT_PROFILE, "small"]:
         names = [name or fallback for name in given]
         planned = [each.under(name) for each, name in zip(designs, names, strict=True)]
-        if not (excess := _excess(room, total(each.backend.cost().area for each in planned))):
+        if not (excess := _excess(room, total(each.backend.cost().area for each in planned) + beside)):
             return planned, " and ".join(dict.fromkeys(map(str, names)))
     remedy = "build fewer cores" if len(designs) > 1 else "use a smaller model or a larger board"
     planning = f"run `plan --core {designs[0].core} --part {part.name}`"

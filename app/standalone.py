@@ -1,7 +1,5 @@
-"""`build --standalone`: the classifier between a Pmod AD1 and a serial line, with no processor."""
+"""`build --standalone`: the classifier between a converter and a serial line, with no processor."""
 
-import json
-import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -27,20 +25,23 @@ from ..board.standalone.reader import DEFAULT_BAUD
 from ..board.vivado.reports import Reports
 from ..board.vivado.tool import find_vivado
 from ..datasets.waveforms.recording import Recording
+from ..golden.converter import AD1, AD7606, CONVERTERS, Ad7606Pace
 from ..golden.errors import InputError
 from ..golden.files import changed_files, check_writable, json_bytes, write_files
-from ..golden.frontend.settings import DEFAULT_RATE, Settings
+from ..golden.frontend.settings import CODE, DEFAULT_RATE, Settings
+from ..golden.house.settings import Watch
 from ..golden.identity import CLASSIFIER
 from ..golden.progress import progress
-from ..golden.seal import BOARD_BITS, board_name
+from ..golden.seal import board_name
 from ..hdl.bus.spi import CODES_PER_COUNT, COUNT_BITS
 from ..hdl.bus.standalone import Pace, Standalone
 from ..sim.standalone import StandaloneRun, StandaloneSimulation
-from .building import DESCRIPTION
+from .building import DESCRIPTION, kept_board_id
 from .design import ClassifierDesign
 from .planning import fitted
 
 _LEAST_PEAK_VOLTS = 140  # the peak of the lowest mains, 100 V
+_USUAL_BAUDS = (DEFAULT_BAUD, 230_400, 460_800, 500_000, 921_600, 1_000_000, 1_500_000, 2_000_000, 3_000_000)
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class StandaloneBuild:
     bitstream: Path | None  # None unless the tools ran and timing was met
     clock_mhz: float  # the clock of the sources that are left in the folder
     attempts: list[Attempt]  # one for each clock that the tools were run for
+    baud: int
+    oversampling: int | None  # the highest ratio that an AD7606 may be strapped for
 
 
 @progress("building")
@@ -61,10 +64,11 @@ def standalone(
     board: str,
     output: Path,
     *,
+    adc: str = AD1,
     volts_per_count: float | None = None,
     amperes_per_count: float | None = None,
     rate: float = DEFAULT_RATE,
-    baud: int = DEFAULT_BAUD,
+    baud: int | None = None,
     profile: str | Path | None = None,
     clock: Request = None,
     board_id: int | None = None,
@@ -73,8 +77,12 @@ def standalone(
 ) -> StandaloneBuild:
     """Writes the sources. With `run` it also builds them, unless that needs Vivado and there is none.
 
-    The calibration must be given: the mains volts and amperes in one count of the 12-bit converter. It
-    replaces the design's, which is for 16-bit codes. Without `profile`, one is chosen that fits the part.
+    The calibration must be given: the mains volts and amperes in one count of the converter `adc`, which has
+    12 bits on a Pmod AD1 and 16 on an AD7606. It replaces the design's. Without `profile`, one is chosen that
+    fits the part.
+
+    A design that is `on_supply` needs an AD7606, and every sensor of a kind gets that calibration. Its `baud`
+    is by default the slowest usual one that keeps up. For any other design it is 115,200.
 
     `clock` is as for `build`, but 75 MHz by default. `board_id` is how the serial line names this board:
     by default that of the build in `output`, or else a random one.
@@ -86,17 +94,25 @@ def standalone(
     check_search(clock, wanted=run, possible=runs)
     if runs and script is None:
         ecp5.require_nextpnr()
-    settings = calibrated(design.model.settings, volts_per_count, amperes_per_count)
-    model = replace(design.model, settings=settings)
-    (design,), profile = fitted([replace(design, model=model)], target.part, profile, dmas=False)
-    plan, watch = design.plan, design.watch
-    identity = _board_id(output / DESCRIPTION) if board_id is None else board_id
+    design = _calibrated_design(design, adc, volts_per_count, amperes_per_count)
+    (design,), profile = fitted([design], target.part, profile, dmas=False)
+    model, plan, watch, installation = design.model, design.plan, design.watch, design.installation
+    identity = kept_board_id(output) if board_id is None else board_id
 
-    def pace_at(mhz: float) -> Pace:
-        return Pace.of(model, plan, clock_hz=round(mhz * 1e6), rate=rate, baud=baud, watching=bool(watch))
+    def pace_at(mhz: float, baud: int) -> Pace:
+        link = {"clock_hz": round(mhz * 1e6), "rate": rate, "baud": baud}
+        pace = Pace.of(model, plan, **link, watching=bool(watch), installation=installation)
+        oversampling_at(mhz)  # refuses a rate that is too high for the converter
+        return pace
+
+    def oversampling_at(mhz: float) -> int | None:
+        return Ad7606Pace.of(mhz * 1e6, rate).oversampling if adc == AD7606 else None
+
+    if baud is None:
+        baud = _slowest_baud(pace_at, clock_mhz) if installation else DEFAULT_BAUD
 
     def files_at(mhz: float) -> dict[Path, bytes]:
-        pace = pace_at(mhz)
+        pace = pace_at(mhz, baud)
         description = {
             "board": board,
             "standalone": True,
@@ -106,13 +122,17 @@ def standalone(
             "clock_mhz": mhz,
             "clock_hz": pace.clock_hz,
             "baud": baud,
+            "adc": adc,
+            "oversampling": oversampling_at(mhz),
             "volts_per_count": volts_per_count,
             "amperes_per_count": amperes_per_count,
-            "settings": {"rate": pace.rate, **asdict(settings)},
+            "settings": {"rate": pace.rate, **asdict(model.settings)},
             "monitor": watch and asdict(watch),
+            "supply": installation and {**asdict(installation.supply), "hertz": installation.hertz},
             "plan": asdict(plan),
         }
-        contents = sources(Standalone(model, plan, pace, watch, identity), target, mhz)
+        top = Standalone(model, plan, pace, watch, identity, adc=adc, installation=installation)
+        contents = sources(top, target, mhz)
         return {
             output / name: data for name, data in (contents | {DESCRIPTION: json_bytes(description)}).items()
         }
@@ -130,12 +150,13 @@ def standalone(
         (output / name).unlink(missing_ok=True)
     reports, attempts = None, []
     if runs:
-        usable = tuple(mhz for mhz in target.clocks.choices if _keeps_pace(pace_at, mhz))
+        usable = tuple(mhz for mhz in target.clocks.choices if _keeps_pace(pace_at, mhz, baud))
         flow = Flow(output, replace(target.clocks, choices=usable), files_at, run_tools, PRODUCTS)
         clock_mhz, reports, attempts = close_timing(flow, clock, clock_mhz)
     built = bitstream if reports and reports.met else None
+    true_rate, ratio = pace_at(clock_mhz, baud).rate, oversampling_at(clock_mhz)
     return StandaloneBuild(
-        profile, pace_at(clock_mhz).rate, list(files), script, reports, built, clock_mhz, attempts
+        profile, true_rate, list(files), script, reports, built, clock_mhz, attempts, baud, ratio
     )
 
 
@@ -147,18 +168,27 @@ def check_cores(cores: Sequence[str]) -> None:
         )
 
 
-def _board_id(description: Path) -> int:
-    """The id of the earlier build in that folder, or else a random one, so a rebuilt board keeps its id."""
-    try:
-        return int(json.loads(description.read_bytes())["board_id"], 16) % 2**BOARD_BITS
-    except (OSError, ValueError, KeyError, TypeError):
-        return secrets.randbits(BOARD_BITS)
+def _calibrated_design(
+    design: ClassifierDesign, adc: str, volts_per_count: float | None, amperes_per_count: float | None
+) -> ClassifierDesign:
+    if adc not in CONVERTERS:
+        raise InputError(f"the converter is one of {', '.join(CONVERTERS)}, not {adc!r}")
+    settings = calibrated(design.model.settings, volts_per_count, amperes_per_count, adc)
+    design = replace(design, model=replace(design.model, settings=settings))
+    if not (installation := design.installation):
+        return design
+    return replace(design, watch=design.watch or Watch()).on_supply(installation.supply, installation.hertz)
 
 
-def _keeps_pace(pace_at: Callable[[float], Pace], mhz: float) -> bool:
+def _slowest_baud(pace_at: Callable[[float, int], Pace], mhz: float) -> int:
+    """The first of the usual baud rates that keeps up. If none does, it is the one to be refused."""
+    return next((baud for baud in _USUAL_BAUDS if _keeps_pace(pace_at, mhz, baud)), DEFAULT_BAUD)
+
+
+def _keeps_pace(pace_at: Callable[[float, int], Pace], mhz: float, baud: int) -> bool:
     """Whether the core keeps up with the converter at this clock, and the baud rate can be made from it."""
     try:
-        pace_at(mhz)
+        pace_at(mhz, baud)
     except InputError:
         return False
     return True
@@ -174,7 +204,7 @@ def verify_standalone(
     clock_hz: int = CLOCK_HZ,
     netlist: bool = False,
 ) -> StandaloneRun:
-    """Simulates the whole design on `recording`, as the converter would count it, at the recording's rate.
+    """Simulates the whole design on `recording`, as a Pmod AD1 would count it, at the recording's rate.
 
     Every cycle is simulated, so a slower `clock_hz` is quicker. With `netlist`, it is Yosys's netlist for
     the ULX3S that runs, under Verilator.
@@ -199,28 +229,31 @@ def verify_standalone(
 
 
 def calibrated(
-    settings: Settings, volts_per_count: float | None, amperes_per_count: float | None
+    settings: Settings, volts_per_count: float | None, amperes_per_count: float | None, adc: str = AD1
 ) -> Settings:
-    """The settings for a calibration in 12-bit counts.
+    """The settings for a calibration in the converter's own counts.
 
-    The core sees each count left-justified in a 16-bit code, so a code is a sixteenth of a count.
+    The core sees a Pmod AD1's count left-justified in a 16-bit code, so a code is a sixteenth of a count.
     """
+    bits, codes_per_count, unit = (
+        (COUNT_BITS, CODES_PER_COUNT, "count") if adc == AD1 else (CODE.bits, 1, "code")
+    )
     if volts_per_count is None or amperes_per_count is None:
         raise InputError(
-            "a standalone build needs its sensors' calibration: give --volts-per-count and "
-            f"--amperes-per-count, the mains volts and amperes in one count of the {COUNT_BITS}-bit converter"
+            f"a standalone build needs its sensors' calibration: give --volts-per-{unit} and "
+            f"--amperes-per-{unit}, the mains volts and amperes in one {unit} of the {bits}-bit converter"
         )
-    codes = f"a {COUNT_BITS}-bit count is {CODES_PER_COUNT} of the core's 16-bit codes"
-    if 0 < (peak := volts_per_count * (1 << COUNT_BITS - 1)) < _LEAST_PEAK_VOLTS:
+    hint = f"; a {bits}-bit count is {codes_per_count} of the core's 16-bit codes" * (adc == AD1)
+    if 0 < (peak := volts_per_count * (1 << bits - 1)) < _LEAST_PEAK_VOLTS:
         raise InputError(
-            f"at {volts_per_count:g} V a count the converter spans ±{peak:.0f} V, "
-            f"which any mains would clip; {codes}"
+            f"at {volts_per_count:g} V a {unit} the converter spans ±{peak:.0f} V, "
+            f"which any mains would clip{hint}"
         )
     try:
         return replace(
             settings,
-            volts_per_code=volts_per_count / CODES_PER_COUNT,
-            amperes_per_code=amperes_per_count / CODES_PER_COUNT,
+            volts_per_code=volts_per_count / codes_per_count,
+            amperes_per_code=amperes_per_count / codes_per_count,
         )
     except InputError as error:
-        raise InputError(f"the calibration is out of range: {error}; {codes}") from None
+        raise InputError(f"the calibration is out of range: {error}{hint}") from None

@@ -1,6 +1,7 @@
 """The boards that `build` knows."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..golden.errors import InputError
 from .parts import LFE5U_85F, PARTS, XC7Z010, XC7Z020, Part
@@ -16,27 +17,40 @@ class BoardFiles:
     in_store_since: str | None = "2020.2"  # the first Vivado that can download them itself, if any can
 
 
+class Pmod(NamedTuple):
+    """The connector on which a live build has its converter."""
+
+    label: str
+    pins: str  # of the package, for the connector's 1 to 4 and 7 to 10
+
+
 @dataclass(frozen=True)
 class BoardSpec:
     name: str
     part: Part
     files: BoardFiles | None  # None where there is no processor
+    pmod: Pmod | None = None
 
 
 _DIGILENT = "https://github.com/Digilent/vivado-boards (in new/board_files)"
 _TUL = "https://github.com/Xilinx/XilinxBoardStore/tree/2022.1 (in boards/TUL)"
 _PYNQ_Z1 = "https://github.com/cathalmccabe/pynq-z1_board_files (in pynq-z1.zip)"
 
+# From Digilent's and Avnet's master constraint files, and from those of PYNQ's base designs.
+_JA = Pmod("JA", "Y18 Y19 Y16 Y17 U18 U19 W18 W19")
+_ZYBO_JE = Pmod("JE", "V12 W16 J15 H15 V13 U17 T17 Y17")
+_ZEDBOARD_JA = Pmod("JA", "Y11 AA11 Y10 AA9 AB11 AB10 AB9 AA8")
+
 BOARDS = {
     board.name: board
     for board in (
-        BoardSpec("pynq-z1", XC7Z020, BoardFiles("clg400-1", "*:pynq-z1:part0:*", _PYNQ_Z1, None)),
-        BoardSpec("pynq-z2", XC7Z020, BoardFiles("clg400-1", "*:pynq-z2:part0:*", _TUL, "2022.1")),
-        BoardSpec("arty-z7-20", XC7Z020, BoardFiles("clg400-1", "*:arty-z7-20:part0:*", _DIGILENT)),
-        BoardSpec("zybo-z7-20", XC7Z020, BoardFiles("clg400-1", "*:zybo-z7-20:part0:*", _DIGILENT)),
+        BoardSpec("pynq-z1", XC7Z020, BoardFiles("clg400-1", "*:pynq-z1:part0:*", _PYNQ_Z1, None), _JA),
+        BoardSpec("pynq-z2", XC7Z020, BoardFiles("clg400-1", "*:pynq-z2:part0:*", _TUL, "2022.1"), _JA),
+        BoardSpec("arty-z7-20", XC7Z020, BoardFiles("clg400-1", "*:arty-z7-20:part0:*", _DIGILENT), _JA),
+        BoardSpec("zybo-z7-20", XC7Z020, BoardFiles("clg400-1", "*:zybo-z7-20:part0:*", _DIGILENT), _ZYBO_JE),
         # Avnet's older files call it `zed`.
-        BoardSpec("zedboard", XC7Z020, BoardFiles("clg484-1", "*:zed*:part0:*", _DIGILENT)),
-        BoardSpec("cora-z7-10", XC7Z010, BoardFiles("clg400-1", "*:cora-z7-10:part0:*", _DIGILENT)),
+        BoardSpec("zedboard", XC7Z020, BoardFiles("clg484-1", "*:zed*:part0:*", _DIGILENT), _ZEDBOARD_JA),
+        BoardSpec("cora-z7-10", XC7Z010, BoardFiles("clg400-1", "*:cora-z7-10:part0:*", _DIGILENT), _JA),
         BoardSpec("ulx3s-85f", LFE5U_85F, None),
     )
 }

@@ -27,7 +27,7 @@ foreach {name options} {
     apply_bd_automation {-rule -config}
     assign_bd_address {-offset -range -target_address_space}
     close_hw_manager {} connect_bd_intf_net {} connect_bd_net {} connect_hw_server {}
-    create_bd_cell {-type -vlnv -reference}
+    create_bd_cell {-type -vlnv -reference} create_bd_port -dir set_false_path {-from -to}
     current_hw_device {} open_hw_manager {} open_run {} save_bd_design {} validate_bd_design {}
     update_compile_order -fileset
 } { command $name $options }
@@ -35,7 +35,7 @@ foreach {name options} {
 # Objects are their names, with their kind in front.
 foreach {name kind} {
     get_bd_addr_segs segment get_bd_addr_spaces space get_bd_cells cell get_bd_intf_pins bus get_bd_pins pin
-    get_runs run xhub::get_xstores store
+    get_bd_ports port get_ports port get_runs run xhub::get_xstores store
 } {
     namespace eval xhub {}
     command $name {} "return $kind:\$args"
@@ -81,8 +81,11 @@ command create_project -part {
     set ::project [lindex $args 1]/[lindex $args 0]
     leave $::project.xpr project
 }
-command add_files -norecurse {
-    foreach path [lindex $args end] { if {![file isfile $path]} { error "no file $path" } }
+command add_files {-norecurse -fileset} {
+    foreach path [lindex $args end] {
+        if {![file isfile $path]} { error "no file $path" }
+        if {[option -fileset] eq "constrs_1"} { source $path }
+    }
 }
 command create_bd_design {} { set ::design $args }
 command generate_target {} {

@@ -3,15 +3,18 @@
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from ...board.boards import BOARDS, find_board
 from ...board.clocks import FASTEST, parse_request
 from ...board.vivado.tool import HOW_TO_FIND, by_hand
+from ...golden.converter import AD1, AD7606, CONVERTERS
 from ...golden.errors import InputError
-from ...golden.identity import CLASSIFIER
+from ...golden.house.settings import Watch
+from ...golden.house.supply import SINGLE
+from ...golden.identity import CLASSIFIER, DISAGGREGATOR
 from . import options
 from .designs import designs_of, rate_or_default
 from .output import print_files, print_json, print_table
@@ -46,12 +49,27 @@ def build(
             "--core",
             metavar=options.CORE_CHOICES,
             parser=str.lower,
-            help="A core, once for each.  [default: classifier]",
+            help="A core, once for each.  [default: classifier; with --live, also disaggregator if it fits]",
         ),
     ] = None,
     standalone: Annotated[
-        bool, Option("--standalone", help="No processor: a Pmod AD1 in, and a serial line out.")
+        bool, Option("--standalone", help="No processor: a converter in, and a serial line out.")
     ] = False,
+    live: Annotated[
+        bool, Option("--live", help="A Zynq that samples the mains itself, and watches a whole house.")
+    ] = False,
+    adc: Annotated[
+        str | None,
+        Option(
+            metavar=f"<{'|'.join(CONVERTERS)}>",
+            parser=str.lower,
+            help=f"The converter.  [default: {AD1}, a Pmod AD1; with --live, {AD7606}]",
+        ),
+    ] = None,
+    supply: options.SupplyOption = None,
+    own_voltages: options.OwnVoltages = False,
+    solar: options.Solar = None,
+    mains_hz: options.MainsHertz = None,
     clock: Annotated[
         str | None,
         Option(
@@ -74,16 +92,21 @@ def build(
     volts_per_code: options.VoltsPerCode = None,
     amperes_per_code: options.AmperesPerCode = None,
     volts_per_count: Annotated[
-        float | None, Option(help="Standalone calibration: the volts in one 12-bit count.")
+        float | None, Option(help="Calibration of a Pmod AD1: the volts in one 12-bit count.")
     ] = None,
     amperes_per_count: Annotated[
-        float | None, Option(help="Standalone calibration: the amperes in one 12-bit count.")
+        float | None, Option(help="Calibration of a Pmod AD1: the amperes in one 12-bit count.")
     ] = None,
-    baud: Annotated[int | None, Option(help="Standalone: the serial line's bits a second.")] = None,
+    baud: Annotated[
+        int | None,
+        Option(
+            help="Standalone: the serial line's bits a second.  [default: 115200; with --supply, as needed]"
+        ),
+    ] = None,
     monitor: Annotated[bool, Option("--monitor", help="Standalone: watch a whole house.")] = False,
-    step_watts: Annotated[float | None, Option(help="With --monitor: the least step of an event.")] = None,
+    step_watts: Annotated[float | None, Option(help="For a whole house: the least step of an event.")] = None,
     reversed: Annotated[
-        bool, Option("--reversed", help="With --monitor: the clamp reads use as negative.")
+        bool, Option("--reversed", help="For a whole house: the clamps read use as negative.")
     ] = False,
     current_lead_us: options.CurrentLead = None,
     no_load_watts: options.NoLoadWatts = None,
@@ -92,20 +115,26 @@ def build(
 ) -> None:
     """Write a board's project, and build its bitstream."""
     target, request = find_board(board), parse_request(clock)
+    if live and (standalone or not target.files):
+        raise InputError("--live needs a Zynq's processor, so it is neither --standalone nor for the ULX3S")
     standalone = standalone or not target.files
-    chosen = list(dict.fromkeys(cores or [CLASSIFIER]))
+    chosen = list(dict.fromkeys(cores or [CLASSIFIER, *[DISAGGREGATOR] * live]))
     if standalone:
         from ..standalone import check_cores
 
         check_cores(chosen)
     if not standalone and (volts_per_count, amperes_per_count, baud) != (None, None, None):
         raise InputError("--volts-per-count, --amperes-per-count and --baud are only for --standalone")
-    if monitor and not standalone:
+    adc = _converter(adc, supply, standalone=standalone, live=live)
+    house = options.supply_of(SINGLE if live and supply is None else supply, own_voltages, solar, mains_hz)
+    if monitor and not (standalone or live):
         raise InputError("--monitor is only for --standalone; a processor writes the register `least_step`")
-    if not monitor and (step_watts is not None or reversed):
-        raise InputError("--step-watts and --reversed need --monitor")
-    if standalone and (volts_per_code, amperes_per_code) != (None, None):
-        raise InputError("a standalone build is calibrated with --volts-per-count and --amperes-per-count")
+    if not (monitor or house) and (step_watts is not None or reversed):
+        raise InputError("--step-watts and --reversed need --monitor, --supply or --live")
+    if adc == AD1 and (volts_per_code, amperes_per_code) != (None, None):
+        raise InputError("a Pmod AD1 is calibrated with --volts-per-count and --amperes-per-count")
+    if adc == AD7606 and (volts_per_count, amperes_per_count) != (None, None):
+        raise InputError("an AD7606 is calibrated with --volts-per-code and --amperes-per-code")
     designs = designs_of(
         chosen,
         models or [],
@@ -118,30 +147,31 @@ def build(
         no_load_watts=no_load_watts,
     )
     rate = rate_or_default(chosen, rate)
+    if monitor or house:
+        watch = Watch(Watch.step_watts if step_watts is None else step_watts, reversed)
+        designs = [
+            replace(each, watch=watch).on_supply(house, mains_hz) if each.core == CLASSIFIER else each
+            for each in designs
+        ]
+    common: dict[str, Any] = {"rate": rate, "profile": profile, "clock": request, "run": run, "force": force}
     if standalone:
-        from ...golden.house.settings import Watch
         from .. import standalone as alone
 
-        watch = Watch(Watch.step_watts if step_watts is None else step_watts, reversed) if monitor else None
         result = alone.standalone(
-            replace(designs[0], watch=watch),
+            designs[0],
             target.name,
             output,
-            volts_per_count=volts_per_count,
-            amperes_per_count=amperes_per_count,
-            rate=rate,
-            baud=alone.DEFAULT_BAUD if baud is None else baud,
-            profile=profile,
-            clock=request,
-            run=run,
-            force=force,
+            adc=adc or AD1,
+            volts_per_count=volts_per_code if adc == AD7606 else volts_per_count,
+            amperes_per_count=amperes_per_code if adc == AD7606 else amperes_per_count,
+            baud=baud,
+            **common,
         )
     else:
         from ..building import build
 
-        result = build(
-            designs, target.name, output, rate=rate, profile=profile, clock=request, run=run, force=force
-        )
+        asked, if_room = (designs, []) if cores else (designs[:1], designs[1:])
+        result = build(asked, target.name, output, live=live, if_room=if_room, **common)
     _print_build(result, target.name, output, wanted_run=run, json=json)
     if request is None and result.bitstream and len(result.attempts) > 1:
         _note(
@@ -153,18 +183,38 @@ def build(
 
 def flash(
     folder: Annotated[Path, Argument(metavar="DIR", help="The folder that `build` wrote.")],
+    permanent: Annotated[
+        bool, Option("--permanent", help="ULX3S: write its flash memory, so the design outlasts a power cut.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
-    """Configure an attached board over JTAG, until its power goes."""
+    """Configure an attached board over JTAG, until its power goes or for good."""
     from ..building import flash
 
-    result = flash(folder)
+    result = flash(folder, permanent=permanent)
     if json:
         print_json(asdict(result))
     else:
-        print(f"configured the {result.board} with {result.bitstream}, through {result.tool}")
+        done = "wrote the flash memory of" if permanent else "configured"
+        print(f"{done} the {result.board} with {result.bitstream}, through {result.tool}")
     if not result.standalone:
         _note(_NEEDS_PROCESSOR)
+
+
+def _converter(adc: str | None, supply: str | None, *, standalone: bool, live: bool) -> str | None:
+    """The build's converter, if it has one."""
+    if not (standalone or live):
+        if (adc, supply) != (None, None):
+            raise InputError("--adc and --supply are only for --live and --standalone")
+        return None
+    adc = (AD7606 if live else AD1) if adc is None else adc
+    if adc not in CONVERTERS:
+        raise InputError(f"--adc is one of {', '.join(CONVERTERS)}, not {adc!r}")
+    if adc != AD7606 and (live or supply):
+        raise InputError(
+            f"--{'live' if live else 'supply'} needs --adc {AD7606}: a Pmod AD1 has only two channels"
+        )
+    return adc
 
 
 def _print_build(
@@ -178,6 +228,10 @@ def _print_build(
         written = [*result.files, *filter(None, [result.bitstream])]
         print_files(dict.fromkeys(output.joinpath(*path.relative_to(output).parts[:2]) for path in written))
         print(f"profile: {result.profile}\nclock: {result.clock_mhz:g} MHz")
+        if baud := getattr(result, "baud", None):
+            print(f"baud: {baud}")
+        if result.oversampling:
+            print(f"oversampling: strap the AD7606 for at most {result.oversampling}")
         if reports:
             rows = [
                 (_FIGURES[name], f"{value:,}") for name, value in asdict(reports).items() if name in _FIGURES

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from ...board.driver import example
 from ...board.driver.drivers import driver_for
+from ...board.driver.meter_setup import SETUP_NAME, MeterSetup, setup_bytes
 from ...golden.files import json_bytes
 from ...golden.frontend.settings import DEFAULT_RATE
 from ...golden.header import HEADER_NAME, c_header
+from ...golden.identity import CLASSIFIER
 from ..design import Design
 from ..hardware import image_files
 from .sources import sources_of
@@ -32,8 +34,13 @@ sys.exit(main(Path(__file__).resolve().parent))
 '''
 
 
-def pynq_files(designs: Sequence[Design], folder: Path, rate: float = DEFAULT_RATE) -> dict[Path, bytes]:
-    """Everything in `folder`, which is DIR/pynq, except the bitstream and its .hwh file."""
+def pynq_files(
+    designs: Sequence[Design], folder: Path, rate: float = DEFAULT_RATE, live: MeterSetup | None = None
+) -> dict[Path, bytes]:
+    """Everything in `folder`, which is DIR/pynq, except the bitstream and its .hwh file.
+
+    `live` is the setup of a classifier that samples the mains itself.
+    """
     files: dict[str | Path, bytes] = {"run.py": _LAUNCHER.encode(), HEADER_NAME: c_header().encode()}
     expected = {}
     for design in designs:
@@ -41,5 +48,7 @@ def pynq_files(designs: Sequence[Design], folder: Path, rate: float = DEFAULT_RA
         alike = [each.model for each in designs if each.identity.spec.kind == design.identity.spec.kind]
         model_file, inputs, expected[design.core] = design.backend.board_example(rate, alike)
         files |= {**inputs, example.model_name(design.core): model_file, **image_files(design, Path())}
+    if live:
+        files[SETUP_NAME], expected[CLASSIFIER] = setup_bytes(live), example.LIVE
     files |= {example.EXPECTED: json_bytes(expected), **sources_of(example.__name__)}
     return {folder / name: content for name, content in files.items()}

@@ -87,6 +87,7 @@ create_project nilm project -part [dict get $board part]
 set_property board_part $board_part [current_project]
 set_property target_language Verilog [current_project]
 add_files -norecurse $sources
+if {[llength $constraints]} { add_files -fileset constrs_1 -norecurse $constraints }
 update_compile_order -fileset sources_1
 
 create_bd_design system

@@ -1,4 +1,4 @@
-"""A Vivado project for a Zynq board: the processing system, and each core behind a DMA of its own."""
+"""A Vivado project for a Zynq board: the processing system, and each core behind its DMA or its converter."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -7,13 +7,16 @@ from math import gcd, isclose
 from pathlib import Path
 
 from amaranth import Shape
-from amaranth.lib.wiring import Signature
+from amaranth.lib.wiring import In, Signature
 
 from ...golden.errors import InputError
-from ..boards import BoardSpec
+from ...hdl.bus.ad7606 import AD7606_PINS
+from ...hdl.bus.live import PIN_PREFIX
+from ..boards import BoardSpec, Pmod
 from ..clocks import Clocks
 from ..driver.addresses import DMA_LENGTH_BITS, SPAN, addresses
 from ..driver.clock import DEFAULT_MHZ, IO_PLL_MHZ, programmed_mhz, timed_mhz
+from ..pmod import SIGNAL_PINS, placed
 from .reports import Reports, build_bitstream
 from .wrapper import wrapper, wrapper_name
 
@@ -35,6 +38,7 @@ CLOCKS = Clocks(
 )
 
 _SCRIPTS = ("build.tcl", "system.tcl")
+_PINS = "pins.xdc"
 _MEMORY_BYTES = 8  # the width of the processor's HP port
 
 log = logging.getLogger(__name__)
@@ -48,17 +52,23 @@ class ExportedCore:
     signature: Signature
     frame_bytes: int  # of which every frame has a whole number
 
+    @property
+    def is_live(self) -> bool:
+        """Whether it has a converter's pins in place of streams."""
+        return "s_axis_tdata" not in self.signature.members
+
 
 def project_files(
     board: BoardSpec, cores: Sequence[ExportedCore], folder: Path, clock_mhz: float = DEFAULT_MHZ
 ) -> dict[Path, bytes]:
     """None of them names `folder`, or anything else that a user typed."""
-    if not board.files:
+    if not board.files or not board.pmod:
         raise InputError(f"the {board.name} has no processor; build for it with --standalone")
     sources = {}
     for core in cores:
         sources[f"rtl/{core.module}.v"] = core.verilog
         sources[f"rtl/{wrapper_name(core.module)}.v"] = wrapper(core.module, core.signature)
+    constraints = {_PINS: _pin_constraints(board.pmod)} if any(core.is_live for core in cores) else {}
     settings = {
         "board": {
             "name": board.name,
@@ -70,6 +80,7 @@ def project_files(
         "clock_mhz": f"{clock_mhz:g}",
         "span": f"{SPAN:#010x}",
         "sources": f"{{{' '.join(sources)}}}",
+        "constraints": f"{{{' '.join(constraints)}}}",
         "cores": {core.name: _core_settings(core) for core in cores},
     }
     lines = [f"set {name} {_tcl(value)}\n" for name, value in settings.items()]
@@ -77,6 +88,7 @@ def project_files(
         **{name: Path(__file__).with_name(name).read_text("utf-8") for name in _SCRIPTS},
         "settings.tcl": "".join(["# What build.tcl builds. The driver expects these addresses.\n", *lines]),
         **sources,
+        **constraints,
     }
     return {(folder / SCRIPT).parent / name: text.encode() for name, text in texts.items()}
 
@@ -106,18 +118,41 @@ def run_project(folder: Path) -> Reports:
     return result
 
 
+def _pin_constraints(pmod: Pmod) -> str:
+    lines = [
+        f"# The AD7606, on the Pmod connector {pmod.label}. Its controller reads each line over 120 ns after",
+        "# it has asked for it, and takes BUSY through a synchroniser, so none of these paths is timed.",
+    ]
+    for number, (name, is_input, (pin,)) in zip(
+        SIGNAL_PINS, placed(AD7606_PINS, pmod.pins.split()), strict=True
+    ):
+        port = f"[get_ports {PIN_PREFIX}_{name}]"
+        lines += [
+            f"\n# {pmod.label}{number}",
+            f"set_property -dict {{PACKAGE_PIN {pin} IOSTANDARD LVCMOS33{' PULLUP true' * is_input}}} {port}",
+            f"set_false_path {'-from' if is_input else '-to'} {port}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
 def _core_settings(core: ExportedCore) -> dict[str, object]:
+    at = addresses(core.name)
+    common = {"module": wrapper_name(core.module), "registers": f"{at.registers:#010x}"}
+    if core.is_live:
+        pins = AD7606_PINS.members.items()
+        return {
+            **common,
+            "pins": {f"{PIN_PREFIX}_{name}": "I" if each.flow is In else "O" for name, each in pins},
+        }
     input_bytes = Shape.cast(core.signature.members["s_axis_tdata"].shape).width // 8
     # A DMA's stream is a power of two wide. With no partial beat, nothing rests on TKEEP, which a core lacks.
     dma_bytes = gcd(1 << (input_bytes - 1).bit_length(), _MEMORY_BYTES, core.frame_bytes)
-    at = addresses(core.name)
     return {
-        "module": wrapper_name(core.module),
+        **common,
         "length_bits": DMA_LENGTH_BITS,
         "input_bytes": input_bytes,
         "dma_bytes": dma_bytes,
         "reads_memory": int("m_axi_araddr" in core.signature.members),
-        "registers": f"{at.registers:#010x}",
         "dma": f"{at.dma:#010x}",
     }
 

@@ -1,5 +1,6 @@
 # The block design. The processor reaches every register through GP0, and each core's DMA reaches the
-# memory through HP0. A core that streams its weights reads them through HP2. All of it runs on one clock.
+# memory through HP0. A core that streams its weights reads them through HP2. A live core has
+# pins and no DMA. All of it runs on one clock.
 
 # Without a version in its name, Vivado takes the IP from its own catalogue.
 proc add_ip {type name} {
@@ -33,16 +34,14 @@ proc add_processor {clock_mhz} {
         -config {make_external "FIXED_IO, DDR" apply_board_preset "1" Master "Disable" Slave "Disable"} \
         [get_bd_cells ps7]
     # A board's preset may turn on other ports, whose clocks would be left unconnected.
-    # HP0 stays 64 bits wide, as PYNQ's boot code sets it: loading a bitstream does not change that.
     configure ps7 [list \
         PCW_USE_M_AXI_GP0 1 PCW_USE_M_AXI_GP1 0 PCW_USE_S_AXI_GP0 0 PCW_USE_S_AXI_GP1 0 PCW_USE_S_AXI_ACP 0 \
-        PCW_USE_S_AXI_HP0 1 PCW_USE_S_AXI_HP1 0 PCW_USE_S_AXI_HP2 0 PCW_USE_S_AXI_HP3 0 \
-        PCW_S_AXI_HP0_DATA_WIDTH 64 PCW_EN_CLK0_PORT 1 PCW_EN_RST0_PORT 1 \
-        PCW_FPGA0_PERIPHERAL_FREQMHZ $clock_mhz]
+        PCW_USE_S_AXI_HP0 0 PCW_USE_S_AXI_HP1 0 PCW_USE_S_AXI_HP2 0 PCW_USE_S_AXI_HP3 0 \
+        PCW_EN_CLK0_PORT 1 PCW_EN_RST0_PORT 1 PCW_FPGA0_PERIPHERAL_FREQMHZ $clock_mhz]
 
     add_ip proc_sys_reset resets
     drive ps7/FCLK_RESET0_N resets/ext_reset_in
-    drive_clock ps7/M_AXI_GP0_ACLK ps7/S_AXI_HP0_ACLK resets/slowest_sync_clk
+    drive_clock ps7/M_AXI_GP0_ACLK resets/slowest_sync_clk
 }
 
 # SmartConnect would do the same in thousands more LUTs, which the 7010 cannot spare.
@@ -61,8 +60,14 @@ proc add_interconnect {name masters slaves} {
     }
 }
 
-proc add_core {name core} {
-    create_bd_cell -type module -reference [dict get $core module] $name
+proc add_pins {name pins} {
+    dict for {pin direction} $pins {
+        create_bd_port -dir $direction $pin
+        connect_bd_net [get_bd_pins $name/$pin] [get_bd_ports $pin]
+    }
+}
+
+proc add_dma {name core} {
     set dma ${name}_dma
     add_ip axi_dma $dma
     # The length register is 14 bits unless told, which is too few for one window of samples.
@@ -70,8 +75,8 @@ proc add_core {name core} {
         c_include_sg 0 c_sg_include_stscntrl_strm 0 c_sg_length_width [dict get $core length_bits] \
         c_m_axi_mm2s_data_width 64 c_m_axi_s2mm_data_width 64 \
         c_m_axis_mm2s_tdata_width [expr {8 * [dict get $core dma_bytes]}]]
-    drive_clock $name/aclk $dma/s_axi_lite_aclk $dma/m_axi_mm2s_aclk $dma/m_axi_s2mm_aclk
-    drive_reset $name/aresetn $dma/axi_resetn
+    drive_clock $dma/s_axi_lite_aclk $dma/m_axi_mm2s_aclk $dma/m_axi_s2mm_aclk
+    drive_reset $dma/axi_resetn
 
     set stream $dma/M_AXIS_MM2S
     if {[dict get $core dma_bytes] != [dict get $core input_bytes]} {
@@ -89,27 +94,42 @@ proc add_core {name core} {
     connect_bus $name/m_axis $dma/S_AXIS_S2MM
 }
 
+# An HP port stays 64 bits wide, as PYNQ's boot code sets it: loading a bitstream does not change that.
+proc add_memory_port {port interconnect masters} {
+    configure ps7 [list PCW_USE_S_AXI_$port 1 PCW_S_AXI_${port}_DATA_WIDTH 64]
+    drive_clock ps7/S_AXI_${port}_ACLK
+    add_interconnect $interconnect $masters ps7/S_AXI_$port
+}
+
 # HP2, because HP1 would share its port of the memory controller with the DMAs.
 # The interconnect turns the core's AXI4 into the port's AXI3.
 proc add_weights_port {name} {
-    configure ps7 {PCW_USE_S_AXI_HP2 1 PCW_S_AXI_HP2_DATA_WIDTH 64}
-    drive_clock ps7/S_AXI_HP2_ACLK
-    add_interconnect weights $name/m_axi ps7/S_AXI_HP2
+    add_memory_port HP2 weights $name/m_axi
     map_address $name/m_axi ps7/S_AXI_HP2/HP2_DDR_LOWOCM
 }
 
 proc make_system {cores clock_mhz span} {
     add_processor $clock_mhz
+    set movers {}
     dict for {name core} $cores {
-        add_core $name $core
-        lappend registers $name/s_axil ${name}_dma/S_AXI_LITE
-        lappend movers ${name}_dma/M_AXI_MM2S ${name}_dma/M_AXI_S2MM
+        create_bd_cell -type module -reference [dict get $core module] $name
+        drive_clock $name/aclk
+        drive_reset $name/aresetn
+        lappend registers $name/s_axil
+        if {[dict exists $core pins]} {
+            add_pins $name [dict get $core pins]
+        } else {
+            add_dma $name $core
+            lappend registers ${name}_dma/S_AXI_LITE
+            lappend movers ${name}_dma/M_AXI_MM2S ${name}_dma/M_AXI_S2MM
+        }
     }
     add_interconnect control ps7/M_AXI_GP0 $registers
-    add_interconnect memory $movers ps7/S_AXI_HP0
+    if {[llength $movers]} { add_memory_port HP0 memory $movers }
 
     dict for {name core} $cores {
         map_address ps7/Data $name/s_axil/reg0 -offset [dict get $core registers] -range $span
+        if {[dict exists $core pins]} continue
         map_address ps7/Data ${name}_dma/S_AXI_LITE/Reg -offset [dict get $core dma] -range $span
         map_address ${name}_dma/Data_MM2S ps7/S_AXI_HP0/HP0_DDR_LOWOCM
         map_address ${name}_dma/Data_S2MM ps7/S_AXI_HP0/HP0_DDR_LOWOCM

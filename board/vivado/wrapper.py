@@ -6,6 +6,7 @@ Amaranth would copy such attributes onto inner wires too, so a wrapper carries t
 from amaranth import Shape
 from amaranth.lib.wiring import In, Signature
 
+from ...hdl.bus.live import PIN_PREFIX
 from ...hdl.bus.reader import MAX_BEATS, MAX_OUTSTANDING
 from ..driver.addresses import SPAN
 
@@ -27,7 +28,7 @@ def wrapper_name(core: str) -> str:
 def wrapper(core: str, signature: Signature) -> str:
     """Vivado sizes a slave's address range by its address ports, so these are widened to fill its span.
 
-    `m_axis_tkeep` is added, because the DMA counts the bytes that it receives by it.
+    `m_axis_tkeep` is added to a stream of packets, because the DMA counts the bytes that it receives by it.
     """
     widths = {name: Shape.cast(member.shape).width for name, member in signature.members.items()}
     buses = ":".join(bus for bus in _BUSES if any(name.startswith(f"{bus}_") for name in widths))
@@ -40,14 +41,15 @@ def wrapper(core: str, signature: Signature) -> str:
             _port(direction, name, (SPAN - 1).bit_length() if widened else width, parameters.get(name))
         )
         connections.append(f"        .{name}({name}{f'[{width - 1}:0]' * widened})")
-    kept = widths["m_axis_tdata"] // 8
-    ports.append(_port("output", "m_axis_tkeep", kept))
+    kept = widths.get("m_axis_tdata", 0) // 8
+    if kept:
+        ports.append(_port("output", "m_axis_tkeep", kept))
     lines = [
         f"// {core}, with the attributes by which Vivado's block design finds its interfaces.",
         f"module {wrapper_name(core)} (",
         ",\n".join(ports),
         ");",
-        f"    assign m_axis_tkeep = {kept}'b{'1' * kept};",
+        *[f"    assign m_axis_tkeep = {kept}'b{'1' * kept};"] * bool(kept),
         f"    {core} core (",
         ",\n".join(connections),
         "    );",
@@ -57,6 +59,8 @@ def wrapper(core: str, signature: Signature) -> str:
 
 
 def _port(direction: str, name: str, width: int, parameter: str | None = None) -> str:
+    if name.startswith(f"{PIN_PREFIX}_"):  # by their names, Vivado would take one for a reset of its own
+        return f'    (* X_INTERFACE_IGNORE = "true" *)\n    {direction} wire {name}'
     bus, _, signal = name.rpartition("_")
     role = f"interface:{_BUSES[bus]}:1.0 {bus} {signal.upper()}" if bus else f"signal:{_SIGNALS[name]}"
     lines = [f'(* X_INTERFACE_INFO = "xilinx.com:{role}" *)']

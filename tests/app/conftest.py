@@ -45,9 +45,9 @@ def no_export(known_exports, monkeypatch):
         Fragment.get(top, None)
         return f"module {name}; endmodule\n"
 
-    def once(design, rate):
-        if (key := (design.identity, repr(design.plan), rate)) not in known_exports:
-            known_exports[key] = export(design, rate)
+    def once(design, rate, live):
+        if (key := (design.identity, repr(design.plan), rate, live)) not in known_exports:
+            known_exports[key] = export(design, rate, live=live)
         return known_exports[key]
 
     monkeypatch.setattr(building, "to_verilog", elaborated_only)

@@ -11,6 +11,7 @@ from vivado_stand_in import StandIn
 
 from nilm_fpga.app import building
 from nilm_fpga.board.driver.clock import programmed_mhz, timed_mhz
+from nilm_fpga.board.driver.meter_setup import load_setup
 from nilm_fpga.board.vivado import tool
 from nilm_fpga.golden.files import changed_files, write_files
 from nilm_fpga.golden.model import save_model
@@ -18,6 +19,7 @@ from nilm_fpga.golden.model import save_model
 OUT = Path("""my [new] $board's "build" {""")
 BITSTREAM, HANDOFF = OUT / "pynq/nilm.bit", OUT / "pynq/nilm.hwh"
 TINY = networks.model(networks.tiny())
+AD7606 = ["--adc", "ad7606", "--volts-per-code", 0.015, "--amperes-per-code", 0.005]
 
 
 @pytest.fixture(autouse=True)
@@ -257,6 +259,17 @@ def test_force_stops_at_a_users_own_project_or_sources(build, built, name):
         ("ulx3s-85f", [], "--volts-per-count"),
         ("arty-z7-20", ["--standalone", "--volts-per-code", 0.01], "--volts-per-count"),
         ("arty-z7-20", ["--standalone", "--core", "classifier", "--core", "cnn"], "only the classifier"),
+        ("pynq-z2", ["--supply", "single"], "only for --live and --standalone"),
+        ("pynq-z2", ["--live", "--adc", "ad1"], "--live needs --adc ad7606"),
+        ("pynq-z2", ["--live", "--adc", "ad7607"], "one of ad1, ad7606"),
+        ("pynq-z2", ["--live", "--core", "cnn"], "needs the classifier core"),
+        ("pynq-z2", ["--live", "--solar", "2"], "the panels feed"),
+        ("pynq-z2", ["--live", "--core", "classifier", "--rate", 0], "4000 to 32000 samples"),
+        ("ulx3s-85f", ["--live"], "needs a Zynq's processor"),
+        ("ulx3s-85f", ["--supply", "single"], "--supply needs --adc ad7606"),
+        ("ulx3s-85f", ["--adc", "ad7606"], "--volts-per-code"),
+        ("ulx3s-85f", ["--adc", "ad7606", "--volts-per-count", 0.25], "--volts-per-code"),
+        ("ulx3s-85f", [*AD7606, "--rate", 50_000], "the AD7606 gives at most"),
     ],
 )
 def test_bad_options_are_refused_before_anything_is_written(build, vivado, board, options, cause):
@@ -279,6 +292,48 @@ def test_the_options_of_a_standalone_build_reach_it(build, monkeypatch):
     keys = ("board", "standalone", "volts_per_count", "amperes_per_count", "baud")
     assert [found[key] for key in keys] == ["arty-z7-20", True, 0.25, 0.016, 57_600]
     assert found["settings"]["rate"] == 5000
+
+
+def test_a_polyphase_board_gets_a_line_that_keeps_up(build, monkeypatch):
+    monkeypatch.setattr("nilm_fpga.app.standalone.Standalone", Mock())
+    monkeypatch.setattr("nilm_fpga.app.standalone.sources", lambda *_: {})
+    status, out, _ = build(
+        *AD7606, "--supply", "three-phase", "--mains-hz", 60, "--no-run", board="ulx3s-85f"
+    )
+    found = json.loads((OUT / "build.json").read_bytes())
+    assert (status, found["baud"], found["oversampling"], found["monitor"]["step_watts"]) == (
+        0,
+        230_400,
+        16,
+        15,
+    )
+    assert found["supply"] == {"lags": [0, 120, 240], "own_voltages": False, "solar": [], "hertz": 60}
+    assert found["settings"]["volts_per_code"] == 0.015
+    assert "baud: 230400" in out
+
+
+def test_a_live_build_writes_its_setup_and_keeps_its_board_id(build):
+    options = ["--live", "--core", "classifier", "--supply", "split-phase", "--solar", "1,2", "--force"]
+    status, out, _ = build(*options, *AD7606, "--reversed", "--step-watts", 30, "--mains-hz", 60)
+    setup = load_setup(OUT / "pynq/meter.json")
+    assert (status, setup.rate, setup.step_watts, setup.installation.hertz) == (0, 10_000, 30, 60)
+    gains = {name: each.per_code for name, each in setup.installation.sensors.items()}
+    assert gains == {"voltage1": 0.015, "current1": -0.005, "current2": -0.005, "solar": 0.005}
+    assert "for at most 16" in out and BITSTREAM.exists()
+    assert build(*options, "--rate", 8000, "--no-run")[0] == 0
+    assert load_setup(OUT / "pynq/meter.json").board == setup.board
+
+
+@pytest.mark.full_size
+@pytest.mark.parametrize(("board", "cores"), [("pynq-z2", 2), ("cora-z7-10", 1)])
+def test_a_live_build_holds_the_shipped_cores_that_fit(run, no_export, board, cores):
+    options = ["build", "--board", board, "--live", "--supply", "three-phase", "--no-run", "-o", OUT]
+    status, result, err = run(*options, "--json")
+    assert (status, result["cores"]) == (0, ["classifier", "disaggregator"][:cores])
+    assert ("the disaggregator is left out" in err) == (cores == 1)
+    if cores == 1:
+        status, _, err = run(*options, "--core", "classifier", "--core", "disaggregator")
+        assert status == 2 and "does not fit the xc7z010" in err
 
 
 def test_a_design_that_cannot_fit_is_refused_before_vivado_starts(run, vivado):
@@ -326,8 +381,18 @@ def test_a_ulx3s_is_flashed_by_either_open_tool(run, vivado, name, options):
     assert (status, result["tool"], err) == (0, name, "")
     assert Path("given").read_text().splitlines() == [*options, str(OUT.absolute() / "top.bit")]
 
+    assert run("flash", OUT, "--permanent")[0] == 0
+    to_flash = {"openFPGALoader": ["--write-flash"], "fujprog": ["-j", "flash"]}[name]
+    assert Path("given").read_text().splitlines()[:-1] == [*options, *to_flash]
+
     program.write_text("#!/bin/sh\necho no cable\nexit 1\n")
     assert run("flash", OUT)[::2] == (2, f"error: {name} failed with status 1: no cable\n")
+
+
+def test_a_zynq_has_no_permanent_configuration(run, vivado):
+    described("cora-z7-10")
+    status, _, err = run("flash", OUT, "--permanent")
+    assert (status, vivado.calls, "only for the ULX3S" in err) == (2, [], True)
 
 
 def test_windows_gets_the_batch_file_and_not_the_shell_script_beside_it(monkeypatch):

@@ -24,6 +24,7 @@ from nilm_fpga.golden.errors import InputError, ToolError
 from nilm_fpga.golden.files import write_files
 from nilm_fpga.golden.identity import CLASSIFIER, CNN
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
+from nilm_fpga.hdl.bus.ad7606 import AD7606_PINS, Ad7606
 from nilm_fpga.hdl.bus.spi import AD1_PINS, PmodAd1
 from nilm_fpga.hdl.bus.standalone import LAMPS
 
@@ -43,7 +44,7 @@ PINS = {
 class ConverterOnly(wiring.Component):
     """Has the standalone design's ports, and takes the tools seconds instead of minutes."""
 
-    def __init__(self, *_):
+    def __init__(self, *_, **__):
         super().__init__({"converter": Out(AD1_PINS), "tx": Out(1), "lamps": Out(LAMPS)})
 
     def elaborate(self, platform):
@@ -105,6 +106,28 @@ def test_vivados_script_runs_under_tclsh_and_places_every_port(request, vivado, 
     assert (
         125e6 * pll["CLKFBOUT_MULT"] / pll["DIVCLK_DIVIDE"] / pll["CLKOUT0_DIVIDE"] == description["clock_hz"]
     )
+
+
+@pytest.mark.parametrize(
+    ("board", "pins"),
+    [("cora-z7-10", "Y18 Y19 Y16 Y17 U18 U19 W18 W19"), ("ulx3s-85f", "B9 A9 A10 B11 C10 B10 A11 C11")],
+)
+def test_an_ad7606_takes_both_rows_of_the_connector(board, pins):
+    class Ad7606Only(wiring.Component):
+        def elaborate(self, platform):
+            m = Module()
+            m.submodules.converter = converter = Ad7606()
+            wiring.connect(m, wiring.flipped(self.converter), converter.pins)
+            return m
+
+    design = Ad7606Only({"converter": Out(AD7606_PINS), "tx": Out(1), "lamps": Out(LAMPS)})
+    files = flows.sources(design, STANDALONE_BOARDS[board])
+    lines = next(text for name, text in files.items() if name.endswith(("xdc", "lpf"))).decode().splitlines()
+    signals = ("cs_n", "douta", "doutb", "sclk", "convst", "reset", "busy", "frstdata")
+    for signal, pin in zip(signals, pins.split(), strict=True):
+        own = " ".join(line for line in lines if f"ad7606_0__{signal}__io" in line)
+        assert pin in re.findall(r"\w+", own)
+        assert ("PULL" in own) == (signal in ("douta", "doutb", "busy", "frstdata"))
 
 
 def test_missed_timing_under_vivado_leaves_no_bitstream(small, vivado, tmp_path, monkeypatch):

@@ -9,16 +9,19 @@ from typing import NamedTuple
 import networks
 import numpy as np
 import pytest
+from amaranth.hdl import Fragment
 from amaranth.lib.wiring import In, Signature
 from berts import STREAMABLE, as_model, random_transformer
 from vivado_stand_in import StandIn
 
 from nilm_fpga.app.design import Design
 from nilm_fpga.app.hardware import core_top
+from nilm_fpga.app.pynq.live import live_top, live_verilog
 from nilm_fpga.board.boards import BOARDS
 from nilm_fpga.board.driver.addresses import addresses
 from nilm_fpga.board.vivado.project import SCRIPT, ExportedCore, project_files, run_project
 from nilm_fpga.golden.files import write_files
+from nilm_fpga.golden.house.supply import Supply
 from nilm_fpga.golden.identity import CORES
 from nilm_fpga.golden.plan.cnn.profiles import resolve_plan
 from nilm_fpga.golden.plan.transformer.plan import TransformerPlan
@@ -45,17 +48,17 @@ class Cell(NamedTuple):
     spaces: str = ""
     segments: str = ""
     settings: str = ""
+    pins_in: str = ""  # those that must reach the package's pins
+    pins_out: str = ""
 
 
 # As they are named in scripts that Vivado wrote or ran, with the ports that this design turns on.
 VENDOR = {
     "processing_system7": Cell(
-        clocks="M_AXI_GP0_ACLK S_AXI_HP0_ACLK",
+        clocks="M_AXI_GP0_ACLK",
         outputs="FCLK_CLK0 FCLK_RESET0_N",
         masters="M_AXI_GP0",
-        slaves="S_AXI_HP0",
         spaces="Data",
-        segments="S_AXI_HP0/HP0_DDR_LOWOCM",
         settings=r"PCW_USE_(M_AXI_GP[01]|S_AXI_(GP[01]|HP[0-3]|ACP)) PCW_S_AXI_HP[02]_DATA_WIDTH "
         r"PCW_EN_(CLK|RST)0_PORT PCW_FPGA0_PERIPHERAL_FREQMHZ",
     ),
@@ -77,10 +80,11 @@ VENDOR = {
 
 def processor(settings):
     cell = VENDOR["processing_system7"]
-    if settings["PCW_USE_S_AXI_HP2"] == "0":
-        return cell
-    more = {"clocks": "S_AXI_HP2_ACLK", "slaves": "S_AXI_HP2", "segments": "S_AXI_HP2/HP2_DDR_LOWOCM"}
-    return cell._replace(**{field: f"{getattr(cell, field)} {name}" for field, name in more.items()})
+    for port in (each for each in ("HP0", "HP2") if settings[f"PCW_USE_S_AXI_{each}"] == "1"):
+        bus = f"S_AXI_{port}"
+        more = {"clocks": f"{bus}_ACLK", "slaves": bus, "segments": f"{bus}/{port}_DDR_LOWOCM"}
+        cell = cell._replace(**{field: f"{getattr(cell, field)} {name}" for field, name in more.items()})
+    return cell
 
 
 def interconnect(settings):
@@ -114,6 +118,8 @@ def module(verilog):
         spaces=reader,
         slaves=f"{named(['axis'], 'TVALID', 'input')} {lite}",
         segments=f"{lite}/reg0",
+        pins_in=" ".join(re.findall(r'IGNORE = "true" \*\)\s*input wire (\w+)', verilog)),
+        pins_out=" ".join(re.findall(r'IGNORE = "true" \*\)\s*output wire (\w+)', verilog)),
     )
 
 
@@ -121,9 +127,12 @@ class Diagram:
     """The block design that the recorded commands describe."""
 
     def __init__(self, vivado, folder):
-        self.settings = {}
+        self.settings, self.located = {}, {}
         for *given, target in vivado.arguments("set_property"):
-            if given[0] == "-dict":
+            if target.startswith("port:"):
+                words = given[1].split()
+                self.located[target] = dict(zip(words[::2], words[1::2], strict=True))
+            elif given[0] == "-dict":
                 words = given[1].replace("CONFIG.", "").split()
                 settings = self.settings.setdefault(target.removeprefix("cell:"), {})
                 settings.update(zip(words[::2], words[1::2], strict=True))
@@ -142,6 +151,9 @@ class Diagram:
             else:
                 self.cells[name] = VENDOR[ip]
         self.nets, self.buses = vivado.arguments("connect_bd_net"), vivado.arguments("connect_bd_intf_net")
+        self.external = {port: pin for pin, port in self.nets if port.startswith("port:")}
+        self.nets = [net for net in self.nets if net[1] not in self.external]
+        self.ports = {f"port:{name}": direction for _, direction, name in vivado.arguments("create_bd_port")}
         self.mapped = vivado.arguments("assign_bd_address")
 
     def named(self, kind, *fields):
@@ -162,6 +174,13 @@ class Diagram:
         for source, pin in self.nets:
             assert (source == "pin:ps7/FCLK_CLK0") == (pin in self.named("pin", "clocks"))
 
+        assert self.ports.keys() == self.external.keys() == self.located.keys()
+        for direction, field in (("I", "pins_in"), ("O", "pins_out")):
+            ports = [port for port, way in self.ports.items() if way == direction]
+            assert sorted(self.external[port] for port in ports) == self.named("pin", field)
+            assert all(("PULLUP" in self.located[port]) == (direction == "I") for port in ports)
+        assert len({each["PACKAGE_PIN"] for each in self.located.values()}) == len(self.ports)
+
         ends = []
         for pair in self.buses:
             ends += pair
@@ -178,11 +197,19 @@ class Diagram:
         return pair[pair[0] == f"bus:{bus}"].removeprefix("bus:").partition("/")[0]
 
 
+def live_design():
+    network = networks.build(4, [], 2)
+    return Design("classifier", networks.model(network), resolve_plan(network, "small")).on_supply(Supply())
+
+
 @cache
 def exported(core):
     if core == "disaggregator":
         model = as_model(random_transformer(np.random.default_rng(0), STREAMABLE))
         design = Design("disaggregator", model, TransformerPlan(1, 2, streamed=True))
+    elif core == "live":  # its Verilog takes seconds to write, and the stand-in reads only the wrapper
+        Fragment.get(top := live_top(live_design(), 10_000), None)
+        return ExportedCore("classifier", "nilm_live", "", top.signature, 16)
     else:
         network = networks.tiny()
         design = Design(core, networks.model(network), resolve_plan(network, "small"))
@@ -271,8 +298,8 @@ def test_a_width_that_the_dma_cannot_give_goes_through_a_converter(vivado, tmp_p
         ("system.tcl", "c_include_sg", "c_included_sg"),
         ("system.tcl", "Data_S2MM", "Data_MM2S"),
         ("rtl/nilm_cnn_ports.v", " s_axis TVALID", " s_axi TVALID"),
-        ("system.tcl", "drive_clock ps7/S_AXI_HP2_ACLK", ""),
-        ("system.tcl", "PCW_USE_S_AXI_HP2 1", "PCW_USE_S_AXI_HP1 1"),
+        ("system.tcl", "drive_clock ps7/S_AXI_${port}_ACLK", ""),
+        ("system.tcl", "PCW_USE_S_AXI_$port 1", "PCW_USE_S_AXI_HP1 1"),
         ("rtl/nilm_disaggregator_ports.v", "s_axil:m_axi,", "s_axil,"),
     ],
 )
@@ -285,9 +312,51 @@ def test_the_check_finds_a_planted_mistake(vivado, tmp_path, file, right, wrong)
         Diagram(vivado, tmp_path).check()
 
 
-@pytest.mark.parametrize("core", CORES)
+# From the makers' constraint files: the connector's pins 1 to 4 and 7 to 10.
+PMODS = dict.fromkeys(ZYNQS, "Y18 Y19 Y16 Y17 U18 U19 W18 W19")
+PMODS |= {"zybo-z7-20": "V12 W16 J15 H15 V13 U17 T17 Y17", "zedboard": "Y11 AA11 Y10 AA9 AB11 AB10 AB9 AA8"}
+
+
+@pytest.mark.parametrize("cores", [["live"], ["live", "disaggregator"]], ids="+".join)
+@pytest.mark.parametrize("board", ZYNQS)
+def test_a_live_core_has_its_pins_and_no_way_to_the_memory(vivado, tmp_path, board, cores):
+    write(tmp_path, board, [exported(core) for core in cores])
+    assert run_project(tmp_path).met
+    (diagram := Diagram(vivado, tmp_path)).check()
+    signals = ("cs_n", "douta", "doutb", "sclk", "convst", "reset", "busy", "frstdata")
+    assert [diagram.located[f"port:adc_{name}"]["PACKAGE_PIN"] for name in signals] == PMODS[board].split()
+    assert {each["IOSTANDARD"] for each in diagram.located.values()} == {"LVCMOS33"}
+    assert diagram.after("classifier/s_axil") == diagram.after("ps7/M_AXI_GP0")
+    assert "classifier_dma" not in diagram.cells
+    assert diagram.settings["ps7"]["PCW_USE_S_AXI_HP0"] == str(len(cores) - 1)
+
+
+@pytest.mark.parametrize(
+    ("file", "right", "wrong"),
+    [
+        ("pins.xdc", "adc_busy", "adc_bsy"),
+        ("pins.xdc", "W18", "W19"),
+        ("pins.xdc", " PULLUP true", ""),
+        ("settings.tcl", "adc_reset O", "adc_reset I"),
+        ("settings.tcl", "adc_reset O", ""),
+        ("settings.tcl", "{pins.xdc}", "{}"),
+    ],
+)
+def test_the_check_finds_a_planted_mistake_in_the_pins(vivado, tmp_path, file, right, wrong):
+    write(tmp_path, "pynq-z2", [exported("live")])
+    path = tmp_path / "vivado" / file
+    path.write_text(path.read_text().replace(right, wrong))
+    run_project(tmp_path)
+    with pytest.raises(AssertionError):
+        Diagram(vivado, tmp_path).check()
+
+
+@pytest.mark.parametrize("core", [*CORES, pytest.param("live", marks=pytest.mark.full_size)])
 def test_the_wrapper_connects_every_port_of_the_real_core_at_its_width(tmp_path, core):
-    write(tmp_path, "pynq-z2", list(map(exported, CORES)))  # no module's name may clash
+    cores = {name: exported(name) for name in CORES}  # no module's name may clash
+    if core == "live":
+        cores["classifier"] = replace(exported(core), verilog=live_verilog(live_design(), 10_000))
+    write(tmp_path, "pynq-z2", list(cores.values()))
     sources = sorted(tmp_path.glob("vivado/rtl/*.v"))
     command = ["iverilog", "-g2001", "-Wportbind", "-s", f"nilm_{core}_ports", "-o", "out", *sources]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
