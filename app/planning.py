@@ -19,10 +19,8 @@ from .design import Design
 
 _ROUTABLE_LUTS = 0.8  # the usable share of a part's LUTs; a fuller part seldom meets timing
 _EACH_DMA = Area(lut=2800, bram36=3)  # set aside for each core's DMA and its interconnect
-_EACH_TALLY = Area(lut=550)
-_LIVE = Area(
-    lut=2000, bram36=18
-)  # a live core's converter, seal, buffers, further registers and interconnect
+_EACH_TALLY = Area(lut=450)
+_LIVE = Area(lut=1500, bram36=17.5)  # a live core's converter, seal, buffers, registers and interconnect
 _UNITS = {"dsp": "DSPs", "bram36": "block RAMs", "lut": "LUTs", "latency": "cycles"}
 
 

@@ -19,7 +19,7 @@ SETTLING_CONVERSIONS = 1024
 # About half the converter's limit. That leaves 99 ns for the pins and wires, which so need no constraint.
 _MOST_SCLK_HZ = 8_000_000
 _FRAMING_HALVES = 2  # half periods of SCLK, before chip select falls and before it rises
-_CONTROL_CYCLES = 6  # from CONVST to the read, through BUSY's synchroniser, and from the read to the verdict
+_CONTROL_CYCLES = 7  # from CONVST to the read, through BUSY's synchroniser, and from the read to the verdict
 
 
 class Ad7606Pace(NamedTuple):

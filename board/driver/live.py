@@ -12,7 +12,7 @@ from ...golden.identity import CLASSIFIER
 from ...golden.model import Model, load_model
 from ...golden.packets import CLASSIFIER_LAYOUTS, LANE_SHIFT, WORD_BYTES, body_bytes, packet_words
 from ...golden.seal import Frame, Speaker, seal_bytes
-from ..standalone.reader import read_frames
+from ..frames import read_frames
 from .device import CoreRegisters
 from .meter_setup import MeterSetup
 from .transport import BoardError, LiveTransport

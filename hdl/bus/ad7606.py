@@ -1,6 +1,6 @@
 """A controller for the AD7606: eight 16-bit channels that are sampled together, and read on two lines."""
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -41,7 +41,7 @@ class Ad7606(wiring.Component):
     `absent` is high beside them. That lasts for `settling` good conversions in a row and one more reset, as
     the converter may only just have got its power.
 
-    Latency: `sample_cycles` + 1 from the rise of CONVST. Throughput: one sample in `sample_cycles`, of which
+    Latency: `sample_cycles` from the rise of CONVST. Throughput: one sample in `sample_cycles`, of which
     `golden.converter.Ad7606Pace` gives the least.
     """
 
@@ -67,82 +67,79 @@ class Ad7606(wiring.Component):
         m = Module()
         pins, pipeline = self.pins, Pipeline(m)
         due, tick = _every(m, self.sample_cycles, "sample"), _every(m, self.sclk_cycles, "half")
-        busy = pipeline.flip_flops(pins.busy, "busy", 2)  # the converter has a clock of its own
-        was_busy = pipeline.register(busy, "was_busy")
-        edge, reading, wrong = Signal(range(2 * READ_CLOCKS)), Signal(), Signal()
-        good, failed, muted = Signal(), Signal(), Signal()
+        sampling, good, failed = Signal(), Signal(), Signal()
         trusted, settles = self._recover(m, good=good, failed=failed)
-
-        def convert() -> None:
-            m.d.sync += pins.convst.eq(1)
-            m.next = "START"
-
-        def reset() -> None:
-            m.d.sync += [pins.reset.eq(1), pins.convst.eq(0), pins.cs_n.eq(1), pins.sclk.eq(1)]
-            m.next = "RESET"
-
-        def fail_if_due() -> None:
-            with m.If(due):
-                m.d.comb += failed.eq(1)
-                reset()
-
-        with m.FSM():
+        with m.FSM() as slot:  # it moves on only when a sample is due
             with m.State("POWER_UP"):
                 with m.If(due):
                     m.next = "RESET"
             with m.State("RESET"):
                 with m.If(due):
-                    m.d.sync += pins.reset.eq(0)
                     m.next = "WAKE"
             with m.State("WAKE"):
                 with m.If(due):
-                    convert()
-            with m.State("START"):
-                with m.If(busy & ~was_busy):
-                    m.next = "CONVERT"
-                fail_if_due()
-            with m.State("CONVERT"):
-                with m.If(~busy & tick):
-                    m.d.sync += [pins.convst.eq(0), pins.cs_n.eq(0), edge.eq(0)]
-                    m.next = "READ"
-                fail_if_due()
-            with m.State("READ"):
-                m.d.comb += reading.eq(1)
-                with m.If(tick):
-                    m.d.sync += [pins.sclk.eq(~pins.sclk), edge.eq(edge + 1)]
-                    with m.If(edge.all()):
-                        m.next = "DESELECT"
-                fail_if_due()
-            with m.State("DESELECT"):
-                with m.If(tick):
-                    m.d.sync += pins.cs_n.eq(1)
-                    m.next = "CHECK"
-                fail_if_due()
-            with m.State("CHECK"):
-                with m.If(~wrong):
-                    m.next = "DONE"
-                fail_if_due()
-            with m.State("DONE"):
-                m.d.comb += good.eq(due)
-                with m.If(due & settles):
-                    reset()
-                with m.Elif(due):
-                    convert()
+                    m.next = "SAMPLE"
+            with m.State("SAMPLE"):
+                m.d.comb += sampling.eq(1)
+                with m.If(failed | due & settles):
+                    m.next = "RESET"
+        m.d.sync += pins.reset.eq(slot.ongoing("POWER_UP") | slot.ongoing("RESET"))
 
-        spoilt = self._read(m, takes=reading & tick & edge[0], bit=edge[1:], muted=muted)
-        stuck = self._is_stuck(m, due)
-        m.d.sync += wrong.eq(~due & (wrong | spoilt | reading & (busy | edge.all() & stuck)))
-        m.d.comb += muted.eq(self.absent & pipeline.valid(due, cycles=1))
-        m.d.sync += self.o.valid.eq(pipeline.valid(due & self.absent | good | failed, cycles=1))
+        is_sound = self._convert(m, sampling=sampling, due=due, tick=tick)
+        m.d.comb += [good.eq(due & is_sound), failed.eq(due & sampling & ~is_sound)]
+        m.d.sync += self.o.valid.eq(pipeline.valid(due & (sampling | self.absent), cycles=1))
         with m.If(good & trusted | failed):
             m.d.sync += self.absent.eq(failed)
         return m
 
+    def _convert(self, m: Module, *, sampling: Value, due: Value, tick: Value) -> Value:
+        """Runs a conversion from each time that one is `due`. Gives whether it is read and sound."""
+        pins, pipeline = self.pins, Pipeline(m)
+        busy = pipeline.flip_flops(pins.busy, "busy", 2)  # the converter has a clock of its own
+        has_begun = pipeline.valid(busy & ~pipeline.register(busy, "was_busy"), cycles=1)
+        edge, last_edge = Signal(range(2 * READ_CLOCKS)), Signal()  # of SCLK, in this read
+
+        m.submodules.conversion = ResetInserter(due | ~sampling)(steps := Module())
+        with steps.FSM() as fsm:
+            with steps.State("START"):
+                with steps.If(has_begun):
+                    steps.next = "CONVERT"
+            with steps.State("CONVERT"):
+                with steps.If(~busy & tick):
+                    steps.next = "READ"
+            with steps.State("READ"):
+                with steps.If(tick & last_edge):
+                    steps.next = "DESELECT"
+            with steps.State("DESELECT"):
+                with steps.If(tick):
+                    steps.next = "CHECK"
+            with steps.State("CHECK"):  # the last bit is still being compared
+                steps.next = "DONE"
+            with steps.State("DONE"):
+                pass
+        reading = fsm.ongoing("READ")
+        with m.If(~reading):
+            m.d.sync += [edge.eq(0), last_edge.eq(0)]
+        with m.Elif(tick):
+            m.d.sync += [edge.eq(edge + 1), last_edge.eq(edge == 2 * READ_CLOCKS - 2)]
+        # Each pin has a flip-flop of its own, and so follows the state a cycle late.
+        m.d.sync += [
+            pins.convst.eq(sampling & (fsm.ongoing("START") | fsm.ongoing("CONVERT"))),
+            pins.cs_n.eq(~(reading | fsm.ongoing("DESELECT"))),
+            pins.sclk.eq(~(reading & edge[0])),
+        ]
+
+        muted, wrong = self.absent & pipeline.valid(due, cycles=1), Signal()
+        spoilt = self._read(m, takes=reading & tick & edge[0], bit=edge[1:], muted=muted)
+        stuck = last_edge & self._is_stuck(m, due)
+        m.d.sync += wrong.eq(~due & (wrong | spoilt | stuck | reading & busy))
+        return fsm.ongoing("DONE") & ~wrong
+
     def _read(self, m: Module, *, takes: Value, bit: Value, muted: Value) -> Value:
-        """Shifts in the lines' number `bit` when it `takes` one. Gives a pulse for each bit that is amiss."""
+        """Shifts in bit number `bit` a cycle after `takes`, as SCLK rises. Gives a pulse if it is amiss."""
         pipeline, pins = Pipeline(m), self.pins
         douta, doutb, first = pipeline.register(Cat(pins.douta, pins.doutb, pins.frstdata), "lines")
-        shifts, bit = pipeline.valid(takes, cycles=1), pipeline.register(bit, "bit")
+        shifts, bit = pipeline.valid(takes, cycles=2), pipeline.register(bit, "bit")
         on_a, on_b = (Signal(_HALF_READ, name=name, reset_less=True) for name in ("on_a", "on_b"))
         with m.If(muted):
             m.d.sync += [on_a.eq(0), on_b.eq(0)]
@@ -154,10 +151,12 @@ class Ad7606(wiring.Component):
         ]
         m.d.comb += bits(self.o.payload).eq(Cat(reversed(words)))
 
-        disagree = bit[-1] & ((douta != on_b[-1]) | (doutb != on_a[-1]))
         # FRSTDATA falls within the first channel's last bit, so the bits on each side of that are checked.
-        misplaced = (bit == CODE.bits - 2) & ~first | (bit == CODE.bits) & first
-        return shifts & (disagree | misplaced)
+        marked, unmarked, repeated = pipeline.register(
+            Cat(bit == CODE.bits - 2, bit == CODE.bits, bit[-1]), "place"
+        )
+        disagree = repeated & ((douta != on_b[-1]) | (doutb != on_a[-1]))
+        return shifts & (disagree | marked & ~first | unmarked & first)
 
     def _is_stuck(self, m: Module, due: Value) -> Value:
         """Whether DOUTA has kept one level since the sample before this one was `due`."""
@@ -172,12 +171,14 @@ class Ad7606(wiring.Component):
     def _recover(self, m: Module, *, good: Value, failed: Value) -> tuple[Value, Value]:
         """Counts conversions after a fault. Gives whether this one is trusted, and whether the next is."""
         doubted = Signal(range(self._settling + 1))  # conversions to come, this one included
-        trusted = Pipeline(m).register(doubted == 0, "trusted")
+        pipeline = Pipeline(m)
+        good, failed = (pipeline.valid(each, cycles=1) for each in (good, failed))
+        trusted = pipeline.register(doubted == 0, "trusted")
         with m.If(failed):
             m.d.sync += doubted.eq(self._settling)
         with m.Elif(good & ~trusted):
             m.d.sync += doubted.eq(doubted - 1)
-        return trusted, Pipeline(m).register(doubted == 1, "settles")
+        return trusted, pipeline.register(doubted == 1, "settles")
 
 
 def _every(m: Module, cycles: Value, name: str) -> Value:

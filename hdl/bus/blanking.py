@@ -1,7 +1,7 @@
 """Taking the readings out of packets that a faulty converter has had a part in."""
 
 from amaranth import Cat, Const, Module, Signal
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import In
 
 from ...golden.flags import Flags
 from ...golden.packets import HEADER, LANE_SHIFT, WORD_BYTES, PacketType, body_bytes, packet_words
@@ -14,18 +14,16 @@ class BlankPackets(Stage):
     """Passes on the classifier's packets, but makes a blank result of each that begins while `blank` is high.
 
     That result keeps the packet's lane and sequence number, and has the one flag NO_CONVERTER. Its body is
-    zeros, for a model of `classes`. `in_header` is high while a packet's first word is next, and `blank`
-    must not change while that word is on offer.
+    zeros, for a model of `classes`. `blank` must not change while a packet's first word is on offer.
 
     Latency: 0. Throughput: one word a cycle.
     """
 
     blank: Signal
-    in_header: Signal
 
     def __init__(self, *, classes: int) -> None:
         self._body_bytes = body_bytes(PacketType.MEASUREMENT, classes)
-        super().__init__(framed(8 * WORD_BYTES), framed(8 * WORD_BYTES), blank=In(1), in_header=Out(1))
+        super().__init__(framed(8 * WORD_BYTES), framed(8 * WORD_BYTES), blank=In(1))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -41,7 +39,6 @@ class BlankPackets(Stage):
         m.d.comb += [sent.eq(given), self.o.valid.eq(self.i.valid), self.i.ready.eq(self.o.ready)]
         with m.FSM():
             with m.State("HEADER"):
-                m.d.comb += self.in_header.eq(1)
                 with m.If(self.blank):
                     m.d.comb += sent.data.eq(header)
                 with m.If(fires(self.i) & self.blank):
@@ -61,8 +58,7 @@ class BlankPackets(Stage):
                 with m.Elif(word.wraps):
                     m.next = "DISCARD"
             with m.State("DISCARD"):  # what a house's packet has beyond a blank one's length
-                m.d.comb += self.o.valid.eq(0)
+                m.d.comb += [self.o.valid.eq(0), self.i.ready.eq(1)]
                 with m.If(fires(self.i) & given.last):
                     m.next = "HEADER"
-                m.d.comb += self.i.ready.eq(1)
         return m

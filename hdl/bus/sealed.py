@@ -11,6 +11,7 @@ from ..classifier.core import Classifier
 from ..house.tally import LaneTallies
 from ..stream.pipeline import Pipeline
 from ..stream.ports import AlwaysReadyStream, Stream, always_ready, chain, fires, join
+from ..stream.skid import SkidBuffer
 from ..stream.values import View, bits
 from .adc import AdcAdapter
 from .blanking import BlankPackets
@@ -26,7 +27,7 @@ class SealedCore(wiring.Component):
     `speaker`, `identity` and `in_header` are those of `Seal`, and `registers`, `load` and `overruns` those of
     `AdcAdapter`. The attribute `packets` is the stream of packets before they are sealed.
 
-    Latency: that of `AdcAdapter` + that of `Seal`. Throughput: the core's.
+    Latency: the sum of those of `AdcAdapter`, two `SkidBuffer`s and `Seal`. Throughput: the core's.
     """
 
     i: AlwaysReadyStream
@@ -59,7 +60,10 @@ class SealedCore(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         adapter, blanking, seal, admitted = self._adapter, self._blanking, self._seal, self._core.admitted
-        join(m, chain(m, self.i, [("adapter", adapter), ("blanking", blanking), ("seal", seal)]), self.o)
+        # The skid buffers keep the seal's `ready` from running back through both the others.
+        before, after = (SkidBuffer(seal.i.payload.shape()) for _ in range(2))
+        stages = {"adapter": adapter, "before": before, "blanking": blanking, "after": after, "seal": seal}
+        join(m, chain(m, self.i, stages.items()), self.o)
         wiring.connect(m, wiring.flipped(self.load), adapter.load)
         m.d.comb += [
             adapter.registers.eq(self.registers),
@@ -77,7 +81,9 @@ class SealedCore(wiring.Component):
 
         if tallies := self._tallies:
             m.submodules.tallies = tallies
-            begins = fires(seal.i) & blanking.in_header
+            in_packet = Signal()
+            with m.If(fires(seal.i)):
+                m.d.sync += in_packet.eq(~seal.i.payload.last)
             m.d.sync += tallies.lane.eq(seal.i.payload.data[LANE_SHIFT:])
             m.d.comb += [
                 tallies.i.valid.eq(admitted.valid),
@@ -85,6 +91,6 @@ class SealedCore(wiring.Component):
                 bits(tallies.i.payload.clamps).eq(self._core.clamps),
                 tallies.ends.eq(admitted.payload.marks.ends),
                 seal.tally.eq(tallies.tally),
-                seal.ended.eq(Pipeline(m).valid(begins, cycles=1)),
+                seal.ended.eq(Pipeline(m).valid(fires(seal.i) & ~in_packet, cycles=1)),
             ]
         return m

@@ -85,14 +85,17 @@ class LaneTallies(wiring.Component):
         m = Module()
         whole, clamps = self.i.payload.sample, list(self.i.payload.clamps)
         pairs = [(whole.voltage, whole.current), *zip(clamps[::2], clamps[1::2], strict=True)]
-        ended, held = Pipeline(m).valid(self.i.valid & self.ends, cycles=1), []
+        pipeline = Pipeline(m)
+        ended, held = pipeline.valid(self.i.valid & self.ends, cycles=1), []
         for number, (voltage, current) in enumerate(pairs[: self._lanes]):
             m.submodules[f"lane{number}"] = keep = KeepTally()
+            # Synthesis merges the control logic of lanes that are in step, and five would overload it.
+            lag = number % 2
             m.d.comb += [
-                keep.i.valid.eq(self.i.valid),
-                keep.i.payload.live.eq(whole.live),
-                keep.i.payload.voltage.eq(voltage),
-                keep.i.payload.current.eq(current),
+                keep.i.valid.eq(pipeline.valid(self.i.valid, cycles=lag)),
+                keep.i.payload.live.eq(pipeline.register(whole.live, "live", cycles=lag)),
+                keep.i.payload.voltage.eq(pipeline.register(voltage, "voltage", cycles=lag)),
+                keep.i.payload.current.eq(pipeline.register(current, "current", cycles=lag)),
             ]
             held.append(Signal(TALLY_BITS, name=f"held{number}", reset_less=True))
             with m.If(ended):

@@ -326,11 +326,11 @@ def test_a_live_build_writes_its_setup_and_keeps_its_board_id(build):
 
 @pytest.mark.full_size
 @pytest.mark.parametrize(("board", "cores"), [("pynq-z2", 2), ("cora-z7-10", 1)])
-def test_a_live_build_holds_the_shipped_cores_that_fit(run, no_export, board, cores):
+def test_a_live_build_holds_the_shipped_cores_that_fit(run, no_export, caplog, board, cores):
     options = ["build", "--board", board, "--live", "--supply", "three-phase", "--no-run", "-o", OUT]
-    status, result, err = run(*options, "--json")
+    status, result, _ = run(*options, "--json")
     assert (status, result["cores"]) == (0, ["classifier", "disaggregator"][:cores])
-    assert ("the disaggregator is left out" in err) == (cores == 1)
+    assert ("the disaggregator is left out" in caplog.text) == (cores == 1)
     if cores == 1:
         status, _, err = run(*options, "--core", "classifier", "--core", "disaggregator")
         assert status == 2 and "does not fit the xc7z010" in err

@@ -28,7 +28,7 @@ def convert(codes, pace=None, *, faults=None, **chip):
     async def drive(ctx):
         ctx.set(controller.sample_cycles, pace.sample_cycles)
         ctx.set(controller.sclk_cycles, pace.sclk_cycles)
-        await ctx.tick().repeat(2 * pace.sample_cycles + 2)
+        await ctx.tick().repeat(2 * pace.sample_cycles + 3)
         assert ctx.get(controller.pins.convst)
         for number, each in enumerate(codes):
             ctx.set(chip.i.payload, [code % 2**16 for code in each])

@@ -28,10 +28,9 @@ def test_a_blanked_packet_keeps_only_its_lane_and_its_number(pace, blank):
         replace(NO_MAINS, sequence=each.sequence, flags=Flags.NO_CONVERTER, lane=each.lane) for each in sent
     ]
     expected = beats(blanks if blank else sent)
-    options = {"held": [("blank", blank)], "before_reset": beats(sent)[:5], "also": "in_header", "linger": 20}
+    options = {"held": [("blank", blank)], "before_reset": beats(sent)[:5], "linger": 20}
     got = streams.payloads(BlankPackets(classes=2), beats(sent), len(expected), pace, **options)
-    assert [word for word, _ in got] == expected
-    assert [header for _, header in got] == [1, *(each["last"] for each in expected[:-1])]
+    assert got == expected
 
 
 def test_a_packet_that_has_begun_is_not_touched():

@@ -173,11 +173,11 @@ def test_the_line_must_keep_up_with_every_lane():
     "supply", [None, Supply.named("split-phase", solar=(2, 1))], ids=["plain", "polyphase"]
 )
 def test_from_an_ad7606s_pins_to_the_serial_line(supply):
-    model = replace(MODEL, settings=Settings(periods=5, image_size=4))
+    model = replace(MODEL, settings=Settings(periods=7, image_size=4))
     link = {"clock_hz": 1_200_000, "rate": 4000, "baud": 1_200_000, "board": 9, "adc": "ad7606"}
     installation = supply and Installation.alike(supply, model.settings)
     run = StandaloneSimulation(model, PLAN, **link, installation=installation).run(
-        *polyphase_codes([[1, 2, 3, 4]] * 13)
+        *polyphase_codes([[1, 2, 3, 4]] * 16)
     )
     assert run.matches
     assert list(read_frames([run.received])) == run.frames
