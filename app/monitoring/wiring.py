@@ -20,6 +20,7 @@ _LEADING_DEGREES, _LEADING_VA = (-82, -50), 800.0
 _DOUBT, _EXPLAINED = 0.3, 0.1  # the impossible share that raises a doubt, and that an explanation may leave
 # The share, the mean lag and its deviation in degrees: of heaters and lamps, motors, and electronics.
 _USUAL_LOADS = ((0.5, 2, 7), (0.4, 25, 17), (0.1, -15, 25))
+_HEATER_DEGREES = 15
 _TWO_MISTAKES = 0.5  # what an explanation loses if it needs both a wrong phase and a wrong way
 
 Phasors = NDArray[np.complex128]
@@ -29,6 +30,7 @@ class ClampFault(NamedTuple):
     clamp: str  # its name in `Supply.channels`
     phase: int  # the one that it is probably on
     reversed: bool
+    sure: bool = True  # else no large heater has shown it, and a motor's lag may pass for a phase's
 
     def own_phase(self, supply: Supply) -> int:
         return supply.solar[0] if self.clamp == SOLAR else int(self.clamp[-1])
@@ -36,13 +38,14 @@ class ClampFault(NamedTuple):
     def sentence(self, supply: Supply) -> str:
         """The fault and its remedy at the switchboard."""
         own = self.own_phase(supply)
+        doubt = "; a kettle behind that clamp would make it sure" * (not self.sure)
         subject = "the panels' clamp" if self.clamp == SOLAR else f"the clamp of phase {own}"
         if self.phase == own:
             other = ", or on the other leg" * (180 in supply.lags[1:] and len(supply.lags) == 2)
-            proviso = ", unless panels without a clamp feed that phase" * (self.clamp != SOLAR)
-            return f"{subject} is probably the wrong way round{other}: turn it{proviso * (not supply.solar)}"
+            proviso = ", unless panels without a clamp feed that phase" * (not supply.solar)
+            return f"{subject} is probably the wrong way round{other}: turn it{proviso}{doubt}"
         way, turn = (" and the wrong way round", " and turn it") if self.reversed else ("", "")
-        return f"{subject} is probably on phase {self.phase}{way}: move it to phase {own}{turn}"
+        return f"{subject} is probably on phase {self.phase}{way}: move it to phase {own}{turn}{doubt}"
 
 
 def clamp_fault(
@@ -60,13 +63,16 @@ def clamp_fault(
         if len(large := np.array([each for each in phasors if abs(each) >= LEAST_VA], np.complex128))
     ]
 
+    def as_drawn(wiring: ClampFault) -> list[Phasors]:
+        """The evidence as the loads would draw it if the clamp were wired so, shaped (sign, phasor)."""
+        degrees = supply.lags[wiring.phase - 1] - supply.lags[own - 1] + 180 * wiring.reversed
+        return [np.array(signs) * phasors * np.exp(-1j * np.radians(degrees)) for phasors, signs in evidence]
+
     def judged(wiring: ClampFault) -> tuple[float, float]:
         """The impossible share of the evidence, and the logarithm of its likelihood."""
-        degrees = supply.lags[wiring.phase - 1] - supply.lags[own - 1] + 180 * wiring.reversed
         doubt, likelihood = 0.0, -_TWO_MISTAKES * (wiring.reversed and wiring.phase != own)
-        for phasors, signs in evidence:
-            true = np.array(signs) * phasors * np.exp(-1j * np.radians(degrees))
-            weights = np.minimum(np.abs(phasors), _FULL_VA)
+        for true in as_drawn(wiring):
+            weights = np.minimum(np.abs(true[0]), _FULL_VA)
             doubt = max(doubt, float(np.average(_is_impossible(true).all(axis=0), weights=weights)))
             likelihood += float(np.average(np.log(_density(true).sum(axis=0)), weights=weights))
         return doubt, likelihood
@@ -79,7 +85,16 @@ def clamp_fault(
         each: judged(each) for each in (ClampFault(clamp, n, way) for n in phases for way in (False, True))
     }
     fitting = {each: round(likely, 6) for each, (doubt, likely) in verdicts.items() if doubt <= _EXPLAINED}
-    return max(fitting, key=fitting.__getitem__, default=None)
+    if not (best := max(fitting, key=fitting.__getitem__, default=None)):
+        return None
+    heaters = (
+        (np.abs(each) > _FULL_VA) & (np.abs(np.angle(each, deg=True)) < _HEATER_DEGREES)
+        for each in as_drawn(best)
+    )
+    # Where all phases lie in line, the only choice is between the two ways round.
+    return best._replace(
+        sure=not any(lag % 180 for lag in supply.lags) or any(each.any() for each in heaters)
+    )
 
 
 def file_remedy(faults: Sequence[ClampFault], supply: Supply, columns: Sequence[str]) -> str | None:

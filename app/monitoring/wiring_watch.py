@@ -54,12 +54,16 @@ class WiringWatch:
                     self._steps[self._grid[phase - 1]].append(step)
 
     def faults(self, *, finished: bool) -> list[ClampFault]:
-        """Each clamp's latest. Early in a run that goes on, an export is no evidence yet."""
+        """Each clamp's latest, or its latest sure one.
+
+        Early in a run that goes on, an export is no evidence yet.
+        """
         is_early = not finished and self._windows < _JUDGED_WINDOWS
         for name, levels in self._levels.items():
             doubtful = is_early or self._may_have_panels(name)
             loads = [each for each in levels if each.real > 0 or not doubtful]
-            if fault := clamp_fault(self.supply, name, loads, self._steps[name]):
+            fault, known = clamp_fault(self.supply, name, loads, self._steps[name]), self._faults.get(name)
+            if fault and (fault.sure or not (known and known.sure)):
                 self._faults[name] = fault
         return [self._faults[name] for name in self._levels if name in self._faults]
 
@@ -71,7 +75,7 @@ class WiringWatch:
             return True
         if not _EXPORT_DEGREES[0] < np.median(np.degrees(np.angle(-levels))) < _EXPORT_DEGREES[1]:
             return False
-        export = -levels.real
+        export = -np.real(levels)
         if not self._steps[name]:
             return export.max() - export.min() > LEAST_VA or not any(self._imports.values())
         # Behind a reversed clamp, loads raise the export from its resting level. Under panels they lower it.

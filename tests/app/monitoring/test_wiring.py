@@ -19,10 +19,14 @@ def phasor(size, degrees):
     return size * np.exp(1j * np.radians(degrees))
 
 
+def signatures(phasors):
+    return [Signature(230, np.r_[each.real, each.imag, np.zeros(8)]) for each in phasors]
+
+
 def watched_faults(supply, levels):
     watch = WiringWatch(supply)
     for row in levels:
-        watch.add_levels([Signature(230, np.r_[each.real, each.imag, np.zeros(8)]) for each in row])
+        watch.add_levels(signatures(row))
     return watch.faults(finished=True)
 
 
@@ -30,7 +34,7 @@ def watched_faults(supply, levels):
 def test_a_kettle_and_a_motor_show_where_a_clamp_is(phase, turned):
     error = THREE.lags[phase - 1] - 120 + 180 * turned
     fault = clamp_fault(THREE, "current2", [phasor(2000, error + 3), phasor(700, error + 45)])
-    assert fault == (None if (phase, turned) == (2, False) else ("current2", phase, turned))
+    assert fault == (None if (phase, turned) == (2, False) else ("current2", phase, turned, True))
 
 
 @pytest.mark.parametrize("degrees", [-92, -40, 0, 30, 60, 75, 88])
@@ -39,9 +43,19 @@ def test_motors_electronics_and_pure_reactances_are_no_fault(degrees):
     assert clamp_fault(THREE, "current1", [load], [load, -load]) is None
 
 
+def test_a_motor_alone_leaves_the_verdict_unsure_and_does_not_replace_a_sure_one():
+    motor = -phasor(300, 55)
+    assert "make it sure" in clamp_fault(THREE, "current1", [motor]).sentence(THREE)
+    watch = WiringWatch(THREE)
+    for level in (-2000 - 100j, motor):
+        for _ in range(1500):
+            watch.add_levels(signatures([level, 100, 100]))
+        assert watch.faults(finished=False) == [("current1", 1, True, True)]
+
+
 def test_a_split_phase_cannot_tell_the_other_leg_from_a_reversed_clamp():
     fault = clamp_fault(SPLIT, "current2", [-1000])
-    assert fault == ("current2", 2, True) and "other leg" in fault.sentence(SPLIT)
+    assert fault == ("current2", 2, True, True) and "other leg" in fault.sentence(SPLIT)
 
 
 def test_two_clamps_on_one_phase_leave_no_remedy_for_a_file():
@@ -58,7 +72,9 @@ def test_the_measured_switchboard_is_right_and_each_mistake_in_it_is_named(share
         levels = voltages * currents.conj()
         assert watched_faults(THREE, levels) == []
         if abs(levels[0, 1]) > 200:
-            named.append(watched_faults(THREE, levels * [1, -1, 1]) == [("current2", 2, True)])
+            named.append(
+                [each[:3] for each in watched_faults(THREE, levels * [1, -1, 1])] == [("current2", 2, True)]
+            )
         if abs(levels[0, 1:]).min() > 200:
             exchanged = watched_faults(THREE, voltages * currents[:, [0, 2, 1]].conj())
             named.append([each[:2] for each in exchanged][:1] == [("current2", 3)])
