@@ -51,9 +51,13 @@ class Explainer:
         noise: Floats,
         sky: Sky | None,
         unseen_s: float = 0,
+        phases: tuple[int, ...] = (),
     ) -> None:
-        """`noise` is the covariance of the step's powers. If no event showed it, it took `unseen_s`."""
-        self._unseen_s = unseen_s
+        """`noise` is the covariance of the step's powers. If no event showed it, it took `unseen_s`.
+
+        Where the step's `phases` are known, no load on other phases can have made it.
+        """
+        self._unseen_s, self._phases = unseen_s, {*phases}
         self._activity, self._balance, self._sky = activity, balance, sky
         self._step, self._noise, self._time_s = step, noise, activity.time_s
 
@@ -118,6 +122,8 @@ class Explainer:
             return watts is None or _is_possible(kind, load, watts, time_s)
 
         for load in self._activity.loads:
+            if self._phases and load.phases and self._phases.isdisjoint(load.phases):
+                continue
             age_s = time_s - self._unseen_s - load.started_s
             if load.on and may(MoveKind.STOP, load):
                 stops.append(moves.stops(load, self._balance.covariance(load), time_s, sunny=sunny))

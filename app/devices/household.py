@@ -67,13 +67,13 @@ class Household:
         self._began_s = self.activity.devices.watched_s
         self._forget_surprises()
 
-    def switch(self, step: Signature, seconds: float, appliance: str) -> Attribution:
+    def switch(self, step: Signature, seconds: float, appliance: str, phases: tuple[int, ...]) -> Attribution:
         """`seconds` is the time in which the step was measured."""
         board, step = self.board, self._noise.without_trend(step, seconds)
         board.balance.follow_voltage(step.volts)
         if self.is_surprised:
             self._mend(Signature(step.volts, self._surprises), steady=True)
-        parts = self._explainer(step, _EVENT_READINGS).best()
+        parts = self._explainer(step, _EVENT_READINGS, phases=phases).best()
         ran_from_start = self._may_have_run_from_start(parts[0])
         if (
             self.base.sunny
@@ -83,7 +83,7 @@ class Household:
             # Nothing could vouch for what such a step seems to leave of a resistor.
             parts[0] = main._replace(move=main.move._replace(kind=MoveKind.STOP))
         self._switched = True
-        attribution = board.apply(parts, step.volts, appliance)
+        attribution = board.apply(parts, step.volts, appliance, phases)
         fallen = self.base.always_on is None or self.base.is_above(board.balance.base[0] + step.watts)
         if ran_from_start and fallen:
             self.base.start_afresh()
@@ -114,10 +114,12 @@ class Household:
             self._reviewed_s = time_s
             review(self.board, base)
 
-    def _explainer(self, step: Signature, readings: float, unseen_s: float = 0) -> Explainer:
+    def _explainer(
+        self, step: Signature, readings: float, unseen_s: float = 0, phases: tuple[int, ...] = ()
+    ) -> Explainer:
         """For a step that took as long as that many readings."""
         noise = self._noise.of_step(readings)
-        return Explainer(self.activity, self.board.balance, step, noise, self._noise.sky, unseen_s)
+        return Explainer(self.activity, self.board.balance, step, noise, self._noise.sky, unseen_s, phases)
 
     def _may_have_run_from_start(self, part: StepPart) -> bool:
         """Whether the step may end a load that was on all along, and so passed for always on.

@@ -33,6 +33,7 @@ class FollowedLoad:
     began_s: float
     seen: bool  # whether an event showed its start, and not only the balance
     inrush: Signature | None = None  # its first step, if it soon settled to `start`
+    phases: tuple[int, ...] = ()  # of its first event; none until it has had one
 
     # What else was going on when it began.
     company: list["FollowedLoad"] = field(default_factory=list)  # the loads at work then, or soon after

@@ -96,13 +96,14 @@ def _loads(parts: Parts, lags: Sequence[int]) -> Iterator[Parts]:
     for first, second in combinations(parts, 2):
         pair, turn = {each: parts[each] for each in (first, second)}, lags[second - 1] - lags[first - 1]
         rest = {phase: powers for phase, powers in parts.items() if phase not in pair}
-        alike = _is_alike(*pair.values())
-        if alike and rest and _holds(*rest.values(), third := (parts[first] + parts[second]) / 2):
+        one, two = pair.values()
+        alike, third = _is_alike(one, two), (one + two) / 2
+        if alike and any(size_of(each - third) < size_of(each) for each in rest.values()):
             # A three-phase load has switched together with another on one of its phases.
             yield dict.fromkeys(parts, third)
             yield {phase: powers - third for phase, powers in rest.items()}
             return
-        if alike or _is_between(*pair.values(), turn) or (len(lags) == 2 and _is_dryer(*pair.values())):
+        if alike or _is_between(one, two, turn) or (len(lags) == 2 and _is_dryer(one, two)):
             yield from filter(None, (pair, rest))
             return
     yield from ({phase: powers} for phase, powers in parts.items())
@@ -117,11 +118,6 @@ def _is_alike(first: Floats, second: Floats) -> bool:
     smaller, larger = sorted(map(size_of, (first, second)))
     distance = size_of(first / size_of(first) - second / size_of(second))
     return distance < _SAME_SHAPE and smaller > _LEAST_RATIO * larger
-
-
-def _holds(powers: Floats, part: Floats) -> bool:
-    """Whether a step is better explained with that part in it."""
-    return size_of(powers - part) < size_of(powers)
 
 
 def _is_between(first: Floats, second: Floats, turn: int) -> bool:

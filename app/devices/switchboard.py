@@ -40,12 +40,15 @@ class Switchboard:
     def __init__(self, activity: HouseActivity) -> None:
         self.activity, self.balance = activity, Balance()
 
-    def apply(self, parts: Sequence[StepPart], volts: float, appliance: str | None) -> Attribution:
+    def apply(
+        self, parts: Sequence[StepPart], volts: float, appliance: str | None, phases: tuple[int, ...] = ()
+    ) -> Attribution:
         """`appliance` is the step's class, or None for a step that only the balance has shown."""
         named, main = appliance or UNKNOWN, parts[0]
         for part in parts[1:]:
             self._carry_out(part, volts, None)
-        load = self._carry_out(main, volts, appliance)
+        if load := self._carry_out(main, volts, appliance):
+            load.phases = load.phases or phases
         self.follow_edits()
         device = load.device if load else main.move.device and main.move.device.id
         if (found := device and self.activity.devices.find(device)) and load:

@@ -56,7 +56,12 @@ class DeviceTracker:
         self._household.activity.devices = devices
 
     def switch(
-        self, time_s: float, settled_s: float, step: Signature, appliance: str = UNKNOWN
+        self,
+        time_s: float,
+        settled_s: float,
+        step: Signature,
+        appliance: str = UNKNOWN,
+        phases: tuple[int, ...] = (),
     ) -> Attribution:
         """Takes a step that began at `time_s`, and was measured in the window that ended at `settled_s`.
 
@@ -64,7 +69,7 @@ class DeviceTracker:
         """
         self._advance(time_s)
         self._settled_s = settled_s
-        attribution = self._household.switch(step, settled_s - time_s, appliance)
+        attribution = self._household.switch(step, settled_s - time_s, appliance, phases)
         self._record()
         return attribution
 

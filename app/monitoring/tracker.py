@@ -178,7 +178,7 @@ class Tracker:
     def _event(self, load: SwitchedLoad, time_s: float) -> Event:
         answer, period = Answer.of(load.packet, self._classes), load.packet.period
         device, appliance = self._device_tracker.switch(
-            time_s, self._held[-1].end_s, load.signature, answer.appliance
+            time_s, self._held[-1].end_s, load.signature, answer.appliance, load.phases
         )
         event = Event(
             time_s,

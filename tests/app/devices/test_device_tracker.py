@@ -27,6 +27,14 @@ def tracker():
     return tracker
 
 
+@pytest.mark.parametrize(("phases", "running"), [((1, 2), {}), ((3,), {1: 1000})])
+def test_a_step_ends_no_load_on_other_phases(phases, running):
+    tracker = DeviceTracker()
+    tracker.switch(10, 11, HEATER, phases=(2,))
+    tracker.switch(30, 31, -HEATER, phases=phases)
+    assert tracker.running == approx(running)
+
+
 def test_it_tells_what_runs_and_what_each_drew_in_any_interval(tracker):
     tracker.switch(30, 31, -HEATER)
     assert tracker.running == approx({2: 100})
