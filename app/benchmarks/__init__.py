@@ -23,6 +23,7 @@ from . import (
     house,
     netlists,
     peers,
+    phases,
     speed,
     transformer,
 )
@@ -45,6 +46,7 @@ PARTS = (
     "held-out",
     "house",
     "devices",
+    "phases",
     "home-assistant",
     "faults",
     *LOG_PARTS,
@@ -72,7 +74,7 @@ def benchmark(
     `plot` names a PNG file for the profiles' latency against their area.
     """
     parts = _parts(only, logs, events, armhf, home_assistant)
-    for part in sorted({"commands", "devices"} & {each.lower() for each in only if not more}):
+    for part in sorted({"commands", "devices", "phases"} & {each.lower() for each in only if not more}):
         raise InputError(f"the part {part} needs --more")
     if "held-out" in parts and not (features and more):
         raise InputError("the held-out scores need --features and --more; or name other parts with --only")
@@ -106,6 +108,8 @@ def benchmark(
         figures += disaggregation.year(logs)
     if "house" in parts:
         figures += house.speed()
+    if "phases" in parts and more:
+        figures += phases.speed(more)
     if "arithmetic" in parts:
         figures += [*accuracy.arithmetic(), *accuracy.meter(data), *accuracy.agreement(data)]
         figures += accuracy.coarse_converter(data, load_model())
@@ -148,6 +152,8 @@ def tasks(
         found += house.tasks(data, events, more)
     if more and "devices" in parts:
         found += devices.tasks(data, more)
+    if more and "phases" in parts:
+        found += phases.tasks(more)
     if logs and "transformer" in parts:
         found += transformer.tasks(logs)
     if logs and "seeds" in parts:

@@ -57,14 +57,16 @@ def replayed(root: Path) -> Iterator[Figure]:
     for house in map(street.house, range(HOUSES)):
         tracked = track(tracker_inputs(house, partial(class_of, model)), house.days, DeviceTracker())
         sums[house.has_panels] += score([each.kind for each in house.appliances], true_watts(house), tracked)
-    yield from _tracking_figures("Replayed houses", sums[False] + sums[True], targets=True)
-    yield from _tracking_figures("Replayed houses without panels", sums[False], targets=False)
-    yield from _tracking_figures("Replayed houses with panels", sums[True], targets=False)
+    yield from tracking_figures("Replayed houses", sums[False] + sums[True], targets=True)
+    yield from tracking_figures("Replayed houses without panels", sums[False], targets=False)
+    yield from tracking_figures("Replayed houses with panels", sums[True], targets=False)
 
 
-def _tracking_figures(subject: str, scores: TrackingScores, *, targets: bool) -> Iterator[Figure]:
+def tracking_figures(
+    subject: str, scores: TrackingScores, *, targets: bool, least_days: int = 20
+) -> Iterator[Figure]:
     rows = {
-        "house-days": (scores.house_days, None, 20),
+        "house-days": (scores.house_days, None, least_days),
         "days with every fridge within 15 %, %": (
             100 * scores.good_fridge_days / scores.house_days,
             None,

@@ -32,6 +32,7 @@ class TrackerInput(NamedTuple):
     began_s: float | None  # None unless it is an event
     cause: int
     appliance: str
+    phases: tuple[int, ...] = ()
 
 
 def class_of(model: Model, period: Floats) -> str:
@@ -46,9 +47,9 @@ def class_of(model: Model, period: Floats) -> str:
 
 def tracker_inputs(house: ReplayedHouse, classify: Callable[[Floats], str]) -> Iterator[TrackerInput]:
     """`classify` gives the class of a step's mean period."""
-    for end_s, period, negative, began_s, cause in packets(house, READING_S):
+    for end_s, period, began_s, step in packets(house, READING_S):
         appliance = UNKNOWN if began_s is None else classify(period)
-        yield TrackerInput(end_s, Signature.of(*period, negative=negative), began_s, cause, appliance)
+        yield TrackerInput(end_s, Signature.signed(*period), began_s, step.cause if step else -1, appliance)
 
 
 def track(inputs: Iterable[TrackerInput], days: int, tracker: DeviceTracker) -> TrackedHouse:
@@ -63,7 +64,7 @@ def track(inputs: Iterable[TrackerInput], days: int, tracker: DeviceTracker) -> 
     def present(device: int) -> int:
         return present(merged_into[device]) if device in merged_into else device
 
-    for end_s, signature, began_s, cause, appliance in inputs:
+    for end_s, signature, began_s, cause, appliance, phases in inputs:
         while (reading + 1) * READING_SECONDS <= (end_s if began_s is None else began_s):
             drawn = tracker.joules(reading * READING_SECONDS, (reading + 1) * READING_SECONDS)
             for device, joules in drawn.items():
@@ -73,7 +74,7 @@ def track(inputs: Iterable[TrackerInput], days: int, tracker: DeviceTracker) -> 
         if began_s is None:
             tracker.observe(end_s, signature)
         else:
-            found = tracker.switch(began_s, end_s, signature, appliance).device
+            found = tracker.switch(began_s, end_s, signature, appliance, phases).device
             events.append(TrackedEvent(began_s, signature.watts > 0, cause, found.id if found else None))
 
     note_merges()

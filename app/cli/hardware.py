@@ -125,8 +125,8 @@ def benchmark(
         list[str] | None,
         Option(
             help="A part, once for each: profiles, classifier, boards, netlists, armhf, peers, "
-            "host, commands, arithmetic, held-out, house, devices, home-assistant, disaggregation, seeds, "
-            "paper or transformer."
+            "host, commands, arithmetic, held-out, house, devices, phases, home-assistant, disaggregation, "
+            "seeds, paper or transformer."
         ),
     ] = None,
     plot: Annotated[Path | None, Option(help="A PNG to write: latency against area.")] = None,

@@ -85,7 +85,7 @@ def stages_of(kind: str, readings: Floats, make: StageMaker) -> Iterator[Replaye
     switched_circuit, least_watts, rest_circuit = _BUILDS[kind]
     if not switched_circuit:
         yield (compressor := make(sharpened(_without_inrush(readings), make.rng), rest_circuit))
-        yield _inrush(compressor, make.rng, longest_s=2.5)
+        yield inrush(compressor, make.rng, longest_s=2.5)
         return
     switched, rest = split_switched(readings, least_watts, flutter=rest_circuit in _MOTORS)
     if kind == "microwave":
@@ -94,7 +94,7 @@ def stages_of(kind: str, readings: Floats, make: StageMaker) -> Iterator[Replaye
     for profile, circuit in ((switched, switched_circuit), (sharpened(rest, make.rng), rest_circuit)):
         yield (stage := make(profile, circuit))
         if circuit in _MOTORS:
-            yield _inrush(stage, make.rng, longest_s=0.5)
+            yield inrush(stage, make.rng, longest_s=0.5)
 
 
 def _without_inrush(readings: Floats) -> Floats:
@@ -104,7 +104,7 @@ def _without_inrush(readings: Floats) -> Floats:
     return np.where(peak, after, readings)
 
 
-def _inrush(motor: ReplayedStage, rng: Generator, longest_s: float) -> ReplayedStage:
+def inrush(motor: ReplayedStage, rng: Generator, longest_s: float) -> ReplayedStage:
     """Each start draws several times the running power, for a time that is typical of that motor."""
     starts = motor.profile.times_of_rises(motor.rated_watts / 3)
     seconds = rng.uniform(0.15, longest_s) * rng.uniform(0.8, 1.2, len(starts))

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.random import Generator
 
 from . import shapes as circuits
-from .appliances import ReplayedAppliance, ReplayedStage, StageMaker
+from .appliances import ReplayedAppliance, ReplayedStage, StageMaker, inrush
 from .profile import Floats, PowerProfile
 from .traces import DAY_S
 
-BASE, SMALL_LOAD, PANELS = "base", "small load", "panels"
+BASE, SMALL_LOAD, PANELS, PUMP = "base", "small load", "panels", "pump"
 
 _INVERTER = circuits.Circuit(0, 0, 1, "", "")
 
@@ -49,6 +49,15 @@ def small_loads(days: int, make: StageMaker) -> Iterator[ReplayedAppliance]:
         level = PowerProfile(times, watts * (1 + wander * wandering(times, 60, rng)))
         stage = make(PowerProfile.of_pulses(starts, ends, 1) * level, circuit)
         yield ReplayedAppliance(f"{SMALL_LOAD} {number + 1}", SMALL_LOAD, (stage,))
+
+
+def pump(days: int, make: StageMaker) -> ReplayedAppliance:
+    """An induction motor of 1 to 3 kW, such as a well's, which runs for some minutes every two hours."""
+    rng, hours = make.rng, np.arange(1, 24 * days, 2)
+    starts = 3600 * (hours + rng.uniform(-0.7, 0.7, len(hours)))
+    runs = PowerProfile.of_pulses(starts, starts + rng.uniform(120, 900, len(hours)), rng.uniform(1000, 3000))
+    motor = make(runs, circuits.INDUCTION_MOTOR)
+    return ReplayedAppliance(PUMP, PUMP, (motor, inrush(motor, rng, longest_s=0.5)))
 
 
 def panels(days: int, rng: Generator) -> ReplayedAppliance:

@@ -1,10 +1,11 @@
 """A replayed house, as mean periods or as samples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from ...golden.frontend.settings import POINTS
 from ..waveforms.recording import Recording
@@ -14,7 +15,7 @@ from .profile import Floats, PowerProfile
 from .shapes import ORDERS, Phasors
 from .traces import DAY_S
 
-_DROP_PER_WATT = 0.01 / 2000  # the share of the voltage that the supply's impedance takes
+DROP_PER_WATT = 0.01 / 2000  # the share of the voltage that the supply's impedance takes
 _NOISE_VOLTS, _NOISE_AMPERES = 0.3, 0.02  # in each sample
 _AVERAGED_SAMPLES = 30  # behind each point of a mean period
 _PIECE_S = 10
@@ -70,6 +71,10 @@ class ReplayedHouse:
             [sum(next(watts) for _ in each.stages) for each in self.appliances]
         )
 
+    def watched_power(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+        """As `power`, but as the core's step detector sees it."""
+        return self.power(starts, ends)
+
     def mean_periods(self, starts: Floats, ends: Floats, rng: Generator) -> Floats:
         """What the sensors show of each interval, as (interval, voltage or current, point)."""
         waves = np.exp(2j * np.pi * np.outer(ORDERS, np.arange(POINTS)) / POINTS) * np.sqrt(2)
@@ -79,15 +84,23 @@ class ReplayedHouse:
 
     def pieces(self, start_s: float, seconds: float, rate: float = 10_000) -> Iterator[Recording]:
         """That stretch as samples, a few seconds at a time. Each mains period has its own powers."""
+        for voltage, current in self._sampled(start_s, seconds, rate, self._phasors):
+            yield Recording(voltage, current, rate)
+
+    def _sampled(
+        self, start_s: float, seconds: float, rate: float, phasors_of: Callable[[Floats, Floats], Phasors]
+    ) -> Iterator[NDArray[np.float64]]:
+        """The phasors' waves with the sensors' noise, as (…, voltage or current, sample)."""
         rng, hertz, count = np.random.default_rng(self.seed), self.mains.hertz, round(seconds * rate)
         for first in range(0, count, round(_PIECE_S * rate)):
             cycles = np.arange(first, min(first + round(_PIECE_S * rate), count)) * hertz / rate
-            periods, own = np.unique(cycles.astype(int), return_inverse=True)
-            phasors = self._phasors(start_s + periods / hertz, start_s + (periods + 1) / hertz)
+            periods, firsts = np.unique(cycles.astype(int), return_index=True)
+            phasors = phasors_of(start_s + periods / hertz, start_s + (periods + 1) / hertz)
             # Each period begins at a rising zero of the voltage, where a change of current is least abrupt.
-            waves = np.exp(2j * np.pi * np.outer(cycles - 0.25, ORDERS)) * np.sqrt(2)
-            voltage, current = np.einsum("sco,so->cs", phasors[own], waves).real
-            yield Recording(rng.normal(voltage, _NOISE_VOLTS), rng.normal(current, _NOISE_AMPERES), rate)
+            waves = np.exp(2j * np.pi * np.outer(ORDERS, cycles - 0.25)) * np.sqrt(2)
+            each_period = zip(phasors, np.split(waves, firsts[1:], axis=1), strict=True)
+            clean = np.concatenate([(own @ wave).real for own, wave in each_period], axis=-1)
+            yield rng.normal(clean, [[_NOISE_VOLTS], [_NOISE_AMPERES]])
 
     def _nominal(self, starts: Floats, ends: Floats) -> tuple[Floats, list[tuple[ReplayedStage, Floats]]]:
         """The voltage as a share of the nominal, and the watts that each stage would draw at the nominal."""
@@ -96,20 +109,27 @@ class ReplayedHouse:
             for each in self.appliances
             for stage in each.stages
         ]
-        drop = _DROP_PER_WATT * sum(watts for _, watts in nominal)
+        drop = DROP_PER_WATT * sum(watts for _, watts in nominal)
         return self.mains.level.at((starts + ends) / 2) - drop, nominal
 
     def _phasors(self, starts: Floats, ends: Floats) -> Phasors:
         """In rms volts and amperes, as (interval, voltage or current, order)."""
         level, nominal = self._nominal(starts, ends)
         shape, volts = self.mains.shape(starts), self.mains.volts * level[:, None]
-        total, non_active = np.zeros(len(starts)), np.zeros_like(shape)
-        for stage, watts in nominal:
-            total += watts * level**stage.circuit.watts_exponent
-            on = np.flatnonzero(np.abs(watts) > 1e-3)
-            scale = level[on, None] ** stage.circuit.non_active_exponent
-            non_active[on] += scale * stage.non_active(ends[on], watts[on])
-        # On another mains than its own, a shape would carry a little power, which the trace does not have.
-        total -= np.sum(non_active * shape.conj(), axis=1).real
-        current = (total[:, None] * shape + non_active) / volts * np.exp(1j * self.sensor_lead * ORDERS)
+        current = drawn_powers(nominal, ends, level, shape) / volts * np.exp(1j * self.sensor_lead * ORDERS)
         return np.stack([volts * shape, current], axis=1)
+
+
+def drawn_powers(
+    nominal: Sequence[tuple[ReplayedStage, Floats]], ends: Floats, level: Floats, shape: Phasors
+) -> Phasors:
+    """The current of these stages times the rms voltage, on a mains of that level and shape."""
+    total, non_active = np.zeros(len(level)), np.zeros_like(shape)
+    for stage, watts in nominal:
+        total += watts * level**stage.circuit.watts_exponent
+        on = np.flatnonzero(np.abs(watts) > 1e-3)
+        scale = level[on, None] ** stage.circuit.non_active_exponent
+        non_active[on] += scale * stage.non_active(ends[on], watts[on])
+    # On another mains than its own, a shape would carry a little power, which the trace does not have.
+    total -= np.sum(non_active * shape.conj(), axis=1).real
+    return total[:, None] * shape + non_active

@@ -20,12 +20,23 @@ _HELD_WINDOWS = MAX_SETTLING_WINDOWS + 2  # for which the monitor waits to see w
 _BATCH = 2048  # of mean periods
 
 
+class ReplayedStep(NamedTuple):
+    """What lies behind an event."""
+
+    reference: Floats  # the mean period from before it
+    middles_s: Floats  # of that window, and of the settled one
+    changes: Floats  # in each appliance's watts between the two
+
+    @property
+    def cause(self) -> int:
+        return int(np.abs(self.changes).argmax())
+
+
 class ReplayedPacket(NamedTuple):
     end_s: float  # of its window
     period: Floats  # the voltage and the current; at an event, the current is the step's
-    negative: bool  # whether the power of that is
     began_s: float | None = None  # of an event
-    cause: int = -1  # of an event, the index of the appliance whose power changed most
+    step: ReplayedStep | None = None
 
 
 class FoundStep(NamedTuple):
@@ -41,7 +52,7 @@ def packets(house: ReplayedHouse, spacing_s: float) -> Iterator[ReplayedPacket]:
     rng, window_s = np.random.default_rng(house.seed), _SETTINGS.periods / house.mains.hertz
     for day in range(house.days):
         edges = day * DAY_S + np.arange(round(DAY_S / window_s) + 1) * window_s
-        volts, watts = house.power(edges[:-1], edges[1:])
+        volts, watts = house.watched_power(edges[:-1], edges[1:])
         heard = rng.random(len(volts)) >= house.lost_share
         steps = {each.settled: each for each in find_steps(volts, watts.sum(axis=0)) if heard[each.settled]}
         for window in steps:
@@ -52,14 +63,15 @@ def packets(house: ReplayedHouse, spacing_s: float) -> Iterator[ReplayedPacket]:
             earlier = iter(house.mean_periods(edges[references], edges[references + 1], rng))
             periods = house.mean_periods(edges[batch], edges[batch + 1], rng)
             for window, period in zip(batch.tolist(), periods, strict=True):
-                began_s, cause = None, -1
+                began_s, behind = None, None
                 if step := steps.get(window):
-                    period[1] -= next(earlier)[1]
-                    cause = int(np.abs(watts[:, window] - watts[:, step.reference]).argmax())
+                    reference, both = next(earlier), [step.reference, window]
+                    period[..., 1, :] -= reference[..., 1, :]
+                    behind = ReplayedStep(
+                        reference, edges[both] + window_s / 2, np.diff(watts[:, both])[:, 0]
+                    )
                     began_s = float(edges[step.onset] + window_s / 2)
-                yield ReplayedPacket(
-                    float(edges[window + 1]), period, period[0] @ period[1] < 0, began_s, cause
-                )
+                yield ReplayedPacket(float(edges[window + 1]), period, began_s, behind)
 
 
 def find_steps(volts: Floats, watts: Floats) -> Iterator[FoundStep]:

@@ -1,14 +1,17 @@
 """The replayed houses of the benchmark: one half to tune on, and one that is held out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
+from ...golden.house.supply import SPLIT_PHASE, THREE_PHASE, Supply
 from . import background
 from .appliances import COLD_KINDS, KINDS, ReplayedAppliance, StageMaker, stages_of
 from .house import ReplayedHouse, ReplayedMains
+from .polyphase import PolyphaseHouse
 from .profile import Floats
 from .shapes import read_shapes
 from .traces import DAY_READINGS, PowerTrace, power_traces
@@ -18,6 +21,7 @@ HOUSES, DAYS = 6, 5  # in each half
 _APPLIANCES = (6, 8, 9, 10, 12, 11)  # in each house
 _USUAL_KINDS = ("kettle", "washing_machine", "microwave", "dishwasher")
 _SOLAR, _LOSSY, _SWINGING, _AMERICAN = (1, 5), (2, 5), (3,), (4,)  # the houses that are so
+_SPLIT_PHASE, _ONE_VOLTAGE = (3, 4, 5), (2, 4)  # where they have several phases
 _LEAST_DAYS = 2  # of a trace
 _USED_WATTS = 40
 
@@ -51,6 +55,14 @@ class Street:
             0.02 * (sort in _LOSSY),
             int(rng.integers(2**31)),
         )
+
+    def polyphase_house(self, number: int, days: int = DAYS, supply: Supply | None = None) -> PolyphaseHouse:
+        """That house with a pump added, on the `supply` or else on the one that its sort has."""
+        rng, sort = np.random.default_rng([self._held_out, number, 1]), number % HOUSES
+        house, pump = self.house(number, days), background.pump(days, StageMaker(self._shapes, rng))
+        name = SPLIT_PHASE if sort in _SPLIT_PHASE else THREE_PHASE
+        supply = supply or Supply.named(name, own_voltages=sort not in _ONE_VOLTAGE)
+        return PolyphaseHouse.of(replace(house, appliances=[*house.appliances, pump]), supply, rng)
 
     def _chosen(
         self, count: int, number: int, rng: Generator

@@ -1,17 +1,23 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from pytest import approx
 
+from nilm_fpga.app.benchmarks import phases
+from nilm_fpga.app.benchmarks.phase_replay import StepCounts, phase_inputs
 from nilm_fpga.app.benchmarks.replay import track, tracker_inputs
+from nilm_fpga.app.design import Design
 from nilm_fpga.app.devices.tracker import DeviceTracker
+from nilm_fpga.app.monitoring.running import monitor
 from nilm_fpga.datasets.replayed import shapes, traces
 from nilm_fpga.datasets.replayed.packets import find_steps
 from nilm_fpga.datasets.replayed.profile import sharpened, split_switched
 from nilm_fpga.datasets.replayed.scores import TrackedEvent, TrackedHouse, score, true_watts
 from nilm_fpga.datasets.replayed.street import Street
 from nilm_fpga.datasets.waveforms.adc import digitise
+from nilm_fpga.datasets.waveforms.options import ReadOptions
 from nilm_fpga.golden.frontend.settings import Settings
 from nilm_fpga.golden.frontend.windows import streamed_windows
 from nilm_fpga.golden.house.settings import Watch
@@ -19,8 +25,13 @@ from nilm_fpga.golden.house.watcher import Watcher
 
 
 @pytest.fixture(scope="module")
-def house(shared_data):
-    return Street(shared_data, held_out=False).house(0, days=1)
+def street(shared_data):
+    return Street(shared_data, held_out=False)
+
+
+@pytest.fixture(scope="module")
+def house(street):
+    return street.house(0, days=1)
 
 
 def test_a_change_within_a_reading_becomes_one_step_with_the_same_energy():
@@ -70,6 +81,49 @@ def test_a_replayed_day_is_tracked(house):
     scores = score([each.kind for each in house.appliances], true_watts(house), tracked)
     assert scores.good_fridge_days == 1 and scores.right_events > 0.9 * scores.events
     assert scores.right_kwh > 0.8 * scores.kwh and scores.wrong_kwh < 0.05 * scores.kwh
+
+
+@pytest.mark.parametrize("number", [1, pytest.param(5, marks=pytest.mark.full_size)])
+def test_a_polyphase_houses_samples_give_the_events_and_energy_of_its_loads(
+    street, number, tmp_path, monkeypatch
+):
+    house = street.polyphase_house(number, days=1)
+    supply, design, pump = house.supply, Design.of(profile=None), house.appliances[-1].stages[0].profile
+    start_s = min(pump.times_of_rises(100), key=lambda each: abs(each - 43_200)) - 2
+    np.savez(path := tmp_path / "house.npz", rate=5000, **next(house.channels(start_s, 6, 5000)))
+    summary = monitor(path, design, supply=supply)
+    watts = house.power(np.array([start_s, start_s + 4]), np.array([start_s + 6, start_s + 5]))[1]
+    assert (summary.events[0].phases, summary.events[0].watts) == (
+        supply.solar,
+        approx(watts[-1, 1], rel=0.1),
+    )
+    assert summary.generated_kwh * 3.6e6 == approx(-6 * watts[-2, 0], rel=0.01)
+
+    assert max(phases.energy_errors(house, start_s, design)) < 0.5
+    monkeypatch.setattr(phases, "_STRETCH_S", 1)
+    monkeypatch.setattr(phases, "monitor", partial(monitor, options=ReadOptions(current_scale=1.01)))
+    assert min(phases.energy_errors(house, start_s, design)) > 0.5
+
+
+@pytest.mark.full_size
+def test_a_days_multi_phase_loads_are_single_events_unless_the_rule_is_broken(street, monkeypatch):
+    def share():
+        list(phase_inputs(street.polyphase_house(0, days=1), lambda _: "unknown", counts := StepCounts()))
+        return counts.as_one / counts.steps
+
+    assert share() > 0.95
+    monkeypatch.setattr(
+        "nilm_fpga.app.devices.phases._loads", lambda parts, _: ({n: parts[n]} for n in parts)
+    )
+    assert share() == 0
+
+
+def test_a_measured_phases_watts_are_within_the_target_and_an_error_would_show(shared_data, monkeypatch):
+    path = shared_data / "more/three_phase/tau/forthsession_mw.csv.gz"
+    periods = np.loadtxt(path, delimiter=",", skiprows=1, max_rows=640)[:, 1:].reshape(-1, 64, 6)
+    assert len(errors := phases.watts_errors(periods, 3200)) == 30 and errors.max() < 0.5
+    monkeypatch.setattr(phases, "ReadOptions", partial(ReadOptions, voltage_scale=1.01))
+    assert phases.watts_errors(periods, 3200).min() > 0.5
 
 
 def test_each_kind_of_mistake_lowers_its_score():
