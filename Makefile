@@ -70,11 +70,12 @@ model: .venv/.test
 	touch $@
 
 # The tests run the exported Verilog under Icarus and the Vivado scripts under tclsh, compile CXXRTL,
-# and publish to a Mosquitto of their own. Debian puts that in /usr/sbin.
+# publish to a Mosquitto of their own, which Debian puts in /usr/sbin, and open the live page in Chromium.
 simulators:
 	@command -v iverilog >/dev/null && command -v tclsh >/dev/null && command -v c++ >/dev/null && \
-		PATH="$$PATH:/usr/sbin" command -v mosquitto >/dev/null || { \
+		PATH="$$PATH:/usr/sbin" command -v mosquitto >/dev/null && \
+		{ command -v chromium || command -v chromium-browser || ! command -v apt-get; } >/dev/null || { \
 		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-		if command -v apt-get >/dev/null; then $$sudo apt-get update -qq && $$sudo apt-get install -y -qq iverilog tcl g++ mosquitto; \
+		if command -v apt-get >/dev/null; then $$sudo apt-get update -qq && $$sudo apt-get install -y -qq iverilog tcl g++ mosquitto chromium; \
 		elif command -v brew >/dev/null; then brew install icarus-verilog tcl-tk mosquitto; \
 		else echo "Install Icarus Verilog, Tcl, Mosquitto and a C++ compiler, then run this again." >&2; exit 2; fi; }

@@ -10,6 +10,7 @@ from typing import BinaryIO, cast
 from ..golden.errors import InputError
 
 MAX_BYTES = 1 << 30
+MAX_RECORDING_BYTES = 256 << 30  # for a file that is read in pieces: over two days of text at 30 kHz
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import typer
 
 from ...golden.console import reporting_failures
 from ..support.progress import show_messages, showing_progress
-from . import boards, devices, hardware, logs, models, monitor, recordings
+from . import boards, demo, devices, hardware, logs, models, monitor, recordings
 
 # Elaborating a core makes millions of lasting objects, which Python would search for cycles after every 700.
 _ALLOCATIONS_A_COLLECTION = 100_000
@@ -19,7 +19,7 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(recordings.demo, recordings.classify, logs.disaggregate, monitor.monitor, recordings.verify),
+    *(demo.demo, recordings.classify, logs.disaggregate, monitor.monitor, recordings.verify),
     *(hardware.verilog, hardware.synth, hardware.plan, hardware.benchmark),
     *(boards.build, boards.flash),
     *(models.download, models.train, models.quantize, models.evaluate, models.crossval),

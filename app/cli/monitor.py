@@ -1,11 +1,9 @@
 """The command that watches a whole house."""
 
-import signal
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -13,6 +11,8 @@ from typer import Argument, Option
 from ...golden.errors import InputError
 from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from ..monitoring.broker import DEFAULT_DISCOVERY, DEFAULT_NAME, PASSWORD_VARIABLE, Broker
+from ..serving.site import Site
+from ..support.signals import stopped_by_signals
 from . import options
 from .output import print_devices, print_files, print_json, print_table
 
@@ -57,6 +57,9 @@ def monitor(
     mqtt_ca: Annotated[Path | None, Option(help="The certificate that signed the broker's.")] = None,
     mqtt_name: Annotated[str, Option(help="This meter's name, and its topics' root.")] = DEFAULT_NAME,
     mqtt_discovery: Annotated[str, Option(help="Home Assistant's discovery prefix.")] = DEFAULT_DISCOVERY,
+    serve: Annotated[bool, Option("--serve", help="Serve the live page.")] = False,
+    listen: options.Listen = None,
+    page_password_file: options.PagePasswordFile = None,
     report: Annotated[Path | None, Option(help="The HTML page to write at the end.")] = None,
     record: Annotated[
         Path | None, Option(metavar="DIR", help="Add each event's waveform to this labelled set.")
@@ -81,7 +84,10 @@ def monitor(
         options.not_for("file", baud=baud, new_board=new_board)
     recorded = options.supply_of(supply, False, solar, None)
     if undo:
-        options.not_for("run with --undo", redo=redo, report=report, record=record)
+        options.not_for("run with --undo", redo=redo, report=report, record=record, serve=serve)
+    if not serve:
+        options.not_for("run without --serve", listen=listen, page_password_file=page_password_file)
+    site = Site.of(listen, page_password_file) if serve else None
     if mqtt is None:
         broker = None
         options.not_for(
@@ -94,7 +100,7 @@ def monitor(
             mqtt, password_file=mqtt_password_file, ca_file=mqtt_ca, name=mqtt_name, discovery=mqtt_discovery
         )
 
-    with _stopped_by_signals() as stop:
+    with stopped_by_signals() as stop, ExitStack() as scratch:
         from ...datasets.waveforms.read import ReadOptions
         from ...golden.house.settings import Watch
         from ...golden.identity import CLASSIFIER, DISAGGREGATOR, models_by_kind
@@ -103,7 +109,11 @@ def monitor(
         from ..monitoring import running
         from ..support.outputs import check_outputs
 
-        check_outputs([report], [*(model or []), mqtt_password_file, mqtt_ca, Path(profile)], force=force)
+        check_outputs(
+            [report],
+            [*(model or []), mqtt_password_file, mqtt_ca, page_password_file, Path(profile)],
+            force=force,
+        )
         models = models_by_kind(model or [], [CLASSIFIER, DISAGGREGATOR])
         design = Design.of(
             model=models.get(CLASSIFIER),
@@ -127,9 +137,19 @@ def monitor(
 
         def tell(event: "Event") -> None:
             with redirect_stdout(out if json or not out.isatty() else sys.stdout):
-                print_json(event.figures()) if json else _print_event(event, bool(supply))
+                print_json(event.figures()) if json else print_event(event, bool(supply))
             out.flush()
 
+        page = None
+        if site:
+            from ..monitoring.state import default_path
+            from ..serving.page import LivePage
+
+            page = LivePage(site, file.name if file else mqtt_name, print_address, stop if file else None)
+            if file and not (state or broker):  # a file must not join a meter's totals unasked
+                state = Path(scratch.enter_context(TemporaryDirectory()), "state.json")
+                print("without --state, what you name on the page is not kept", file=sys.stderr)
+            state = state or default_path(mqtt_name)
         summary = running.monitor(
             source if isinstance(source, Path) else running.Line(source, baud, new_board),
             design,
@@ -145,6 +165,7 @@ def monitor(
             record=record,
             force=force,
             on_event=tell,
+            beside=page,
             stop=stop,
         )
     with redirect_stdout(sys.stderr if json else sys.stdout):
@@ -153,37 +174,11 @@ def monitor(
             print_files([report])
 
 
-@contextmanager
-def _stopped_by_signals() -> Iterator[threading.Event]:
-    """Gives an event that the first Ctrl-C, SIGTERM or SIGHUP sets, to ask for a clean stop.
-
-    A second Ctrl-C or SIGTERM has its usual effect. A second SIGHUP has none, because a closing terminal
-    sends two.
-    """
-    stop = threading.Event()
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def ask(number: int, _: object) -> None:
-        stop.set()
-        if number in (signal.SIGINT, signal.SIGTERM):
-            restore()
-
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    # Windows has no SIGHUP, and under nohup it must stay ignored.
-    if hasattr(signal, "SIGHUP") and (handler := signal.getsignal(signal.SIGHUP)) != signal.SIG_IGN:
-        usual[signal.SIGHUP] = handler
-    for number in usual:
-        signal.signal(number, ask)
-    try:
-        yield stop
-    finally:
-        restore()
+def print_address(address: str) -> None:
+    print(f"The live page is at {address} until you press Ctrl-C.", file=sys.stderr, flush=True)
 
 
-def _print_event(event: "Event", has_supply: bool) -> None:
+def print_event(event: "Event", has_supply: bool) -> None:
     time = f"{event.time:%Y-%m-%d %H:%M:%S}" if event.time else ""
     device = "" if event.device is None else f"  ({event.device_text})"
     phases = f"{'+'.join(f'L{each}' for each in event.phases):10}" * (has_supply or event.phases != (1,))

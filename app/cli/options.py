@@ -9,6 +9,7 @@ from typer import Argument, Option
 from ...golden.errors import InputError
 from ...golden.house.supply import USUAL_LAGS, Supply
 from ...golden.identity import CORES
+from ..serving.site import DEFAULT_HOST, DEFAULT_PORT, PASSWORD_VARIABLE
 
 
 class Kind(StrEnum):
@@ -71,6 +72,16 @@ Solar = Annotated[
     ),
 ]
 MainsHertz = Annotated[float | None, Option(help="With --supply: the mains' frequency.  [default: 50]")]
+
+Listen = Annotated[
+    str | None,
+    Option(
+        metavar="HOST:PORT", help=f"Where the live page is served.  [default: {DEFAULT_HOST}:{DEFAULT_PORT}]"
+    ),
+]
+PagePasswordFile = Annotated[
+    Path | None, Option(help=f"Holds the live page's password, in place of {PASSWORD_VARIABLE}.")
+]
 
 Rate = Annotated[float | None, Option(help="Samples a second, where the file has no times.")]
 Columns = Annotated[str | None, Option(help="The columns in order, such as current,voltage; - skips one.")]

@@ -13,7 +13,7 @@ from ...golden.plan.cnn.profiles import DEFAULT_PROFILE
 from . import options
 from .designs import check_options, designs_of
 from .logs import reads_logs
-from .output import print_files, print_json, print_table
+from .output import print_json, print_table
 
 if TYPE_CHECKING:
     from ...sim.verify import Verification
@@ -29,24 +29,6 @@ THD: {thd:.1%}"""
 class Simulator(StrEnum):
     amaranth = "amaranth"
     cxxrtl = "cxxrtl"
-
-
-def demo(
-    output: options.Folder = Path("nilm-demo"), force: options.Force = False, json: options.Json = False
-) -> None:
-    """Classify a simulated recording, verify the RTL on it, and write Verilog and a picture."""
-    from ..demonstration import demo
-
-    result = demo(output, force=force)
-    if json:
-        parts = asdict(result.classified) | asdict(result.verification)
-        print_json({"simulated": result.simulated, **parts, "files": result.files})
-    else:
-        print(f"Input: a simulated {result.simulated}")
-        _print_classified(result.classified)
-        _print_verification(result.verification)
-        print_files(result.files)
-    raise Exit(1 if result.verification.mismatches else 0)
 
 
 def classify(
@@ -89,7 +71,7 @@ def classify(
     if json:
         print_json(asdict(result))
     else:
-        _print_classified(result)
+        print_classified(result)
         if state:
             print(f"Device: {result.device or 'none of those that are learnt'}")
 
@@ -150,18 +132,18 @@ def verify(
     if json:
         print_json(asdict(result))
     else:
-        _print_verification(result, recordings=design.backend.source == RECORDING)
+        print_verification(result, recordings=design.backend.source == RECORDING)
     raise Exit(1 if result.mismatches else 0)
 
 
-def _print_classified(result: "Classified") -> None:
+def print_classified(result: "Classified") -> None:
     print(f"{result.appliance}, from {result.periods} period(s) at {result.start_s:.2f} s")
     likeliest = sorted(result.probabilities.items(), key=lambda item: -item[1])[:3]
     print_table(["", ""], [(name, f"{probability:.1%}") for name, probability in likeliest])
     print(_METER.format(**result.meter))
 
 
-def _print_verification(result: "Verification", *, recordings: bool = True) -> None:
+def print_verification(result: "Verification", *, recordings: bool = True) -> None:
     sources = f"{result.compared} recording(s), " if recordings else ""
     print(
         f"RTL against the golden model: {result.mismatches:,} mismatches "

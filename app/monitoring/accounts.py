@@ -4,9 +4,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 from .broker import Broker
+from .days import EnergyUse, with_use
 from .ledger import MOST_RECORDINGS, Entry
 from .locks import StateLocks
 from .publisher import Publisher
@@ -25,6 +27,7 @@ class Accounts:
         self.path, self.publisher = path, publisher
         self.state = state  # its totals leave out what this run has counted from a board
         self._run, self._saved_next_id = Totals(), state.devices.next_id
+        self._undated_kwh = 0.0  # still to come in `commit`, and of no known day
         self._mutex = threading.RLock()
         self._failure: Exception | None = None
 
@@ -41,11 +44,24 @@ class Accounts:
             if self.state.devices.next_id != self._saved_next_id:
                 self.keep(publish=False)
 
-    def commit(self, run: Totals, mark: Mark | None) -> None:
-        """`run` is all that this run has counted from a board, up to `mark`."""
+    def commit(self, run: Totals, mark: Mark | None, *, keep: bool = True) -> None:
+        """`run` is all that this run has counted from a board, up to `mark`. What is new in it is today's."""
         with self._mutex:
-            self._run, self.state = run, replace(self.state, board=mark or self.state.board)
-            self.keep()
+            state = self.state
+            use = EnergyUse.of(run, state.devices).since(EnergyUse.of(self._run, state.devices))
+            undated = min(self._undated_kwh, use.rest)
+            self._undated_kwh -= undated
+            days = with_use(
+                state.days, date.today(), replace(use, consumed=use.consumed - undated), state.devices
+            )
+            self._run, self.state = run, replace(state, board=mark or state.board, days=days)
+            if keep:
+                self.keep()
+
+    def expect_arrears(self, kwh: float) -> None:
+        """The board counted this since the last run. It is today's only if that run ended today."""
+        if date.today() not in self.state.days:
+            self._undated_kwh = kwh
 
     def enter(self, added: Sequence[Entry], removed: Sequence[Entry], note: Callable[[str], None]) -> None:
         """Adds some files and takes others back in one step, so that a kill leaves no file half redone."""

@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from ...datasets.contents import open_contents
-from ...datasets.waveforms.sources import MAX_BYTES
+from ...datasets.contents import MAX_RECORDING_BYTES, open_contents
 from ...golden.errors import InputError
 from .overlap import Fingerprint, OverlapSearch, Stretch, uncovered
 from .totals import Totals
@@ -71,7 +70,7 @@ def is_among(path: Path, files: Mapping[str, int]) -> bool:
     """
     if not files:
         return False
-    with path.open("rb") as stored, open_contents(path, MAX_BYTES) as (unzipped, _):
+    with path.open("rb") as stored, open_contents(path, MAX_RECORDING_BYTES) as (unzipped, _):
         streams = [stored] if stored.peek(2)[:2] != b"\x1f\x8b" else [stored, unzipped]
         return any(_is_among(stream, path, files) for stream in streams)
 

@@ -13,6 +13,7 @@ from ...golden.seal import Frame, board_name, model_number
 from .accounts import Accounts
 from .summary import Event, Snapshot
 from .ticks import line_ticks
+from .totals import JOULES_PER_KWH
 from .tracker import Tracker
 
 
@@ -35,9 +36,13 @@ def follow(
     tracker: Tracker,
     accounts: Accounts,
     on_event: Callable[[Event], None],
-    on_snapshot: Callable[[Snapshot], None],
     stop: threading.Event,
+    *,
+    on_snapshot: Callable[[Snapshot], None] | None = None,
+    save_s: float = 0,
 ) -> None:
+    """The totals are saved and published with a reading, at least `save_s` seconds apart."""
+    saved_s = 0.0
     known, publisher = accounts.state.board, accounts.publisher
     expected = known.board if known and not getattr(source, "new_board", False) else None
     with closing(source.frames(stop, tracker.note)) as heard:
@@ -46,16 +51,20 @@ def follow(
             for tick in line_ticks(frames, known, tracker.note):
                 if tick.end_s == 0 and tick.imported_j + tick.exported_j:
                     tracker.note("the energy includes what the board has counted since the last run")
+                    accounts.expect_arrears((tick.imported_j + tick.self_consumed_j) / JOULES_PER_KWH)
                 # This is set anew each time, since the board's clock drifts and stands still through a reset.
                 tracker.start = datetime.now().astimezone() - timedelta(seconds=tick.end_s)
                 with accounts.tracking(tracker):
                     events = tracker.take(tick)
                     if tick.reading is not None:
-                        accounts.commit(tracker.totals, tracker.mark)
+                        is_due = tick.end_s - saved_s >= save_s
+                        accounts.commit(tracker.totals, tracker.mark, keep=is_due)
+                        saved_s = tick.end_s if is_due else saved_s
                     snapshot = tracker.snapshot
                     if publisher and (events or tick.reading is not None):
                         publisher.snapshot(snapshot)
-                on_snapshot(snapshot)
+                if on_snapshot:
+                    on_snapshot(snapshot)
                 for event in events:
                     on_event(event)
                     if publisher:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ...datasets.waveforms.pieces import open_recording
 from ...datasets.waveforms.read import ReadOptions
-from ...golden.decision import UNKNOWN
 from ...golden.errors import InputError
 from ...golden.files import write_files
 from ...golden.house.settings import Watch
@@ -27,6 +26,7 @@ from .line import Line
 from .live import LiveSource, follow
 from .readings import LiveDisaggregation
 from .recorder import manifest_path, recording_to
+from .session import Companion, open_session
 from .summary import Event, Snapshot, Summary
 from .totals import Totals
 from .tracker import Tracker
@@ -53,6 +53,7 @@ def monitor(
     force: bool = False,
     on_event: Callable[[Event], None] | None = None,
     on_snapshot: Callable[[Snapshot], None] | None = None,
+    beside: Companion | None = None,
     stop: threading.Event | None = None,
 ) -> Summary:
     """Runs until the source ends or `stop` is set. The summary is of this run; `state` adds the runs up.
@@ -60,7 +61,7 @@ def monitor(
     Without `state`, the devices are learnt afresh and nothing is saved. With `redo`, a file replaces what it
     added before. `redo`, `options`, `supply` and `watch` apply only to a file. A live source uses only the
     model of `design`, which must be the board's, and calls `on_snapshot` after each window. Each event's
-    waveform is added to the labelled set in `record`.
+    waveform is added to the labelled set in `record`. `beside` may be a `LivePage`, which needs a `state`.
     """
     state = state_path(state, broker)
     if redo:
@@ -79,7 +80,6 @@ def monitor(
         return Tracker(classes, readings, devices, settings.image_size, (watch or Watch()).step_watts)
 
     tracker, on_event, stop = new_tracker(), on_event or (lambda _: None), stop or threading.Event()
-    zero = tracker.totals + Totals(events_kwh=dict.fromkeys([*classes, UNKNOWN], 0.0))
 
     # A file that cannot be read must leave no state, and publish nothing.
     recording = (
@@ -88,7 +88,7 @@ def monitor(
         else None
     )
     with (
-        open_accounts(state, broker, zero, tracker.note) as accounts,
+        open_session(tracker, state, broker, beside) as accounts,
         recording_to(record, accounts, tracker.note, on_event) as on_event,
     ):
         if isinstance(source, Path):
@@ -97,7 +97,7 @@ def monitor(
             run = FileRun(source, recording, design, engine, accounts, new_tracker, stop)
             seconds = run.count(tracker, on_event, redo=redo)
         else:
-            follow(source, design.model, tracker, accounts, on_event, on_snapshot or (lambda _: None), stop)
+            follow(source, design.model, tracker, accounts, on_event, stop, on_snapshot=on_snapshot)
             seconds = None
         with accounts.tracking(tracker):
             summary = tracker.summary(source.name, seconds)

@@ -15,6 +15,7 @@ from ...golden.house.tally import Tally
 from ...golden.seal import board_name
 from ..devices.device_set import DeviceSet
 from ..devices.stored import from_data, to_data
+from .days import Days, days_content, days_from
 from .ledger import Entry
 from .overlap import Fingerprint
 from .ticks import Mark
@@ -42,6 +43,7 @@ class State:
     # The next two tell which entities Home Assistant may still have, and should lose.
     named_ids: tuple[int, ...] = ()  # of the named devices, and of the latest such that are gone
     never_counted: frozenset[str] = frozenset()  # totals that an older version announced while they were zero
+    days: Days = field(default_factory=dict)  # what a live source has counted on each of the latest
 
     @property
     def has_panels(self) -> bool:
@@ -123,6 +125,7 @@ def save(path: Path, state: State) -> None:
         "named_ids": state.named_ids,
         "files": state.files,
         "board": board,
+        "days": days_content(state.days),
         "learnt": to_data(state.devices),
         "recordings": [*map(_entry_content, state.recordings)],
     }
@@ -166,6 +169,7 @@ def _state(content: dict[str, Any], version: int) -> State:
         devices=from_data(content["learnt"]),
         named_ids=tuple(named_ids),
         never_counted=frozenset(never_counted),
+        days=days_from(content["days"]) if version > 3 else {},
     )
 
 

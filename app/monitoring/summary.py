@@ -28,6 +28,7 @@ class Event:
     time: datetime | None = None  # the date and the time of day, where they are known
     packet: Result | None = field(default=None, compare=False, repr=False)  # the core's, of this step
     phases: tuple[int, ...] = (1,)  # the numbers of those that the load is on
+    device_id: int | None = field(default=None, compare=False, repr=False)  # it outlasts a change of name
 
     def figures(self) -> dict[str, str | float | list[int] | None]:
         """The event as JSON data."""

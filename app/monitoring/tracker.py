@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Tracker:
         image_size: int = Settings.image_size,
         least_watts: float = Watch.step_watts,
     ) -> None:
-        self._classes, self._readings = classes, readings
+        self.classes, self._readings = classes, readings
         self._image_size, self._least_watts = image_size, least_watts
         self._device_tracker = DeviceTracker(devices)
         self._latest: Tick | None = None
@@ -96,6 +96,19 @@ class Tracker:
     def totals(self) -> Totals:
         self._booked = self._booked.regrouped(self.devices)
         return replace(self._booked, disaggregator_kwh=dict(self._readings.kwh))
+
+    @property
+    def seconds(self) -> float:
+        """Of the house's time so far."""
+        return self._seconds
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(self._notes)
+
+    def latest_events(self, most: int) -> dict[int, Event]:
+        """By their numbers, which count from 1, with the newest first."""
+        return dict(zip(count(self._event_count, -1), islice(reversed(self._events), most)))
 
     def note(self, text: str) -> None:
         """Warns once, and keeps the warning for the summary."""
@@ -158,7 +171,7 @@ class Tracker:
             readings.start_s,
             readings.watts,
             readings.estimate,
-            tuple(self._notes),
+            self.notes,
             tuple(DeviceSummary.of(each, totals) for each in self.devices),
             tuple(self._device_tracker.runs),
             time_of_day(self.start, 0),
@@ -176,7 +189,7 @@ class Tracker:
         return [self._event(each, time_s) for each in switched_loads(self._held, self._least_watts)]
 
     def _event(self, load: SwitchedLoad, time_s: float) -> Event:
-        answer, period = Answer.of(load.packet, self._classes), load.packet.period
+        answer, period = Answer.of(load.packet, self.classes), load.packet.period
         device, appliance = self._device_tracker.switch(
             time_s, self._held[-1].end_s, load.signature, answer.appliance, load.phases
         )
@@ -191,6 +204,7 @@ class Tracker:
             time_of_day(self.start, time_s),
             load.packet,
             load.phases,
+            device and device.id,
         )
         self._booked = self._booked.regrouped(self.devices)  # the event may have merged or dropped a device
         self._events.append(event)

@@ -25,6 +25,10 @@ def model_name(core: str) -> str:
     return f"{core}.safetensors"
 
 
+def built_cores(folder: Path) -> list[str]:
+    return list(_expectations(folder / EXPECTED))
+
+
 def main(folder: Path) -> int:
     """The exit status: 0 done, 1 a result differs from the golden model's, 2 bad input or a fault."""
     parser = argparse.ArgumentParser(

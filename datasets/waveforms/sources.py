@@ -10,14 +10,13 @@ from tempfile import TemporaryDirectory
 
 from numpy.lib.format import MAGIC_PREFIX
 
-from ..contents import check_size, open_contents, read_contents
+from ..contents import MAX_RECORDING_BYTES, check_size, open_contents, read_contents
 from ..formats import HEAD_BYTES
 from .arrays import map_numpy
 from .read import AUDIO, HDF5, NUMPY, TEXT, ReadOptions, format_of, open_stored, pair_of, read_table
 from .table import Table, joined
 from .text import read_text
 
-MAX_BYTES = 256 << 30  # over two days of text at 30 kHz
 _BLOCK_ROWS = 1 << 16
 _BLOCK_BYTES = 1 << 16
 
@@ -45,7 +44,7 @@ class ColumnSource:
 
 
 def open_source(path: Path, options: ReadOptions) -> ColumnSource:
-    with open_contents(path, MAX_BYTES) as (stream, _):
+    with open_contents(path, MAX_RECORDING_BYTES) as (stream, _):
         head, zipped = stream.read(HEAD_BYTES), isinstance(stream, gzip.GzipFile)
     kind = None if pair_of(path, options) else format_of(head, path)
     if kind == TEXT:
@@ -63,15 +62,15 @@ def open_source(path: Path, options: ReadOptions) -> ColumnSource:
             file = opened.enter_context(plain.open("rb"))
             # A copy, which the open file does not keep alive.
             stored = replace(opened.enter_context(open_stored(file, kind, path, options)))
-        check_size(stored.size, MAX_BYTES)
+        check_size(stored.size, MAX_RECORDING_BYTES)
         weakref.finalize(stored, opened.pop_all().close)
     return _sliced(stored.part, stored.lengths)
 
 
 def _text(path: Path, options: ReadOptions) -> Blocks:
-    with open_contents(path, MAX_BYTES) as (stream, fraction):
+    with open_contents(path, MAX_RECORDING_BYTES) as (stream, fraction):
         for table in read_text(stream, lambda: read_contents(path), needs_names=options.columns is None):
-            check_size(stream.tell(), MAX_BYTES)
+            check_size(stream.tell(), MAX_RECORDING_BYTES)
             yield table, fraction()
 
 
@@ -80,9 +79,9 @@ def _unzipped(path: Path) -> Iterator[Path]:
     """A binary file is not read in order, so it waits in a temporary file."""
     with TemporaryDirectory() as folder:
         plain = Path(folder, "unzipped")
-        with open_contents(path, MAX_BYTES) as (stream, _), plain.open("wb") as copy:
+        with open_contents(path, MAX_RECORDING_BYTES) as (stream, _), plain.open("wb") as copy:
             while block := stream.read(_BLOCK_BYTES):
-                check_size(stream.tell(), MAX_BYTES)
+                check_size(stream.tell(), MAX_RECORDING_BYTES)
                 copy.write(block)
         yield plain
 

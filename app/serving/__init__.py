@@ -1,0 +1,1 @@
+"""`monitor --serve`: the live page."""
