@@ -14,7 +14,7 @@ def package_files() -> dict[str, bytes]:
     """Each one's source and its metadata, which holds its licence, by their paths in `site-packages`."""
     files = {}
     for package in map(distribution, PACKAGES):
-        if BOARD_PYTHON not in SpecifierSet(package.metadata.get("Requires-Python") or ""):
+        if BOARD_PYTHON not in SpecifierSet(",".join(package.metadata.get_all("Requires-Python") or [])):
             raise ToolError(
                 f"{package.name} {package.version} does not run on the board's Python {BOARD_PYTHON}; "
                 f'install one that does: pip install "{package.name}<{package.version}"'

@@ -50,7 +50,7 @@ class Survey(NamedTuple):
         for packets, lag in zip(zip(*windows, strict=True), lags, strict=True):
             powers = np.array([complex(*signature_of(each, lane_watts(each)).powers[:2]) for each in packets])
             volts = float(np.mean([lane_volts(each) for each in packets]))
-            lanes.append(LaneMean(volts, float(lag), complex(powers.mean()), float(powers.real.std())))
+            lanes.append(LaneMean(volts, float(lag), complex(powers.mean()), float(np.real(powers).std())))
         return Survey(float(np.mean([window[0].readings[_HERTZ] for window in windows])), lanes)
 
 

@@ -20,6 +20,7 @@ HEADERS = {
 }
 OWN_HEADER = "X-Nilm-Page"
 
+_OWN_KEY = f"HTTP_{OWN_HEADER.upper().replace('-', '_')}"  # as WSGI names it
 _PAUSE_S = 1.0  # after a wrong password
 
 
@@ -36,7 +37,7 @@ class Guard:
         else:
             self._check_password(request, self._password)
         # A browser lets another site send this header only if we agree beforehand, which we never do.
-        if request.method not in ("GET", "HEAD") and OWN_HEADER not in request.headers:
+        if request.method not in ("GET", "HEAD") and _OWN_KEY not in request.environ:
             raise HTTPError(403, "only the page itself may make changes")
 
     def _check_password(self, request: BaseRequest, password: str) -> None:

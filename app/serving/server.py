@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,9 @@ def _application(site: Site, scene: Scene) -> bottle.Bottle:
     app.add_hook("after_request", lambda: bottle.response.headers.update(HEADERS))
     app.default_error_handler = _as_json
     for address, (name, kind) in _FILES.items():
-        app.route(address, callback=_constant((STATIC / name).read_bytes(), f"text/{kind}; charset=utf-8"))
+        app.route(
+            address, callback=partial(_typed, (STATIC / name).read_bytes(), f"text/{kind}; charset=utf-8")
+        )
     app.route("/now", callback=scene.now)
     app.route("/events/<number:int>/image", callback=lambda number: _image(scene, number))
     for address, action, fields in (
@@ -76,15 +79,16 @@ def _application(site: Site, scene: Scene) -> bottle.Bottle:
     return app
 
 
-def _constant(content: bytes, kind: str) -> Callable[[], bottle.HTTPResponse]:
-    return lambda: bottle.HTTPResponse(content, Content_Type=kind)
+def _typed(content: bytes, kind: str) -> bytes:
+    bottle.response.content_type = kind
+    return content
 
 
-def _image(scene: Scene, number: int) -> bottle.HTTPResponse:
+def _image(scene: Scene, number: int) -> bytes:
     """A byte for each pixel of a square, row by row."""
     if (image := scene.image(number)) is None:
         raise bottle.HTTPError(404, "that event has no image, or is too old")
-    return bottle.HTTPResponse(image.tobytes(), Content_Type="application/octet-stream")
+    return _typed(image.tobytes(), "application/octet-stream")
 
 
 def _change(action: Callable[..., str], fields: dict[str, type]) -> Callable[[], dict[str, str]]:
@@ -102,6 +106,5 @@ def _change(action: Callable[..., str], fields: dict[str, type]) -> Callable[[],
     return handle
 
 
-def _as_json(error: bottle.HTTPError) -> str:
-    bottle.response.content_type = "application/json"
-    return json.dumps({"error": error.body})
+def _as_json(res: bottle.HTTPError) -> bytes:
+    return _typed(json.dumps({"error": res.body}).encode(), "application/json")

@@ -172,8 +172,9 @@ def test_killed_stalled_and_without_its_broker_no_total_falls_or_counts_twice(se
         assert values == sorted(values), topic
     assert len({*heard[0]["nilm-fpga/energy/imported"]}) > 2
     golden = golden_run(up_to(state, progress(meter.environment).frames))
-    assert totals.generated_kwh == pytest.approx(golden.generated_kwh, rel=1e-5)
-    assert totals.consumed_kwh == pytest.approx(golden.consumed_kwh, rel=1e-5)
+    # A gap's generation rests on the voltages at its end. One window more or less would be 15 times this.
+    assert totals.generated_kwh == pytest.approx(golden.generated_kwh, rel=1e-4)
+    assert totals.consumed_kwh == pytest.approx(golden.consumed_kwh, rel=1e-4)
 
 
 @pytest.mark.full_size
@@ -186,7 +187,7 @@ def test_a_power_cut_loses_under_a_minute_and_the_card_is_seldom_written(service
         assert seconds - (mark.tally.samples / SETUP.rate if mark else 0) < 60
         time.sleep(0.05)
     before = meter.end(signal.SIGKILL).totals
-    assert len(saves) == 3
+    assert len(saves) <= 3 + len(load(state).devices) < 10  # a new device is saved at once
     power_cut(meter.environment)
     meter.run()
     assert "starts sampling" in meter.log.read_text()
@@ -247,7 +248,8 @@ def test_from_the_converters_pins_through_the_verilog_to_mosquitto_and_the_page(
         return [{key: each[key] for key in golden.events[0].figures() if key != "time"} for each in events]
 
     assert [each.phases for each in golden.events] == [(2,), (1,)] and not board.violations
-    until(lambda: float(heard["nilm-fpga/energy/imported"][-1]) == round(golden.imported_kwh, 6))
+    until(lambda: float(heard["nilm-fpga/energy/imported"][-1]))
+    assert float(heard["nilm-fpga/energy/imported"][-1]) == pytest.approx(golden.imported_kwh, abs=1e-9)
     published = map(json.loads, heard["nilm-fpga/event"])
     assert timeless(shown) == timeless(published) == timeless(each.figures() for each in golden.events)
     assert load(tmp_path / STATE_NAME).totals == load(tmp_path / "golden.json").totals
