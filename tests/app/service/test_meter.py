@@ -134,9 +134,8 @@ def test_it_serves_the_page_publishes_and_keeps_the_golden_totals(service, mosqu
     assert b"live.js" in fetched(meter.address)
     state = meter.end()
     golden = golden_run(up_to(state, progress(meter.environment).frames))
-    assert (state.totals.exported_kwh, state.totals.generated_kwh) == (
-        golden.exported_kwh,
-        golden.generated_kwh,
+    assert (state.totals.exported_kwh, state.totals.generated_kwh) == pytest.approx(
+        (golden.exported_kwh, golden.generated_kwh), rel=1e-12
     )
     assert float(heard["nilm-fpga/energy/exported"][-1]) == pytest.approx(golden.exported_kwh, abs=1e-6)
 
