@@ -6,14 +6,19 @@ from pathlib import Path
 
 from ...board.parts import XC7Z010, XC7Z020
 from ...datasets.waveforms import adc, labelled, stretch
+from ...golden.frontend.settings import DEFAULT_RATE
+from ...golden.house.supply import THREE_PHASE, Supply
 from ...golden.identity import CLASSIFIER, CNN
 from ...golden.plan.cnn.plan import stages
 from ...golden.plan.cnn.profiles import DEFAULT_PROFILE, PROFILES
+from ...hdl.bus.live import LIVE_TOP
 from ..design import Design
+from ..hardware import core_verilog
+from ..pynq.live import live_verilog
 from ..verification import verify
 from .cache import code_behind
 from .figures import Figure, Task, figures_of
-from .tools import AREAS, routed_figures, simulated, synthesis_figures
+from .tools import AREAS, STRUCTURE, routed_figures, simulated, synthesis_figures, synthesised
 
 _ALWAYS = {"logic_ns": 4.5, "differences": 0, "differences under stalls": 0}
 _WATCHING = {"lut": 2000, "bram36": 4}  # the house watcher's allowance, on top of half a 7010
@@ -48,6 +53,7 @@ def classifier_tasks(data: Path) -> list[Task]:
     return [
         Task(f"simulate {CLASSIFIER}, {DEFAULT_PROFILE}", 15, partial(_simulated_classifier, data)),
         *(task for profile in PROFILES for task in _tool_tasks(CLASSIFIER, profile, 2 + _SIZE[profile])),
+        Task("synthesise the polyphase core and the live one", 7, _polyphase),
     ]
 
 
@@ -92,6 +98,17 @@ def _simulated(data: Path, design: Design) -> dict[str, float]:
 def _synthesised(core: str, profile: str) -> Iterator[Figure]:
     limits = _ALWAYS | _LIMITS[core, profile]
     return synthesis_figures(f"{core}, {profile}", Design.of(core, profile=profile), limits)
+
+
+def _polyphase() -> Iterator[Figure]:
+    single = Design.of(CLASSIFIER)
+    plain, _ = synthesised(core_verilog(single), single.top)
+    design = single.on_supply(Supply.named(THREE_PHASE))
+    limits = _ALWAYS | {"lut": 1.5 * plain.lut, "dsp": plain.dsp + 10}
+    yield from synthesis_figures(f"{CLASSIFIER}, polyphase", design, limits)
+    live, _ = synthesised(live_verilog(design, DEFAULT_RATE), LIVE_TOP)
+    values = {name: getattr(live, name) for name in (*AREAS, "levels", "logic_fanout", "logic_ns")}
+    yield from figures_of(f"{CLASSIFIER}, live", "synthesised", values, _ALWAYS | STRUCTURE)
 
 
 def _routed(core: str, profile: str) -> Iterator[Figure]:

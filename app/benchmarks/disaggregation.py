@@ -25,7 +25,8 @@ from ..disaggregation.scores import ApplianceScores, HouseScores
 from ..disaggregation.training import trained, trained_as_paper, training_logs
 from .figures import Figure
 
-PAPER_EPOCHS = 10  # about an hour on a busy core
+# About an hour each on one core. Fewer houses meter a microwave, so its epochs are half as long.
+PAPER_EPOCHS = {"fridge": 10, "washer": 10, "microwave": 20, "dishwasher": 10}
 PAPER_APPLIANCES = tuple(PAPER_RULES["redd"])
 SEEDS = range(3)
 _FURTHER_LOGS = ("lab", "minute", "ukdale_6s")
@@ -96,9 +97,9 @@ def seed(logs: Path, more: Path | None, number: int) -> Iterator[Figure]:
 
 def paper(logs: Path, name: str) -> Iterator[Figure]:
     redd = [log for log in training_logs(logs, None) if log.data_set == "redd"]
-    model = trained_as_paper(redd, name, PaperRecipe(epochs=PAPER_EPOCHS))
+    model = trained_as_paper(redd, name, PaperRecipe(epochs=(epochs := PAPER_EPOCHS[name])))
     subject = f"The paper's model, redd/1, {name}"
-    yield Figure(f"{subject}: best of {PAPER_EPOCHS} epochs", model.trained_on["best_epoch"], "computed")
+    yield Figure(f"{subject}: best of {epochs} epochs", model.trained_on["best_epoch"], "computed")
     scores = house_scores(longest_log(logs, "redd"), [model]).appliances[name]
     yield from _figures(subject, scores, {}, {})
     yield Figure(f"{subject}: energy found, %", _found(scores), "computed")
