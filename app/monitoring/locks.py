@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from ...golden.errors import InputError
 from ...golden.files import check_writable
@@ -49,6 +49,8 @@ class StateLocks:
             yield
 
     def is_edit_waiting(self) -> bool:
+        if _is_surely_free(self._edit):
+            return False
         with suppress(Timeout), self._edit.acquire(0):
             return False
         return True
@@ -60,6 +62,18 @@ class StateLocks:
         with suppress(Timeout), self._edit.acquire(_LENDING_S, _POLL_S):
             pass
         self._write.acquire(poll_interval=_POLL_S)
+
+
+def _is_surely_free(lock: BaseFileLock) -> bool:
+    """Looks without writing. Taking a lock truncates its file, and doing so all day would wear an SD card."""
+    try:
+        import fcntl  # Windows lacks it
+
+        with Path(lock.lock_file).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (ImportError, OSError):
+        return False
+    return True
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -80,6 +81,12 @@ def test_edits_at_once_lose_neither_each_other_nor_a_boards_energy(kept):
             threading.Event().wait(0.02)
     assert [each.name for each in list_devices(kept)] == [each.result().name for each in edits]
     assert state.load(kept).totals.imported_kwh == commits
+
+
+def test_looking_for_an_edit_writes_nothing(kept):
+    name_device(kept, 1, "Lamp")
+    os.utime(lock := kept.with_name(f"{kept.name}.edit.lock"), (0, 0))
+    assert not locks.StateLocks(kept).is_edit_waiting() and lock.stat().st_mtime == 0
 
 
 def test_an_edit_that_is_suspended_does_not_hold_the_monitor_up(kept, hold, monkeypatch):
