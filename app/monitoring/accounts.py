@@ -58,10 +58,13 @@ class Accounts:
             if keep:
                 self.keep()
 
-    def expect_arrears(self, kwh: float) -> None:
-        """The board counted this since the last run. It is today's only if that run ended today."""
-        if date.today() not in self.state.days:
-            self._undated_kwh = kwh
+    def expect_arrears(self, kwh: float, since: date | None = None) -> None:
+        """The board counted this while nobody listened. It is today's only if that time began today.
+
+        By default it began when the last run ended.
+        """
+        if date.today() not in ([since] if since else self.state.days):
+            self._undated_kwh += kwh
 
     def enter(self, added: Sequence[Entry], removed: Sequence[Entry], note: Callable[[str], None]) -> None:
         """Adds some files and takes others back in one step, so that a kill leaves no file half redone."""

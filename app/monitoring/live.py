@@ -12,7 +12,7 @@ from ...golden.model import Model
 from ...golden.seal import Frame, board_name, model_number
 from .accounts import Accounts
 from .summary import Event, Snapshot
-from .ticks import line_ticks
+from .ticks import LONGEST_GAP_S, line_ticks
 from .totals import JOULES_PER_KWH
 from .tracker import Tracker
 
@@ -49,11 +49,15 @@ def follow(
         try:
             frames = checked(heard, source.name, model, expected, tracker.note)
             for tick in line_ticks(frames, known, tracker.note):
+                # This is set anew each time, since the board's clock drifts and stands still through a reset.
+                tracker.start = start = datetime.now().astimezone() - timedelta(seconds=tick.end_s)
+                kwh = (tick.imported_j + tick.self_consumed_j) / JOULES_PER_KWH
                 if tick.end_s == 0 and tick.imported_j + tick.exported_j:
                     tracker.note("the energy includes what the board has counted since the last run")
-                    accounts.expect_arrears((tick.imported_j + tick.self_consumed_j) / JOULES_PER_KWH)
-                # This is set anew each time, since the board's clock drifts and stands still through a reset.
-                tracker.start = datetime.now().astimezone() - timedelta(seconds=tick.end_s)
+                    accounts.expect_arrears(kwh)
+                elif tick.end_s - tick.start_s > LONGEST_GAP_S:
+                    # A live core keeps its oldest windows, so the time since the last run comes after those.
+                    accounts.expect_arrears(kwh, (start + timedelta(seconds=tick.start_s)).date())
                 with accounts.tracking(tracker):
                     events = tracker.take(tick)
                     if tick.reading is not None:

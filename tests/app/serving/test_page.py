@@ -5,13 +5,14 @@ import shutil
 import socket
 import time
 from base64 import b64encode
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from datetime import time as time_of_day
 
 import pytest
 from pages import SWITCHINGS, served
 from playwright.sync_api import expect, sync_playwright
 
-from nilm_fpga.app.monitoring import accounts
+from nilm_fpga.app.monitoring import accounts, live
 from nilm_fpga.app.monitoring.editing import list_devices
 from nilm_fpga.app.monitoring.state import load
 from nilm_fpga.app.serving import scene
@@ -95,6 +96,21 @@ def test_what_the_board_counted_meanwhile_is_todays_only_if_the_monitor_stopped_
     saved = load(state)
     assert saved.days[later].consumed / saved.totals.consumed_kwh == pytest.approx(
         0.2 if days_off else 1, abs=0.06
+    )
+
+
+@pytest.mark.parametrize(("clock", "share"), [(time_of_day(12), 1), (time_of_day(0, 0, 20), 1 / 3)])
+def test_a_gap_within_a_run_is_todays_only_if_it_began_today(state, monkeypatch, clock, share):
+    """A live core's buffer keeps its oldest windows, so the time without a monitor comes after those."""
+    now = datetime.combine(date.today(), clock)
+    monkeypatch.setattr(live, "datetime", type("Clock", (), {"now": lambda: now}))
+    with served(state) as house:
+        house.play_to(10)
+        house._sent = 5 * 125
+        house.play_to(60)
+    saved = load(state)
+    assert sum(each.consumed for each in saved.days.values()) / saved.totals.consumed_kwh == pytest.approx(
+        share, abs=0.1
     )
 
 
