@@ -121,7 +121,9 @@ class Tracker:
         if tick.supply != (self._wiring and self._wiring.supply):
             self._wiring = tick.supply and WiringWatch(tick.supply)
         self._held.append(tick)
-        self._seconds, self._latest = min(tick.end_s, end_s), tick
+        self._seconds = min(tick.end_s, end_s)
+        if tick.start_s < end_s:  # a later tick is only of the time that was added to a file
+            self._latest = tick
         if tick.end_s - tick.start_s > LONGEST_GAP_S:
             self._device_tracker.resume(tick.start_s, tick.end_s)
         events = self._events_of(end_s) if tick.house.onset and tick.house.step else []

@@ -1,5 +1,6 @@
 import csv
 import json
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice, takewhile
 
@@ -236,6 +237,14 @@ def test_the_command_reads_a_supply_and_lists_each_events_phases(run, tmp_path):
     ):
         status, _, err = run("monitor", *arguments)
         assert status == 2 and cause in err
+
+
+def test_after_a_file_the_snapshot_is_of_its_last_window(tmp_path):
+    trackers, path = [], House(SUNNY, 0.5).sun(900).save(tmp_path / "house.npz")
+    monitor(path, design(), supply=SUNNY, beside=lambda _, tracker: nullcontext(trackers.append(tracker)))
+    last = trackers[0].snapshot
+    assert (last.consumption_watts, last.generation_watts) == approx((300, 900), rel=0.01)
+    assert [each.volts for each in last.phases] == approx([230, 226, 234], rel=0.005)
 
 
 def test_a_file_is_counted_once_and_can_be_taken_back(tmp_path):
