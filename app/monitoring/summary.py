@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...golden.packets import Result
 from ..devices.device import LearntDevice
+from ..devices.signature import Signature
 from ..devices.tracker import DeviceRun
 from .totals import Totals
 
@@ -29,6 +30,8 @@ class Event:
     packet: Result | None = field(default=None, compare=False, repr=False)  # the core's, of this step
     phases: tuple[int, ...] = (1,)  # the numbers of those that the load is on
     device_id: int | None = field(default=None, compare=False, repr=False)  # it outlasts a change of name
+    # Of this load's step, over all its phases. The packet may hold only one of them, or another load too.
+    signature: Signature | None = field(default=None, compare=False, repr=False)
 
     def figures(self) -> dict[str, str | float | list[int] | None]:
         """The event as JSON data."""

@@ -207,6 +207,7 @@ class Tracker:
             load.packet,
             load.phases,
             device and device.id,
+            load.signature,
         )
         self._booked = self._booked.regrouped(self.devices)  # the event may have merged or dropped a device
         self._events.append(event)

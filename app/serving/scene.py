@@ -15,7 +15,6 @@ from ..devices.device_set import DeviceSet
 from ..monitoring import editing
 from ..monitoring.accounts import Accounts
 from ..monitoring.days import EnergyUse, added_up
-from ..monitoring.lanes import signature_of
 from ..monitoring.state import State
 from ..monitoring.summary import Event, Snapshot
 from ..monitoring.tracker import Tracker
@@ -91,13 +90,10 @@ class Scene:
 
     def teach(self, number: int, name: str) -> str:
         """The load that switched in that event is the device of that name, which is made if need be."""
-        if not ((event := self._event(number)) and event.packet):
+        if not ((event := self._event(number)) and event.signature):
             raise InputError("that event is too old; switch the appliance off and on again")
-        signature, appliance, learnt = (
-            signature_of(event.packet, event.watts),
-            event.appliance,
-            event.device_id,
-        )
+        signature = event.signature if event.event == "on" else -event.signature
+        appliance, learnt = event.appliance, event.device_id
 
         def teach(state: State) -> LearntDevice:
             devices, checked = state.devices, editing.checked_name(name, state)

@@ -5,15 +5,19 @@ import shutil
 import socket
 import time
 from base64 import b64encode
+from contextlib import nullcontext
 from datetime import date, datetime, timedelta
 from datetime import time as time_of_day
 
 import pytest
 from pages import SWITCHINGS, served
+from phase_houses import House, Played, design
 from playwright.sync_api import expect, sync_playwright
 
+from nilm_fpga.app.devices.clusters import Role
 from nilm_fpga.app.monitoring import accounts, live
 from nilm_fpga.app.monitoring.editing import list_devices
+from nilm_fpga.app.monitoring.running import monitor
 from nilm_fpga.app.monitoring.state import load
 from nilm_fpga.app.serving import scene
 from nilm_fpga.app.serving.server import serving
@@ -112,6 +116,19 @@ def test_a_gap_within_a_run_is_todays_only_if_it_began_today(state, monkeypatch,
     assert sum(each.consumed for each in saved.days.values()) / saved.totals.consumed_kwh == pytest.approx(
         share, abs=0.1
     )
+
+
+def test_a_motor_that_starts_with_another_load_is_taught_with_all_its_phases(state):
+    frames, scenes = House(seconds=1.6).load([1, 2, 3], 900, lag=35).load([2], 2000).frames(), []
+    monitor(
+        Played(frames),
+        design(),
+        state=state,
+        beside=lambda *run: nullcontext(scenes.append(scene.Scene("", *run, live=True))),
+        on_event=lambda event: len(event.phases) == 3 and scenes[0].teach(2, "Pump"),
+    )
+    taught = [each for each in load(state).devices.named("Pump").clusters if each.role == Role.TAUGHT]
+    assert [each.centre.watts for each in taught] == pytest.approx([900], rel=0.03)
 
 
 def test_another_site_can_neither_read_nor_change_anything(house, state):
