@@ -43,7 +43,8 @@ def switched_loads(ticks: Sequence[Tick], least_watts: float) -> list[SwitchedLo
 
     def packet(phases: tuple[int, ...]) -> Result:
         """Lane 0 has a lone load's whole current and no cloud, but another phase's voltage."""
-        lanes = sorted(phases, key=lambda each: -steps[each - 1].size)
+        sharers = {each: sum(each in load.phases for load in loads) for each in phases}
+        lanes = sorted(phases, key=lambda each: (sharers[each], -steps[each - 1].size))
         is_whole = len(loads) == 1 and (len(lanes) > 1 or lanes[0] in supply.solar)
         return next(
             filter(None, (tick.switched[lane] for lane in ([0, *lanes] if is_whole else [*lanes, 0])))

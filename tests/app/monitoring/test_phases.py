@@ -239,6 +239,11 @@ def test_the_command_reads_a_supply_and_lists_each_events_phases(run, tmp_path):
         assert status == 2 and cause in err
 
 
+def test_a_motor_has_the_packet_of_a_phase_on_which_nothing_else_switched():
+    kettle, motor = tracked(SCENES["a motor and a kettle"][0]().frames()).events
+    assert kettle.packet.lane == 2 and motor.packet.lane in (1, 3)
+
+
 def test_after_a_file_the_snapshot_is_of_its_last_window(tmp_path):
     trackers, path = [], House(SUNNY, 0.5).sun(900).save(tmp_path / "house.npz")
     monitor(path, design(), supply=SUNNY, beside=lambda _, tracker: nullcontext(trackers.append(tracker)))
