@@ -22,6 +22,7 @@ from ..monitoring.tracker import Tracker
 _SHOWN_EVENTS = 24
 _SILENCE_S = 8.0  # without mains, the monitor's time moves only every 6 s
 _LEAST_VOLTS = 30
+_OTHER_SIZE = 1.5  # the factor in watts from which a step is not a whole device
 
 
 class Scene:
@@ -98,7 +99,8 @@ class Scene:
         def teach(state: State) -> LearntDevice:
             devices, checked = state.devices, editing.checked_name(name, state)
             seen, named = devices.find(learnt) if learnt else None, devices.named(checked)
-            if seen and not seen.name:  # it keeps the load that is running now, and what that has used
+            # The tracker's device keeps the running load and its energy, unless it is plainly another.
+            if seen and not seen.name and 1 / _OTHER_SIZE < seen.watts / event.watts < _OTHER_SIZE:
                 devices.merge(named.id, seen.id) if named else devices.rename(seen.id, checked)
             return devices.teach(checked, [signature], [appliance])
 
