@@ -102,6 +102,12 @@ class _Examples(quantization.CalibrationDataReader):
         return next(self._feeds, None)
 
 
+def _saturates() -> bool:
+    """Without VNNI, an x86 adds pairs of int8 products in 16 bits, so weights must keep to 7 bits."""
+    has = torch.cpu.get_capabilities().get
+    return bool(has("avx2") and not (has("avx_vnni") or has("avx512_vnni")))
+
+
 def _models(module: nn.Module, feeds: Sequence[dict[str, Any]], quantised: list[str]) -> dict[str, bytes]:
     """The module in ONNX, in float and quantised in each way. A name ends with its precision."""
     with TemporaryDirectory() as scratch, _quietly():
@@ -112,6 +118,7 @@ def _models(module: nn.Module, feeds: Sequence[dict[str, Any]], quantised: list[
         # Signed weights and unsigned activations are what x86's dot-product instructions take.
         shared: dict[str, Any] = {
             "per_channel": True,
+            "reduce_range": _saturates(),
             "weight_type": quantization.QuantType.QInt8,
             "extra_options": {"MatMulConstBOnly": True, "DefaultTensorType": 1},
         }
