@@ -275,8 +275,8 @@ def test_a_file_is_counted_once_and_can_be_taken_back(tmp_path):
 def test_version_3_opens_whole(tmp_path):
     path = tmp_path / "state.json"
     monitor(Played(House(Supply(), 1.5).load([1], 500).frames()), state=path)
-    now = json.loads(path.read_bytes())
-    old = {key: value for key, value in now.items() if key not in ("generated_kwh", "self_consumed_kwh")}
+    now = json.loads(path.read_bytes()) | {"days": {}}
+    old = {key: now[key] for key in now.keys() - {"generated_kwh", "self_consumed_kwh", "days"}}
     path.write_text(json.dumps(old | {"version": 3}))
     state.save(path, state.load(path))
     assert json.loads(path.read_bytes()) == now and now["imported_kwh"] and now["learnt"]["devices"]

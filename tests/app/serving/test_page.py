@@ -6,6 +6,7 @@ import socket
 import time
 from base64 import b64encode
 from contextlib import nullcontext
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from datetime import time as time_of_day
 
@@ -129,6 +130,16 @@ def test_a_motor_that_starts_with_another_load_is_taught_with_all_its_phases(sta
     )
     taught = [each for each in load(state).devices.named("Pump").clusters if each.role == Role.TAUGHT]
     assert [each.centre.watts for each in taught] == pytest.approx([900], rel=0.03)
+
+
+def test_teaching_leaves_a_device_of_another_size_to_which_the_tracker_gave_the_step(
+    house, state, monkeypatch
+):
+    house.play_to(PUMP + 16)
+    true_event = scene.Scene._event
+    monkeypatch.setattr(scene.Scene, "_event", lambda *given: replace(true_event(*given), device_id=1))
+    assert house.request("/teach", {"event": 3, "name": "Larder"})[0] == 200
+    assert [each.name for each in list_devices(state)] == [None, None, "Larder"]
 
 
 def test_another_site_can_neither_read_nor_change_anything(house, state):
