@@ -26,7 +26,7 @@ from ..disaggregation.training import trained, trained_as_paper, training_logs
 from .figures import Figure
 
 # About an hour each on one core. Fewer houses meter a microwave, so its epochs are half as long.
-PAPER_EPOCHS = {"fridge": 10, "washer": 10, "microwave": 20, "dishwasher": 10}
+PAPER_EPOCHS = {"fridge": 10, "washer": 11, "microwave": 21, "dishwasher": 11}
 PAPER_APPLIANCES = tuple(PAPER_RULES["redd"])
 SEEDS = range(3)
 _FURTHER_LOGS = ("lab", "minute", "ukdale_6s")
