@@ -20,10 +20,9 @@ from .serving.site import Site
 
 @dataclass(frozen=True)
 class SimulatedBoard:
-    """The golden model stands in for the core. The house's time runs at `speed` times the clock's."""
+    """The golden model stands in for the core."""
 
     design: ClassifierDesign
-    speed: float = 1.0
     name = "A simulated three-phase house with solar panels"
 
     def frames(self, stop: threading.Event, note: Callable[[str], None]) -> Generator[Frame, None, None]:
@@ -32,7 +31,7 @@ class SimulatedBoard:
     def _paced(self, stop: threading.Event) -> Iterator[tuple[Integers, Integers]]:
         due = time.monotonic()
         for piece in SolarHouse(settings=self.design.model.settings).pieces():
-            due += len(piece[0]) / RATE / self.speed
+            due += len(piece[0]) / RATE
             if stop.wait(max(due - time.monotonic(), 0)):
                 return
             yield piece
@@ -44,10 +43,9 @@ def live_demo(
     *,
     on_address: Callable[[str], None] = print,
     on_event: Callable[[Event], None] | None = None,
-    speed: float = 1.0,
 ) -> Summary:
     """Until `stop` is set. What it learns is thrown away, so it cannot mix with a real home's."""
-    board = SimulatedBoard(Design.of(profile=None).on_supply(SUPPLY, HERTZ), speed)
+    board = SimulatedBoard(Design.of(profile=None).on_supply(SUPPLY, HERTZ))
     with TemporaryDirectory() as scratch:
         state, page = Path(scratch, "state.json"), LivePage(site, board.name, on_address)
         return monitor(board, board.design, state=state, beside=page, on_event=on_event, stop=stop)

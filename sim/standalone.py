@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..golden.converter import AD1
 from ..golden.frontend.settings import CODE
 from ..golden.house.settings import Watch
-from ..golden.house.supply import Installation
+from ..golden.house.supply import Installation, core_registers
 from ..golden.integers import Integers
 from ..golden.model import Model
 from ..golden.packets import WORD_BYTES, Result
@@ -22,7 +22,7 @@ from ..golden.plan.cnn.plan import Plan
 from ..golden.seal import Frame, Speaker, seal_bytes, sealed
 from ..hdl.arith.parameter_ram import LOAD, LoadPort
 from ..hdl.bus.spi import CODES_PER_COUNT, COUNT_BITS
-from ..hdl.bus.standalone import LAMPS, Pace, Standalone, standalone_registers
+from ..hdl.bus.standalone import LAMPS, Pace, Standalone
 from ..hdl.bus.uart import BITS_A_BYTE
 from ..hdl.stream.ports import Stream, Tap, join
 from ..hdl.stream.values import bits
@@ -130,7 +130,7 @@ class StandaloneSimulation:
 
     def _golden(self, voltage: Integers, current: Integers, rate: float) -> list[Frame]:
         installation = self._installation
-        registers = standalone_registers(self._model, rate, self._watch, installation)
+        registers = core_registers(self._model.settings, rate, self._watch, installation)
         if self._adc == AD1:
             voltage, current = (counts * CODES_PER_COUNT + CODE.min for counts in (voltage, current))
         elif not installation:

@@ -17,6 +17,7 @@ from ...golden.frontend.routes import CLAMPS
 from ...golden.frontend.settings import Registers, Settings
 from ...golden.frontend.windows import MainsWindow, windows
 from ...golden.house.settings import Watch, registers_for
+from ...golden.house.supply import core_registers
 from ...golden.identity import CLASSIFIER
 from ...golden.packets import Result
 from ...golden.plan.classifier.area import ClassifierCosts
@@ -46,9 +47,7 @@ class ClassifierBackend(ConvolutionalBackend):
 
     def registers(self, rate: float) -> Registers:
         """The core's settings at that sample rate."""
-        if self.installation:
-            return self.installation.registers(self.model.settings, rate, self.watch)
-        return registers_for(self.model.settings, rate, self.watch)
+        return core_registers(self.model.settings, rate, self.watch, self.installation)
 
     @property
     def frame_bytes(self) -> int:

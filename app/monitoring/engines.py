@@ -8,6 +8,7 @@ from ...golden.errors import InputError
 from ...golden.frontend.settings import Registers
 from ...golden.frontend.windows import streamed_windows
 from ...golden.house.settings import Watch
+from ...golden.house.supply import core_registers
 from ...golden.house.tally import Tallier
 from ...golden.integers import Integers
 from ...golden.packets import Result
@@ -22,9 +23,7 @@ Pieces = Iterable[tuple[Integers, Integers]]
 def watching(design: ClassifierDesign, rate: float, board: int = 1) -> tuple[Registers, Speaker]:
     """The settings with which the design watches a house at that rate, and what a board with them says."""
     settings, watch, installation = design.model.settings, design.watch or Watch(), design.installation
-    registers = (
-        installation.registers(settings, rate, watch) if installation else watch.registers(settings, rate)
-    )
+    registers = core_registers(settings, rate, watch, installation)
     return registers, Speaker.of(board, design.model, registers, installation and installation.supply)
 
 

@@ -8,7 +8,8 @@ from threading import Event
 
 import serial
 
-from ...board.standalone.reader import DEFAULT_BAUD, read_frames
+from ...board.frames import read_frames
+from ...board.standalone.reader import DEFAULT_BAUD
 from ...golden.errors import InputError
 from ...golden.seal import Frame
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from ..frontend.routes import CHANNELS, CLAMPS, MAX_POLYPHASE_RATE, WEIGHT_FRACTION, Route, Routing
 from ..frontend.settings import MIN_RATE, Registers, Settings
-from .settings import Watch
+from .settings import Watch, registers_for
 
 SINGLE, SPLIT_PHASE, THREE_PHASE = "single", "split-phase", "three-phase"
 USUAL_LAGS = {SINGLE: (0,), SPLIT_PHASE: (0, 180), THREE_PHASE: (0, 120, 240)}
@@ -172,6 +172,15 @@ class Installation:
         sign = -1 if (lag + degrees) % 360 else 1
         delay_s = sensor.lead_s + degrees / 360 / self.hertz
         return _LaneSignal(self.supply.channels[name], sign * factor * sensor.per_code, delay_s)
+
+
+def core_registers(
+    settings: Settings, rate: float, watch: Watch | None, installation: Installation | None
+) -> Registers:
+    """An `installation` is for the polyphase core, which always watches a house."""
+    if installation:
+        return installation.registers(settings, rate, watch)
+    return registers_for(settings, rate, watch)
 
 
 def _route(source: int, gain: float, samples: float, periods_a_sample: float) -> Route:

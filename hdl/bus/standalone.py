@@ -12,8 +12,8 @@ from ...golden.errors import InputError
 from ...golden.flags import Flags
 from ...golden.frontend.routes import CLAMPS
 from ...golden.frontend.settings import Registers
-from ...golden.house.settings import Watch, registers_for
-from ...golden.house.supply import Installation
+from ...golden.house.settings import Watch
+from ...golden.house.supply import Installation, core_registers
 from ...golden.model import Model
 from ...golden.packets import LANE_SHIFT, WORD_BYTES
 from ...golden.plan.classifier.timing import classifier_schedule
@@ -34,15 +34,6 @@ LAMPS = data.StructLayout({"beat": 1, "no_converter": 1, "no_mains": 1, "clipped
 GAP_BYTES = 4  # before each window's packets, the line is idle for at least the time of this many bytes
 
 _BAUD_TOLERANCE = 0.02  # a receiver tolerates about 4 %, and half of that is left for its own clock
-
-
-def standalone_registers(
-    model: Model, rate: float, watch: Watch | None, installation: Installation | None
-) -> Registers:
-    """An `installation` is for the polyphase core, which always watches a house."""
-    if installation:
-        return installation.registers(model.settings, rate, watch)
-    return registers_for(model.settings, rate, watch)
 
 
 def check_spacing(model: Model, plan: Plan, registers: Registers, sample_cycles: int) -> None:
@@ -74,14 +65,13 @@ class Pace:
         installation: Installation | None = None,
     ) -> "Pace":
         """The dividers nearest to `rate` and `baud`. Refuses any that could lose a sample or a packet."""
-        standalone_registers(
-            model, rate, None, installation
-        )  # refuses a rate that is out of range, before it divides
+        # This refuses a rate that is out of range, before it divides.
+        core_registers(model.settings, rate, None, installation)
         pace = Pace(clock_hz, round(clock_hz / rate), round(clock_hz / baud) if baud > 0 else 0)
         if abs(pace.bit_cycles * baud / clock_hz - 1) > _BAUD_TOLERANCE:
             raise InputError(f"a clock of {clock_hz / 1e6:g} MHz cannot be divided down to {baud} baud")
 
-        registers = standalone_registers(model, pace.rate, None, installation)
+        registers = core_registers(model.settings, pace.rate, None, installation)
         check_spacing(model, plan, registers, pace.sample_cycles)
         timing, watching = classifier_schedule(model, plan), watching or bool(installation)
         window_cycles = registers.periods * registers.shortest * pace.sample_cycles
@@ -138,7 +128,7 @@ class Standalone(wiring.Component):
     ) -> None:
         if installation and adc != AD7606:
             raise InputError(f"--supply needs --adc {AD7606}: a Pmod AD1 has only two channels")
-        self._pace, self._registers = pace, standalone_registers(model, pace.rate, watch, installation)
+        self._pace, self._registers = pace, core_registers(model.settings, pace.rate, watch, installation)
         self.speaker = Speaker.of(
             board, model, self._registers, installation.supply if installation else None
         )
