@@ -77,7 +77,7 @@ class ClassifierBackend(ConvolutionalBackend):
         recordings = (
             simulate(name, rng, periods=registers.periods + 2, rate=rate) for name in _BENCH_APPLIANCES
         )
-        inputs = [_samples(recording, settings) for recording in recordings]
+        inputs = [_samples(recording, settings, self.watch) for recording in recordings]
         if self.installation:
             inputs = [_on_every_channel(each, registers) for each in inputs]
         return Export({"classes": self.model.classes}, description, inputs)
